@@ -1,0 +1,25 @@
+//! The functions that generated code calls, through [`Context::routines`].
+
+use super::Context;
+
+/// Runs for one thread. Arguments and result are raw bits, zero-extended; unused arguments hold anything.
+pub type Routine = unsafe extern "C" fn(context: *mut Context, a: u64, b: u64, c: u64, d: u64) -> u64;
+
+/// An index into [`Context::routines`]. Each comment gives `result = arguments`.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RoutineId {
+    /// `argument count = format, arguments`
+    Vprintf = 0,
+    /// `pointer = size`
+    Malloc = 1,
+    /// `= pointer`
+    Free = 2,
+    /// `= message, file, line, function`. The region then fails with [`fault::ASSERT`](super::fault::ASSERT).
+    AssertFail = 3,
+    /// `nanoseconds =`
+    Clock = 4,
+    /// `= pointer to six words`: the address, then the low and high halves of the expected and the new
+    /// value, then nonzero to swap whatever is there. The old value replaces the expected one.
+    CompareAndSwap128 = 5,
+}

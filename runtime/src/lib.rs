@@ -1,0 +1,4 @@
+//! The ptxaot runtime.
+
+#[doc(hidden)]
+pub mod abi;

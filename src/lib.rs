@@ -1,0 +1,4 @@
+//! The ptxaot compiler.
+
+mod ptx;
+mod span;

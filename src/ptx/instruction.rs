@@ -1,0 +1,216 @@
+//! Instructions and their operands.
+
+use super::{Compute, FunctionId, LabelId, Matrix, Ordering, RegisterId, Space, Special, Type, VariableId};
+use crate::span::Span;
+
+/// Reads all of `sources`, then writes `results` in order.
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    /// A predicate. Where it is false, the instruction does nothing.
+    pub guard: Option<Operand>,
+    pub op: Op,
+    pub results: Vec<Destination>,
+    pub sources: Vec<Operand>,
+    pub span: Span,
+}
+
+/// The low `ty.bits()` bits of a value. A narrower register is zero-extended first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    pub ty: Type,
+    pub value: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value {
+    Register(RegisterId),
+    /// `%r + 4`, outside an address.
+    RegisterPlus(RegisterId, i64),
+    /// `!%p`
+    Not(RegisterId),
+    /// Already in the operand's type.
+    Literal(u64),
+    Special(Special),
+    /// A variable's address in its own space, plus an offset.
+    Address(VariableId, i64),
+    /// A variable's generic address, plus an offset.
+    GenericAddress(VariableId, i64),
+    /// [`FunctionId::address`]
+    Function(FunctionId),
+}
+
+/// Takes a value of type `ty`. Into a wider register it is sign-extended if `ty` is signed, else
+/// zero-extended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Destination {
+    pub ty: Type,
+    /// `None` for the sink `_`, and for an optional result that was left out.
+    pub register: Option<RegisterId>,
+}
+
+/// Each variant's comment gives its operands as `results = sources`.
+#[derive(Clone, Debug)]
+pub enum Op {
+    Compute(Compute),
+    /// `element... = base`
+    Load(Access),
+    /// `= base, element...`
+    Store(Access),
+    /// `atom`, and `red` with sinks: `old... = base, operand...`. A compare-and-swap has the expected
+    /// elements and then the new ones. The elements of a vector are separate atomic operations; the two
+    /// halves of a `.b128` are one.
+    Atomic(AtomicOp, Access),
+    Fence,
+    /// `cvta`: `generic = address`
+    ToGeneric(Space),
+    /// `cvta.to`: `address = generic`
+    FromGeneric(Space),
+    /// `isspacep`: `p = generic`
+    InSpace(Space),
+    /// `local address = size`
+    Alloca { align: u32 },
+    /// `local address =`
+    StackSave,
+    /// `= local address`
+    StackRestore,
+
+    Branch(LabelId),
+    /// `brx.idx`: `= index`
+    BranchIndexed(Vec<LabelId>),
+    Call(Box<Call>),
+    /// Only in device functions: a kernel's `ret` is an [`Op::Exit`].
+    Return,
+    Exit,
+    /// `trap` and `brkpt`.
+    Trap,
+    /// `nanosleep`: lets other threads run.
+    Sleep,
+    /// A hint with no effect on results, such as `prefetch`.
+    Nop,
+
+    /// `[reduction] = barrier, thread count, [p]`. A count of 0 stands for the whole block.
+    Barrier(Barrier),
+    /// With `sync`, the member mask is the last source. Without, the members are the lanes that
+    /// execute the instruction together.
+    Warp { op: WarpOp, sync: bool },
+    Matrix(Matrix),
+}
+
+/// An access to consecutive elements at `base + offset`. Outside the global and generic spaces, that
+/// sum is taken modulo 2^32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub space: Space,
+    /// The type of one element. [`Type::B128`] takes two `.b64` operands for each.
+    pub ty: Type,
+    pub offset: i64,
+    pub ordering: Ordering,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicOp {
+    Add,
+    Min,
+    Max,
+    Inc,
+    Dec,
+    And,
+    Or,
+    Xor,
+    Exchange,
+    CompareAndSwap,
+}
+
+/// The call's `sources` are its scalar arguments, after the pointer if it is indirect, and its
+/// `results` are its scalar results.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub callee: Callee,
+    /// One for each of the callee's parameters, of the same size. Either side may be in memory.
+    pub arguments: Vec<Passed>,
+    pub results: Vec<Passed>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Callee {
+    Direct(FunctionId),
+    /// Every function that the pointer may name. Any other value is a failure of the kernel.
+    Indirect(Vec<FunctionId>),
+    System(SystemCall),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passed {
+    /// An index into the instruction's `sources` or `results`.
+    Operand(usize),
+    /// A `.param` variable of the caller, which the call copies.
+    Memory(VariableId),
+}
+
+/// The external functions that the runtime provides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SystemCall {
+    /// `b32 = format: b64, arguments: b64`
+    Vprintf,
+    /// `b64 = size: b64`
+    Malloc,
+    /// `= pointer: b64`
+    Free,
+    /// `= message: b64, file: b64, line: b32, function: b64, char size: b64`
+    AssertFail,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Barrier {
+    Sync,
+    Arrive,
+    ReducePopc,
+    ReduceAnd,
+    ReduceOr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WarpOp {
+    /// `bar.warp.sync`
+    Sync,
+    /// `d =`
+    ActiveMask,
+    /// `d, in range = a, b, c`
+    Shuffle(Shuffle),
+    /// `d = p`
+    Vote(Vote),
+    /// `d = a`
+    MatchAny,
+    /// `d, p = a`
+    MatchAll,
+    /// `redux`: `d = a`, signed if the type of `a` is.
+    Reduce(Reduction),
+    /// `lane, p =`
+    Elect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shuffle {
+    Up,
+    Down,
+    Butterfly,
+    Index,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vote {
+    All,
+    Any,
+    Uniform,
+    Ballot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}

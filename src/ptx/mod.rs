@@ -1,0 +1,152 @@
+//! The checked module: PTX with every name resolved and every modifier decoded.
+//!
+//! The compiler and the interpreter both start here, and may rely on these invariants:
+//!
+//! - Every register is a scalar of at most 64 bits. A vector register or operand is flattened into
+//!   its elements, and a `.b128` into its low and high halves.
+//! - Each instruction has exactly the operands that its [`Op`] lists, in that order.
+//! - Every body ends with an unguarded instruction that does not fall through.
+//! - Global and generic addresses are host pointers. An address in any other space is an offset into
+//!   that space's window, and `cvta` adds the window's base. The address of a function is
+//!   [`FunctionId::address`].
+
+mod compute;
+mod instruction;
+mod matrix;
+mod special;
+mod types;
+
+pub use compute::*;
+pub use instruction::*;
+pub use matrix::*;
+pub use special::*;
+pub use types::*;
+
+use crate::span::Span;
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId, "function");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VariableId(u32);
+entity_impl!(VariableId, "variable");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RegisterId(u32);
+entity_impl!(RegisterId, "register");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LabelId(u32);
+entity_impl!(LabelId, "label");
+
+impl FunctionId {
+    /// What a pointer to this function holds: never null, and never dereferenced.
+    pub fn address(self) -> u64 {
+        (u64::from(self.as_u32()) + 1) * 16
+    }
+}
+
+/// One or more PTX files, checked and linked.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub functions: PrimaryMap<FunctionId, Function>,
+    /// The variables of every scope, parameters included.
+    pub variables: PrimaryMap<VariableId, Variable>,
+    /// The kernels to build. Nothing that they reach is undefined or unsupported.
+    pub kernels: Vec<Kernel>,
+    /// The size of the `.const` window, which all kernels share.
+    pub const_size: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    /// Never [`Space::Generic`]. Only a kernel's own parameters are in [`Space::Param`]: the `.param`
+    /// variables of device functions and of call sites are in [`Space::Local`].
+    pub space: Space,
+    pub size: u64,
+    pub align: u32,
+    pub placement: Placement,
+    /// The first bytes of the initial value. The rest is zero.
+    pub bytes: Vec<u8>,
+    /// The parts of the initial value that hold addresses.
+    pub relocations: Vec<Relocation>,
+    /// Declared outside any function, so that the host can look it up by name.
+    pub module_scope: bool,
+    pub span: Span,
+}
+
+/// Who decides a variable's address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// `.global`: the linker or loader.
+    Loader,
+    /// `.const` and kernel parameters: this offset in the window.
+    Offset(u32),
+    /// `.shared`: each kernel's [`Kernel::shared`].
+    Kernel,
+    /// `.local`: each engine, in the frame of the function that lists it in [`Function::locals`].
+    Frame,
+}
+
+/// Bytes `first_byte..first_byte + size` of an address, stored at `offset` in a variable.
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation {
+    pub offset: u64,
+    pub first_byte: u8,
+    pub size: u8,
+    /// A `.global` variable, or a `.const` one whose generic address is wanted. Any other address is
+    /// known to the checker, which writes it into [`Variable::bytes`].
+    pub target: VariableId,
+    pub addend: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// Its parameters are all [`Parameter::Memory`], at their offsets in NVIDIA's layout.
+    pub function: FunctionId,
+    /// The device functions that it may call, directly or not.
+    pub callees: Vec<FunctionId>,
+    pub param_size: u32,
+    /// The offset of each shared variable that it reaches. Unsized `.extern` arrays are at `static_shared`.
+    pub shared: Vec<(VariableId, u32)>,
+    /// Where dynamic shared memory starts.
+    pub static_shared: u32,
+    /// `.reqntid`.
+    pub required_block: Option<[u32; 3]>,
+    /// The product of `.maxntid`.
+    pub max_threads: Option<u32>,
+    /// The target is older than sm_70, so the threads of a warp run in lockstep.
+    pub lockstep: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub name: String,
+    pub params: Vec<Parameter>,
+    pub results: Vec<Parameter>,
+    /// Only the registers that are used, whatever ranges were declared.
+    pub registers: PrimaryMap<RegisterId, Register>,
+    /// The variables in its frame, its own `.param` variables included.
+    pub locals: Vec<VariableId>,
+    /// The index in `body` that each label names.
+    pub labels: PrimaryMap<LabelId, usize>,
+    /// Empty in a function that no kernel reaches.
+    pub body: Vec<Instruction>,
+    pub span: Span,
+}
+
+/// Where a function finds a parameter, or leaves a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parameter {
+    Register(RegisterId),
+    Memory(VariableId),
+}
+
+#[derive(Clone, Debug)]
+pub struct Register {
+    pub name: String,
+    pub ty: Type,
+}
