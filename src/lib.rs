@@ -1,4 +1,6 @@
 //! The ptxaot compiler.
 
+mod diagnostic;
 mod ptx;
+mod source;
 mod span;

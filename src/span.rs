@@ -6,3 +6,10 @@ pub struct Span {
     pub start: u32,
     pub end: u32,
 }
+
+impl Span {
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        Span { start: self.start, end: last.end }
+    }
+}
