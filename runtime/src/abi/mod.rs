@@ -37,6 +37,17 @@ pub struct Slice<T> {
     pub len: u64,
 }
 
+impl<T> Slice<T> {
+    /// # Safety
+    ///
+    /// The slice is part of a valid descriptor.
+    #[inline]
+    pub unsafe fn as_slice(&self) -> &[T] {
+        // SAFETY: the caller's promise.
+        if self.len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(self.data, self.len as usize) } }
+    }
+}
+
 /// The descriptor that an object exports as `NAME_module`.
 #[repr(C)]
 pub struct Module {
@@ -87,6 +98,7 @@ pub struct Kernel {
     pub max_threads: u32,
 }
 
+/// Where a parameter lies in a kernel's parameter space, in bytes.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Param {

@@ -1,0 +1,54 @@
+//! What native code and the interpreter share: everything about a launch but running a block's threads.
+//!
+//! An engine checks and packs a launch with [`Launch::new`], then calls [`Launch::run`] with a way to make
+//! [`BlockRunner`]s. Its threads call the [`services`] and [`printf`].
+
+mod buffer;
+mod dispatch;
+mod float_mode;
+mod launch;
+mod pool;
+pub mod printf;
+pub mod services;
+
+pub use buffer::Buffer;
+pub use float_mode::FloatMode;
+pub use launch::{Arguments, Launch, MAX_SHARED, Signature};
+
+use crate::{Dim3, ErrorCode};
+
+/// The state of one resident block. It stays on the worker that made it, and serves one block after another.
+pub trait BlockRunner {
+    /// Puts every thread of the block at `index` at the kernel's entry.
+    fn start(&mut self, index: Dim3);
+
+    /// Runs the block until it is done, or until every thread that can run is polling.
+    ///
+    /// The CPU is in the IEEE default mode unless a runner changes it through `mode`.
+    fn resume(&mut self, mode: &mut FloatMode) -> Result<Progress, Fault>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    Done,
+    /// The block may be waiting for another one, and must be resumed.
+    Yielded,
+}
+
+/// Why a block failed. The launch adds the names of the kernel and the block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub code: ErrorCode,
+    /// The thread's index in its block, counted along `x` first.
+    pub thread: u32,
+    /// The PTX line, or 0 if it is not known.
+    pub line: u32,
+    /// What happened, such as "trap".
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(code: ErrorCode, thread: u32, line: u32, message: impl Into<String>) -> Self {
+        Self { code, thread, line, message: message.into() }
+    }
+}

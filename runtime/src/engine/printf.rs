@@ -1,0 +1,210 @@
+//! `vprintf`. The format is parsed here, so that only well-formed conversions of single numbers reach C.
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::io::{self, Write};
+
+/// The greatest width or precision. A conversion with a greater one is text.
+const MAX_FIELD: u32 = 1 << 20;
+
+#[cfg_attr(target_env = "msvc", link(name = "legacy_stdio_definitions"))]
+unsafe extern "C" {
+    fn snprintf(buffer: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
+    fn fflush(stream: *mut c_void) -> c_int;
+    #[cfg(not(windows))]
+    #[cfg_attr(any(target_vendor = "apple", target_os = "freebsd"), link_name = "__stdoutp")]
+    static mut stdout: *mut c_void;
+    #[cfg(windows)]
+    fn __acrt_iob_func(descriptor: u32) -> *mut c_void;
+}
+
+/// Prints to standard output in one piece, and returns the number of arguments, or -1 if `format` is null.
+///
+/// # Safety
+///
+/// `format` is null or a C string. `arguments` holds what it asks for, each value aligned to its size.
+pub unsafe fn vprintf(format: *const c_char, arguments: *const u8) -> i32 {
+    if format.is_null() {
+        return -1;
+    }
+    // SAFETY: the caller's promise.
+    let (text, count) = unsafe { render(CStr::from_ptr(format).to_bytes(), arguments) };
+    // What a C host has printed comes first.
+    // SAFETY: the stream is C's own standard output.
+    unsafe {
+        #[cfg(windows)]
+        let stdout = __acrt_iob_func(1);
+        fflush(stdout);
+    }
+    let mut out = io::stdout().lock();
+    // CUDA gives a kernel no way to learn that its output was lost.
+    let _ = out.write_all(&text).and_then(|()| out.flush());
+    count
+}
+
+/// What [`vprintf`] prints and returns.
+///
+/// # Safety
+///
+/// As for [`vprintf`].
+pub unsafe fn render(mut format: &[u8], arguments: *const u8) -> (Vec<u8>, i32) {
+    let mut text = Vec::with_capacity(2 * format.len());
+    let mut arguments = Arguments { base: arguments, offset: 0, count: 0 };
+    while let Some((&byte, rest)) = format.split_first() {
+        format = rest;
+        if byte != b'%' {
+            text.push(byte);
+        } else if let Some(rest) = format.strip_prefix(b"%") {
+            format = rest;
+            text.push(b'%');
+        } else if let Some((conversion, rest)) =
+            Conversion::parse(format).filter(|_| !arguments.base.is_null())
+        {
+            format = rest;
+            conversion.write(&mut arguments, &mut text);
+        } else {
+            text.push(b'%');
+        }
+    }
+    (text, arguments.count)
+}
+
+/// Made only by [`render`], whose caller vouches for all that the format reads.
+struct Arguments {
+    base: *const u8,
+    offset: usize,
+    count: i32,
+}
+
+impl Arguments {
+    fn next<T>(&mut self) -> T {
+        let offset = self.offset.next_multiple_of(size_of::<T>());
+        self.offset = offset + size_of::<T>();
+        self.count += 1;
+        // SAFETY: the format asks for this value.
+        unsafe { self.base.add(offset).cast::<T>().read_unaligned() }
+    }
+
+    fn next_string(&mut self, limit: usize) -> impl Iterator<Item = u8> + use<> {
+        let string = self.next::<*const u8>();
+        let string = if string.is_null() { c"(null)".as_ptr().cast() } else { string };
+        // SAFETY: the format asks for a string, which ends at a NUL or at the limit.
+        (0..limit).map(move |i| unsafe { *string.add(i) }).take_while(|&byte| byte != 0)
+    }
+}
+
+/// A width or a precision.
+#[derive(Clone, Copy)]
+enum Field {
+    Given(u32),
+    FromArgument,
+}
+
+struct Conversion<'a> {
+    flags: &'a str,
+    width: Field,
+    precision: Option<Field>,
+    /// The bits of an integer.
+    bits: u32,
+    letter: u8,
+}
+
+impl<'a> Conversion<'a> {
+    /// Parses what follows a `%`, and returns the rest too.
+    fn parse(format: &'a [u8]) -> Option<(Self, &'a [u8])> {
+        let (flags, rest) = split_run(format, b"-+ #0");
+        let (width, rest) = Self::parse_field(rest)?;
+        let (precision, rest) = match rest.strip_prefix(b".") {
+            Some(rest) => Self::parse_field(rest).map(|(field, rest)| (Some(field), rest))?,
+            None => (None, rest),
+        };
+        let (length, rest) = split_run(rest, b"hljztL");
+        let (&letter, rest) = rest.split_first()?;
+        let bits = match (letter, length) {
+            (b'd' | b'i' | b'o' | b'u' | b'x' | b'X', _) => match length {
+                "hh" => 8,
+                "h" => 16,
+                "" => 32,
+                "l" | "ll" | "j" | "z" | "t" => 64,
+                _ => return None,
+            },
+            // A device's `long double` is a `double`.
+            (b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G', "" | "l" | "L") => 0,
+            (b'c' | b's' | b'p', "") => 0,
+            _ => return None,
+        };
+        Some((Self { flags, width, precision, bits, letter }, rest))
+    }
+
+    fn parse_field(format: &[u8]) -> Option<(Field, &[u8])> {
+        if let Some(rest) = format.strip_prefix(b"*") {
+            return Some((Field::FromArgument, rest));
+        }
+        let (digits, rest) = split_run(format, b"0123456789");
+        let value = if digits.is_empty() { 0 } else { digits.parse().ok()? };
+        (value <= MAX_FIELD).then_some((Field::Given(value), rest))
+    }
+
+    fn write(&self, arguments: &mut Arguments, text: &mut Vec<u8>) {
+        let mut resolve = |field| match field {
+            Field::Given(value) => value as i32,
+            Field::FromArgument => arguments.next::<i32>().clamp(-(MAX_FIELD as i32), MAX_FIELD as i32),
+        };
+        // As in C, a negative width aligns to the left, and a negative precision is none.
+        let width = resolve(self.width);
+        let precision = self.precision.map_or(-1, resolve);
+
+        let field: Vec<u8> = match self.letter {
+            b'c' => vec![arguments.next::<u32>() as u8],
+            b's' => arguments.next_string(precision.try_into().unwrap_or(usize::MAX)).collect(),
+            b'p' => match arguments.next::<u64>() {
+                0 => b"(nil)".into(),
+                address => format!("{address:#x}").into(),
+            },
+            _ => return self.write_number(width, precision, arguments, text),
+        };
+        let padding = vec![b' '; (width.unsigned_abs() as usize).saturating_sub(field.len())];
+        let left_aligned = width < 0 || self.flags.contains('-');
+        text.extend(if left_aligned { [field, padding] } else { [padding, field] }.concat());
+    }
+
+    fn write_number(&self, width: c_int, precision: c_int, arguments: &mut Arguments, text: &mut Vec<u8>) {
+        let is_float = self.bits == 0;
+        let length = if is_float { "" } else { "ll" };
+        let format = format!("%{}*.*{length}{}", self.flags, char::from(self.letter));
+        let format = CString::new(format).expect("a conversion holds no NUL");
+        let value = if is_float { arguments.next::<u64>() } else { self.next_integer(arguments) };
+
+        // The greatest `double` has 309 digits before its point.
+        let room = width.unsigned_abs() as usize + precision.max(0) as usize + 400;
+        let start = text.len();
+        text.resize(start + room, 0);
+        let buffer = text[start..].as_mut_ptr().cast();
+        // SAFETY: the buffer has `room` bytes, and the arguments are those that the format names.
+        let written = unsafe {
+            if is_float {
+                snprintf(buffer, room, format.as_ptr(), width, precision, f64::from_bits(value))
+            } else {
+                snprintf(buffer, room, format.as_ptr(), width, precision, value)
+            }
+        };
+        text.truncate(start + written.max(0) as usize);
+    }
+
+    /// The argument, extended to 64 bits.
+    fn next_integer(&self, arguments: &mut Arguments) -> u64 {
+        let unused = 64 - self.bits;
+        let top =
+            if self.bits == 64 { arguments.next() } else { u64::from(arguments.next::<u32>()) << unused };
+        if matches!(self.letter, b'd' | b'i') {
+            (top.cast_signed() >> unused).cast_unsigned()
+        } else {
+            top >> unused
+        }
+    }
+}
+
+/// Splits `text` after its leading run of these ASCII characters.
+fn split_run<'a>(text: &'a [u8], characters: &[u8]) -> (&'a str, &'a [u8]) {
+    let (run, rest) = text.split_at(text.iter().take_while(|byte| characters.contains(byte)).count());
+    (str::from_utf8(run).expect("the characters are ASCII"), rest)
+}

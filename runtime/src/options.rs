@@ -1,0 +1,108 @@
+//! The shape of a launch.
+
+use std::fmt;
+
+/// The size of a grid or a block, or an index into one.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dim3 {
+    pub x: u32,
+    pub y: u32,
+    pub z: u32,
+}
+
+impl Dim3 {
+    pub const fn new(x: u32, y: u32, z: u32) -> Self {
+        Self { x, y, z }
+    }
+
+    /// The number of elements, or `u64::MAX` if there are more.
+    #[doc(hidden)]
+    pub fn volume(self) -> u64 {
+        (u64::from(self.x) * u64::from(self.y)).saturating_mul(self.z.into())
+    }
+
+    /// The index of element `n`, counted along `x` first.
+    #[doc(hidden)]
+    pub fn index_of(self, n: u64) -> Self {
+        let (x, y) = (u64::from(self.x), u64::from(self.y));
+        Self::new((n % x) as u32, (n / x % y) as u32, (n / x / y) as u32)
+    }
+
+    /// The index that follows `index`, counted along `x` first.
+    pub(crate) fn index_after(self, index: Self) -> Self {
+        if index.x + 1 < self.x {
+            Self { x: index.x + 1, ..index }
+        } else if index.y + 1 < self.y {
+            Self::new(0, index.y + 1, index.z)
+        } else {
+            Self::new(0, 0, index.z + 1)
+        }
+    }
+}
+
+impl From<u32> for Dim3 {
+    fn from(x: u32) -> Self {
+        Self::new(x, 1, 1)
+    }
+}
+
+impl From<[u32; 2]> for Dim3 {
+    fn from([x, y]: [u32; 2]) -> Self {
+        Self::new(x, y, 1)
+    }
+}
+
+impl From<[u32; 3]> for Dim3 {
+    fn from([x, y, z]: [u32; 3]) -> Self {
+        Self::new(x, y, z)
+    }
+}
+
+impl From<Dim3> for [u32; 3] {
+    fn from(Dim3 { x, y, z }: Dim3) -> Self {
+        [x, y, z]
+    }
+}
+
+impl fmt::Display for Dim3 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({}, {}, {})", self.x, self.y, self.z)
+    }
+}
+
+/// How to launch a kernel.
+///
+/// ```
+/// let options = ptxaot_runtime::LaunchOptions::new(64, [16, 16]).dynamic_shared(4096);
+/// assert_eq!(options.block.y, 16);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LaunchOptions {
+    /// The blocks in the grid.
+    pub grid: Dim3,
+    /// The threads in each block.
+    pub block: Dim3,
+    /// The bytes of `.extern .shared` memory for each block.
+    pub dynamic_shared: usize,
+    /// Whether all blocks are resident at once, so that they can use `grid.sync()`.
+    pub cooperative: bool,
+}
+
+impl LaunchOptions {
+    /// An ordinary launch with no dynamic shared memory.
+    pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
+        Self { grid: grid.into(), block: block.into(), dynamic_shared: 0, cooperative: false }
+    }
+
+    #[must_use]
+    pub fn dynamic_shared(self, bytes: usize) -> Self {
+        Self { dynamic_shared: bytes, ..self }
+    }
+
+    #[must_use]
+    pub fn cooperative(self, cooperative: bool) -> Self {
+        Self { cooperative, ..self }
+    }
+}
