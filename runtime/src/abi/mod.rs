@@ -25,7 +25,7 @@ pub const MAX_WARPS: u32 = 32;
 
 /// Generated code may read, and write back unchanged, this many bytes on either side of a block's
 /// shared memory and of its frames.
-pub const PADDING: usize = 512;
+pub const PADDING: usize = 8192;
 
 /// The alignment of a block's shared memory, of its frames and local memory, and of the parameters.
 pub const WINDOW_ALIGN: usize = 1024;

@@ -1,0 +1,275 @@
+//! The compiler's own IR: static single assignment with block parameters.
+//!
+//! One IR serves three forms. In *scalar* form a function describes one thread. In *region* form it
+//! describes one thread from a cut to the next. In *vector* form it is the loop over lane groups that
+//! the runtime calls. [`verify`] checks what holds in all three:
+//!
+//! - Every use is dominated by its definition. Constants belong to no block, and dominate everything.
+//! - An edge has one argument, of the right type, for each parameter of its target.
+//! - No edge leads to the entry block.
+
+mod builder;
+mod eval;
+mod known_bits;
+mod op;
+mod simplify;
+mod types;
+
+pub use builder::*;
+pub use op::*;
+pub use types::*;
+
+use crate::span::Span;
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::ops::{Index, IndexMut};
+
+/// An instruction, and its result.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+entity_impl!(Value, "v");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block(u32);
+entity_impl!(Block, "block");
+
+/// A value that may be assigned many times, until it is promoted to SSA form.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Variable(u32);
+entity_impl!(Variable, "var");
+
+/// A variable in the thread's local memory.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot(u32);
+entity_impl!(Slot, "slot");
+
+pub type Args = SmallVec<[Value; 4]>;
+
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub op: Op,
+    pub ty: Type,
+    pub args: Args,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub params: Vec<Value>,
+    pub body: Vec<Value>,
+    pub terminator: Terminator,
+    /// Rarely run: kept out of line, and nothing is hoisted from it.
+    pub cold: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub target: Block,
+    pub args: Vec<Value>,
+}
+
+impl From<Block> for Edge {
+    fn from(target: Block) -> Self {
+        Self { target, args: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Terminator {
+    Jump(Edge),
+    /// Takes the first edge where the condition is true.
+    Branch(Value, [Edge; 2]),
+    /// Ends the thread.
+    #[default]
+    Exit,
+    /// Ends the launch with an [`abi::fault`](ptxaot_runtime::abi::fault).
+    Fail(u32, Span),
+    /// In region form: the thread waits at the cut with this index.
+    Wait(u32),
+    /// From a device function, with no value; or from the vector form, with its outcome.
+    Return(Value),
+}
+
+impl Terminator {
+    pub fn edges(&self) -> &[Edge] {
+        match self {
+            Terminator::Jump(edge) => std::slice::from_ref(edge),
+            Terminator::Branch(_, edges) => edges,
+            _ => &[],
+        }
+    }
+
+    pub fn edges_mut(&mut self) -> &mut [Edge] {
+        match self {
+            Terminator::Jump(edge) => std::slice::from_mut(edge),
+            Terminator::Branch(_, edges) => edges,
+            _ => &mut [],
+        }
+    }
+
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = Block> {
+        self.edges().iter().map(|edge| edge.target)
+    }
+
+    /// The value that it reads for itself, rather than passes on.
+    pub fn operand(&self) -> Option<Value> {
+        match *self {
+            Terminator::Branch(value, _) | Terminator::Return(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = Value> {
+        self.operand().into_iter().chain(self.edges().iter().flat_map(|edge| edge.args.iter().copied()))
+    }
+
+    pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
+        if let Terminator::Branch(value, _) | Terminator::Return(value) = self {
+            *value = map(*value);
+        }
+        for arg in self.edges_mut().iter_mut().flat_map(|edge| &mut edge.args) {
+            *arg = map(*arg);
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SlotData {
+    pub size: u32,
+    pub align: u32,
+}
+
+/// Values and blocks that nothing reaches stay in their arenas, and mean nothing.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub values: PrimaryMap<Value, Instruction>,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub variables: PrimaryMap<Variable, Type>,
+    pub slots: PrimaryMap<Slot, SlotData>,
+    pub entry: Block,
+    /// The lanes of every vector type.
+    pub lanes: u32,
+    constants: FxHashMap<(Op, Type), Value>,
+}
+
+impl Function {
+    pub fn new(lanes: u32) -> Self {
+        let mut blocks = PrimaryMap::new();
+        let entry = blocks.push(BlockData::default());
+        Self {
+            values: PrimaryMap::new(),
+            blocks,
+            variables: PrimaryMap::new(),
+            slots: PrimaryMap::new(),
+            entry,
+            lanes,
+            constants: FxHashMap::default(),
+        }
+    }
+
+    /// Makes an instruction that is in no block yet.
+    pub fn create(&mut self, op: Op, ty: Type, args: &[Value], span: Span) -> Value {
+        let mut create = || self.values.push(Instruction { op, ty, args: args.into(), span });
+        match op {
+            Op::Constant(_) | Op::Undefined => *self.constants.entry((op, ty)).or_insert_with(create),
+            _ => create(),
+        }
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.create(Op::Constant(bits & ty.all_ones()), ty, &[], Span::default())
+    }
+
+    pub fn undefined(&mut self, ty: Type) -> Value {
+        self.create(Op::Undefined, ty, &[], Span::default())
+    }
+
+    pub fn as_constant(&self, value: Value) -> Option<u64> {
+        match self[value].op {
+            Op::Constant(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// Whether the value is one of those that belong to no block.
+    pub fn is_literal(&self, value: Value) -> bool {
+        matches!(self[value].op, Op::Constant(_) | Op::Undefined)
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let param = self.create(Op::Parameter, ty, &[], Span::default());
+        self[block].params.push(param);
+        param
+    }
+
+    /// Moves the block's instructions from `at` on, and its terminator, to a new block that it jumps to.
+    pub fn split_block(&mut self, block: Block, at: usize) -> Block {
+        let rest = self.add_block();
+        self[rest].body = self[block].body.split_off(at);
+        self[rest].cold = self[block].cold;
+        self[rest].terminator = std::mem::replace(&mut self[block].terminator, Terminator::Jump(rest.into()));
+        rest
+    }
+
+    /// Puts a new, empty block on one of the block's edges.
+    pub fn split_edge(&mut self, block: Block, edge: usize) -> Block {
+        let middle = self.add_block();
+        let edge = std::mem::replace(&mut self[block].terminator.edges_mut()[edge], middle.into());
+        self[middle].terminator = Terminator::Jump(edge);
+        middle
+    }
+
+    /// Every value that the block's instructions and terminator read.
+    pub fn uses(&self, block: Block) -> impl Iterator<Item = Value> {
+        let data = &self[block];
+        data.body.iter().flat_map(|&value| self[value].args.iter().copied()).chain(data.terminator.uses())
+    }
+
+    pub fn map_uses(&mut self, block: Block, mut map: impl FnMut(Value) -> Value) {
+        let data = &mut self.blocks[block];
+        for &value in &data.body {
+            for arg in &mut self.values[value].args {
+                *arg = map(*arg);
+            }
+        }
+        data.terminator.map_uses(map);
+    }
+
+    /// The block's parameters, then its instructions.
+    pub fn definitions(&self, block: Block) -> impl DoubleEndedIterator<Item = Value> {
+        self[block].params.iter().chain(&self[block].body).copied()
+    }
+}
+
+impl Index<Value> for Function {
+    type Output = Instruction;
+
+    fn index(&self, value: Value) -> &Instruction {
+        &self.values[value]
+    }
+}
+
+impl IndexMut<Value> for Function {
+    fn index_mut(&mut self, value: Value) -> &mut Instruction {
+        &mut self.values[value]
+    }
+}
+
+impl Index<Block> for Function {
+    type Output = BlockData;
+
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block]
+    }
+}
+
+impl IndexMut<Block> for Function {
+    fn index_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[block]
+    }
+}

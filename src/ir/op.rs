@@ -1,0 +1,382 @@
+//! The operations of the IR. None of the arithmetic traps, whatever its operands.
+
+use super::{Slot, Variable};
+use crate::ptx::{self, Axis, Ordering, Rounding};
+use ptxaot_runtime::abi::{CutKind, RoutineId};
+
+/// Each comment gives the operation's arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// The same bits in every lane. Like [`Op::Undefined`], it belongs to no block.
+    Constant(u64),
+    /// Any value. Of type [`Type::VOID`](super::Type::VOID), it stands for an absent argument.
+    Undefined,
+    /// A parameter of a block.
+    Parameter,
+
+    Unary(Unary),
+    Binary(Binary),
+    Compare(Condition),
+    Float(Float, FloatMode),
+    FloatCompare(FloatCondition, Subnormals),
+    Convert(Convert, Subnormals),
+    /// `condition, if true, if false`
+    Select,
+
+    Input(Input),
+    /// The host address of data in the object.
+    Symbol(Symbol),
+    /// The local address of a variable that has no place yet.
+    Slot(Slot),
+    Get(Variable),
+    Set(Variable),
+
+    /// `address`
+    Load(Access),
+    /// `address, value`
+    Store(Access),
+    /// `address, value`, or `address, expected, new`. Gives the old value.
+    Atomic(Atomic, Access),
+    Fence,
+    /// Up to four arguments. A pure routine's result depends on them alone.
+    Routine { id: RoutineId, pure: bool },
+    /// Runs a device function that was not inlined. Its arguments and results are on the stack.
+    Call(ptx::FunctionId),
+    /// A cut, with the operands that its kind takes.
+    Meet(CutKind),
+    /// `operation`: one of its several results.
+    Output(u16),
+
+    /// `scalar`: copies it to every lane.
+    Splat,
+    /// The lane's index times this step.
+    Ramp(i64),
+    /// `vector, lane`
+    Extract,
+    /// `predicate vector`: one bit for each lane.
+    ToBits,
+    /// `bits`: the inverse of [`Op::ToBits`].
+    FromBits,
+    /// `base, index, mask`: has an [`Op::Output`] for each field. See [`Lanes`] for the arguments.
+    LoadLanes(Lanes),
+    /// `base, index, mask, field...`. Where lanes share an address, the highest is stored last.
+    StoreLanes(Lanes),
+    /// `mask, argument...`: performs a scalar operation for each lane in the mask, lowest first.
+    EachLane(LaneOp),
+}
+
+impl Op {
+    /// Whether the result depends on the arguments alone, throughout a block of threads.
+    pub fn is_pure(self) -> bool {
+        match self {
+            Op::Load(access) => access.space.is_read_only(),
+            Op::Routine { pure, .. } => pure,
+            Op::Parameter | Op::Get(_) | Op::Output(_) | Op::LoadLanes(_) | Op::EachLane(_) => false,
+            _ => !self.has_effect(),
+        }
+    }
+
+    /// Whether the operation must stay even if nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Op::Load(access) => access.ordering != Ordering::Weak,
+            Op::Routine { pure, .. } | Op::EachLane(LaneOp::Routine { pure, .. }) => !pure,
+            Op::Set(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence | Op::Call(_) | Op::Meet(_) => true,
+            Op::StoreLanes(_) | Op::EachLane(_) => true,
+            _ => false,
+        }
+    }
+
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => Some(access),
+            _ => None,
+        }
+    }
+
+    pub fn access_mut(&mut self) -> Option<&mut Access> {
+        match self {
+            Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => Some(access),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    /// Of an integer or a predicate.
+    Not,
+    /// The counts have the type of their argument.
+    CountOnes,
+    LeadingZeros,
+    TrailingZeros,
+    ReverseBits,
+    /// From 32 bits to 64.
+    SignExtend,
+    ZeroExtend,
+    /// From 64 bits to 32.
+    Truncate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    MulHighSigned,
+    MulHighUnsigned,
+    /// A division by zero gives all ones as both quotient and remainder. `MIN / -1` wraps.
+    DivSigned,
+    DivUnsigned,
+    RemSigned,
+    RemUnsigned,
+    MinSigned,
+    MinUnsigned,
+    MaxSigned,
+    MaxUnsigned,
+    /// Of integers or predicates.
+    And,
+    Or,
+    Xor,
+    /// A shift's count has 32 bits, and is taken modulo the width of the value.
+    Shl,
+    ShrSigned,
+    ShrUnsigned,
+    RotateLeft,
+}
+
+impl Binary {
+    pub fn is_commutative(self) -> bool {
+        !self.is_shift() && !self.is_division() && self != Binary::Sub
+    }
+
+    pub fn is_shift(self) -> bool {
+        matches!(self, Binary::Shl | Binary::ShrSigned | Binary::ShrUnsigned | Binary::RotateLeft)
+    }
+
+    pub fn is_division(self) -> bool {
+        matches!(self, Binary::DivSigned | Binary::DivUnsigned | Binary::RemSigned | Binary::RemUnsigned)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Condition {
+    Eq,
+    Ne,
+    LtSigned,
+    LeSigned,
+    LtUnsigned,
+    LeUnsigned,
+}
+
+/// IEEE arithmetic, rounded to nearest: binary32 on 32-bit values and binary64 on 64-bit ones. A NaN
+/// result may be any NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Float {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    /// `a * b + c`, rounded once.
+    Fma,
+    /// `a * b + c`, rounded once or twice, whichever is faster.
+    MulAdd,
+    Sqrt,
+    /// Changes only the sign bit, in any mode.
+    Neg,
+    Abs,
+    /// `if a < b { a } else { b }`
+    Lesser,
+    /// `if a > b { a } else { b }`
+    Greater,
+    /// To a whole number. Not [`Rounding::NearestAway`].
+    Round(Rounding),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FloatMode {
+    pub subnormals: Subnormals,
+    /// A product and a sum that both allow it may become one [`Float::MulAdd`].
+    pub fusible: bool,
+}
+
+impl From<Subnormals> for FloatMode {
+    fn from(subnormals: Subnormals) -> Self {
+        Self { subnormals, fusible: false }
+    }
+}
+
+/// What an operation does with subnormal arguments and results. A region with no `Keep` flushes for
+/// free, by the CPU's mode; in any other, each `Flush` costs several instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Subnormals {
+    Keep,
+    /// To zero of the same sign, for binary32 values only.
+    Flush,
+    /// Either will do.
+    Any,
+}
+
+/// All but `Ne` and `Unordered` are false if an argument is NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatCondition {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Unordered,
+}
+
+/// The widths are those of the argument and the result. Inexact floats are rounded to nearest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Convert {
+    FloatToFloat,
+    SignedToFloat,
+    UnsignedToFloat,
+    /// Rounds toward zero and saturates; NaN gives zero.
+    FloatToSigned,
+    FloatToUnsigned,
+}
+
+/// What a thread is told about itself and its launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    Thread(Axis),
+    Lane,
+    Warp,
+    BlockSize(Axis),
+    BlockIndex(Axis),
+    GridSize(Axis),
+    /// The field of [`abi::Context`](ptxaot_runtime::abi::Context) at this offset.
+    Context(u16),
+    /// The host address of a space's window.
+    Window(Space),
+}
+
+impl Input {
+    pub fn is_per_thread(self) -> bool {
+        matches!(self, Input::Thread(_) | Input::Lane | Input::Warp | Input::Window(Space::Local))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Global(ptx::VariableId),
+    Constants,
+}
+
+/// In scalar form, an address is a host pointer in [`Space::Global`] and a 32-bit offset elsewhere. In
+/// vector form it is always a host pointer, and the space only says what may be assumed of the memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Global,
+    /// A host pointer into any space.
+    Generic,
+    Shared,
+    Local,
+    Const,
+    Param,
+    /// The thread's part of a slot of its warp's frame.
+    Frame,
+    /// The values that a block keeps between regions.
+    Uniforms,
+    /// What the runtime hands to a region, which is always safe to read.
+    Runtime,
+}
+
+impl Space {
+    pub fn is_read_only(self) -> bool {
+        matches!(self, Space::Const | Space::Param | Space::Runtime)
+    }
+
+    pub fn has_host_addresses(self) -> bool {
+        matches!(self, Space::Global | Space::Generic)
+    }
+}
+
+/// A value in memory. One narrower than 32 bits is extended to that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Element {
+    U8,
+    S8,
+    U16,
+    S16,
+    B32,
+    B64,
+}
+
+impl Element {
+    pub fn bytes(self) -> u32 {
+        match self {
+            Element::U8 | Element::S8 => 1,
+            Element::U16 | Element::S16 => 2,
+            Element::B32 => 4,
+            Element::B64 => 8,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub space: Space,
+    pub element: Element,
+    pub offset: i32,
+    pub ordering: Ordering,
+}
+
+impl Access {
+    pub fn new(space: Space, element: Element, offset: i32) -> Self {
+        Self { space, element, offset, ordering: Ordering::Weak }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    Add,
+    And,
+    Or,
+    Xor,
+    MinSigned,
+    MinUnsigned,
+    MaxSigned,
+    MaxUnsigned,
+    Exchange,
+    CompareAndSwap,
+    Increment,
+    Decrement,
+    AddFloat(Subnormals),
+}
+
+/// An access to `fields` adjacent elements for each lane.
+///
+/// Lane `i` starts at `base + offset + i * stride + index[i] * scale`, where the index may be absent and
+/// a 32-bit one is extended. With a mask, other lanes touch no memory and load anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Lanes {
+    pub element: Element,
+    pub fields: u8,
+    pub signed_index: bool,
+    pub offset: i32,
+    pub stride: i32,
+    pub scale: i32,
+}
+
+/// The scalar operations that [`Op::EachLane`] performs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LaneOp {
+    Load(Access),
+    Store(Access),
+    Atomic(Atomic, Access),
+    Routine { id: RoutineId, pure: bool },
+}
+
+impl From<LaneOp> for Op {
+    fn from(op: LaneOp) -> Self {
+        match op {
+            LaneOp::Load(access) => Op::Load(access),
+            LaneOp::Store(access) => Op::Store(access),
+            LaneOp::Atomic(atomic, access) => Op::Atomic(atomic, access),
+            LaneOp::Routine { id, pure } => Op::Routine { id, pure },
+        }
+    }
+}
