@@ -1,7 +1,46 @@
-//! The ptxaot compiler.
+//! Compiles NVIDIA PTX to vectorized CPU code.
+//!
+//! An [`Input`] of PTX sources is checked into a [`Program`]. That becomes an object file, or is loaded
+//! into this process as an [`Instance`] whose kernels can be launched. The library reads and writes no files.
+//!
+//! ```
+//! use ptxaot_compiler::{Engine, Input, LaunchOptions, Options};
+//!
+//! let ptx = "
+//!     .version 7.0
+//!     .target sm_80
+//!     .address_size 64
+//!     .entry squares(.param .u64 out) {
+//!         .reg .u32 %i;
+//!         .reg .u64 %address;
+//!         ld.param.u64 %address, [out];
+//!         mov.u32 %i, %tid.x;
+//!         mad.wide.u32 %address, %i, 4, %address;
+//!         mul.lo.u32 %i, %i, %i;
+//!         st.global.u32 [%address], %i;
+//!     }";
+//! let program = Input::new().source("squares.ptx", ptx).check()?;
+//!
+//! // The contents of `squares.o`, which exports `squares_module`.
+//! let object: Vec<u8> = program.object("squares", &Options::new())?;
+//!
+//! let instance = program.load(Engine::Native, &Options::new())?;
+//! let mut out = [0u32; 4];
+//! let pointer = (out.as_mut_ptr() as u64).to_ne_bytes();
+//! // SAFETY: each of the four threads writes its own element of `out`.
+//! unsafe { instance.launch("squares", &LaunchOptions::new(1, 4), &[&pointer])? };
+//! assert_eq!(out, [0, 1, 4, 9]);
+//! # Ok::<(), ptxaot_compiler::Error>(())
+//! ```
 
+#![warn(missing_docs)]
+
+mod api;
 mod diagnostic;
 mod ir;
 mod ptx;
 mod source;
 mod span;
+
+pub use api::{Engine, Error, ErrorKind, Form, Input, Instance, Kernel, Options, Program};
+pub use ptxaot_runtime::{Dim3, ErrorCode, LaunchOptions, Param};

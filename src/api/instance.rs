@@ -1,0 +1,104 @@
+//! A program that is loaded into this process.
+
+use super::Error;
+use super::pending::{backend, interp, pipeline};
+use crate::diagnostic::Diagnostics;
+use crate::ptx;
+use crate::source::Sources;
+use ptxaot_runtime::engine::Arguments;
+use ptxaot_runtime::{LaunchOptions, Module};
+use std::{fmt, ptr};
+
+/// What runs the kernels of an [`Instance`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Engine {
+    /// The vectorized machine code that an object file would hold.
+    #[default]
+    Native,
+    /// The reference interpreter, which shares no lowering with the compiler.
+    Interpreter,
+}
+
+/// A [`Program`](crate::Program) that is ready to launch, with its own copy of every variable.
+///
+/// ```
+/// use ptxaot_compiler::{Engine, Input, LaunchOptions, Options};
+///
+/// let ptx = ".version 7.0 .target sm_80 .address_size 64
+///            .global .u32 threads;
+///            .entry count() { red.global.add.u32 [threads], 1; }";
+/// let program = Input::new().source("count.ptx", ptx).check()?;
+/// let instance = program.load(Engine::Interpreter, &Options::new())?;
+/// // SAFETY: the kernel touches only its own variable, which is read after the launch.
+/// let threads = unsafe {
+///     instance.launch("count", &LaunchOptions::new(3, 50), &[])?;
+///     instance.global("threads")?.cast::<u32>().read()
+/// };
+/// assert_eq!(threads, 150);
+/// # Ok::<(), ptxaot_compiler::Error>(())
+/// ```
+pub struct Instance(Code);
+
+enum Code {
+    Native(backend::Loaded),
+    Interpreted(interp::Instance),
+}
+
+impl Instance {
+    pub(super) fn new(
+        module: &ptx::Module,
+        sources: &Sources,
+        engine: Engine,
+        settings: &pipeline::Settings,
+    ) -> Result<Self, Diagnostics> {
+        Ok(Self(match engine {
+            Engine::Native => Code::Native(pipeline::load(module, sources, settings)?),
+            Engine::Interpreter => Code::Interpreted(interp::Instance::new(module, sources)?),
+        }))
+    }
+
+    /// Runs the grid to its end, and flushes what it printed to standard output.
+    ///
+    /// `args[i]` holds the bytes of parameter `i`; their number and sizes are checked. Any host pointer
+    /// is a valid global pointer.
+    ///
+    /// # Safety
+    ///
+    /// On either engine a kernel is trusted code: all memory that it reaches must be valid for what it
+    /// does there, and not otherwise in use.
+    pub unsafe fn launch(&self, kernel: &str, options: &LaunchOptions, args: &[&[u8]]) -> Result<(), Error> {
+        let args = Arguments::Bytes(args);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.0 {
+                Code::Native(loaded) => descriptor(loaded).kernel(kernel)?.launch_with(options, args)?,
+                Code::Interpreted(instance) => instance.launch(kernel, options, args)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The bytes of a `.global` or `.const` variable, which the host may read and write between
+    /// launches, for as long as the instance lives.
+    pub fn global(&self, name: &str) -> Result<*mut [u8], Error> {
+        match &self.0 {
+            Code::Native(loaded) => {
+                let global = descriptor(loaded).global(name)?;
+                Ok(ptr::slice_from_raw_parts_mut(global.as_ptr(), global.size()))
+            }
+            Code::Interpreted(instance) => Ok(instance.global(name)?),
+        }
+    }
+}
+
+fn descriptor(loaded: &backend::Loaded) -> &Module {
+    // SAFETY: the descriptor is valid for as long as its code is loaded.
+    unsafe { Module::from_ptr(ptr::from_ref(loaded.descriptor()).cast()) }
+}
+
+impl fmt::Debug for Instance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Instance").finish_non_exhaustive()
+    }
+}

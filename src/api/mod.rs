@@ -1,0 +1,14 @@
+//! The library's public interface: a thin layer over the stages, which all stay private.
+
+mod error;
+mod input;
+mod instance;
+mod options;
+mod pending;
+mod program;
+
+pub use error::{Error, ErrorKind};
+pub use input::Input;
+pub use instance::{Engine, Instance};
+pub use options::Options;
+pub use program::{Form, Kernel, Program};

@@ -1,0 +1,58 @@
+//! What code to generate.
+
+use super::Error;
+use super::pending::{backend::Target, pipeline::Settings};
+use ptxaot_runtime::abi::WARP_SIZE;
+
+/// What code to generate. The default suits this machine, and objects that get shipped or cached.
+///
+/// ```
+/// let options = ptxaot_compiler::Options::new().cpu("native").max_lanes(8);
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    target: Option<String>,
+    cpu: Option<String>,
+    max_lanes: Option<u32>,
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The system that an object is for, such as `x86_64-unknown-linux-gnu`.
+    pub fn target(self, triple: impl Into<String>) -> Self {
+        Self { target: Some(triple.into()), ..self }
+    }
+
+    /// `native`, or a level such as `x86-64-v2`. The default is the host's level, at most `x86-64-v3`.
+    pub fn cpu(self, cpu: impl Into<String>) -> Self {
+        Self { cpu: Some(cpu.into()), ..self }
+    }
+
+    /// The most threads that run together in the lanes of vectors: a power of two up to 32.
+    pub fn max_lanes(self, lanes: u32) -> Self {
+        Self { max_lanes: Some(lanes), ..self }
+    }
+
+    pub(super) fn settings(&self) -> Result<Settings, Error> {
+        if let Some(lanes) = self.max_lanes.filter(|lanes| !lanes.is_power_of_two() || *lanes > WARP_SIZE) {
+            return Err(Error::options(format_args!("the lanes must be 1, 2, 4, 8, 16 or 32, not {lanes}")));
+        }
+        let target = Target::new(self.target.as_deref(), self.cpu.as_deref()).map_err(Error::options)?;
+        Ok(Settings { target, max_lanes: self.max_lanes })
+    }
+
+    /// The settings for code that runs in this process.
+    pub(super) fn host_settings(&self) -> Result<Settings, Error> {
+        match &self.target {
+            Some(triple) => Err(Error::options(format_args!(
+                "a loaded program runs on this machine: leave out the target `{triple}`"
+            ))),
+            None => self.settings(),
+        }
+    }
+}

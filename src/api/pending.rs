@@ -1,0 +1,100 @@
+//! Stand-ins for stages that are not there yet. To hook one up, import `crate::NAME` instead of
+//! `super::pending::NAME` and delete it here.
+
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::ptx::Module;
+use crate::source::Sources;
+
+fn missing<T>(stage: &str) -> Result<T, Diagnostics> {
+    Err(Diagnostic::unplaced(format!("this build has no {stage}")).into_unsupported().into())
+}
+
+pub mod syntax {
+    use super::*;
+
+    pub fn parse(_: &Sources) -> Result<Vec<()>, Diagnostics> {
+        missing("parser")
+    }
+}
+
+pub mod check {
+    use super::*;
+
+    pub struct Selection {
+        pub kernels: Vec<String>,
+        pub skip_unsupported: bool,
+    }
+
+    pub fn check<T>(_: &Sources, _: &[T], _: &Selection) -> Result<Module, Diagnostics> {
+        missing("checker")
+    }
+}
+
+pub mod interp {
+    use super::*;
+    use ptxaot_runtime::{Error, LaunchOptions, engine::Arguments};
+
+    pub enum Instance {}
+
+    impl Instance {
+        pub fn new(_: &Module, _: &Sources) -> Result<Self, Diagnostics> {
+            missing("interpreter")
+        }
+
+        pub unsafe fn launch(&self, _: &str, _: &LaunchOptions, _: Arguments) -> Result<(), Error> {
+            match *self {}
+        }
+
+        pub fn global(&self, _: &str) -> Result<*mut [u8], Error> {
+            match *self {}
+        }
+    }
+}
+
+pub mod backend {
+    pub struct Target;
+
+    impl Target {
+        pub fn new(_: Option<&str>, _: Option<&str>) -> Result<Self, String> {
+            Ok(Self)
+        }
+    }
+
+    pub enum Loaded {}
+
+    impl Loaded {
+        pub fn descriptor(&self) -> &ptxaot_runtime::abi::Module {
+            match *self {}
+        }
+    }
+}
+
+pub mod pipeline {
+    use super::*;
+
+    pub struct Settings {
+        pub target: backend::Target,
+        pub max_lanes: Option<u32>,
+    }
+
+    pub enum Form {
+        Ssa,
+        Regions,
+        Vector,
+        Clif,
+        Asm,
+        Remarks,
+    }
+
+    pub fn object(_: &Module, _: &Sources, _: &Settings, _: &str) -> Result<Vec<u8>, Diagnostics> {
+        missing("back end")
+    }
+
+    pub fn load(_: &Module, _: &Sources, _: &Settings) -> Result<backend::Loaded, Diagnostics> {
+        missing("back end")
+    }
+
+    pub fn print(_: &Module, _: &Sources, _: &Settings, _: Form) -> Result<String, Diagnostics> {
+        missing("back end")
+    }
+}

@@ -1,0 +1,139 @@
+//! A checked module, and what can be made from it.
+
+use super::pending::pipeline;
+use super::{Engine, Error, Instance, Options};
+use crate::diagnostic::Diagnostics;
+use crate::ptx;
+use crate::source::Sources;
+use ptxaot_runtime::Param;
+use std::fmt;
+
+/// PTX that has been checked and linked, by [`Input::check`](crate::Input::check).
+///
+/// ```
+/// let ptx = ".version 7.0 .target sm_80 .address_size 64
+///            .entry scale(.param .f32 factor, .param .u64 data) { ret; }";
+/// let program = ptxaot_compiler::Input::new().source("scale.ptx", ptx).check()?;
+/// let kernel = program.kernels().next().unwrap();
+/// let params: Vec<_> = kernel.params().map(|(name, param)| (name, param.offset, param.size)).collect();
+/// assert_eq!(params, [("factor", 0, 4), ("data", 8, 8)]);
+/// # Ok::<(), ptxaot_compiler::Error>(())
+/// ```
+pub struct Program {
+    sources: Sources,
+    module: ptx::Module,
+    warnings: String,
+}
+
+/// A kernel of a [`Program`].
+#[derive(Clone, Copy)]
+pub struct Kernel<'a> {
+    module: &'a ptx::Module,
+    kernel: &'a ptx::Kernel,
+}
+
+/// What [`Program::print`] shows. Each is for people to read: its text is not stable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Form {
+    /// The checked and linked module.
+    Checked,
+    /// Scalar SSA, for one thread.
+    Ssa,
+    /// The regions between the points where threads meet.
+    Regions,
+    /// The loops over groups of lanes.
+    Vector,
+    /// Cranelift IR.
+    Clif,
+    /// Machine code.
+    Asm,
+    /// How each kernel was vectorized.
+    Remarks,
+}
+
+impl Program {
+    pub(super) fn new(sources: Sources, module: ptx::Module) -> Self {
+        Self { sources, module, warnings: String::new() }
+    }
+
+    /// The kernels that were selected, in source order.
+    pub fn kernels(&self) -> impl ExactSizeIterator<Item = Kernel<'_>> {
+        self.module.kernels.iter().map(|kernel| Kernel { module: &self.module, kernel })
+    }
+
+    /// What the user should be told, such as which kernels were skipped. Empty if there is nothing.
+    pub fn warnings(&self) -> &str {
+        &self.warnings
+    }
+
+    /// Compiles an object file that exports the descriptor `{name}_module`. `name` is a C identifier.
+    pub fn object(&self, name: &str, options: &Options) -> Result<Vec<u8>, Error> {
+        if !is_c_identifier(name) {
+            return Err(Error::options(format_args!("the name `{name}` is not a C identifier")));
+        }
+        self.rendered(pipeline::object(&self.module, &self.sources, &options.settings()?, name))
+    }
+
+    /// Compiles as far as `form`, and returns that as text.
+    pub fn print(&self, form: Form, options: &Options) -> Result<String, Error> {
+        let settings = options.settings()?;
+        let form = match form {
+            Form::Checked => return Ok(format!("{:#?}\n", self.module)),
+            Form::Ssa => pipeline::Form::Ssa,
+            Form::Regions => pipeline::Form::Regions,
+            Form::Vector => pipeline::Form::Vector,
+            Form::Clif => pipeline::Form::Clif,
+            Form::Asm => pipeline::Form::Asm,
+            Form::Remarks => pipeline::Form::Remarks,
+        };
+        self.rendered(pipeline::print(&self.module, &self.sources, &settings, form))
+    }
+
+    /// Makes the kernels ready to launch in this process. `options` must name no target.
+    pub fn load(&self, engine: Engine, options: &Options) -> Result<Instance, Error> {
+        self.rendered(Instance::new(&self.module, &self.sources, engine, &options.host_settings()?))
+    }
+
+    fn rendered<T>(&self, result: Result<T, Diagnostics>) -> Result<T, Error> {
+        result.map_err(|diagnostics| Error::diagnosed(&diagnostics, &self.sources))
+    }
+}
+
+impl<'a> Kernel<'a> {
+    /// The PTX (mangled) name.
+    pub fn name(self) -> &'a str {
+        &self.module.functions[self.kernel.function].name
+    }
+
+    /// The name of each parameter, and where it lies in NVIDIA's layout.
+    pub fn params(self) -> impl ExactSizeIterator<Item = (&'a str, Param)> {
+        self.module.functions[self.kernel.function].params.iter().map(|&param| {
+            let ptx::Parameter::Memory(variable) = param else {
+                unreachable!("a kernel's parameters are in memory")
+            };
+            let variable = &self.module.variables[variable];
+            let ptx::Placement::Offset(offset) = variable.placement else {
+                unreachable!("a kernel's parameters are at offsets")
+            };
+            (variable.name.as_str(), Param { offset, size: variable.size as u32 })
+        })
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program").field("kernels", &Vec::from_iter(self.kernels())).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Kernel<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel").field(&self.name()).finish()
+    }
+}
+
+fn is_c_identifier(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
