@@ -6,9 +6,11 @@
 
 #[doc(hidden)]
 pub mod abi;
+mod c_api;
 #[doc(hidden)]
 pub mod engine;
 mod error;
+mod matrix;
 mod module;
 mod native;
 mod options;

@@ -37,6 +37,9 @@ pub struct Slice<T> {
     pub len: u64,
 }
 
+// SAFETY: it stands for a `&[T]`.
+unsafe impl<T: Sync> Sync for Slice<T> {}
+
 impl<T> Slice<T> {
     /// # Safety
     ///

@@ -1,8 +1,30 @@
-//! Runs compiled kernels.
+//! Runs compiled kernels, by the execution model of [`abi`].
+//!
+//! [`block`] calls a block's regions. When its threads part ways, [`scheduler`] decides which of them run
+//! next. [`barriers`] and [`collectives`] perform the cuts between regions.
+
+mod barriers;
+mod block;
+mod collectives;
+mod frame;
+mod groups;
+mod routines;
+mod scheduler;
+mod shuffle;
+mod stops;
+mod threads;
+mod variant;
+mod workspace;
 
 use crate::engine::Launch;
-use crate::{Error, ErrorCode, abi};
+use crate::{Error, abi};
 
-pub(crate) unsafe fn run(_variants: &[abi::Variant], launch: &Launch<'_>) -> Result<(), Error> {
-    Err(launch.refusal(&Error::new(ErrorCode::Internal, "the block scheduler is not built yet")))
+/// # Safety
+///
+/// The variants are valid, and safe to run with the launch's arguments.
+pub(crate) unsafe fn run(variants: &[abi::Variant], launch: &Launch<'_>) -> Result<(), Error> {
+    let variant = variant::select(variants, launch.options.block, variant::host_features())
+        .map_err(|error| launch.refusal(&error))?;
+    // SAFETY: the caller's promise, and the variant suits the CPU and the block.
+    launch.run(|worker| unsafe { block::Block::new(variant, launch, worker) })
 }

@@ -1,0 +1,142 @@
+//! The functions of `ptxaot.h`, which documents them.
+//!
+//! Every pointer that they take is null or valid.
+
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::{ptr, slice};
+
+use crate::{Dim3, Error, ErrorCode, Kernel, LaunchOptions, Module};
+
+const COOPERATIVE: u64 = 1;
+
+/// `ptxaot_launch_options`
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Options {
+    size: usize,
+    grid: Dim3,
+    block: Dim3,
+    dynamic_shared: usize,
+    flags: u64,
+}
+
+/// A greater size is taken for one that was never set.
+const MAX_OPTIONS_SIZE: usize = 4096;
+
+thread_local! {
+    static LAST_ERROR: RefCell<Option<CString>> = const { RefCell::new(None) };
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ptxaot_module_kernel(module: Option<&Module>, name: *const c_char) -> Option<&Kernel> {
+    // SAFETY: the caller's promise.
+    unsafe { look_up(module, name, Module::kernel) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ptxaot_module_global(
+    module: Option<&Module>,
+    name: *const c_char,
+    size: *mut usize,
+) -> *mut c_void {
+    // SAFETY: the caller's promise.
+    let global = unsafe { look_up(module, name, Module::global) };
+    if !size.is_null() {
+        // SAFETY: the caller's promise.
+        unsafe { size.write(global.map_or(0, |global| global.size())) };
+    }
+    global.map_or(ptr::null_mut(), |global| global.as_ptr().cast())
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ptxaot_launch(
+    kernel: Option<&Kernel>,
+    grid: Dim3,
+    block: Dim3,
+    dynamic_shared: usize,
+    args: *const *const c_void,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(unsafe { launch(kernel, &LaunchOptions::new(grid, block).dynamic_shared(dynamic_shared), args) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ptxaot_launch_with(
+    kernel: Option<&Kernel>,
+    options: *const Options,
+    args: *const *const c_void,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(unsafe { read_options(options).and_then(|options| launch(kernel, &options, args)) })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ptxaot_last_error() -> *const c_char {
+    let message = LAST_ERROR.try_with(|last| last.borrow().as_deref().map(CStr::as_ptr));
+    message.ok().flatten().unwrap_or(c"".as_ptr())
+}
+
+unsafe fn look_up<'a, T>(
+    module: Option<&'a Module>,
+    name: *const c_char,
+    find: impl FnOnce(&'a Module, &str) -> Result<&'a T, Error>,
+) -> Option<&'a T> {
+    let found = match module {
+        None => Err(invalid("the module is null")),
+        Some(_) if name.is_null() => Err(invalid("the name is null")),
+        // SAFETY: the caller's promise.
+        Some(module) => find(module, &unsafe { CStr::from_ptr(name) }.to_string_lossy()),
+    };
+    found.inspect_err(remember).ok()
+}
+
+unsafe fn launch(
+    kernel: Option<&Kernel>,
+    options: &LaunchOptions,
+    args: *const *const c_void,
+) -> Result<(), Error> {
+    let kernel = kernel.ok_or_else(|| invalid("cannot launch: the kernel is null"))?;
+    // SAFETY: the caller's promise. The launch refuses too few arguments.
+    unsafe {
+        let args = if args.is_null() { &[] } else { slice::from_raw_parts(args, kernel.params().len()) };
+        kernel.launch(options, args)
+    }
+}
+
+/// Reads options that may come from a newer header.
+unsafe fn read_options(options: *const Options) -> Result<LaunchOptions, Error> {
+    if options.is_null() {
+        return Err(invalid("cannot launch: the options are null"));
+    }
+    // SAFETY: every version starts with its size.
+    let size = unsafe { options.cast::<usize>().read() };
+    if !(size_of::<Options>()..=MAX_OPTIONS_SIZE).contains(&size) {
+        return Err(invalid(format!(
+            "cannot launch: the options' size is {size}, not sizeof(ptxaot_launch_options)"
+        )));
+    }
+    // SAFETY: the options have that size.
+    let (known, newer) = unsafe {
+        (options.read(), slice::from_raw_parts(options.add(1).cast::<u8>(), size - size_of::<Options>()))
+    };
+    if known.flags & !COOPERATIVE != 0 || newer.iter().any(|&byte| byte != 0) {
+        return Err(invalid("cannot launch: an option is set that this runtime does not know"));
+    }
+    Ok(LaunchOptions::new(known.grid, known.block)
+        .dynamic_shared(known.dynamic_shared)
+        .cooperative(known.flags & COOPERATIVE != 0))
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::InvalidArgument, message)
+}
+
+fn status(result: Result<(), Error>) -> c_int {
+    result.inspect_err(remember).map_or_else(|error| error.code() as c_int, |()| 0)
+}
+
+fn remember(error: &Error) {
+    // This fails only in a thread that is ending.
+    let _ = LAST_ERROR.try_with(|last| last.replace(CString::new(error.to_string()).ok()));
+}

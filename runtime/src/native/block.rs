@@ -1,0 +1,249 @@
+//! Runs the regions of one block.
+//!
+//! Most blocks stay *together*: all threads go from cut to cut as one, and nothing is recorded about any of
+//! them. The [`Scheduler`] takes over when they part, and until they meet again.
+
+use std::mem::{self, ManuallyDrop};
+
+use super::collectives::{self, Collectives};
+use super::frame::{Frames, Site};
+use super::groups::Shape;
+use super::scheduler::{Scheduler, Step};
+use super::stops::Wait;
+use super::threads::{bits, low_bits};
+use super::workspace::Workspace;
+use super::{barriers, routines};
+use crate::abi::{self, Context, Cut, Group, MAX_WARPS, WARP_SIZE, fault, outcome};
+use crate::engine::{BlockRunner, Fault, FloatMode, Launch, Progress};
+use crate::{Dim3, Error, ErrorCode, matrix};
+
+#[derive(Clone, Copy)]
+enum State<'a> {
+    /// Every thread waits at this cut.
+    Together(Site<'a>),
+    /// Every thread has yielded at this cut.
+    Polling(Site<'a>),
+    Apart,
+}
+
+pub struct Block<'a> {
+    context: Context,
+    cuts: &'a [Cut],
+    state: State<'a>,
+    /// One bit for each warp.
+    warps: u32,
+    warps_are_full: bool,
+    frames: Frames,
+    workspace: ManuallyDrop<Box<Workspace>>,
+    collectives: Collectives,
+    scheduler: Scheduler<'a>,
+}
+
+impl<'a> Block<'a> {
+    /// # Safety
+    ///
+    /// `variant` is valid and suits this CPU and the launch, and it is safe to run with the launch's arguments.
+    pub unsafe fn new(variant: &'a abi::Variant, launch: &'a Launch<'_>, worker: u32) -> Result<Self, Error> {
+        // SAFETY: the descriptor is valid.
+        let cuts = unsafe { variant.cuts.as_slice() };
+        let (options, threads) = (launch.options, launch.threads());
+        let warps = threads.div_ceil(WARP_SIZE);
+        let arrivals_size = cuts.len() * size_of::<[u32; MAX_WARPS as usize]>();
+        let (workspace, [shared, frames, uniforms, arrivals, local]) = Workspace::acquire(
+            Shape { block: options.block, frame_size: variant.frame_size },
+            [
+                launch.shared_size,
+                warps as usize * variant.frame_size as usize,
+                variant.uniform_size as usize,
+                arrivals_size,
+                threads as usize * variant.local_size as usize,
+            ],
+        )?;
+        // SAFETY: the window has this size.
+        unsafe { arrivals.write_bytes(0, arrivals_size) };
+        let context = Context {
+            routines: routines::TABLE.as_ptr(),
+            params: launch.params.as_ptr(),
+            shared,
+            local,
+            frames,
+            uniforms,
+            arrivals: arrivals.cast(),
+            grid_id: launch.grid_id,
+            block_index: [0; 3],
+            block_size: options.block.into(),
+            grid_size: options.grid.into(),
+            dynamic_shared: options.dynamic_shared as u32,
+            worker,
+            workers: launch.workers,
+            fault: 0,
+            fault_thread: 0,
+            fault_line: 0,
+            reserved: 0,
+            env: launch.env(),
+        };
+        // SAFETY: the block owns the window, and uses it only for its own warps and the variant's cuts.
+        let frames = unsafe { Frames::new(frames, variant.frame_size) };
+        Ok(Self {
+            context,
+            cuts,
+            state: State::Apart,
+            warps: low_bits(warps),
+            warps_are_full: threads.is_multiple_of(WARP_SIZE),
+            frames,
+            workspace: ManuallyDrop::new(workspace),
+            collectives: Collectives::new(frames),
+            scheduler: Scheduler::new(frames, variant.lockstep != 0),
+        })
+    }
+
+    #[inline]
+    fn site(&self, index: u32) -> Site<'a> {
+        Site { index, cut: &self.cuts[index as usize] }
+    }
+
+    /// Runs the block for as long as it stays together. Returns `None` once the scheduler has taken over.
+    #[inline]
+    fn run_together(&mut self, mut site: Site<'a>, mode: &mut FloatMode) -> Result<Option<Progress>, Fault> {
+        let outcome = loop {
+            match site.cut.kind.into() {
+                Wait::Nobody => {}
+                Wait::Barrier if barriers::only_waits_for_block(site, self.warps) => {}
+                Wait::Members if self.warps_are_full && collectives::names_whole_warp(site) => {
+                    self.collectives.in_full_warps(site, self.warps);
+                }
+                Wait::Warp if self.warps_are_full => self.perform_matrix(site, self.warps, mode),
+                Wait::Turn => {
+                    if let State::Together(_) = mem::replace(&mut self.state, State::Together(site)) {
+                        self.state = State::Polling(site);
+                        return Ok(Some(Progress::Yielded));
+                    }
+                }
+                Wait::Barrier | Wait::Members | Wait::Warp => break site.index as i32,
+            }
+            let groups = self.workspace.groups.all(site.cut.lanes);
+            match call_region(site.cut, &mut self.context, groups, mode) {
+                next @ 0.. => site = self.site(next as u32),
+                outcome::EXITED => return Ok(Some(Progress::Done)),
+                outcome => break outcome,
+            }
+        };
+        self.part(site, outcome).map(|()| None)
+    }
+
+    /// Hands the block to the scheduler.
+    #[inline(never)]
+    fn part(&mut self, site: Site<'a>, outcome: i32) -> Result<(), Fault> {
+        self.state = State::Apart;
+        self.scheduler.take_over(self.workspace.groups.everyone());
+        self.report(site, outcome)?;
+        if outcome == outcome::SCATTERED {
+            // A region may report each thread even though all went the same way.
+            self.reunite();
+        }
+        Ok(())
+    }
+
+    /// Follows the scheduler. Returns `None` once the block is together again.
+    #[inline(never)]
+    fn run_apart(&mut self, mode: &mut FloatMode) -> Result<Option<Progress>, Fault> {
+        loop {
+            match self.scheduler.next(&mut self.collectives)? {
+                Step::Run(site) => {
+                    let groups = self.workspace.groups.select(site.cut.lanes, self.scheduler.running());
+                    let outcome = call_region(site.cut, &mut self.context, groups, mode);
+                    self.report(site, outcome)?;
+                    if self.reunite() {
+                        return Ok(None);
+                    }
+                }
+                Step::Matrix(site, warps) => self.perform_matrix(site, warps, mode),
+                Step::Yield => return Ok(Some(Progress::Yielded)),
+                Step::Done => return Ok(Some(Progress::Done)),
+            }
+        }
+    }
+
+    fn reunite(&mut self) -> bool {
+        let site = self.scheduler.reunion(self.workspace.groups.everyone());
+        site.map(|site| self.state = State::Together(site)).is_some()
+    }
+
+    /// Tells the scheduler where the region after `site` has left the running threads.
+    fn report(&mut self, site: Site<'a>, outcome: i32) -> Result<(), Fault> {
+        match outcome {
+            0.. => self.scheduler.all_reached(self.site(outcome as u32)),
+            outcome::EXITED => self.scheduler.rest_exited(),
+            outcome::SCATTERED => {
+                // SAFETY: the descriptor is valid.
+                for &index in unsafe { site.cut.successors.as_slice() } {
+                    let successor = self.site(index);
+                    // SAFETY: there is an entry for each cut, and no region is running.
+                    let arrivals = unsafe { &mut *self.context.arrivals.add(index as usize) };
+                    self.scheduler.some_reached(successor, arrivals);
+                }
+                self.scheduler.rest_exited();
+            }
+            _ => return Err(self.fault()),
+        }
+        Ok(())
+    }
+
+    fn perform_matrix(&mut self, site: Site<'_>, warps: u32, mode: &mut FloatMode) {
+        mode.flush_subnormals(false);
+        for warp in bits(warps) {
+            // SAFETY: the cut is a matrix operation, and all lanes of the frame's warp are at it.
+            unsafe { matrix::execute(site.cut, self.frames.of(warp).as_ptr(), &self.context) };
+        }
+    }
+
+    #[cold]
+    fn fault(&self) -> Fault {
+        let (code, message) = match self.context.fault {
+            fault::TRAP => (ErrorCode::Trap, "trap".into()),
+            fault::ASSERT => (ErrorCode::Assert, routines::take_assertion()),
+            fault::STACK_OVERFLOW => (ErrorCode::StackOverflow, "stack overflow".into()),
+            fault::BAD_TARGET => {
+                (ErrorCode::BadTarget, "an indirect call or branch has no such target".into())
+            }
+            other => (ErrorCode::Internal, format!("unknown fault {other}")),
+        };
+        Fault::new(code, self.context.fault_thread, self.context.fault_line, message)
+    }
+}
+
+#[inline]
+fn call_region(cut: &Cut, context: &mut Context, groups: &[Group], mode: &mut FloatMode) -> i32 {
+    mode.flush_subnormals(cut.flush_subnormals != 0);
+    let groups = groups.as_ptr_range();
+    // SAFETY: the promise of `Block::new`, and the threads of the groups are at this cut.
+    unsafe { (cut.region)(context, groups.start, groups.end) }
+}
+
+impl BlockRunner for Block<'_> {
+    #[inline]
+    fn start(&mut self, index: Dim3) {
+        self.context.block_index = index.into();
+        self.state = State::Together(self.site(0));
+    }
+
+    #[inline]
+    fn resume(&mut self, mode: &mut FloatMode) -> Result<Progress, Fault> {
+        loop {
+            let progress = match self.state {
+                State::Together(site) | State::Polling(site) => self.run_together(site, mode)?,
+                State::Apart => self.run_apart(mode)?,
+            };
+            if let Some(progress) = progress {
+                return Ok(progress);
+            }
+        }
+    }
+}
+
+impl Drop for Block<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        unsafe { ManuallyDrop::take(&mut self.workspace) }.release();
+    }
+}

@@ -1,0 +1,68 @@
+//! The table of routines that generated code calls.
+//!
+//! A routine inherits its region's floating-point mode, so one that depends on the mode enters its own.
+
+use std::cell::RefCell;
+
+use crate::abi::{Context, Routine};
+use crate::engine::{FloatMode, printf, services};
+
+/// In the order of [`RoutineId`](crate::abi::RoutineId).
+pub static TABLE: &[Routine] = &[vprintf, malloc, free, assert_fail, clock, compare_and_swap_128];
+
+thread_local! {
+    /// The first assertion to fail in the region that this thread is running.
+    static ASSERTION: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// The message for a region that has just failed an assertion.
+pub fn take_assertion() -> String {
+    ASSERTION.try_with(RefCell::take).ok().flatten().unwrap_or_else(|| "an assertion failed".into())
+}
+
+unsafe extern "C" fn vprintf(_: *mut Context, format: u64, arguments: u64, _: u64, _: u64) -> u64 {
+    let _mode = FloatMode::enter();
+    // SAFETY: the kernel passes what `vprintf` takes.
+    unsafe { printf::vprintf(format as _, arguments as _) as u32 }.into()
+}
+
+extern "C" fn malloc(_: *mut Context, size: u64, _: u64, _: u64, _: u64) -> u64 {
+    services::malloc(size) as u64
+}
+
+unsafe extern "C" fn free(_: *mut Context, pointer: u64, _: u64, _: u64, _: u64) -> u64 {
+    // SAFETY: the kernel passes what `free` takes.
+    unsafe { services::free(pointer as _) };
+    0
+}
+
+unsafe extern "C" fn assert_fail(
+    _: *mut Context,
+    condition: u64,
+    file: u64,
+    line: u64,
+    function: u64,
+) -> u64 {
+    // SAFETY: the kernel passes what `__assertfail` takes.
+    let message = unsafe { services::assert_message(condition as _, file as _, line as u32, function as _) };
+    // A thread that is ending does without the details.
+    let _ = ASSERTION.try_with(|first| _ = first.borrow_mut().get_or_insert(message));
+    0
+}
+
+extern "C" fn clock(_: *mut Context, _: u64, _: u64, _: u64, _: u64) -> u64 {
+    services::clock()
+}
+
+unsafe extern "C" fn compare_and_swap_128(_: *mut Context, words: u64, _: u64, _: u64, _: u64) -> u64 {
+    let words = words as *mut [u64; 6];
+    let join = |low: u64, high: u64| u128::from(high) << 64 | u128::from(low);
+    // SAFETY: the region passes its six words, and the kernel vouches for the address.
+    unsafe {
+        let [address, expected_low, expected_high, new_low, new_high, always] = words.read_unaligned();
+        let expected = (always == 0).then(|| join(expected_low, expected_high));
+        let old = services::compare_and_swap_128(address as _, expected, join(new_low, new_high));
+        words.write_unaligned([address, old as u64, (old >> 64) as u64, new_low, new_high, always]);
+    }
+    0
+}

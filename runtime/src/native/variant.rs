@@ -1,0 +1,50 @@
+//! Chooses among the compilations of a kernel.
+
+use crate::abi::{Variant, cpu};
+use crate::{Dim3, Error, ErrorCode};
+
+const LEVELS: [(u64, &str); 3] =
+    [(cpu::X86_64_V2, "x86-64-v2"), (cpu::X86_64_V3, "x86-64-v3"), (cpu::X86_64_V4, "x86-64-v4")];
+
+/// The first variant that suits the block and a CPU with these [`cpu`] features.
+pub fn select(variants: &[Variant], block: Dim3, features: u64) -> Result<&Variant, Error> {
+    let single_row = block.y == 1 && block.z == 1;
+    let mut fitting =
+        variants.iter().filter(|variant| single_row || block.x.is_multiple_of(variant.row_multiple.max(1)));
+    if let Some(variant) = fitting.clone().find(|variant| variant.cpu_features & !features == 0) {
+        return Ok(variant);
+    }
+    Err(match fitting.next_back() {
+        Some(plainest) => unsupported_cpu(plainest.cpu_features & !features, features),
+        None => Error::new(
+            ErrorCode::InvalidConfiguration,
+            format!("the object has no code for the block {block}"),
+        ),
+    })
+}
+
+fn unsupported_cpu(missing: u64, features: u64) -> Error {
+    let highest = |features: u64| LEVELS.iter().rfind(|(bit, _)| features & bit != 0).map(|&(_, name)| name);
+    let needed = highest(missing).map_or("features".into(), |level| format!("{level} features"));
+    let advice = highest(features).unwrap_or("native");
+    let message = format!("it needs {needed} that this CPU lacks: compile it again with `--cpu {advice}`");
+    Error::new(ErrorCode::UnsupportedCpu, message)
+}
+
+/// The [`cpu`] features of this machine.
+#[cfg(target_arch = "x86_64")]
+pub fn host_features() -> u64 {
+    macro_rules! has {
+        ($($feature:tt),*) => { $(is_x86_feature_detected!($feature))&&* };
+    }
+    let v2 = has!("sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "cmpxchg16b");
+    let v3 = v2 && has!("avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "lzcnt", "movbe");
+    let v4 = v3 && has!("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl");
+    LEVELS.iter().zip([v2, v3, v4]).filter(|&(_, present)| present).map(|((bit, _), _)| bit).sum()
+}
+
+/// The [`cpu`] features of this machine.
+#[cfg(not(target_arch = "x86_64"))]
+pub fn host_features() -> u64 {
+    0
+}
