@@ -1,0 +1,37 @@
+//! The text of `vprintf`.
+
+use ptxaot_runtime::engine::printf::render;
+
+/// Renders with arguments given as 32-bit words, and returns the text and the argument count.
+fn printf(format: &str, words: &[u32]) -> (String, i32) {
+    // SAFETY: each test passes what its format reads.
+    let (text, count) = unsafe { render(format.as_bytes(), words.as_ptr().cast()) };
+    (String::from_utf8(text).unwrap(), count)
+}
+
+fn wide(value: u64) -> [u32; 2] {
+    [value as u32, (value >> 32) as u32]
+}
+
+#[test]
+fn integers_take_their_length_from_the_format() {
+    let text = printf("%d %u %hhd %#06hx %+lld", &[!0, !0, 0x180, 0x1_00ab, 0, 1]);
+    assert_eq!(text, ("-1 4294967295 -128 0x00ab +4294967296".into(), 5));
+}
+
+#[test]
+fn wide_arguments_are_aligned() {
+    let [low, high] = wide(2.5_f64.to_bits());
+    assert_eq!(printf("%c|%7.2f|%p", &[65, 0xdead, low, high, 0xab0, 0]).0, "A|   2.50|0xab0");
+}
+
+#[test]
+fn widths_and_precisions_may_be_arguments() {
+    let [low, high] = wide(c"hello".as_ptr() as u64);
+    assert_eq!(printf("[%*.*s][%s]", &[-5_i32 as u32, 3, low, high, 0, 0]), ("[hel  ][(null)]".into(), 4));
+}
+
+#[test]
+fn what_is_no_conversion_is_text() {
+    assert_eq!(printf("100%% %n %y %99999999999d %", &[]), ("100% %n %y %99999999999d %".into(), 0));
+}
