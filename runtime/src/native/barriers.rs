@@ -3,7 +3,7 @@
 //! Barriers count warps. A warp arrives once all of its threads that have not exited wait for the same
 //! barrier, at whichever cuts, and then counts as 32 threads.
 
-use super::frame::{Frame, Frames, Site, ballot, lanes_holding, predicate};
+use super::frame::{Frame, Frames, Site, ballot, predicate};
 use super::stops::{Stop, Wait};
 use super::threads::{ThreadSet, bits};
 use crate::abi::{CutKind, WARP_SIZE};
@@ -180,8 +180,5 @@ fn waiting_for(number: u32, stop: &Stop<'_>, warp: u32, frame: Frame) -> u32 {
     if stop.wait != Wait::Barrier || lanes == 0 {
         return 0;
     }
-    match stop.site.constant(0) {
-        Some(constant) => lanes & predicate(constant == number),
-        None => lanes & lanes_holding(&frame.read(stop.site.operand(0)), number),
-    }
+    lanes & frame.lanes_holding(stop.site.operand(0), number)
 }

@@ -2,9 +2,7 @@
 //!
 //! The code works on whole arrays of lanes, and is inlined into one copy for each level of SIMD.
 
-use std::array;
-
-use super::frame::{Frame, Frames, Lanes, Site, ballot, blend, lanes_holding, predicate};
+use super::frame::{Frame, Frames, Lanes, Site, ballot, blend, for_lanes, lanes_holding, predicate};
 use super::shuffle::{FixedShuffle, Route};
 use super::threads::{ALL_LANES, bits};
 use crate::abi::{CutKind, OperandKind};
@@ -190,7 +188,7 @@ fn perform(kind: CutKind, party: &impl Party) {
         CutKind::ReduceXor => reduce(party, 0, |a, b| a ^ b),
         CutKind::Elect => {
             let leader = members.trailing_zeros();
-            party.set_result(1, &array::from_fn(|lane| predicate(lane as u32 == leader)));
+            party.set_result(1, &for_lanes(|lane| predicate(lane as u32 == leader)));
             leader
         }
         CutKind::WarpSync
@@ -214,7 +212,8 @@ fn ayes(party: &impl Party) -> u32 {
 
 #[inline(always)]
 fn reduce(party: &impl Party, identity: u32, combine: impl Fn(u32, u32) -> u32) -> u32 {
-    blend(&[identity; _], party.members(), &party.operand(1)).into_iter().fold(identity, combine)
+    let values = blend(&[identity; _], party.members(), &party.operand(1));
+    values.iter().fold(identity, |total, &value| combine(total, value))
 }
 
 #[inline(always)]

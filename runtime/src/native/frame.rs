@@ -1,6 +1,6 @@
 //! Reads the operands of cuts from warps' frames, and writes their results there.
 
-use std::array;
+use std::ops::{BitAnd, BitXor};
 
 use crate::abi::{Cut, Operand, OperandKind, WARP_SIZE};
 
@@ -13,6 +13,17 @@ pub fn predicate(value: bool) -> u32 {
     u32::from(value).wrapping_neg()
 }
 
+/// The value of `f` for each lane. Unlike `array::from_fn`, it is always inlined, and so takes on the SIMD
+/// level of its caller.
+#[inline(always)]
+pub fn for_lanes<T: Copy + Default>(f: impl Fn(usize) -> T) -> Lanes<T> {
+    let mut values = [T::default(); _];
+    for (lane, value) in values.iter_mut().enumerate() {
+        *value = f(lane);
+    }
+    values
+}
+
 /// The mask of the lanes where a predicate is true.
 #[inline(always)]
 pub fn ballot(predicates: &Lanes) -> u32 {
@@ -22,13 +33,33 @@ pub fn ballot(predicates: &Lanes) -> u32 {
 /// The mask of the lanes that hold `value`.
 #[inline(always)]
 pub fn lanes_holding<T: Copy + Eq>(values: &Lanes<T>, value: T) -> u32 {
-    ballot(&array::from_fn(|lane| predicate(values[lane] == value)))
+    ballot(&for_lanes(|lane| predicate(values[lane] == value)))
 }
 
-/// Replaces the `lanes` of `old` with those of `new`.
+/// An unsigned integer that a slot holds.
+pub trait Word: Copy + Default + BitAnd<Output = Self> + BitXor<Output = Self> {
+    /// All ones or zero.
+    fn mask(value: bool) -> Self;
+}
+
+impl Word for u32 {
+    #[inline(always)]
+    fn mask(value: bool) -> Self {
+        predicate(value)
+    }
+}
+
+impl Word for u64 {
+    #[inline(always)]
+    fn mask(value: bool) -> Self {
+        u64::from(value).wrapping_neg()
+    }
+}
+
+/// Replaces the `lanes` of `old` with those of `new`. A choice by `if` would not be vectorized.
 #[inline(always)]
-pub fn blend<T: Copy>(old: &Lanes<T>, lanes: u32, new: &Lanes<T>) -> Lanes<T> {
-    array::from_fn(|lane| if lanes & 1 << lane != 0 { new[lane] } else { old[lane] })
+pub fn blend<T: Word>(old: &Lanes<T>, lanes: u32, new: &Lanes<T>) -> Lanes<T> {
+    for_lanes(|lane| old[lane] ^ (old[lane] ^ new[lane]) & T::mask(lanes & 1 << lane != 0))
 }
 
 /// A cut of the variant that is running.
@@ -118,6 +149,15 @@ impl Frame {
         }
     }
 
+    /// The mask of the lanes where the low 32 bits of an operand are `value`.
+    #[inline]
+    pub fn lanes_holding(self, operand: Operand, value: u32) -> u32 {
+        match operand.kind {
+            OperandKind::None | OperandKind::Constant => predicate(operand.value as u32 == value),
+            OperandKind::Slot32 | OperandKind::Slot64 => lanes_holding(&self.read(operand), value),
+        }
+    }
+
     /// Writes every lane of a 32-bit result.
     #[inline(always)]
     pub fn write(self, result: Operand, values: &Lanes) {
@@ -130,6 +170,8 @@ impl Frame {
     /// Leaves the other lanes alone: they may keep other values in the same slot.
     #[inline(always)]
     pub fn write_lanes(self, result: Operand, lanes: u32, values: &Lanes) {
-        self.write(result, &blend(&self.read(result), lanes, values));
+        if result.kind == OperandKind::Slot32 {
+            self.write(result, &blend(&self.read(result), lanes, values));
+        }
     }
 }

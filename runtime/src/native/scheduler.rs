@@ -5,7 +5,7 @@
 
 use super::barriers::Barriers;
 use super::collectives::{self, Collectives};
-use super::frame::{Frames, Site, lanes_holding};
+use super::frame::{Frames, Site};
 use super::stops::{Stop, Stops, Wait};
 use super::threads::{ALL_LANES, ThreadSet, bits};
 use crate::ErrorCode;
@@ -200,7 +200,7 @@ impl<'a> Scheduler<'a> {
             for stop in self.stops.iter().filter(|stop| stop.site.cut.kind == site.cut.kind) {
                 let (mask, waiting) = (stop.site.operand(0), stop.waiting.lanes(warp));
                 if mask.kind != OperandKind::None && waiting != 0 {
-                    let lanes = waiting & lanes_holding(&frame.read(mask), members);
+                    let lanes = waiting & frame.lanes_holding(mask, members);
                     self.party.push((stop.site, lanes));
                     present |= lanes;
                 }

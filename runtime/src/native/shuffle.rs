@@ -1,8 +1,6 @@
 //! Which lane a shuffle reads, and a fast way to shuffle full warps by constants.
 
-use std::array;
-
-use super::frame::{Frames, Lanes, Site, predicate};
+use super::frame::{Frames, Lanes, Site, for_lanes, predicate};
 use super::threads::bits;
 use crate::abi::{CutKind, Operand, OperandKind, WARP_SIZE};
 
@@ -54,7 +52,7 @@ impl Route {
 
     #[inline(always)]
     pub fn follow(&self, values: &Lanes) -> Lanes {
-        array::from_fn(|lane| values[(self.sources[lane] & LANE_BITS) as usize])
+        for_lanes(|lane| values[(self.sources[lane] & LANE_BITS) as usize])
     }
 }
 
