@@ -37,6 +37,7 @@
 
 mod api;
 mod diagnostic;
+mod expand;
 mod ir;
 mod ptx;
 mod source;

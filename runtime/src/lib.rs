@@ -14,6 +14,7 @@ mod matrix;
 mod module;
 mod native;
 mod options;
+mod softfloat;
 
 pub use abi::Param;
 pub use error::{Error, ErrorCode};

@@ -171,6 +171,10 @@ impl<'f> Builder<'f> {
         self.unary(Unary::Not, a)
     }
 
+    pub fn neg(&self, a: Value) -> Value {
+        self.sub(self.literal(self.ty(a), 0), a)
+    }
+
     /// Extends or truncates a 32- or 64-bit integer to the width of `ty`.
     pub fn resize(&self, a: Value, ty: Type, signed: bool) -> Value {
         match (self.ty(a).bits(), ty.bits()) {
@@ -209,6 +213,11 @@ impl<'f> Builder<'f> {
 
     pub fn ne(&self, a: Value, b: impl Operand) -> Value {
         self.compare(Condition::Ne, a, b)
+    }
+
+    /// Whether the highest bit is set.
+    pub fn is_negative(&self, a: Value) -> Value {
+        self.compare(Condition::LtSigned, a, 0)
     }
 
     /// In vector form the condition may be a scalar.

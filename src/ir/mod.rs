@@ -9,6 +9,7 @@
 //! - No edge leads to the entry block.
 
 mod builder;
+mod division;
 mod eval;
 mod known_bits;
 mod op;
@@ -16,6 +17,8 @@ mod simplify;
 mod types;
 
 pub use builder::*;
+#[cfg(test)]
+pub use eval::evaluate;
 pub use op::*;
 pub use types::*;
 

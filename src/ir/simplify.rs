@@ -98,9 +98,18 @@ impl Rules<'_, '_> {
         match op {
             Sub | Xor if x == y => self.constant(0),
             And | Or | MinSigned | MinUnsigned | MaxSigned | MaxUnsigned if x == y => Some(x),
+            Shl | ShrSigned | ShrUnsigned | RotateLeft if let Some(count) = self.unmasked_count(y) => {
+                Some(self.b.binary(op, x, count))
+            }
             Add | Or | Xor => self.rotation(x, y).or_else(|| self.rotation(y, x)),
             _ => self.unsigned_twin(op, x, y),
         }
+    }
+
+    /// A shift takes its count modulo the width anyway.
+    fn unmasked_count(&self, count: Value) -> Option<Value> {
+        let (inner, mask) = self.with_constant(count, And)?;
+        (!mask & u64::from(self.ty.bits() - 1) == 0).then_some(inner)
     }
 
     fn rotation(&self, left: Value, right: Value) -> Option<Value> {
@@ -142,21 +151,16 @@ impl Rules<'_, '_> {
             },
             MinUnsigned if self.possible(x) <= c => Some(x),
             DivUnsigned if c.is_power_of_two() => Some(b.shr_unsigned(x, c.ilog2())),
-            DivUnsigned if c != 0 => Some(self.divide_by_constant(x, c)),
+            DivUnsigned if c != 0 => Some(division::unsigned(b, x, c)),
             RemUnsigned if c.is_power_of_two() => Some(b.and(x, c - 1)),
             RemUnsigned if c != 0 => Some(b.sub(x, b.mul(b.binary(DivUnsigned, x, c), c))),
+            DivSigned | RemSigned if ty.signed(c) > 0 && self.is_non_negative(x) => {
+                self.unsigned_twin(op, x, b.constant(ty, c))
+            }
+            DivSigned if c != 0 => Some(division::signed(b, x, ty.signed(c))),
+            RemSigned if c != 0 => Some(b.sub(x, b.mul(b.binary(DivSigned, x, c), c))),
             _ => self.unsigned_twin(op, x, b.constant(ty, c)),
         }
-    }
-
-    /// Multiplies by the reciprocal, rounded up to one bit more than the type holds.
-    fn divide_by_constant(&self, x: Value, divisor: u64) -> Value {
-        let b = self.b;
-        let log = divisor.ilog2() + 1;
-        let excess = (1u128 << log) - u128::from(divisor);
-        let reciprocal = ((excess << self.ty.bits()) / u128::from(divisor) + 1) as u64;
-        let estimate = b.binary(MulHighUnsigned, x, reciprocal);
-        b.shr_unsigned(b.add(b.shr_unsigned(b.sub(x, estimate), 1), estimate), log - 1)
     }
 
     fn shift(&self, op: Binary, x: Value, count: u64) -> Option<Value> {

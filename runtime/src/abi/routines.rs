@@ -22,4 +22,17 @@ pub enum RoutineId {
     /// `= pointer to six words`: the address, then the low and high halves of the expected and the new
     /// value, then nonzero to swap whatever is there. The old value replaces the expected one.
     CompareAndSwap128 = 5,
+    /// `a * b + c = direction, a, b, c`, in binary64.
+    FmaDirected = 6,
+    /// `a / b = direction, a, b`, in binary64.
+    DivDirected = 7,
+    /// `square root = direction, a`, in binary64.
+    SqrtDirected = 8,
+}
+
+/// Which way a routine rounds.
+pub mod direction {
+    pub const ZERO: u64 = 0;
+    pub const DOWN: u64 = 1;
+    pub const UP: u64 = 2;
 }

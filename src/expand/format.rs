@@ -1,0 +1,162 @@
+//! The floating-point formats that are narrower than binary32. Their values are worked on as binary32.
+
+use super::math::Math;
+use super::rounding::{Direction, Nearest};
+use crate::ir::{Builder, Subnormals, Type, Value, low_bits};
+use crate::ptx::{self, Rounding};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Format {
+    exponent_bits: u32,
+    fraction_bits: u32,
+}
+
+const F16: Format = Format { exponent_bits: 5, fraction_bits: 10 };
+const BF16: Format = Format { exponent_bits: 8, fraction_bits: 7 };
+const TF32: Format = Format { exponent_bits: 8, fraction_bits: 10 };
+const E5M2: Format = Format { exponent_bits: 5, fraction_bits: 2 };
+/// It has no infinity: all but the last of the codes with the top exponent are numbers.
+const E4M3: Format = Format { exponent_bits: 4, fraction_bits: 3 };
+
+/// The arithmetic for decoded values of a type. `ftz` applies only to `.f32`.
+pub fn math<'a, 'f>(b: &'a Builder<'f>, ty: ptx::Type, ftz: bool) -> Math<'a, 'f> {
+    let subnormals = match Format::of(ty) {
+        Some(format) if !format.has_full_range() => Subnormals::Any,
+        _ if ftz && ty == ptx::Type::F32 => Subnormals::Flush,
+        _ => Subnormals::Keep,
+    };
+    Math::new(b, Type::holding(ty.bits()), subnormals)
+}
+
+/// One element of a float type, as binary32 or binary64. `ftz` applies only to the narrow types.
+pub fn decode(b: &Builder, ty: ptx::Type, code: Value, ftz: bool) -> Value {
+    match Format::of(ty) {
+        Some(format) => format.decode(b, if ftz { format.flush(b, code) } else { code }),
+        None => code,
+    }
+}
+
+impl Format {
+    /// The format of the type's elements, if it is narrow.
+    pub fn of(ty: ptx::Type) -> Option<Self> {
+        match ty {
+            ptx::Type::F16 | ptx::Type::F16x2 => Some(F16),
+            ptx::Type::Bf16 | ptx::Type::Bf16x2 => Some(BF16),
+            ptx::Type::Tf32 => Some(TF32),
+            ptx::Type::E5m2x2 => Some(E5M2),
+            ptx::Type::E4m3x2 => Some(E4M3),
+            _ => None,
+        }
+    }
+
+    /// Whether its exponent is that of binary32, so that its subnormals are subnormal there too.
+    pub fn has_full_range(self) -> bool {
+        self.exponent_bits == 8
+    }
+
+    pub fn sign_bit(self) -> u64 {
+        1 << (self.exponent_bits + self.fraction_bits)
+    }
+
+    pub fn one(self) -> u64 {
+        u64::from(self.bias()) << self.fraction_bits
+    }
+
+    pub fn largest(self) -> f64 {
+        match self {
+            E4M3 => 448.0,
+            _ => (2.0 - 0.5f64.powi(self.fraction_bits as i32)) * 2f64.powi(self.bias() as i32),
+        }
+    }
+
+    fn bias(self) -> u32 {
+        (1 << (self.exponent_bits - 1)) - 1
+    }
+
+    fn least_normal(self) -> f64 {
+        2f64.powi(1 - self.bias() as i32)
+    }
+
+    /// The bits of binary32's fraction that this format lacks.
+    fn dropped_bits(self) -> u32 {
+        23 - self.fraction_bits
+    }
+
+    /// The NaN that a GPU gives.
+    fn nan(self) -> u64 {
+        self.sign_bit() - 1
+    }
+
+    pub fn flush(self, b: &Builder, code: Value) -> Value {
+        let exponent = b.and(code, low_bits(self.exponent_bits) << self.fraction_bits);
+        b.select(b.eq(exponent, 0), b.and(code, self.sign_bit()), code)
+    }
+
+    fn decode(self, b: &Builder, code: Value) -> Value {
+        let math = Math::new(b, Type::B32, Subnormals::Any);
+        let aligned = b.shl(code, self.dropped_bits());
+        if self.has_full_range() {
+            return aligned;
+        }
+        // Setting the bits above the exponent turns its top value into that of infinity and NaN.
+        let filler = 0xff & !low_bits(self.exponent_bits) as u32;
+        let magnitude = if self == E4M3 {
+            let magnitude = b.and(code, self.nan());
+            let rebiased = b.add(b.shl(magnitude, self.dropped_bits()), (127 - self.bias()) << 23);
+            b.select(b.ne(magnitude, self.nan()), rebiased, f64::NAN)
+        } else {
+            math.mul(b.or(aligned, filler << 23), 2f64.powi(127 - (filler + self.bias()) as i32))
+        };
+        // A subnormal was read with a leading one. Taking that away lessens only such values.
+        let magnitude = math.lesser(math.mul_add(magnitude, 2.0, -self.least_normal()), magnitude);
+        b.or(magnitude, math.sign(b.shl(code, 31 - self.sign_bit().ilog2())))
+    }
+
+    /// Rounds a binary32 value to this format. The bits above the code may hold anything.
+    pub fn encode(self, b: &Builder, x: Value, rounding: Rounding) -> Value {
+        let math = Math::new(b, Type::B32, Subnormals::Any);
+        let code = if self.has_full_range() {
+            self.shorten(b, x, rounding)
+        } else if rounding == Rounding::NearestEven {
+            self.nearest(math, x)
+        } else {
+            let code = self.nearest(math, x);
+            let rounded = self.decode(b, b.and(code, 2 * self.sign_bit() - 1));
+            let math = math.with(Subnormals::Keep);
+            let (too_high, too_low) = (math.lt(x, rounded), math.lt(rounded, x));
+            Nearest { bits: code, negative: b.is_negative(x), too_high, too_low }
+                .redirect(b, Direction::from(rounding))
+        };
+        let code = b.select(math.is_nan(x), b.constant(Type::B32, self.nan()), code);
+        if self == TF32 { b.shl(code, self.dropped_bits()) } else { code }
+    }
+
+    /// Rounds by adding to the bits that are about to be dropped.
+    fn shorten(self, b: &Builder, x: Value, rounding: Rounding) -> Value {
+        let count = self.dropped_bits();
+        let dropped = low_bits(count);
+        let increment = match rounding {
+            Rounding::NearestEven => b.add(b.and(b.shr_unsigned(x, count), 1), dropped / 2),
+            Rounding::NearestAway => b.constant(Type::B32, dropped / 2 + 1),
+            Rounding::Zero => b.constant(Type::B32, 0),
+            Rounding::Down => b.and(b.shr_signed(x, 31), dropped),
+            Rounding::Up => b.and(b.not(b.shr_signed(x, 31)), dropped),
+        };
+        b.shr_unsigned(b.add(x, increment), count)
+    }
+
+    /// Lets the adder round: a value that is added to a number whose last place is its own in this format
+    /// leaves its significand in the low bits of the sum.
+    fn nearest(self, math: Math, x: Value) -> Value {
+        let b = math.b;
+        let overflow = 2f64.powi(1 << (self.exponent_bits - 1)).max(self.largest());
+        let magnitude = math.lesser(math.abs(x), overflow);
+        let power = math.greater(b.and(magnitude, f64::INFINITY), self.least_normal());
+        // The low bits of that number also carry what corrects the exponent's bias.
+        let correction =
+            ((128 - self.bias()) << self.fraction_bits).wrapping_neg() % (2 * self.sign_bit() as u32);
+        let sum = math.add(magnitude, b.add(power, (self.dropped_bits() << 23) + correction));
+        let code = b.add(sum, b.shr_unsigned(power, self.dropped_bits()));
+        b.or(code, b.and(b.shr_unsigned(x, 31 - self.sign_bit().ilog2()), self.sign_bit()))
+    }
+}
