@@ -7,8 +7,11 @@ use crate::ptx::{self, BitOp};
 pub fn expand(b: &Builder, op: BitOp, ty: ptx::Type, sources: &[Value]) -> Value {
     let (x, signed) = (sources[0], ty.is_signed());
     let count = |index: usize, clamp: bool| if clamp { sources[index] } else { b.and(sources[index], 31) };
-    // Only the low byte of a field's position or length counts.
-    let extent = |index: usize| b.and(sources[index], 0xff);
+    // The manual takes the low byte of a field's position and length. A GPU does so only for 32 bits.
+    let extent = |index: usize| match ty.bits() {
+        64 => fields::min(b, sources[index], 64, false),
+        _ => b.and(sources[index], 0xff),
+    };
     match op {
         BitOp::And => b.and(x, sources[1]),
         BitOp::Or => b.or(x, sources[1]),

@@ -101,7 +101,8 @@ fn between_floats(b: &Builder, conversion: Conversion, code: Value) -> Value {
     };
     if conversion.saturate {
         // Rounding up can make something of a subnormal, whatever the result's format.
-        x = if result.flushes() { result } else { result.with(Subnormals::Keep) }.saturate(x);
+        let keeps = conversion.rounding == Some(Rounding::Up) && !ftz;
+        x = if keeps { result.with(Subnormals::Keep) } else { result }.saturate(x);
     }
     if conversion.relu {
         x = result.rectify(x);

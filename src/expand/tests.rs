@@ -46,6 +46,7 @@ impl Expansion {
                 |op, bits: &[u64]| ir::evaluate(op, ty, function[args[0]].ty, bits).unwrap() & ty.all_ones();
             let bits: SmallVec<[u64; 3]> = args.iter().map(|arg| values[arg.as_u32() as usize]).collect();
             values[value.as_u32() as usize] = match op {
+                Op::Select => bits[if bits[0] == 1 { 1 } else { 2 }],
                 Op::Float(Float::MulAdd, mode) if !self.fused => evaluate(
                     Op::Float(Float::Add, mode),
                     &[evaluate(Op::Float(Float::Mul, mode), &bits[..2]), bits[2]],
