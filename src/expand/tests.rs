@@ -150,7 +150,7 @@ fn sin_and_cos_are_within_their_bounds() {
         for (limit, bound) in [(2.0 * PI, -20.5f64), (100.0 * PI, -14.7)] {
             sweep(op, between(-limit, limit), exact, |result, exact| (result - exact).abs() <= bound.exp2());
         }
-        sweep(op, every_magnitude(), exact, |result, _| result.abs() <= 1.000_001);
+        sweep(op, every_magnitude(), exact, |result, _| result.abs() <= 1.0);
     }
 }
 
