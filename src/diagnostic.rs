@@ -72,6 +72,14 @@ impl Diagnostic {
         self.kind == Kind::Unsupported
     }
 
+    /// The message and its place, to be quoted in another message.
+    pub fn summary(&self, sources: &Sources) -> String {
+        match self.span.map(|span| sources.location(span)) {
+            Some(Location { file, line, column }) => format!("{file}:{line}:{column}: {}", self.message),
+            None => self.message.clone(),
+        }
+    }
+
     fn in_full(&self, sources: &Sources) -> String {
         let snippet = |span, kind: AnnotationKind, label: Option<&'static str>| {
             let excerpt = sources.excerpt(span);

@@ -36,12 +36,14 @@
 #![warn(missing_docs)]
 
 mod api;
+mod check;
 mod diagnostic;
 mod expand;
 mod ir;
 mod ptx;
 mod source;
 mod span;
+mod syntax;
 
 pub use api::{Engine, Error, ErrorKind, Form, Input, Instance, Kernel, Options, Program};
 pub use ptxaot_runtime::{Dim3, ErrorCode, LaunchOptions, Param};

@@ -1,9 +1,9 @@
 //! PTX that has not been checked yet.
 
-use super::pending::{check, syntax};
 use super::{Error, Program};
 use crate::diagnostic::Diagnostics;
 use crate::source::Sources;
+use crate::{check, syntax};
 
 /// PTX sources to be linked into one [`Program`], and which of their kernels it is to have.
 ///
@@ -68,7 +68,7 @@ impl Input {
         let sources = self.sources()?;
         let files =
             syntax::parse(&sources).map_err(|diagnostics| Error::diagnosed(&diagnostics, &sources))?;
-        Ok(files.iter().map(|file| format!("{file:#?}\n")).collect())
+        Ok(files.iter().map(|file| file.to_string()).collect())
     }
 
     fn sources(&self) -> Result<Sources, Error> {

@@ -9,27 +9,6 @@ fn missing<T>(stage: &str) -> Result<T, Diagnostics> {
     Err(Diagnostic::unplaced(format!("this build has no {stage}")).into_unsupported().into())
 }
 
-pub mod syntax {
-    use super::*;
-
-    pub fn parse(_: &Sources) -> Result<Vec<()>, Diagnostics> {
-        missing("parser")
-    }
-}
-
-pub mod check {
-    use super::*;
-
-    pub struct Selection {
-        pub kernels: Vec<String>,
-        pub skip_unsupported: bool,
-    }
-
-    pub fn check<T>(_: &Sources, _: &[T], _: &Selection) -> Result<Module, Diagnostics> {
-        missing("checker")
-    }
-}
-
 pub mod interp {
     use super::*;
     use ptxaot_runtime::{Error, LaunchOptions, engine::Arguments};

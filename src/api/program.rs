@@ -54,7 +54,8 @@ pub enum Form {
 
 impl Program {
     pub(super) fn new(sources: Sources, module: ptx::Module) -> Self {
-        Self { sources, module, warnings: String::new() }
+        let warnings: Vec<_> = module.skipped.iter().map(|message| format!("warning: {message}")).collect();
+        Self { sources, module, warnings: warnings.join("\n") }
     }
 
     /// The kernels that were selected, in source order.
@@ -79,7 +80,7 @@ impl Program {
     pub fn print(&self, form: Form, options: &Options) -> Result<String, Error> {
         let settings = options.settings()?;
         let form = match form {
-            Form::Checked => return Ok(format!("{:#?}\n", self.module)),
+            Form::Checked => return Ok(self.module.to_string()),
             Form::Ssa => pipeline::Form::Ssa,
             Form::Regions => pipeline::Form::Regions,
             Form::Vector => pipeline::Form::Vector,

@@ -16,7 +16,9 @@ pub enum Compute {
     /// `selp`
     Select,
     /// `slct`
-    SelectBySign { ftz: bool },
+    SelectBySign {
+        ftz: bool,
+    },
     /// The type is the instruction's: that of the first source.
     Integer(IntegerOp, Type),
     /// `d, carry out = a, b, [c], carry in`. The flag is an ordinary predicate register here. An
@@ -34,7 +36,10 @@ pub enum Compute {
     /// `d = a`, or `d = a, b` where two values are packed.
     Convert(Conversion),
     /// `cvt.pack.sat`: `d = a, b, [c]`, to fields of `bits` bits.
-    ConvertPack { bits: u8, signed: bool },
+    ConvertPack {
+        bits: u8,
+        signed: bool,
+    },
     Video(Video),
 }
 
@@ -83,20 +88,32 @@ pub enum BitOp {
     Not,
     Cnot,
     /// `d = a, b, c`; with `combine`, `d, p = a, b, c, q`.
-    Lop3 { table: u8, combine: Option<BoolOp> },
+    Lop3 {
+        table: u8,
+        combine: Option<BoolOp>,
+    },
     Shl,
     Shr,
     /// `shf`
-    Funnel { left: bool, clamp: bool },
+    Funnel {
+        left: bool,
+        clamp: bool,
+    },
     Popc,
     Clz,
-    Bfind { shift_amount: bool },
+    Bfind {
+        shift_amount: bool,
+    },
     Fns,
     Brev,
     Bfe,
     Bfi,
-    Szext { clamp: bool },
-    Bmsk { clamp: bool },
+    Szext {
+        clamp: bool,
+    },
+    Bmsk {
+        clamp: bool,
+    },
     Prmt(Permute),
 }
 

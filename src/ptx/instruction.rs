@@ -21,6 +21,12 @@ pub struct Operand {
     pub value: Value,
 }
 
+impl Operand {
+    pub fn literal(ty: Type, bits: u64) -> Self {
+        Self { ty, value: Value::Literal(bits) }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value {
     Register(RegisterId),
@@ -68,7 +74,9 @@ pub enum Op {
     /// `isspacep`: `p = generic`
     InSpace(Space),
     /// `local address = size`
-    Alloca { align: u32 },
+    Alloca {
+        align: u32,
+    },
     /// `local address =`
     StackSave,
     /// `= local address`
@@ -92,7 +100,10 @@ pub enum Op {
     Barrier(Barrier),
     /// With `sync`, the member mask is the last source. Without, the members are the lanes that
     /// execute the instruction together.
-    Warp { op: WarpOp, sync: bool },
+    Warp {
+        op: WarpOp,
+        sync: bool,
+    },
     Matrix(Matrix),
 }
 

@@ -13,6 +13,7 @@
 mod compute;
 mod instruction;
 mod matrix;
+mod print;
 mod special;
 mod types;
 
@@ -58,6 +59,8 @@ pub struct Module {
     pub kernels: Vec<Kernel>,
     /// The size of the `.const` window, which all kernels share.
     pub const_size: u64,
+    /// A message for each kernel that was left out because it reaches something unsupported.
+    pub skipped: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -1,5 +1,7 @@
 //! Types, state spaces and the modifiers that several instruction families share.
 
+use std::fmt;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Pred,
@@ -29,7 +31,58 @@ pub enum Type {
     E5m2x2,
 }
 
+const TYPE_NAMES: &[(Type, &str)] = &[
+    (Type::Pred, "pred"),
+    (Type::B8, "b8"),
+    (Type::B16, "b16"),
+    (Type::B32, "b32"),
+    (Type::B64, "b64"),
+    (Type::B128, "b128"),
+    (Type::U8, "u8"),
+    (Type::U16, "u16"),
+    (Type::U32, "u32"),
+    (Type::U64, "u64"),
+    (Type::S8, "s8"),
+    (Type::S16, "s16"),
+    (Type::S32, "s32"),
+    (Type::S64, "s64"),
+    (Type::U16x2, "u16x2"),
+    (Type::S16x2, "s16x2"),
+    (Type::F16, "f16"),
+    (Type::F16x2, "f16x2"),
+    (Type::Bf16, "bf16"),
+    (Type::Bf16x2, "bf16x2"),
+    (Type::Tf32, "tf32"),
+    (Type::F32, "f32"),
+    (Type::F64, "f64"),
+    (Type::E4m3x2, "e4m3x2"),
+    (Type::E5m2x2, "e5m2x2"),
+];
+
 impl Type {
+    /// From its name without the dot.
+    pub fn from_name(name: &str) -> Option<Type> {
+        TYPE_NAMES.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
+    }
+
+    pub fn name(self) -> &'static str {
+        TYPE_NAMES.iter().find(|entry| entry.0 == self).expect("every type has a name").1
+    }
+
+    /// The `.b` type of this size.
+    pub fn untyped(bits: u32) -> Option<Type> {
+        [Type::B8, Type::B16, Type::B32, Type::B64, Type::B128].into_iter().find(|ty| ty.bits() == bits)
+    }
+
+    pub fn is_untyped(self) -> bool {
+        matches!(self, Type::B8 | Type::B16 | Type::B32 | Type::B64 | Type::B128)
+    }
+
+    /// Whether this is a scalar integer, signed or unsigned.
+    pub fn is_integer(self) -> bool {
+        self.is_signed() || matches!(self, Type::U8 | Type::U16 | Type::U32 | Type::U64)
+    }
+
     pub fn bits(self) -> u32 {
         use Type::*;
         match self {
@@ -77,6 +130,25 @@ pub enum Space {
     Local,
     Const,
     Param,
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, ".{}", self.name())
+    }
+}
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Space::Generic => "generic",
+            Space::Global => ".global",
+            Space::Shared => ".shared",
+            Space::Local => ".local",
+            Space::Const => ".const",
+            Space::Param => ".param",
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

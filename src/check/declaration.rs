@@ -1,0 +1,243 @@
+//! What the qualifiers of a declaration say, and the sizes that follow from them.
+
+use super::Checked;
+use crate::diagnostic::Diagnostic;
+use crate::ptx::{Space, Type};
+use crate::syntax::{self, Declaration, Declarator, Directive, Expression};
+use ptxaot_runtime::abi::WINDOW_ALIGN;
+use std::borrow::Cow;
+
+const TYPES: &str =
+    ".pred .b8 .b16 .b32 .b64 .b128 .u8 .u16 .u32 .u64 .s8 .s16 .s32 .s64 .f16 .f16x2 .f32 .f64";
+const OTHER_QUALIFIERS: &str = ".reg .global .shared .local .const .param .tex .align .v2 .v4 .ptr";
+/// The most variables that one `name<count>` may declare in memory. Registers have no such limit.
+const MAX_RANGE: u64 = 4096;
+const MAX_GLOBAL_ALIGN: u64 = 1 << 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Register,
+    Memory(Space),
+    /// A texture, sampler or surface.
+    Opaque,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Declared {
+    pub storage: Storage,
+    pub ty: Type,
+    /// 1, or the length of the vector.
+    pub lanes: u32,
+    pub align: u32,
+}
+
+impl Declared {
+    pub fn read(declaration: &Declaration) -> Checked<Self> {
+        let all = &declaration.qualifiers[..];
+        // What follows `.ptr` describes the memory that a parameter points to.
+        let pointer = all.iter().position(|qualifier| qualifier.name.text == ".ptr");
+        let (own, pointee) = all.split_at(pointer.unwrap_or(all.len()));
+        let (mut storage, mut ty, mut lanes, mut align, mut opaque) = (None, None, None, None, false);
+        for qualifier in own {
+            let name = qualifier.name;
+            let repeated = match name.text {
+                ".align" if ty.is_some() && storage == Some(Storage::Memory(Space::Param)) => {
+                    alignment(qualifier).map(|_| false)?
+                }
+                ".align" => align.replace((alignment(qualifier)?, name.span)).is_some(),
+                _ if !qualifier.values.is_empty() => {
+                    return Err(Diagnostic::invalid(name.span, format!("`{name}` takes no number")));
+                }
+                ".v2" | ".v4" if ty.is_some() => {
+                    return Err(Diagnostic::invalid(
+                        name.span,
+                        format!("`{name}` must come before the type"),
+                    ));
+                }
+                ".v2" => lanes.replace(2).is_some(),
+                ".v4" => lanes.replace(4).is_some(),
+                ".texref" | ".samplerref" | ".surfref" => {
+                    opaque = true;
+                    ty.replace(Type::B64).is_some()
+                }
+                text if let Some(found) = state_space(text) => storage.replace(found).is_some(),
+                text if TYPES.split(' ').any(|known| known == text) => {
+                    std::mem::replace(&mut ty, Type::from_name(&text[1..])).is_some()
+                }
+                _ => return Err(unknown_qualifier(qualifier)),
+            };
+            if repeated {
+                let message = format!("`{name}` conflicts with an earlier part of the declaration");
+                return Err(Diagnostic::invalid(name.span, message));
+            }
+        }
+        let name = declaration.names[0].name;
+        let fault = |what: &str| Diagnostic::invalid(name.span, format!("`{name}` {what}"));
+        let storage = storage.ok_or_else(|| fault("needs a state space, such as `.reg` or `.global`"))?;
+        let ty = ty.ok_or_else(|| fault("needs a type"))?;
+        check_pointee(storage, pointee)?;
+        let lanes = lanes.unwrap_or(1);
+        if ty == Type::Pred && (storage != Storage::Register || lanes > 1) {
+            return Err(fault("is a predicate, so it must be a scalar in `.reg`"));
+        }
+        if ty.bits() * lanes > 128 {
+            return Err(fault("is a vector of more than 128 bits"));
+        }
+        let limit =
+            if storage == Storage::Memory(Space::Global) { MAX_GLOBAL_ALIGN } else { WINDOW_ALIGN as u64 };
+        let align = match align {
+            Some((bytes, span)) if bytes > limit => {
+                return Err(Diagnostic::unsupported(
+                    span,
+                    format!("alignments above {limit} are not supported"),
+                ));
+            }
+            Some((bytes, _)) => (bytes as u32).max(ty.bytes() * lanes),
+            None => ty.bytes() * lanes,
+        };
+        Ok(Self { storage: if opaque { Storage::Opaque } else { storage }, ty, lanes, align })
+    }
+
+    pub fn element_size(self) -> u64 {
+        (self.ty.bytes() * self.lanes).into()
+    }
+
+    /// The size in bytes, or `None` for an array whose length is left open.
+    pub fn size(self, declarator: &Declarator) -> Checked<Option<u64>> {
+        let name = declarator.name;
+        let fault = |what: &str| Diagnostic::invalid(name.span, format!("`{name}` {what}"));
+        let initializer = declarator.initializer.as_ref().map(|value| &value.expression);
+        if initializer.is_some() && !matches!(self.storage, Storage::Memory(Space::Global | Space::Const)) {
+            return Err(fault("cannot have an initializer: only `.global` and `.const` variables can"));
+        }
+        if self.storage == Storage::Register && !declarator.dimensions.is_empty() {
+            return Err(fault("is an array, so it cannot be in `.reg`"));
+        }
+        let mut size = Some(self.element_size());
+        for (depth, length) in declarator.dimensions.iter().enumerate().rev() {
+            let length = match (length, initializer) {
+                (&Some(length @ 1..), _) => length,
+                _ if depth > 0 => return Err(fault("may leave only its first dimension open")),
+                (_, Some(Expression::Vector(elements))) => elements.len() as u64,
+                _ => return Ok(None),
+            };
+            size = size.and_then(|size| size.checked_mul(length));
+        }
+        size.map(Some).ok_or_else(|| fault("is too large"))
+    }
+
+    pub fn known_size(self, declarator: &Declarator) -> Checked<u64> {
+        let name = declarator.name;
+        self.size(declarator)?.ok_or_else(|| {
+            Diagnostic::invalid(name.span, format!("the array `{name}` needs a length"))
+                .with_help("dynamic shared memory is declared outside functions, as `.extern .shared`")
+        })
+    }
+
+    /// The type and number of the scalars that a register of this kind is flattened into.
+    pub fn pieces(self) -> (Type, u32) {
+        if self.ty == Type::B128 { (Type::B64, 2) } else { (self.ty, self.lanes) }
+    }
+}
+
+/// The names of the variables in memory that `declarator` declares.
+pub fn variable_names<'a>(declarator: &Declarator<'a>) -> Checked<Vec<Cow<'a, str>>> {
+    let name = declarator.name;
+    match declarator.range {
+        None => Ok(vec![name.text.into()]),
+        Some(count @ ..=MAX_RANGE) => Ok((0..count).map(|index| format!("{name}{index}").into()).collect()),
+        Some(_) => Err(Diagnostic::unsupported(
+            name.span,
+            format!("ranges of more than {MAX_RANGE} names are supported only for registers"),
+        )),
+    }
+}
+
+fn state_space(name: &str) -> Option<Storage> {
+    Some(match name {
+        ".reg" => Storage::Register,
+        ".tex" => Storage::Opaque,
+        ".global" => Storage::Memory(Space::Global),
+        ".shared" => Storage::Memory(Space::Shared),
+        ".local" => Storage::Memory(Space::Local),
+        ".param" => Storage::Memory(Space::Param),
+        ".const" => Storage::Memory(Space::Const),
+        _ if name.starts_with(".const[") => Storage::Memory(Space::Const),
+        _ => return None,
+    })
+}
+
+fn alignment(qualifier: &Directive) -> Checked<u64> {
+    match qualifier.values[..] {
+        [bytes] if bytes.is_power_of_two() => Ok(bytes),
+        _ => Err(Diagnostic::invalid(qualifier.name.span, "`.align` needs a power of two")),
+    }
+}
+
+fn check_pointee(storage: Storage, qualifiers: &[Directive]) -> Checked<()> {
+    qualifiers.iter().try_for_each(|qualifier| match qualifier.name.text {
+        _ if storage != Storage::Memory(Space::Param) => {
+            Err(Diagnostic::invalid(qualifier.name.span, "only a parameter can be a `.ptr`"))
+        }
+        ".align" => alignment(qualifier).map(drop),
+        ".ptr" | ".global" | ".shared" | ".local" | ".const" | ".texref" | ".samplerref" | ".surfref" => {
+            Ok(())
+        }
+        _ => Err(unknown_qualifier(qualifier)),
+    })
+}
+
+fn unknown_qualifier(qualifier: &Directive) -> Diagnostic {
+    let name = qualifier.name;
+    let error = Diagnostic::invalid(name.span, format!("`{name}` cannot be part of a declaration"));
+    match Type::from_name(&name.text[1..]) {
+        Some(ty) => error.with_help(format!("values of this type are kept in `.b{}`", ty.bits())),
+        None => error.suggesting(name.text, TYPES.split(' ').chain(OTHER_QUALIFIERS.split(' '))),
+    }
+}
+
+/// A parameter or a result of a function.
+#[derive(Clone, Copy, Debug)]
+pub struct Formal {
+    pub declared: Declared,
+    /// `None` for the open array that takes variadic arguments.
+    pub size: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Signature {
+    pub results: Vec<Formal>,
+    pub params: Vec<Formal>,
+}
+
+/// The size of each result and each parameter, once flattened. A call needs no more to agree.
+pub type Shape = [Vec<u64>; 2];
+
+impl Signature {
+    pub fn read(signature: &syntax::Signature) -> Checked<Self> {
+        let formal = |declaration: &Declaration| {
+            let (declared, declarator) = (Declared::read(declaration)?, &declaration.names[0]);
+            let in_place = matches!(
+                declared.storage,
+                Storage::Register | Storage::Opaque | Storage::Memory(Space::Param)
+            );
+            if !in_place || declarator.range.is_some() {
+                let message = "a parameter must be one variable in `.param` or `.reg`";
+                return Err(Diagnostic::invalid(declarator.name.span, message));
+            }
+            Ok(Formal { declared, size: declared.size(declarator)? })
+        };
+        Ok(Self {
+            results: signature.results.iter().map(formal).collect::<Checked<_>>()?,
+            params: signature.params.iter().map(formal).collect::<Checked<_>>()?,
+        })
+    }
+
+    pub fn shape(&self) -> Shape {
+        let sizes = |formal: &Formal| match (formal.declared.storage, formal.declared.pieces()) {
+            (Storage::Register, (ty, count)) => std::iter::repeat_n(ty.bytes().into(), count as usize),
+            _ => std::iter::repeat_n(formal.size.unwrap_or(0), 1),
+        };
+        [&self.results, &self.params].map(|formals| formals.iter().flat_map(sizes).collect())
+    }
+}

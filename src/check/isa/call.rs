@@ -1,0 +1,183 @@
+//! `call`: direct, through a pointer, and to the runtime.
+
+use super::control::name;
+use crate::check::address::narrow_addressing;
+use crate::check::declaration::{Formal, Signature, Storage};
+use crate::check::decode::Site;
+use crate::check::operand::{Fit, is_sink};
+use crate::check::program::system_call;
+use crate::check::scope::Binding;
+use crate::check::{Checked, counted};
+use crate::diagnostic::Diagnostic;
+use crate::ptx::{Call, Callee, Destination, FunctionId, Op, Passed, Space, Type};
+use crate::syntax::{Expression, Labelled, Operand, Word};
+
+pub const VARIADIC: &str = "functions with a variable number of arguments are not supported";
+
+/// `call (results), target, (arguments), prototype`, of which only the target is required.
+pub fn call(site: &mut Site) -> Checked<Op> {
+    let mut rest = site.operands;
+    let results = take_list(&mut rest);
+    let target = rest.split_off_first().ok_or_else(|| site.invalid("`call` needs a function"))?;
+    let arguments = take_list(&mut rest);
+    let (callee, signature, is_open) = match rest {
+        [] => direct(site, name(target)?)?,
+        [prototype] => indirect(site, target, name(prototype)?)?,
+        [_, excess, ..] => return Err(Diagnostic::invalid(excess.span, "`call` has too many operands")),
+    };
+    if signature.params.iter().any(|formal| formal.size.is_none()) {
+        return Err(Diagnostic::unsupported(target.span, VARIADIC));
+    }
+    let mut passed = [Vec::new(), Vec::new()];
+    let sides = [(results, &signature.results, "result"), (arguments, &signature.params, "argument")];
+    for ((operands, formals, noun), passed) in sides.into_iter().zip(&mut passed) {
+        if operands.len() != formals.len() {
+            let expected = counted(formals.len(), noun);
+            let message = format!("`{target}` has {expected}, but the call has {}", operands.len());
+            return Err(Diagnostic::invalid(target.span, message));
+        }
+        for (operand, formal) in operands.iter().zip(formals) {
+            passed.extend(pass(site, operand, formal, noun == "result")?);
+        }
+    }
+    if is_open {
+        site.body.uses.open_calls.push((site.body.function.body.len(), signature.shape()));
+    }
+    let [results, arguments] = passed;
+    Ok(Op::Call(Box::new(Call { callee, arguments, results })))
+}
+
+fn take_list<'s>(operands: &mut &'s [Operand<'s>]) -> &'s [Operand<'s>] {
+    let items = match operands.first().map(|first| (first, &first.expression)) {
+        Some((_, Expression::List(items))) => items,
+        // The parser has taken `(1)` for a constant in parentheses.
+        Some((first, Expression::Constant(_))) => std::slice::from_ref(first),
+        _ => return &[],
+    };
+    *operands = &operands[1..];
+    items
+}
+
+/// The callee, its signature, and whether the callee is still to be filled in.
+type Resolved = (Callee, Signature, bool);
+
+fn direct(site: &mut Site, target: Word) -> Checked<Resolved> {
+    let function = device_function(site, target)?;
+    let facts = &site.body.program.functions[function];
+    let signature = facts.signature.clone();
+    let Some((call, shape)) = system_call(target.text).filter(|_| !facts.is_defined) else {
+        reach(site, function, target);
+        return Ok((Callee::Direct(function), signature, false));
+    };
+    let declared = site.body.program.module.functions[function].span;
+    let narrow = shape.map(|sizes| vec![4; sizes.len()]);
+    match signature.shape() {
+        found if found == shape => Ok((Callee::System(call), signature, false)),
+        found if found == narrow => Err(narrow_addressing(target.span)),
+        _ => Err(Diagnostic::invalid(
+            declared,
+            format!("this is not the signature of the system's `{target}`"),
+        )),
+    }
+}
+
+fn indirect(site: &mut Site, pointer: &Operand, prototype: Word) -> Checked<Resolved> {
+    let pointer = site.body.integer_register(pointer)?;
+    site.sources.push(crate::ptx::Operand { ty: Type::U64, ..pointer });
+    let targets = match site.body.lookup(prototype)? {
+        Binding::Table(Labelled::CallPrototype(signature)) => {
+            return Ok((Callee::Indirect(Vec::new()), Signature::read(signature)?, true));
+        }
+        Binding::Table(Labelled::CallTargets(names)) => {
+            names.iter().map(|&name| device_function(site, name)).collect::<Checked<_>>()?
+        }
+        Binding::Variable(table) => site.body.program.variables[table].functions.clone(),
+        _ => Vec::new(),
+    };
+    let fault = |what| Diagnostic::invalid(prototype.span, format!("`{prototype}` {what}"));
+    let functions = &site.body.program.functions;
+    let first = targets.first().ok_or_else(|| fault("is not a prototype or a list of functions"))?;
+    let signature = functions[*first].signature.clone();
+    let shape = signature.shape();
+    if targets
+        .iter()
+        .any(|&target| functions[target].is_kernel || functions[target].signature.shape() != shape)
+    {
+        return Err(fault("must list device functions that all have one signature"));
+    }
+    let mut targets: Vec<_> = targets;
+    targets.sort_unstable();
+    targets.dedup();
+    targets.iter().for_each(|&target| reach(site, target, prototype));
+    Ok((Callee::Indirect(targets), signature, false))
+}
+
+fn device_function(site: &Site, name: Word) -> Checked<FunctionId> {
+    let fault = |what| Diagnostic::invalid(name.span, format!("`{name}` {what}"));
+    match site.body.lookup(name)? {
+        Binding::Function(id) if site.body.program.functions[id].is_kernel => {
+            Err(fault("is a kernel, so it cannot be called"))
+        }
+        Binding::Function(id) => Ok(id),
+        Binding::Register(_) => {
+            Err(fault("is a register: a call through it needs a prototype after the arguments"))
+        }
+        _ => Err(fault("is not a function")),
+    }
+}
+
+fn reach(site: &mut Site, function: FunctionId, named: Word) {
+    site.body.uses.callees.push(function);
+    site.body.uses.faults.extend(site.body.program.missing_function(function, named.span));
+}
+
+/// Checks an argument or a result. A vector in registers is passed as its elements.
+fn pass(site: &mut Site, operand: &Operand, formal: &Formal, is_result: bool) -> Checked<Vec<Passed>> {
+    let (declared, size) = (formal.declared, formal.size.unwrap_or(0));
+    let in_registers = declared.storage == Storage::Register;
+    let mixed = || {
+        Diagnostic::unsupported(
+            operand.span,
+            "passing more than a scalar between `.reg` and `.param` is not supported",
+        )
+    };
+    if let Some(variable) = site.body.variable_in(operand)? {
+        let own = &site.body.program.module.variables[variable];
+        let fault = |what: String| Err(Diagnostic::invalid(operand.span, format!("`{}` {what}", own.name)));
+        return match (site.body.program.variables[variable].declared_space, own.space) {
+            (Space::Param, Space::Local) if own.size != size => fault(format!(
+                "has {}, but the function's parameter has {size}",
+                counted(own.size as usize, "byte")
+            )),
+            (Space::Param, Space::Local) if in_registers && declared.pieces().1 > 1 => Err(mixed()),
+            (Space::Param, Space::Local) => Ok(vec![Passed::Memory(variable)]),
+            _ => fault(
+                "cannot be passed: only registers, constants and the caller's `.param` variables can"
+                    .to_owned(),
+            ),
+        };
+    }
+    let (ty, count) = match size {
+        _ if in_registers || size == declared.ty.bytes().min(8).into() => {
+            (declared.ty, declared.lanes as usize)
+        }
+        1 | 2 | 4 | 8 if site.body.length(operand) == 1 => {
+            (Type::untyped(size as u32 * 8).ok_or_else(mixed)?, 1)
+        }
+        _ => return Err(mixed()),
+    };
+    let indices = if is_result {
+        let (first, (piece, pieces)) =
+            (site.results.len(), if in_registers { declared.pieces() } else { (ty, 1) });
+        site.results.extend(match is_sink(operand) {
+            true => vec![Destination { ty: piece, register: None }; pieces as usize],
+            false => site.body.destinations(operand, ty, count, Fit::Exact)?,
+        });
+        first..site.results.len()
+    } else {
+        let first = site.sources.len();
+        site.sources.extend(site.body.sources(operand, ty, count, Fit::Exact)?);
+        first..site.sources.len()
+    };
+    Ok(indices.map(Passed::Operand).collect())
+}

@@ -1,0 +1,77 @@
+//! `cvt` and `cvt.pack`.
+
+use super::{compute, float};
+use crate::check::Checked;
+use crate::check::decode::Site;
+use crate::check::form::{Form, form};
+use crate::check::operand::Fit;
+use crate::ptx::{Compute, Conversion, Op, Rounding, Type};
+
+pub const FORMS: &[Form] = &[
+    form("cvt{.sat}.INT8|INT.INT8|INT                           d, a", convert),
+    form("cvt.IRND{.ftz}{.sat}.INT8|INT.f32                     d, a", convert),
+    form("cvt.IRND{.sat}.INT8|INT.f16|bf16|f64                  d, a", convert),
+    form("cvt.RND{.ftz}{.sat}.f32.INT8|INT|f64                  d, a", convert),
+    form("cvt.RND{.sat}.f16|f64.INT8|INT                        d, a", convert),
+    form("cvt.RND.bf16.INT8|INT|f64                             d, a", convert),
+    // Between floating-point types
+    form("cvt{.IRND}{.ftz}{.sat}.f32.f32                        d, a", convert),
+    form("cvt{.IRND}{.sat}.f64.f64                              d, a", convert),
+    form("cvt{.IRND}{.sat}.f16.f16                              d, a", convert),
+    form("cvt{.IRND}.bf16.bf16                                  d, a", convert),
+    form("cvt{.ftz}{.sat}.f32.f16                               d, a", convert),
+    form("cvt{.ftz}{.sat}.f64.f32                               d, a", convert),
+    form("cvt{.sat}.f64.f16                                     d, a", convert),
+    form("cvt{.ftz}.f32.bf16                                    d, a", convert),
+    form("cvt.f64.bf16                                          d, a", convert),
+    form("cvt.RND{.ftz}{.sat}.f16.f32                           d, a", convert),
+    form("cvt.RND{.sat}.f16.f64                                 d, a", convert),
+    form("cvt.RND{.ftz}.bf16.f32                                d, a", convert),
+    form("cvt{.RND}.bf16.f16                                    d, a", convert),
+    form("cvt{.RND}.f16.bf16                                    d, a", convert),
+    form("cvt.rn|rz{.relu}{.satfinite}.f16|bf16|tf32.f32        d, a", convert),
+    form("cvt.rna{.satfinite}.tf32.f32                          d, a", convert),
+    // Pairs
+    form("cvt.rn|rz{.relu}{.satfinite}.f16x2|bf16x2.f32         d, a, b", convert),
+    form("cvt.rn.satfinite{.relu}.e4m3x2|e5m2x2.f32             d, a, b", convert),
+    form("cvt.rn.satfinite{.relu}.e4m3x2|e5m2x2.f16x2|bf16x2    d, a", convert),
+    form("cvt.rn{.relu}.f16x2.e4m3x2|e5m2x2                     d, a", convert),
+    form("cvt.pack.sat.u16|s16.s32                              d:u32 = a:s32, b:s32", pack),
+    form("cvt.pack.sat.INT8.s32.b32                             d:u32 = a:s32, b:s32, c:b32", pack),
+    form("cvt.pack.sat.u4|s4|u2|s2.s32.b32                      d:u32 = a:s32, b:s32, c:b32", pack),
+];
+
+const WHOLE_ROUNDINGS: &[(&str, Rounding)] = &[
+    ("rni", Rounding::NearestEven),
+    ("rzi", Rounding::Zero),
+    ("rmi", Rounding::Down),
+    ("rpi", Rounding::Up),
+];
+
+fn convert(site: &mut Site) -> Checked<Op> {
+    let (to, from) = (site.types[0], site.types[1]);
+    site.results.push(site.body.fitting_destination(&site.operands[0], to, Fit::Wider)?);
+    for operand in &site.operands[1..] {
+        site.sources.push(site.body.move_source(operand, from, Fit::Wider)?);
+    }
+    let whole = site.pick(WHOLE_ROUNDINGS);
+    // sm_1x keeps subnormal numbers where the other side has 64 bits.
+    let keeps_subnormals = !site.has("ftz") && [to, from].iter().any(|ty| ty.bits() == 64);
+    compute(Compute::Convert(Conversion {
+        to,
+        from,
+        rounding: whole.or(site.pick(float::ROUNDINGS)).or(site.pick(&[("rna", Rounding::NearestAway)])),
+        integral: whole.is_some(),
+        ftz: float::flushes(site) && !keeps_subnormals,
+        saturate: site.has("sat"),
+        saturate_finite: site.has("satfinite"),
+        relu: site.has("relu"),
+    }))
+}
+
+fn pack(site: &mut Site) -> Checked<Op> {
+    let field: Type = site.types[0];
+    let narrow = site.pick(&[("u4", (4, false)), ("s4", (4, true)), ("u2", (2, false)), ("s2", (2, true))]);
+    let (bits, signed) = narrow.unwrap_or((field.bits() as u8, field.is_signed()));
+    compute(Compute::ConvertPack { bits, signed })
+}

@@ -1,0 +1,71 @@
+//! The instruction set: a table of forms for each of the manual's families. See [`super::form`].
+
+mod bits;
+pub mod call;
+mod compare;
+mod control;
+mod convert;
+mod float;
+mod integer;
+mod memory;
+mod moves;
+mod synchronize;
+mod unsupported;
+mod video;
+
+use super::Checked;
+use super::form::Form;
+use crate::ptx::{Compute, Op};
+
+/// The sets of modifiers that several forms share.
+pub const CLASSES: &[(&str, &str)] = &[
+    ("BITS", "b16|b32|b64"),
+    ("UNSIGNED", "u16|u32|u64"),
+    ("SIGNED", "s16|s32|s64"),
+    ("INT", "u16|u32|u64|s16|s32|s64"),
+    ("INT8", "u8|s8"),
+    ("INT32", "u32|s32"),
+    ("LONG", "u32|s32|u64|s64"),
+    ("FLOAT", "f32|f64"),
+    ("HALF", "f16|f16x2"),
+    ("BHALF", "bf16|bf16x2"),
+    ("DATA", "b8|b16|b32|b64|b128|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64"),
+    ("RND", "rn|rz|rm|rp"),
+    ("IRND", "rni|rzi|rmi|rpi"),
+    ("CMP", "eq|ne|lt|le|gt|ge"),
+    ("UCMP", "lo|ls|hi|hs"),
+    ("FCMP", "equ|neu|ltu|leu|gtu|geu|num|nan"),
+    ("BOOL", "and|or|xor"),
+    ("SCOPE", "cta|cluster|gpu|sys"),
+    ("SEM", "relaxed|acquire|release|acq_rel"),
+    ("SHARED", "shared|shared::cta|shared::cluster"),
+    ("PARAM", "param|param::entry|param::func"),
+    ("VEC", "v2|v4|v8"),
+    ("EVICT1", "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate"),
+    ("EVICT2", "L2::evict_normal|L2::evict_first|L2::evict_last"),
+    ("PRIORITY", "L2::evict_normal|L2::evict_first|L2::evict_last|L2::evict_unchanged"),
+    ("PREFETCH", "L2::64B|L2::128B|L2::256B"),
+];
+
+/// Every form. The first that fits an instruction is its form.
+pub fn forms() -> impl Iterator<Item = Form> {
+    let tables = [
+        integer::FORMS,
+        bits::FORMS,
+        float::FORMS,
+        compare::FORMS,
+        convert::FORMS,
+        moves::FORMS,
+        memory::FORMS,
+        control::FORMS,
+        synchronize::FORMS,
+        video::FORMS,
+        super::matrix::FORMS,
+        unsupported::FORMS,
+    ];
+    tables.into_iter().flatten().copied()
+}
+
+fn compute(compute: Compute) -> Checked<Op> {
+    Ok(Op::Compute(compute))
+}

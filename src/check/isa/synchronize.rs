@@ -1,0 +1,111 @@
+//! Barriers, fences and the collectives of a warp.
+
+use crate::check::Checked;
+use crate::check::decode::Site;
+use crate::check::form::{Form, form};
+use crate::diagnostic::Diagnostic;
+use crate::ptx::{Barrier, Op, Operand, Reduction, Shuffle, Space, Type, Value, Vote, WarpOp};
+use ptxaot_runtime::abi::WARP_SIZE;
+
+const BARRIERS: u64 = 16;
+
+pub const FORMS: &[Form] = &[
+    form("bar|barrier{.cta}.sync{.aligned}                   = a:u32, b:u32?", barrier),
+    form("bar|barrier{.cta}.arrive{.aligned}                 = a:u32, b:u32", barrier),
+    form("bar|barrier{.cta}.red.popc{.aligned}.u32           d = a, c:pred", barrier),
+    form("bar|barrier{.cta}.red.popc{.aligned}.u32           d = a, b, c:pred", barrier),
+    form("bar|barrier{.cta}.red.and|or{.aligned}.pred        p = a:u32, c", barrier),
+    form("bar|barrier{.cta}.red.and|or{.aligned}.pred        p = a:u32, b:u32, c", barrier),
+    // Fences
+    form("membar.cta|gl|sys", fence),
+    form("fence{.sc|acq_rel|acquire|release}.SCOPE", fence),
+    form("fence.acquire.sync_restrict::shared::cluster.cluster", fence),
+    form("fence.release.sync_restrict::shared::cta|mbarrier_init.cluster", fence),
+    form("fence|membar.proxy.alias", fence),
+    form("fence|membar.proxy.async{.global|shared::cta|shared::cluster}", fence),
+    form("fence.proxy.async::generic.acquire.sync_restrict::shared::cluster.cluster", fence),
+    form("fence.proxy.async::generic.release.sync_restrict::shared::cta.cluster", fence),
+    form("fence.proxy.tensormap::generic.release.SCOPE", fence),
+    form("fence.proxy.tensormap::generic.acquire.SCOPE       [a], size", fence),
+    // Warps
+    form("bar.warp.sync                                      = mask:b32", |site| warp(site, WarpOp::Sync)),
+    form("activemask.b32                                     d =", |site| warp(site, WarpOp::ActiveMask)),
+    form("shfl.sync.up|down|bfly|idx.b32                     d|p:pred = a, b, c, mask", shuffle),
+    form("shfl.up|down|bfly|idx.b32                          d|p:pred = a, b, c", shuffle),
+    form("vote.sync.all|any|uni.pred                         d = a, mask:b32", vote),
+    form("vote.sync.ballot.b32                               d = a:pred, mask", vote),
+    form("vote.all|any|uni.pred                              d = a", vote),
+    form("vote.ballot.b32                                    d = a:pred", vote),
+    form("match.any.sync.b32|b64                             d:b32 = a, mask:b32", |site| {
+        warp(site, WarpOp::MatchAny)
+    }),
+    form("match.all.sync.b32|b64                             d:b32|p:pred = a, mask:b32", |site| {
+        warp(site, WarpOp::MatchAll)
+    }),
+    form("redux.sync.add|min|max.INT32                       d = a, mask:b32", reduce),
+    form("redux.sync.BOOL.b32                                d = a, mask:b32", reduce),
+    form("elect.sync                                         d:b32|p:pred = mask:b32", |site| {
+        warp(site, WarpOp::Elect)
+    }),
+];
+
+fn barrier(site: &mut Site) -> Checked<Op> {
+    let kind = site.choice(&[
+        ("sync", Barrier::Sync),
+        ("arrive", Barrier::Arrive),
+        ("popc", Barrier::ReducePopc),
+        ("and", Barrier::ReduceAnd),
+        ("or", Barrier::ReduceOr),
+    ]);
+    // A reduction has one result, and one source more than the others.
+    let reduces = site.results.len();
+    if site.sources.len() == 1 + reduces {
+        site.sources.insert(1, Operand::literal(Type::U32, 0));
+    }
+    let (operand, message) = match (site.sources[0].value, site.sources[1].value) {
+        (Value::Literal(BARRIERS..), _) => {
+            (0, format!("the barriers are numbered from 0 to {}", BARRIERS - 1))
+        }
+        (_, Value::Literal(threads)) if !threads.is_multiple_of(WARP_SIZE.into()) => {
+            (1, format!("a barrier's thread count must be a multiple of {WARP_SIZE}"))
+        }
+        _ => return Ok(Op::Barrier(kind)),
+    };
+    Err(Diagnostic::invalid(site.operands[reduces + operand].span, message))
+}
+
+fn fence(site: &mut Site) -> Checked<Op> {
+    if let [address, size] = site.operands {
+        site.body.address(address, Space::Generic)?;
+        site.body.immediate(size, 128)?;
+    }
+    Ok(Op::Fence)
+}
+
+fn warp(site: &Site, op: WarpOp) -> Checked<Op> {
+    let (sync, header) = (site.has("sync"), site.body.header);
+    if !sync && op != WarpOp::ActiveMask && header.architecture >= 70 && header.version >= (6, 4) {
+        return Err(
+            site.invalid(format!("`{}` needs `.sync` and a member mask on sm_70 and later", site.opcode))
+        );
+    }
+    Ok(Op::Warp { op, sync })
+}
+
+fn shuffle(site: &mut Site) -> Checked<Op> {
+    let modes =
+        [("up", Shuffle::Up), ("down", Shuffle::Down), ("bfly", Shuffle::Butterfly), ("idx", Shuffle::Index)];
+    warp(site, WarpOp::Shuffle(site.choice(&modes)))
+}
+
+fn vote(site: &mut Site) -> Checked<Op> {
+    let modes = [("all", Vote::All), ("any", Vote::Any), ("uni", Vote::Uniform), ("ballot", Vote::Ballot)];
+    warp(site, WarpOp::Vote(site.choice(&modes)))
+}
+
+fn reduce(site: &mut Site) -> Checked<Op> {
+    use Reduction::*;
+    let reduction =
+        site.choice(&[("add", Add), ("min", Min), ("max", Max), ("and", And), ("or", Or), ("xor", Xor)]);
+    warp(site, WarpOp::Reduce(reduction))
+}

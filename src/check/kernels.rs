@@ -1,0 +1,169 @@
+//! Selects the kernels, finds what each reaches, and lays out its shared memory.
+
+use super::declaration::Shape;
+use super::program::Program;
+use super::{Checked, Selection};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::ptx::{Callee, FunctionId, Kernel, Module, Op, VariableId};
+use crate::source::Sources;
+use ptxaot_runtime::engine::MAX_SHARED;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// CUDA aligns dynamic shared memory so, and kernels rely on it whatever they declare.
+const DYNAMIC_SHARED_ALIGN: u64 = 16;
+
+pub fn select(mut program: Program, selection: &Selection, sources: &Sources) -> Result<Module, Diagnostics> {
+    resolve_open_calls(&mut program);
+    for facts in program.functions.values_mut() {
+        facts.uses.callees.sort_unstable();
+        facts.uses.callees.dedup();
+        facts.uses.shared.sort_unstable();
+        facts.uses.shared.dedup();
+    }
+    let mut errors = std::mem::take(&mut program.errors);
+    let mut needed = FxHashSet::default();
+    for function in selected(&program, selection, &mut errors) {
+        let callees = reachable(&program, function);
+        let reached = || std::iter::once(function).chain(callees.iter().copied());
+        let faults = || reached().flat_map(|function| &program.functions[function].uses.faults);
+        if selection.skip_unsupported
+            && let Some(reason) = faults().find(|fault| fault.is_unsupported())
+        {
+            let name = &program.module.functions[function].name;
+            program.module.skipped.push(format!("skipped the kernel `{name}`: {}", reason.summary(sources)));
+            continue;
+        }
+        needed.extend(reached());
+        match kernel(&program, function, callees) {
+            Ok(kernel) => program.module.kernels.push(kernel),
+            Err(error) => errors.push(error),
+        }
+    }
+    for (id, function) in program.module.functions.iter_mut() {
+        if needed.contains(&id) {
+            errors.append(&mut program.functions[id].uses.faults);
+        } else {
+            function.body = Vec::new();
+            function.labels.clear();
+        }
+    }
+    // What is unsupported matters only once the input is valid.
+    if !errors.iter().all(Diagnostic::is_unsupported) {
+        errors.retain(|error| !error.is_unsupported());
+    }
+    Diagnostics::from_iter(errors).or_value(program.module)
+}
+
+/// A call through a prototype may reach any function of that shape whose address is taken.
+fn resolve_open_calls(program: &mut Program) {
+    let mut by_shape: FxHashMap<Shape, Vec<FunctionId>> = FxHashMap::default();
+    for (id, facts) in program.functions.iter().filter(|(_, facts)| facts.address_taken && !facts.is_kernel) {
+        by_shape.entry(facts.signature.shape()).or_default().push(id);
+    }
+    for caller in program.functions.keys() {
+        for (index, shape) in std::mem::take(&mut program.functions[caller].uses.open_calls) {
+            let targets = by_shape.get(&shape).cloned().unwrap_or_default();
+            let span = program.module.functions[caller].body[index].span;
+            let missing: Vec<_> =
+                targets.iter().filter_map(|&target| program.missing_function(target, span)).collect();
+            let uses = &mut program.functions[caller].uses;
+            uses.faults.extend(missing);
+            uses.callees.extend(&targets);
+            if let Op::Call(call) = &mut program.module.functions[caller].body[index].op {
+                call.callee = Callee::Indirect(targets);
+            }
+        }
+    }
+}
+
+fn selected(program: &Program, selection: &Selection, errors: &mut Vec<Diagnostic>) -> Vec<FunctionId> {
+    let name = |id: FunctionId| program.module.functions[id].name.as_str();
+    let kernels = program.functions.iter().filter(|(_, facts)| facts.is_kernel && facts.is_defined);
+    let mut kernels: Vec<_> = kernels.map(|(id, _)| id).collect();
+    if selection.kernels.is_empty() {
+        return kernels;
+    }
+    // A kernel with an invalid header is not in the list, though the user would call it present.
+    if errors.is_empty() {
+        let known: FxHashSet<_> = kernels.iter().map(|&id| name(id)).collect();
+        let unknown = selection.kernels.iter().filter(|wanted| !known.contains(wanted.as_str()));
+        errors.extend(
+            unknown.map(|wanted| no_such_kernel(wanted, kernels.iter().map(|&id| name(id)).collect())),
+        );
+    }
+    let wanted: FxHashSet<_> = selection.kernels.iter().map(String::as_str).collect();
+    kernels.retain(|&id| wanted.contains(name(id)));
+    kernels
+}
+
+fn no_such_kernel(wanted: &str, mut names: Vec<&str>) -> Diagnostic {
+    const LISTED: usize = 10;
+    let error = Diagnostic::unplaced(format!("there is no kernel named `{wanted}`"));
+    // Those that contain the name come first: they may be its mangled forms.
+    names.sort_by_key(|name| !name.contains(wanted));
+    let listed: Vec<_> = names.iter().take(LISTED).map(|name| format!("`{name}`")).collect();
+    let help = match names.len() {
+        0 => "the input has no kernels".to_owned(),
+        ..=LISTED => format!("the input has {}", listed.join(", ")),
+        count => format!("the input has {} and {} more", listed.join(", "), count - LISTED),
+    };
+    error.with_help(help).suggesting(wanted, names)
+}
+
+/// The functions that `kernel` may call, directly or not.
+fn reachable(program: &Program, kernel: FunctionId) -> Vec<FunctionId> {
+    let mut seen = FxHashSet::default();
+    let mut pending = vec![kernel];
+    while let Some(function) = pending.pop() {
+        pending
+            .extend(program.functions[function].uses.callees.iter().filter(|&&callee| seen.insert(callee)));
+    }
+    let mut callees = Vec::from_iter(seen);
+    callees.sort_unstable();
+    callees
+}
+
+fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> Checked<Kernel> {
+    let reached = callees.iter().chain([&function]);
+    let mut variables: Vec<_> = reached.flat_map(|&it| &program.functions[it].uses.shared).copied().collect();
+    variables.sort_unstable();
+    variables.dedup();
+    let (shared, static_shared) = shared_layout(program, variables);
+    if static_shared > MAX_SHARED as u64 {
+        let function = &program.module.functions[function];
+        let message = format!(
+            "`{}` uses {static_shared} bytes of shared memory, and the limit is {MAX_SHARED}",
+            function.name
+        );
+        return Err(Diagnostic::invalid(function.span, message));
+    }
+    let facts = &program.functions[function];
+    Ok(Kernel {
+        function,
+        callees,
+        param_size: facts.param_size,
+        shared,
+        static_shared: static_shared as u32,
+        required_block: facts.required_block,
+        max_threads: facts.max_threads,
+        lockstep: facts.lockstep,
+    })
+}
+
+/// The offset of each variable, in the order of declaration, and where dynamic shared memory starts.
+fn shared_layout(program: &Program, variables: Vec<VariableId>) -> (Vec<(VariableId, u32)>, u64) {
+    let (dynamic, fixed): (Vec<_>, _) =
+        variables.into_iter().partition(|&id| program.variables[id].is_external);
+    let align = |id: VariableId| u64::from(program.module.variables[id].align);
+    let (mut offsets, mut end) = (Vec::new(), 0u64);
+    for id in fixed {
+        end = end.next_multiple_of(align(id));
+        offsets.push((id, end as u32));
+        end += program.module.variables[id].size;
+    }
+    if let Some(widest) = dynamic.iter().map(|&id| align(id)).max() {
+        end = end.next_multiple_of(widest.max(DYNAMIC_SHARED_ALIGN));
+    }
+    offsets.extend(dynamic.into_iter().map(|id| (id, end as u32)));
+    (offsets, end)
+}

@@ -1,0 +1,160 @@
+//! The module while it is being built, with what the checker knows besides.
+
+use super::Checked;
+use super::declaration::{Declared, Shape, Signature};
+use crate::diagnostic::Diagnostic;
+use crate::ptx::{Function, FunctionId, Module, Placement, Space, SystemCall, Variable, VariableId};
+use crate::span::Span;
+use crate::syntax::Word;
+use cranelift_entity::PrimaryMap;
+
+const MAX_GLOBAL_SIZE: u64 = 1 << 36;
+/// For a variable in any other space, and for all of `.const`. It is far above what a GPU has.
+const MAX_WINDOW_SIZE: u64 = 1 << 26;
+
+#[derive(Default)]
+pub struct Program {
+    pub module: Module,
+    pub functions: PrimaryMap<FunctionId, FunctionFacts>,
+    pub variables: PrimaryMap<VariableId, VariableFacts>,
+    pub errors: Vec<Diagnostic>,
+}
+
+#[derive(Default)]
+pub struct FunctionFacts {
+    pub signature: Signature,
+    pub is_kernel: bool,
+    pub is_defined: bool,
+    pub address_taken: bool,
+    pub required_block: Option<[u32; 3]>,
+    pub max_threads: Option<u32>,
+    pub param_size: u32,
+    pub lockstep: bool,
+    pub uses: Uses,
+}
+
+/// What a body refers to.
+#[derive(Default)]
+pub struct Uses {
+    pub callees: Vec<FunctionId>,
+    pub shared: Vec<VariableId>,
+    /// The index of each call through a prototype, whose targets are known only after the last body.
+    pub open_calls: Vec<(usize, Shape)>,
+    /// What is unsupported or undefined: errors only if a selected kernel reaches the body.
+    pub faults: Vec<Diagnostic>,
+}
+
+pub struct VariableFacts {
+    /// Unlike [`Variable::space`], this is [`Space::Param`] for every `.param` variable.
+    pub declared_space: Space,
+    pub element_size: u64,
+    /// Declared `.extern`, and no file defines it. In `.shared`, that makes it dynamic shared memory.
+    pub is_external: bool,
+    /// The functions that its initializer names.
+    pub functions: Vec<FunctionId>,
+}
+
+impl Program {
+    pub fn add_function(&mut self, name: Word, facts: FunctionFacts) -> FunctionId {
+        self.functions.push(facts);
+        self.module.functions.push(Function {
+            name: name.text.to_owned(),
+            span: name.span,
+            ..Function::default()
+        })
+    }
+
+    /// A `.param` variable starts out in its function's frame.
+    pub fn add_variable(
+        &mut self,
+        name: Word,
+        space: Space,
+        declared: Declared,
+        size: u64,
+    ) -> Checked<VariableId> {
+        let const_offset = self.module.const_size.next_multiple_of(declared.align.into());
+        let limit = match space {
+            Space::Global => MAX_GLOBAL_SIZE,
+            Space::Const => MAX_WINDOW_SIZE.saturating_sub(const_offset),
+            _ => MAX_WINDOW_SIZE,
+        };
+        if size > limit {
+            let message = format!("`{name}` takes {size} bytes, which is too much for `{space}` memory");
+            return Err(Diagnostic::invalid(name.span, message));
+        }
+        let placement = match space {
+            Space::Const => {
+                self.module.const_size = const_offset + size;
+                Placement::Offset(const_offset as u32)
+            }
+            Space::Shared => Placement::Kernel,
+            Space::Local | Space::Param => Placement::Frame,
+            Space::Global | Space::Generic => Placement::Loader,
+        };
+        self.variables.push(VariableFacts {
+            declared_space: space,
+            element_size: declared.element_size(),
+            is_external: false,
+            functions: Vec::new(),
+        });
+        Ok(self.module.variables.push(Variable {
+            name: name.text.to_owned(),
+            space: if space == Space::Param { Space::Local } else { space },
+            size,
+            align: declared.align,
+            placement,
+            bytes: Vec::new(),
+            relocations: Vec::new(),
+            module_scope: false,
+            span: name.span,
+        }))
+    }
+
+    /// The error for a use of `variable`, if no file defines it.
+    pub fn missing_variable(&self, variable: VariableId, used_at: Span) -> Option<Diagnostic> {
+        let Variable { name, space, .. } = &self.module.variables[variable];
+        (self.variables[variable].is_external && *space != Space::Shared).then(|| undefined(name, used_at))
+    }
+
+    /// The error for a call of `function`, if no file defines it.
+    pub fn missing_function(&self, function: FunctionId, used_at: Span) -> Option<Diagnostic> {
+        if self.functions[function].is_defined {
+            return None;
+        }
+        let name = &self.module.functions[function].name;
+        Some(if system_call(name).is_some() {
+            Diagnostic::unsupported(used_at, format!("a call of `{name}` through a pointer is not supported"))
+        } else if is_device_runtime(name) {
+            let message = format!("the CUDA device runtime is not supported: `{name}` is part of it");
+            Diagnostic::unsupported(used_at, message)
+        } else if name.starts_with("__nv_") {
+            undefined(name, used_at)
+                .with_help("it is part of libdevice, which must be linked before PTX is emitted")
+        } else {
+            undefined(name, used_at)
+        })
+    }
+}
+
+/// The function of this name that the runtime provides, with the sizes of its results and parameters.
+pub fn system_call(name: &str) -> Option<(SystemCall, [&'static [u64]; 2])> {
+    Some(match name {
+        "vprintf" => (SystemCall::Vprintf, [&[4], &[8, 8]]),
+        "malloc" => (SystemCall::Malloc, [&[8], &[8]]),
+        "free" => (SystemCall::Free, [&[], &[8]]),
+        "__assertfail" => (SystemCall::AssertFail, [&[], &[8, 8, 4, 8, 8]]),
+        _ => return None,
+    })
+}
+
+fn is_device_runtime(name: &str) -> bool {
+    let rest = name.trim_start_matches('_').strip_prefix("cuda");
+    rest.is_some_and(|rest| {
+        rest.starts_with(|next: char| next.is_ascii_uppercase()) || rest.starts_with("_syscall")
+    })
+}
+
+fn undefined(name: &str, used_at: Span) -> Diagnostic {
+    Diagnostic::invalid(used_at, format!("`{name}` is declared, but no input defines it"))
+        .with_help("add the PTX file that defines it to the inputs")
+}
