@@ -1,0 +1,65 @@
+//! Why the command stopped: a message and an exit status.
+
+use crate::files;
+use ptxaot_compiler::ErrorKind;
+use std::fmt::Display;
+use std::path::Path;
+use std::process::ExitCode;
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Status {
+    Invalid = 1,
+    Usage = 2,
+    Unsupported = 3,
+    KernelFailed = 4,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    status: Status,
+    report: String,
+}
+
+impl Failure {
+    /// Invalid or unreadable input, or a launch that cannot start.
+    pub fn invalid(message: impl Display) -> Self {
+        Self { status: Status::Invalid, report: format!("error: {message}") }
+    }
+
+    /// The command line is wrong.
+    pub fn usage(message: impl Display) -> Self {
+        Self { status: Status::Usage, ..Self::invalid(message) }
+    }
+
+    pub fn reading(path: &Path, cause: impl Display) -> Self {
+        Self::invalid(format_args!("cannot read {}: {cause}", path.display()))
+    }
+
+    pub fn writing(path: &Path, cause: impl Display) -> Self {
+        Self::invalid(format_args!("cannot write {}: {cause}", path.display()))
+    }
+
+    pub fn note(mut self, note: impl Display) -> Self {
+        self.report = format!("{}\nnote: {note}", self.report);
+        self
+    }
+
+    pub fn report(self) -> ExitCode {
+        files::tell(&self.report);
+        ExitCode::from(self.status as u8)
+    }
+}
+
+impl From<ptxaot_compiler::Error> for Failure {
+    fn from(error: ptxaot_compiler::Error) -> Self {
+        let status = match error.kind() {
+            ErrorKind::Options => Status::Usage,
+            ErrorKind::Unsupported => Status::Unsupported,
+            ErrorKind::KernelFailed => Status::KernelFailed,
+            _ => Status::Invalid,
+        };
+        Self { status, report: error.to_string() }
+    }
+}
