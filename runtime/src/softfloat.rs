@@ -1,4 +1,6 @@
 //! Binary64 arithmetic that rounds in a [`direction`], which generated code cannot ask of the CPU.
+//!
+//! The CPU's own arithmetic never sees a subnormal here, so a region may call this in either mode.
 
 use crate::abi::{Context, direction};
 
@@ -91,11 +93,21 @@ impl Number {
     }
 }
 
+/// Beside a zero, an infinity or a NaN, only the sign of a number matters.
+fn stand_in(value: f64) -> f64 {
+    if Number::new(value).is_some() { 1f64.copysign(value) } else { value }
+}
+
 fn fma(direction: u64, a: f64, b: f64, c: f64) -> f64 {
     let downward = direction == direction::DOWN;
     let (Some(x), Some(y)) = (Number::new(a), Number::new(b)) else {
-        // This is exact. Only the sign of a zero depends on the direction.
-        return if downward { -(-a * b - c) } else { a * b + c };
+        let product = stand_in(a) * stand_in(b);
+        return match Number::new(c) {
+            Some(_) if product == 0.0 => c,
+            // Only the sign of a zero depends on the direction.
+            _ if downward => -(-product - stand_in(c)),
+            _ => product + stand_in(c),
+        };
     };
     match Number::new(c) {
         Some(z) => x.times(y).plus(z).map_or(if downward { -0.0 } else { 0.0 }, |sum| sum.round(direction)),
@@ -105,7 +117,7 @@ fn fma(direction: u64, a: f64, b: f64, c: f64) -> f64 {
 }
 
 fn div(direction: u64, a: f64, b: f64) -> f64 {
-    let (Some(x), Some(y)) = (Number::new(a), Number::new(b)) else { return a / b };
+    let (Some(x), Some(y)) = (Number::new(a), Number::new(b)) else { return stand_in(a) / stand_in(b) };
     let x = x.normalized(127);
     let inexact = !x.significand.is_multiple_of(y.significand);
     let significand = (x.significand / y.significand) | u128::from(inexact);
@@ -114,7 +126,7 @@ fn div(direction: u64, a: f64, b: f64) -> f64 {
 }
 
 fn sqrt(direction: u64, a: f64) -> f64 {
-    let Some(x) = Number::new(a).filter(|x| !x.negative) else { return a.sqrt() };
+    let Some(x) = Number::new(a).filter(|x| !x.negative) else { return stand_in(a).sqrt() };
     let x = x.normalized(126);
     let exponent = x.exponent.div_euclid(2);
     let (square, _) = x.in_units_of(2 * exponent);

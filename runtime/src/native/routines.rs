@@ -6,9 +6,20 @@ use std::cell::RefCell;
 
 use crate::abi::{Context, Routine};
 use crate::engine::{FloatMode, printf, services};
+use crate::softfloat;
 
 /// In the order of [`RoutineId`](crate::abi::RoutineId).
-pub static TABLE: &[Routine] = &[vprintf, malloc, free, assert_fail, clock, compare_and_swap_128];
+pub static TABLE: &[Routine] = &[
+    vprintf,
+    malloc,
+    free,
+    assert_fail,
+    clock,
+    compare_and_swap_128,
+    softfloat::fma_directed,
+    softfloat::div_directed,
+    softfloat::sqrt_directed,
+];
 
 thread_local! {
     /// The first assertion to fail in the region that this thread is running.
