@@ -1,5 +1,6 @@
 //! The library's public interface: a thin layer over the stages, which all stay private.
 
+mod bindings;
 mod error;
 mod input;
 mod instance;

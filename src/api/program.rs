@@ -1,5 +1,6 @@
 //! A checked module, and what can be made from it.
 
+use super::bindings::{Header, Source, launchers};
 use super::pending::pipeline;
 use super::{Engine, Error, Instance, Options};
 use crate::diagnostic::Diagnostics;
@@ -70,10 +71,20 @@ impl Program {
 
     /// Compiles an object file that exports the descriptor `{name}_module`. `name` is a C identifier.
     pub fn object(&self, name: &str, options: &Options) -> Result<Vec<u8>, Error> {
-        if !is_c_identifier(name) {
-            return Err(Error::options(format_args!("the name `{name}` is not a C identifier")));
-        }
+        let name = c_identifier(name)?;
         self.rendered(pipeline::object(&self.module, &self.sources, &options.settings()?, name))
+    }
+
+    /// A C and C++ header for the [`object`](Self::object) of that name, with a typed function
+    /// `{name}_launch_{kernel}` for each kernel.
+    pub fn c_header(&self, name: &str) -> Result<String, Error> {
+        Ok(Header { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
+    }
+
+    /// The contents of a Rust module for the [`object`](Self::object) of that name, with a typed function
+    /// `launch_{kernel}` for each kernel. It needs the `ptxaot-runtime` crate.
+    pub fn rust_source(&self, name: &str) -> Result<String, Error> {
+        Ok(Source { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
     }
 
     /// Compiles as far as `form`, and returns that as text.
@@ -109,10 +120,7 @@ impl<'a> Kernel<'a> {
 
     /// The name of each parameter, and where it lies in NVIDIA's layout.
     pub fn params(self) -> impl ExactSizeIterator<Item = (&'a str, Param)> {
-        self.module.functions[self.kernel.function].params.iter().map(|&param| {
-            let ptx::Parameter::Memory(variable) = param else {
-                unreachable!("a kernel's parameters are in memory")
-            };
+        params(&self.module.functions[self.kernel.function]).map(|variable| {
             let variable = &self.module.variables[variable];
             let ptx::Placement::Offset(offset) = variable.placement else {
                 unreachable!("a kernel's parameters are at offsets")
@@ -134,7 +142,19 @@ impl fmt::Debug for Kernel<'_> {
     }
 }
 
-fn is_c_identifier(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+pub(super) fn params(entry: &ptx::Function) -> impl ExactSizeIterator<Item = ptx::VariableId> {
+    entry.params.iter().map(|param| match *param {
+        ptx::Parameter::Memory(variable) => variable,
+        ptx::Parameter::Register(_) => unreachable!("a kernel's parameters are in memory"),
+    })
+}
+
+fn c_identifier(name: &str) -> Result<&str, Error> {
+    let is_valid = name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if is_valid {
+        Ok(name)
+    } else {
+        Err(Error::options(format_args!("the name `{name}` is not a C identifier")))
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::Checked;
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{Space, Type};
+use crate::ptx::{Contents, Space, Type};
 use crate::syntax::{self, Declaration, Declarator, Directive, Expression};
 use ptxaot_runtime::abi::WINDOW_ALIGN;
 use std::borrow::Cow;
@@ -29,6 +29,8 @@ pub struct Declared {
     /// 1, or the length of the vector.
     pub lanes: u32,
     pub align: u32,
+    /// A `.ptr` to global or generic memory.
+    pub is_host_pointer: bool,
 }
 
 impl Declared {
@@ -95,7 +97,25 @@ impl Declared {
             Some((bytes, _)) => (bytes as u32).max(ty.bytes() * lanes),
             None => ty.bytes() * lanes,
         };
-        Ok(Self { storage: if opaque { Storage::Opaque } else { storage }, ty, lanes, align })
+        let is_window = |word: &str| matches!(word, ".shared" | ".local" | ".const");
+        let is_host_pointer =
+            pointer.is_some() && !pointee.iter().any(|qualifier| is_window(qualifier.name.text));
+        Ok(Self {
+            storage: if opaque { Storage::Opaque } else { storage },
+            ty,
+            lanes,
+            align,
+            is_host_pointer,
+        })
+    }
+
+    /// What a variable of `size` bytes holds.
+    pub fn contents(self, size: u64) -> Contents {
+        match size {
+            _ if size != self.ty.bytes().into() => Contents::Aggregate,
+            8 if self.is_host_pointer => Contents::Pointer,
+            _ => Contents::Scalar(self.ty),
+        }
     }
 
     pub fn element_size(self) -> u64 {

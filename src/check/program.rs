@@ -102,6 +102,7 @@ impl Program {
             space: if space == Space::Param { Space::Local } else { space },
             size,
             align: declared.align,
+            contents: declared.contents(size),
             placement,
             bytes: Vec::new(),
             relocations: Vec::new(),

@@ -71,6 +71,7 @@ pub struct Variable {
     pub space: Space,
     pub size: u64,
     pub align: u32,
+    pub contents: Contents,
     pub placement: Placement,
     /// The first bytes of the initial value. The rest is zero.
     pub bytes: Vec<u8>,
@@ -79,6 +80,16 @@ pub struct Variable {
     /// Declared outside any function, so that the host can look it up by name.
     pub module_scope: bool,
     pub span: Span,
+}
+
+/// What a variable's declaration says that it holds. Code may access it as anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contents {
+    Scalar(Type),
+    /// A 64-bit `.ptr` to global or generic memory.
+    Pointer,
+    /// A vector or an array.
+    Aggregate,
 }
 
 /// Who decides a variable's address.
