@@ -1,6 +1,6 @@
 //! `ptxaot FILE... -o FILE.o`
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::files::{self, Output};
 use crate::shared::{Tuning, read_input};
 use ptxaot_compiler::{Form, Options};
@@ -17,6 +17,12 @@ pub struct Compile {
     /// Export the descriptor as NAME_module [default: the output's stem]
     #[arg(long)]
     name: Option<String>,
+    /// Also write a C header with a typed launch function for each kernel
+    #[arg(long, value_name = "FILE")]
+    header: Option<PathBuf>,
+    /// Also write the same functions in Rust
+    #[arg(long, value_name = "FILE")]
+    rust: Option<PathBuf>,
     /// The system to compile for [default: this one]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
@@ -32,8 +38,10 @@ pub struct Compile {
     #[arg(long)]
     remarks: bool,
     /// Print an intermediate form instead of an object. The text of these forms is not stable
-    #[arg(long, value_name = "FORM")]
+    #[arg(long, value_name = "FORM", conflicts_with_all = ["header", "rust"])]
     emit: Option<Emit>,
+    #[arg(short = 'g', hide = true)]
+    debug_info: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -58,26 +66,31 @@ enum Emit {
 
 impl Compile {
     pub fn execute(self) -> Result<()> {
-        let mut options = self.tuning.options();
-        if let Some(target) = &self.target {
-            options = options.target(target);
+        if self.debug_info {
+            return Err(Failure::usage("-g is not available: this version writes no debug information"));
         }
-        let path = self.output.as_deref().filter(|path| !files::is_standard(path));
-        let output = path.map(|path| Output::new(path, &self.inputs)).transpose()?;
-        let name = self.name.clone().unwrap_or_else(|| identifier(path.unwrap_or(&self.inputs[0])));
-        let bytes = self.translate(&name, &options)?;
-        match output {
-            Some(output) => output.write(&bytes),
-            None => files::print(&bytes),
+        let main_path = self.output.as_deref().unwrap_or(Path::new("-"));
+        let mut outputs: Vec<Output> = Vec::new();
+        for path in [Some(main_path), self.header.as_deref(), self.rust.as_deref()].into_iter().flatten() {
+            let output = Output::new(path, &self.inputs)?;
+            if outputs.iter().any(|other| other.is_same_file(&output)) {
+                return Err(Failure::usage(format_args!("two outputs are both {}", path.display())));
+            }
+            outputs.push(output);
         }
+        let namesake = if files::is_standard(main_path) { &self.inputs[0] } else { main_path };
+        let contents = self.translate(&self.name.clone().unwrap_or_else(|| identifier(namesake)))?;
+        files::write_all(outputs.iter().zip(&contents).map(|(output, bytes)| (output, [&bytes[..]])))
     }
 
-    fn translate(&self, name: &str, options: &Options) -> Result<Vec<u8>> {
+    /// The object or the form, then the header and the Rust source if they are wanted.
+    fn translate(&self, name: &str) -> Result<Vec<Vec<u8>>> {
+        let options = self.target.iter().fold(self.tuning.options(), Options::target);
         let input = read_input(&self.inputs, &self.kernels)?.skip_unsupported(self.skip_unsupported);
         let form = match self.emit {
             None => None,
-            Some(Emit::Ptx) => return Ok(input.text()?.into_bytes()),
-            Some(Emit::Syntax) => return Ok(input.syntax()?.into_bytes()),
+            Some(Emit::Ptx) => return Ok(vec![input.text()?.into()]),
+            Some(Emit::Syntax) => return Ok(vec![input.syntax()?.into()]),
             Some(Emit::Checked) => Some(Form::Checked),
             Some(Emit::Ssa) => Some(Form::Ssa),
             Some(Emit::Regions) => Some(Form::Regions),
@@ -88,12 +101,19 @@ impl Compile {
         let program = input.check()?;
         files::tell(program.warnings());
         if self.remarks {
-            files::tell(&program.print(Form::Remarks, options)?);
+            files::tell(&program.print(Form::Remarks, &options)?);
         }
-        Ok(match form {
-            Some(form) => program.print(form, options)?.into_bytes(),
-            None => program.object(name, options)?,
-        })
+        let mut contents = vec![match form {
+            Some(form) => program.print(form, &options)?.into(),
+            None => program.object(name, &options)?,
+        }];
+        if self.header.is_some() {
+            contents.push(program.c_header(name)?.into());
+        }
+        if self.rust.is_some() {
+            contents.push(program.rust_source(name)?.into());
+        }
+        Ok(contents)
     }
 }
 

@@ -22,17 +22,6 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Writes to standard output. A reader that has gone away wants no more, which is no failure.
-pub fn print(bytes: &[u8]) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::writing(Path::new("to standard output"), error))
-        }
-        _ => Ok(()),
-    }
-}
-
 /// Writes lines to standard error, if there are any.
 pub fn tell(text: &str) {
     if !text.is_empty() {
@@ -58,21 +47,16 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 /// A file to be written.
 pub struct Output {
     path: PathBuf,
-    /// The regular file that `path` names. A device or a pipe has none, and is written in place.
+    /// The regular file that `path` names. Standard output, a device or a pipe has none, and is written
+    /// in place.
     file: Option<PathBuf>,
-}
-
-/// The new contents of an [`Output`], whole but not yet in its place.
-#[must_use]
-pub struct Staged<'a> {
-    output: &'a Output,
-    replacement: Option<(NamedTempFile, &'a Path)>,
 }
 
 impl Output {
     /// Refuses a path that cannot be a file, or that is one of `inputs`.
     pub fn new(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
         let file = match fs::metadata(path) {
+            _ if is_standard(path) => None,
             Ok(metadata) if metadata.is_dir() => return Err(Failure::writing(path, "it is a folder")),
             Ok(metadata) if !metadata.is_file() => None,
             _ => Some(resolve(path).map_err(|error| Failure::writing(path, error))?),
@@ -87,36 +71,51 @@ impl Output {
         Ok(Self { path: path.to_owned(), file })
     }
 
-    /// Writes `parts` one after another. A regular file is unchanged until [`Staged::commit`].
-    pub fn stage(&self, parts: &[&[u8]]) -> Result<Staged<'_>> {
-        let fill = |file: &mut File| parts.iter().try_for_each(|part| file.write_all(part));
-        let write = || -> io::Result<_> {
-            let Some(target) = self.file.as_deref() else {
-                return fill(&mut File::create(&self.path)?).map(|()| None);
-            };
-            let mut temporary = temporary_beside(target)?;
-            fill(temporary.as_file_mut())?;
-            Ok(Some((temporary, target)))
-        };
-        match write() {
-            Ok(replacement) => Ok(Staged { output: self, replacement }),
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
-                Ok(Staged { output: self, replacement: None })
-            }
-            Err(error) => Err(Failure::writing(&self.path, error)),
+    /// Whether writing one would lose or garble the other.
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        match self.file {
+            Some(_) => self.file == other.file,
+            None => is_standard(&self.path) && is_standard(&other.path),
         }
     }
 
-    pub fn write(&self, bytes: &[u8]) -> Result<()> {
-        self.stage(&[bytes])?.commit()
+    /// Writes `parts` one after another. For a regular file, returns its replacement and its path.
+    fn stage(&self, parts: &[&[u8]]) -> io::Result<Option<(NamedTempFile, &Path)>> {
+        let fill = |file: &mut dyn Write| {
+            parts.iter().try_for_each(|part| file.write_all(part)).and_then(|()| file.flush())
+        };
+        let outcome = match self.file.as_deref() {
+            Some(target) => {
+                let mut replacement = temporary_beside(target)?;
+                return fill(replacement.as_file_mut()).map(|()| Some((replacement, target)));
+            }
+            None if is_standard(&self.path) => fill(&mut io::stdout().lock()),
+            None => fill(&mut File::create(&self.path)?),
+        };
+        match outcome {
+            // A reader that has gone away wants no more, which is no failure.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(None),
+        }
     }
 }
 
-impl Staged<'_> {
-    pub fn commit(self) -> Result<()> {
-        let Some((temporary, target)) = self.replacement else { return Ok(()) };
-        temporary.persist(target).map(drop).map_err(|error| Failure::writing(&self.output.path, error.error))
+/// Writes each output's parts. No file is replaced until all have been written in full.
+pub fn write_all<'a, const PARTS: usize>(
+    outputs: impl IntoIterator<Item = (&'a Output, [&'a [u8]; PARTS])>,
+) -> Result<()> {
+    let mut staged = Vec::new();
+    for (output, parts) in outputs {
+        staged.extend(output.stage(&parts).map_err(|error| Failure::writing(&output.path, error))?);
     }
+    staged.into_iter().try_for_each(|(replacement, target)| {
+        replacement.persist(target).map(drop).map_err(|error| Failure::writing(target, error.error))
+    })
+}
+
+/// Writes one file, or standard output.
+pub fn write(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+    write_all([(&Output::new(path.as_ref(), &[])?, [bytes])])
 }
 
 /// An empty file in the folder of `target`, with the permissions that `target` has or would get.

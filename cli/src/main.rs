@@ -1,6 +1,7 @@
 //! The `ptxaot` command: all of the compiler's input and output, and none of its logic.
 
 mod compile;
+mod config;
 mod failure;
 mod files;
 mod run;
@@ -23,6 +24,7 @@ struct Invocation {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Config(config::Config),
 }
 
 const EXAMPLES: &str = "\
@@ -45,6 +47,7 @@ fn main() -> ExitCode {
     let outcome = match invocation.command {
         None => invocation.compile.execute(),
         Some(Command::Run(run)) => run.execute(),
+        Some(Command::Config(config)) => config.execute(),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -19,9 +19,12 @@ pub enum Access {
 }
 
 impl Argument {
-    /// Whether `word` starts with `KIND:`, and so is meant as an ARG rather than as a file.
-    pub fn is_spelled(word: &str) -> bool {
+    /// Whether `word` is meant as an ARG rather than as PTX: it starts with `KIND:`, or is a number or an
+    /// array that lacks only that.
+    pub fn is_meant(word: &str) -> bool {
         word.split_once(':').is_some_and(|(kind, _)| kind.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+            || word.parse::<f64>().is_ok()
+            || word.ends_with(".npy")
     }
 
     /// The size of the parameter that it fills.
@@ -45,10 +48,11 @@ impl FromStr for Argument {
             "bytes" => return hexadecimal(rest).map(Self::Value),
             ty => return ty.parse::<Scalar>()?.encode(rest).map(Self::Value),
         };
-        if path.is_empty() {
-            return Err("the file's name is missing".into());
+        match path {
+            "" => Err("the file's name is missing".into()),
+            "-" => Err("an array needs a file, not standard input or output".into()),
+            _ => Ok(Self::Array(path.into(), access)),
         }
-        Ok(Self::Array(path.into(), access))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::argument::{Access, Argument};
 use super::npy::Array;
 use crate::failure::{Failure, Result};
-use crate::files::{self, Output, Staged};
+use crate::files::{self, Output};
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs;
 use std::ops::Range;
@@ -66,13 +66,9 @@ impl Buffers {
         self.by_file.values().map(|buffer| (buffer.name.clone(), buffer.array.addresses())).collect()
     }
 
-    /// Replaces no file until all have been written in full.
     pub fn save(&self) -> Result<()> {
-        let staged = self
-            .by_file
-            .values()
-            .filter_map(|buffer| buffer.output.as_ref().map(|output| output.stage(&buffer.array.file())));
-        staged.collect::<Result<Vec<_>>>()?.into_iter().try_for_each(Staged::commit)
+        let buffers = self.by_file.values();
+        files::write_all(buffers.filter_map(|buffer| Some((buffer.output.as_ref()?, buffer.array.file()))))
     }
 }
 

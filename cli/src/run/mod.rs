@@ -44,6 +44,8 @@ pub struct Run {
     engine: Engine,
     #[command(flatten)]
     tuning: Tuning,
+    #[arg(long, hide = true)]
+    sanitize: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -67,6 +69,11 @@ Examples:
 
 impl Run {
     pub fn execute(self) -> Result<()> {
+        if self.sanitize {
+            return Err(Failure::usage(
+                "--sanitize is not available: this version has no memory or race checks",
+            ));
+        }
         let (paths, arguments) = self.split_words()?;
         let program = read_input(&paths, self.kernel.as_slice())?.check()?;
         files::tell(program.warnings());
@@ -89,9 +96,9 @@ impl Run {
         buffers.save()
     }
 
-    /// The first word is a file, and so are the others up to the first that is spelled as an ARG.
+    /// The first word is a file, and so are the others up to the first that is meant as an ARG.
     fn split_words(&self) -> Result<(Vec<PathBuf>, Vec<Argument>)> {
-        let is_file = |word: &&OsString| !Argument::is_spelled(&word.to_string_lossy());
+        let is_file = |word: &&OsString| !Argument::is_meant(&word.to_string_lossy());
         let (paths, arguments) = self.words.split_at(1 + self.words[1..].iter().take_while(is_file).count());
         let arguments = arguments.iter().map(|word| {
             let argument = word.to_str().ok_or_else(|| "it is not UTF-8".to_owned()).and_then(str::parse);
