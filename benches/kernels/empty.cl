@@ -1,0 +1,4 @@
+// Does nothing, so that a launch costs only its overhead.
+__kernel void empty(void)
+{
+}

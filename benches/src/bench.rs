@@ -1,0 +1,166 @@
+//! `cargo bench`: native code beside the OpenCL CPU runtimes and the interpreter, with results checked.
+
+mod chart;
+mod opencl;
+mod ours;
+mod race;
+mod table;
+mod workload;
+mod workloads;
+
+use clap::Parser;
+use opencl::Peer;
+use ours::Ours;
+use ptxaot_compiler::Engine;
+use race::{Contender, Race};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, Stdio};
+use std::{env, fs};
+use table::Table;
+use workload::Size;
+use workloads::Maker;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Times each kernel. OPENCL_LIBRARY names an OpenCL loader that is not on the library path
+#[derive(Parser)]
+#[command(bin_name = "cargo bench --")]
+struct Settings {
+    /// Only the benchmarks whose names contain one of these
+    filters: Vec<String>,
+    /// Only these tables
+    #[arg(long = "table", value_name = "TABLE")]
+    tables: Vec<Topic>,
+    /// The timed runs of each contender, of which the fastest counts
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+    /// Draw the table of peers as a chart. A relative path starts at the project's root
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+    /// Print only the seconds that native code takes for this benchmark.
+    #[arg(long, hide = true)]
+    seconds_of: Option<String>,
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Topic {
+    /// Native code and each OpenCL runtime
+    Peers,
+    /// Native code and the interpreter, at a reduced size
+    Interpreter,
+    /// Two workers and one
+    Workers,
+    /// The cost of a launch
+    Latency,
+}
+
+fn main() -> ExitCode {
+    match Settings::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("the benchmark failed: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+impl Settings {
+    fn run(&self) -> Result<()> {
+        if let Some(name) = &self.seconds_of {
+            let (_, make) =
+                workloads::KERNELS.iter().find(|(known, _)| known == name).ok_or("no such name")?;
+            println!("{}", self.race(1).best_times(&make(Size::Full), &[&Ours(Engine::Native)])?[0]);
+            return Ok(());
+        }
+        let kernels = self.select(Topic::Peers, workloads::KERNELS);
+        if self.svg.is_some() && kernels.is_empty() {
+            return Err("--svg needs a benchmark in the table of peers".into());
+        }
+        let peers = Peer::installed().unwrap_or_else(|error| {
+            println!("No OpenCL peers: {error}");
+            Vec::new()
+        });
+        peers.iter().for_each(|peer| println!("{}", peer.description));
+
+        let title = "Milliseconds, and ptxaot's speed over the faster peer";
+        let against_peers = self.against_peers(title, &kernels, &peers, 1, 1e3)?;
+        if let Some(path) = &self.svg {
+            let path = workload::project_root().join(path);
+            fs::write(&path, chart::draw(&against_peers)?)
+                .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        }
+        let against_interpreter = self.against_interpreter()?;
+        let workers = self.workers()?;
+        let launches = self.select(Topic::Latency, workloads::LAUNCHES);
+        let title = "Microseconds to launch an empty kernel and wait for it";
+        let latency = self.against_peers(title, &launches, &peers, 1000, 1e6)?;
+
+        if [against_peers, against_interpreter, workers, latency].iter().all(|table| table.rows.is_empty()) {
+            return Err("no benchmark matches".into());
+        }
+        Ok(())
+    }
+
+    fn against_peers(
+        &self,
+        title: &str,
+        selected: &[(&'static str, Maker)],
+        peers: &[Peer],
+        repeats: u32,
+        units_per_second: f64,
+    ) -> Result<Table> {
+        let columns = ["ptxaot"].into_iter().chain(peers.iter().map(Peer::name));
+        Table::print(title, columns, units_per_second, selected, |_, make| {
+            let workload = make(Size::Full);
+            let mut contenders: Vec<&dyn Contender> = vec![&Ours(Engine::Native)];
+            if workload.path("cl").exists() {
+                contenders.extend(peers.iter().map(|peer| peer as &dyn Contender));
+            }
+            self.race(repeats).best_times(&workload, &contenders)
+        })
+    }
+
+    fn against_interpreter(&self) -> Result<Table> {
+        let title = "Milliseconds at a reduced size, with the same inputs and workers for both";
+        let selected = self.select(Topic::Interpreter, workloads::KERNELS);
+        Table::print(title, ["native", "interpreter"], 1e3, &selected, |_, make| {
+            self.race(1)
+                .best_times(&make(Size::Reduced), &[&Ours(Engine::Native), &Ours(Engine::Interpreter)])
+        })
+    }
+
+    fn workers(&self) -> Result<Table> {
+        let selected = self.select(Topic::Workers, workloads::KERNELS);
+        Table::print("Milliseconds of native code", ["2 workers", "1 worker"], 1e3, &selected, |name, _| {
+            Ok(vec![self.seconds_with_workers(name, 2)?, self.seconds_with_workers(name, 1)?])
+        })
+    }
+
+    /// A process has one pool of workers, so each count needs a process of its own.
+    fn seconds_with_workers(&self, name: &str, workers: u32) -> Result<f64> {
+        let child = Command::new(env::current_exe()?)
+            .args(["--seconds-of", name, "--rounds", &self.rounds.to_string()])
+            .env("PTXAOT_THREADS", workers.to_string())
+            .stderr(Stdio::inherit())
+            .output()?;
+        if !child.status.success() {
+            return Err(format!("with {workers} worker(s): {}", child.status).into());
+        }
+        Ok(str::from_utf8(&child.stdout)?.trim().parse()?)
+    }
+
+    fn select(&self, topic: Topic, all: &[(&'static str, Maker)]) -> Vec<(&'static str, Maker)> {
+        let wanted = |name: &str| {
+            (self.tables.is_empty() || self.tables.contains(&topic))
+                && (self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter)))
+        };
+        all.iter().copied().filter(|(name, _)| wanted(name)).collect()
+    }
+
+    fn race(&self, repeats: u32) -> Race {
+        Race { rounds: self.rounds, repeats }
+    }
+}

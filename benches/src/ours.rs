@@ -1,0 +1,74 @@
+//! Runs a workload's PTX on one of ptxaot's engines.
+
+use crate::Result;
+use crate::race::{Contender, Prepared};
+use crate::workload::{Argument, Workload};
+use ptxaot_compiler::{Engine, Input, Instance, Options};
+use std::fs;
+
+/// What `cudaMalloc` promises.
+const ALIGNMENT: usize = 256;
+
+/// Uses the default options, so native code is what an object file would hold.
+pub struct Ours(pub Engine);
+
+struct Loaded<'a> {
+    workload: &'a Workload,
+    instance: Instance,
+    /// Each allocation, and where in it the buffer starts.
+    buffers: Vec<(Vec<u8>, usize)>,
+}
+
+impl Contender for Ours {
+    fn name(&self) -> &str {
+        if self.0 == Engine::Native { "native code" } else { "the interpreter" }
+    }
+
+    fn prepare<'a>(&self, workload: &'a Workload) -> Result<Box<dyn Prepared + 'a>> {
+        let path = workload.path("ptx");
+        let program = Input::new().source(path.to_string_lossy(), fs::read(&path)?).check()?;
+        let buffers = workload.buffers.iter().map(|contents| {
+            let mut allocation = vec![0u8; contents.len() + ALIGNMENT];
+            let start = allocation.as_ptr().align_offset(ALIGNMENT);
+            allocation.truncate(start + contents.len());
+            (allocation, start)
+        });
+        let instance = program.load(self.0, &Options::new())?;
+        Ok(Box::new(Loaded { workload, instance, buffers: buffers.collect() }))
+    }
+}
+
+impl Prepared for Loaded<'_> {
+    fn reset(&mut self) -> Result<()> {
+        for ((allocation, start), contents) in self.buffers.iter_mut().zip(&self.workload.buffers) {
+            allocation[*start..].copy_from_slice(contents);
+        }
+        Ok(())
+    }
+
+    fn run(&mut self) -> Result<()> {
+        let pointers: Vec<_> = self
+            .buffers
+            .iter_mut()
+            .map(|(allocation, start)| allocation[*start..].as_mut_ptr().expose_provenance().to_ne_bytes())
+            .collect();
+        for launch in &self.workload.launches {
+            let arguments: Vec<&[u8]> = launch
+                .arguments
+                .iter()
+                .map(|argument| match argument {
+                    Argument::Value(bytes) => &bytes[..],
+                    Argument::Buffer(index) => &pointers[*index],
+                })
+                .collect();
+            // SAFETY: a workload's kernels stay within its buffers.
+            unsafe { self.instance.launch(launch.kernel, &launch.options, &arguments)? };
+        }
+        Ok(())
+    }
+
+    fn read(&self, buffer: usize) -> Result<Vec<u8>> {
+        let (allocation, start) = &self.buffers[buffer];
+        Ok(allocation[*start..].into())
+    }
+}
