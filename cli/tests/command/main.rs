@@ -1,0 +1,9 @@
+//! The command, driven from outside as its users drive it. Linking needs `cc`.
+
+mod bindings;
+mod compile;
+mod examples;
+mod inputs;
+mod link;
+mod run;
+mod support;
