@@ -39,6 +39,7 @@ mod api;
 mod check;
 mod diagnostic;
 mod expand;
+mod interp;
 mod ir;
 mod ptx;
 mod source;

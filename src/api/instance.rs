@@ -1,8 +1,9 @@
 //! A program that is loaded into this process.
 
 use super::Error;
-use super::pending::{backend, interp, pipeline};
+use super::pending::{backend, pipeline};
 use crate::diagnostic::Diagnostics;
+use crate::interp;
 use crate::ptx;
 use crate::source::Sources;
 use ptxaot_runtime::engine::Arguments;

@@ -9,27 +9,6 @@ fn missing<T>(stage: &str) -> Result<T, Diagnostics> {
     Err(Diagnostic::unplaced(format!("this build has no {stage}")).into_unsupported().into())
 }
 
-pub mod interp {
-    use super::*;
-    use ptxaot_runtime::{Error, LaunchOptions, engine::Arguments};
-
-    pub enum Instance {}
-
-    impl Instance {
-        pub fn new(_: &Module, _: &Sources) -> Result<Self, Diagnostics> {
-            missing("interpreter")
-        }
-
-        pub unsafe fn launch(&self, _: &str, _: &LaunchOptions, _: Arguments) -> Result<(), Error> {
-            match *self {}
-        }
-
-        pub fn global(&self, _: &str) -> Result<*mut [u8], Error> {
-            match *self {}
-        }
-    }
-}
-
 pub mod backend {
     pub struct Target;
 

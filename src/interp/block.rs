@@ -1,0 +1,123 @@
+//! Runs the warps of a block in turn, and keeps its barriers.
+
+use super::code::Code;
+use super::lanes::{Lanes, WARP_SIZE, low_bits};
+use super::memory::{Memory, Window};
+use super::registers::{Operands, Registers};
+use super::warp::{Arrival, Tally, Turn, Warp};
+use ptxaot_runtime::engine::{BlockRunner, Buffer, Fault, FloatMode, Launch, Progress};
+use ptxaot_runtime::{Dim3, Error, ErrorCode};
+
+pub struct Block<'a> {
+    threads: u32,
+    warps: Vec<Warp<'a>>,
+    exited: Vec<bool>,
+    barriers: [Barrier; Arrival::BARRIERS],
+    operands: Operands,
+    /// Shared and local memory, which the warps point into.
+    _buffers: [Buffer; 2],
+}
+
+/// What has arrived since a barrier last completed.
+#[derive(Clone, Copy, Default)]
+struct Barrier {
+    warps: usize,
+    /// Zero for the whole block.
+    expected_warps: usize,
+    tally: Tally,
+}
+
+impl<'a> Block<'a> {
+    pub fn new(
+        code: &'a Code,
+        launch: &'a Launch<'a>,
+        constants: &'a Buffer,
+        worker: u32,
+    ) -> Result<Self, Error> {
+        let threads = launch.threads();
+        let shared = Buffer::new(launch.shared_size)?;
+        let local = Buffer::new(code.local_size.saturating_mul(threads.into()) as usize)?;
+        let warp = |first_thread| {
+            let memory = Memory {
+                shared: Window::over(&shared),
+                constants: Window::over(constants),
+                params: Window::over(&launch.params),
+                local: Window { start: local.as_ptr() as u64, size: code.local_size },
+                first_thread,
+            };
+            Warp::new(code, Registers::new(launch, worker, memory))
+        };
+        let warps: Vec<_> = (0..threads).step_by(WARP_SIZE).map(warp).collect();
+        Ok(Self {
+            threads,
+            exited: vec![false; warps.len()],
+            warps,
+            barriers: Default::default(),
+            operands: Operands::default(),
+            _buffers: [shared, local],
+        })
+    }
+
+    fn arrive(&mut self, Arrival { barrier, thread_count, tally }: Arrival) {
+        let state = &mut self.barriers[usize::from(barrier)];
+        state.warps += 1;
+        state.expected_warps = thread_count as usize / WARP_SIZE;
+        state.tally = Tally { ayes: state.tally.ayes + tally.ayes, noes: state.tally.noes + tally.noes };
+        self.release_if_complete(barrier);
+    }
+
+    /// A barrier does not wait for warps that have exited.
+    fn release_if_complete(&mut self, barrier: u8) {
+        let Barrier { warps, expected_warps, tally } = self.barriers[usize::from(barrier)];
+        let exited = || self.exited.iter().filter(|&&exited| exited).count();
+        let complete = match expected_warps {
+            _ if warps == 0 => false,
+            0 => warps + exited() >= self.warps.len(),
+            _ if warps >= expected_warps => true,
+            _ => warps + exited() >= expected_warps && self.warps.iter().all(|warp| warp.is_held_by(barrier)),
+        };
+        if complete {
+            self.barriers[usize::from(barrier)] = Barrier::default();
+            self.warps.iter_mut().for_each(|warp| warp.release(barrier, tally));
+        }
+    }
+}
+
+impl BlockRunner for Block<'_> {
+    fn start(&mut self, index: Dim3) {
+        for (warp, first_thread) in self.warps.iter_mut().zip((0..).step_by(WARP_SIZE)) {
+            warp.start(index, Lanes(low_bits(self.threads - first_thread) as u32));
+        }
+        self.exited.fill(false);
+        self.barriers = Default::default();
+    }
+
+    fn resume(&mut self, _: &mut FloatMode) -> Result<Progress, Fault> {
+        loop {
+            let (mut yielded, mut advanced) = (false, false);
+            for index in 0..self.warps.len() {
+                if self.exited[index] {
+                    continue;
+                }
+                match self.warps[index].take_turn(&mut self.operands)? {
+                    Turn::Blocked => continue,
+                    Turn::Yielded => yielded = true,
+                    Turn::Arrived(arrival) => self.arrive(arrival),
+                    Turn::Exited => {
+                        self.exited[index] = true;
+                        (0..Arrival::BARRIERS as u8).for_each(|barrier| self.release_if_complete(barrier));
+                    }
+                }
+                advanced = true;
+            }
+            if yielded {
+                return Ok(Progress::Yielded);
+            }
+            if !advanced {
+                let message = "deadlock: every thread of the block waits for another";
+                let stuck = self.warps.iter().find_map(|warp| warp.fault(ErrorCode::Deadlock, message));
+                return stuck.map_or(Ok(Progress::Done), Err);
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Passes arguments and results, and makes the system calls.
+
+use super::code::{Call, FRAME, Passing, Place, Routine, STACK, Step};
+use super::lanes::{Lanes, Row, WARP_SIZE};
+use super::memory::Memory;
+use super::registers::{Operands, Registers};
+use crate::ptx::{Space, SystemCall};
+use ptxaot_runtime::ErrorCode;
+use ptxaot_runtime::engine::{Fault, printf, services};
+use smallvec::{SmallVec, smallvec};
+
+type Bytes = SmallVec<[u8; 32]>;
+
+impl Place {
+    fn read(self, memory: &Memory, rows: &[Row], frame: u64, lane: usize) -> Result<Bytes, Fault> {
+        match self {
+            Place::Row { index, size } => Ok(rows[index][lane].to_le_bytes()[..size].into()),
+            Place::Frame { offset, size } => {
+                let mut bytes = smallvec![0; size];
+                memory.read(lane, Space::Local, frame + offset, &mut bytes)?;
+                Ok(bytes)
+            }
+        }
+    }
+
+    fn write(
+        self,
+        memory: &Memory,
+        rows: &mut [Row],
+        frame: u64,
+        lane: usize,
+        bytes: &[u8],
+    ) -> Result<(), Fault> {
+        match self {
+            Place::Row { index, size } => rows[index][lane] = number(&bytes[..size.min(bytes.len())]),
+            Place::Frame { offset, size } => {
+                memory.write(lane, Space::Local, frame + offset, &bytes[..size.min(bytes.len())])?
+            }
+        }
+        Ok(())
+    }
+}
+
+fn number(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte))
+}
+
+impl Registers<'_> {
+    /// Gives `lanes` an activation of `callee` after the one at `base`.
+    pub fn enter(
+        &mut self,
+        call: &Call,
+        callee: &Routine,
+        base: usize,
+        lanes: Lanes,
+        sources: &[Row],
+    ) -> Result<(), Fault> {
+        let inner = base + call.caller_rows;
+        if self.rows.len() < inner + callee.rows {
+            self.rows.resize(inner + callee.rows, [0; WARP_SIZE]);
+        }
+        for lane in lanes {
+            let (frame, top) =
+                self.reserve(lane, self.rows[base + STACK][lane], callee.frame_size, callee.frame_align)?;
+            (self.rows[inner + FRAME][lane], self.rows[inner + STACK][lane]) = (frame, top);
+            for (argument, param) in call.passing.arguments.iter().zip(&callee.params) {
+                let bytes = argument.read(&self.memory, sources, self.rows[base + FRAME][lane], lane)?;
+                param.write(&self.memory, &mut self.rows[inner..], frame, lane, &bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands the results of `callee` to `step`, the call in the activation at `base`.
+    pub fn leave(
+        &mut self,
+        step: &Step,
+        call: &Call,
+        callee: &Routine,
+        base: usize,
+        lanes: Lanes,
+        operands: &mut Operands,
+    ) -> Result<(), Fault> {
+        let (_, results) = operands.rows(0, step.results.len());
+        let inner = &self.rows[base + call.caller_rows..];
+        for lane in lanes {
+            for (from, to) in callee.results.iter().zip(&call.passing.results) {
+                let bytes = from.read(&self.memory, inner, inner[FRAME][lane], lane)?;
+                to.write(&self.memory, results, self.rows[base + FRAME][lane], lane, &bytes)?;
+            }
+        }
+        self.write(base, &step.results, lanes, results);
+        Ok(())
+    }
+
+    pub fn call_system(
+        &mut self,
+        system: SystemCall,
+        passing: &Passing,
+        step: &Step,
+        base: usize,
+        lanes: Lanes,
+        operands: &mut Operands,
+    ) -> Result<(), Fault> {
+        let (sources, results) = self.fetch(base, step, operands);
+        for lane in lanes {
+            let frame = self.rows[base + FRAME][lane];
+            let mut values = [0; 4];
+            for (value, argument) in values.iter_mut().zip(&passing.arguments) {
+                *value = number(&argument.read(&self.memory, sources, frame, lane)?);
+            }
+            let result = serve(system, values)
+                .map_err(|message| self.memory.fault(lane, ErrorCode::Assert, message))?;
+            for place in &passing.results {
+                place.write(&self.memory, results, frame, lane, &result.to_le_bytes())?;
+            }
+        }
+        self.write(base, &step.results, lanes, results);
+        Ok(())
+    }
+}
+
+/// The result, or the message of a failed assertion.
+fn serve(system: SystemCall, [a, b, c, d]: [u64; 4]) -> Result<u64, String> {
+    // SAFETY: the launch's caller vouches for the pointers that its kernel uses.
+    unsafe {
+        match system {
+            SystemCall::Vprintf => Ok(printf::vprintf(a as _, b as _) as u64),
+            SystemCall::Malloc => Ok(services::malloc(a) as u64),
+            SystemCall::Free => {
+                services::free(a as _);
+                Ok(0)
+            }
+            SystemCall::AssertFail => Err(services::assert_message(a as _, b as _, c as u32, d as _)),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! A kernel and its callees, decoded for execution.
+
+use super::lanes::Extension;
+use crate::ptx::{Op, Space, Special, SystemCall, Type};
+use ptxaot_runtime::engine::Signature;
+use ptxaot_runtime::{Dim3, Param};
+
+/// An index into [`Code::steps`].
+pub type Pc = usize;
+
+/// The row of every activation that holds the local address of its frame.
+pub const FRAME: usize = 0;
+/// The row of every activation that holds the first free local address.
+pub const STACK: usize = 1;
+/// The row of a function's first PTX register.
+pub const FIRST_REGISTER: usize = 2;
+
+pub struct Code {
+    pub name: String,
+    pub params: Vec<Param>,
+    pub param_size: u32,
+    pub static_shared: u32,
+    pub required_block: Option<Dim3>,
+    pub max_threads: Option<u32>,
+    pub lockstep: bool,
+    /// The bytes of local memory for each thread.
+    pub local_size: u64,
+    /// The kernel comes first.
+    pub routines: Vec<Routine>,
+    pub steps: Vec<Step>,
+}
+
+impl Code {
+    pub fn signature(&self) -> Signature<'_> {
+        let Self { param_size, static_shared, required_block, max_threads, .. } = *self;
+        Signature {
+            name: &self.name,
+            params: &self.params,
+            param_size,
+            static_shared,
+            required_block,
+            max_threads,
+        }
+    }
+}
+
+/// A decoded function.
+pub struct Routine {
+    /// What a pointer to it holds.
+    pub address: u64,
+    pub entry: Pc,
+    /// The rows of one activation.
+    pub rows: usize,
+    pub frame_size: u64,
+    pub frame_align: u64,
+    pub params: Vec<Place>,
+    pub results: Vec<Place>,
+}
+
+/// Where one side of a call has an argument or a result.
+#[derive(Clone, Copy)]
+pub enum Place {
+    /// For the callee a register's row. For the caller an index into the call's sources or results.
+    Row {
+        index: usize,
+        size: usize,
+    },
+    Frame {
+        offset: u64,
+        size: usize,
+    },
+}
+
+pub struct Step {
+    pub guard: Option<Source>,
+    pub action: Action,
+    pub sources: Box<[Source]>,
+    pub results: Box<[Target]>,
+    /// It reads something that another thread may change, so a loop around it may be waiting.
+    pub polls: bool,
+    pub line: u32,
+}
+
+pub enum Action {
+    /// An operation that no lane waits at, and after which each goes on to the next step.
+    Plain(Op),
+    /// A barrier, a warp collective or a matrix operation.
+    Meet(Op),
+    /// Leads forward.
+    Jump(Pc),
+    JumpIndexed(Box<[Pc]>),
+    /// Leads from a loop's latch to its head.
+    Repeat(Pc),
+    Call(Box<Call>),
+    System(SystemCall, Box<Passing>),
+    /// From this routine.
+    Return(usize),
+    Exit,
+}
+
+pub struct Call {
+    /// The routines that it may call.
+    pub callees: Vec<usize>,
+    pub indirect: bool,
+    /// The rows of the caller's activation, which the callee's follows.
+    pub caller_rows: usize,
+    pub passing: Passing,
+}
+
+/// The caller's side of a call.
+pub struct Passing {
+    pub arguments: Vec<Place>,
+    pub results: Vec<Place>,
+}
+
+/// The sum of `base` and `addend`, cut to `ty` and extended again.
+#[derive(Clone, Copy)]
+pub struct Source {
+    pub base: Base,
+    pub addend: u64,
+    pub ty: Type,
+    pub extension: Extension,
+}
+
+#[derive(Clone, Copy)]
+pub enum Base {
+    Zero,
+    Row(usize),
+    Special(Special),
+    /// The generic address of a window.
+    Window(Space),
+    /// The generic address of the activation's frame.
+    GenericFrame,
+}
+
+#[derive(Clone, Copy)]
+pub struct Target {
+    /// `None` for a sink.
+    pub row: Option<usize>,
+    pub ty: Type,
+    pub extension: Extension,
+    /// The bits that the register has.
+    pub mask: u64,
+}

@@ -1,0 +1,63 @@
+//! The reference interpreter: the oracle of the tests and the baseline of the benchmark.
+//!
+//! It runs the checked module one instruction of one warp at a time. It shares the runtime's launch,
+//! `vprintf` and heap with native code, and no lowering, scheduling or arithmetic.
+
+mod alu;
+mod atomic;
+mod block;
+mod call;
+mod code;
+mod collective;
+mod decode;
+mod execute;
+mod lanes;
+mod layout;
+mod matrix;
+mod memory;
+mod registers;
+mod variables;
+mod warp;
+
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::ptx::Module;
+use crate::source::Sources;
+use block::Block;
+use code::Code;
+use ptxaot_runtime::engine::{Arguments, Launch};
+use ptxaot_runtime::{Error, ErrorCode, LaunchOptions};
+use variables::Variables;
+
+/// A decoded module, with its own `.global` and `.const` variables.
+pub struct Instance {
+    variables: Variables,
+    kernels: Vec<Code>,
+}
+
+impl Instance {
+    pub fn new(module: &Module, sources: &Sources) -> Result<Self, Diagnostics> {
+        let variables = Variables::new(module)
+            .map_err(|error| Diagnostic::unplaced(format!("{error} for the module's variables")))?;
+        let decode = |kernel| decode::kernel(module, kernel, &variables, sources);
+        Ok(Self { kernels: module.kernels.iter().map(decode).collect(), variables })
+    }
+
+    /// # Safety
+    ///
+    /// All global memory that the kernel reaches is valid for what it does there.
+    pub unsafe fn launch(&self, kernel: &str, options: &LaunchOptions, args: Arguments) -> Result<(), Error> {
+        let code = self.kernels.iter().find(|code| code.name == kernel);
+        let code = code.ok_or_else(|| not_found("kernel", kernel))?;
+        // SAFETY: the caller's promise.
+        let launch = unsafe { Launch::new(&code.signature(), options, args)? };
+        launch.run(|worker| Block::new(code, &launch, self.variables.constants(), worker))
+    }
+
+    pub fn global(&self, name: &str) -> Result<*mut [u8], Error> {
+        self.variables.find(name).ok_or_else(|| not_found("global", name))
+    }
+}
+
+fn not_found(what: &str, name: &str) -> Error {
+    Error::new(ErrorCode::NotFound, format!("the module has no {what} `{name}`"))
+}

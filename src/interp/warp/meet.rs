@@ -1,0 +1,173 @@
+//! Where lanes wait for each other: collectives, matrix operations and barriers.
+
+use super::path::{Path, State};
+use super::{Warp, at};
+use crate::interp::code::{Action, Code, Step};
+use crate::interp::collective::Exchange;
+use crate::interp::lanes::{Lanes, Row, WARP_SIZE};
+use crate::interp::matrix;
+use crate::interp::registers::Operands;
+use crate::ptx::{Barrier, Op};
+use ptxaot_runtime::ErrorCode;
+use ptxaot_runtime::engine::Fault;
+
+/// A warp's arrival at a barrier.
+pub struct Arrival {
+    pub barrier: u8,
+    /// Zero for the whole block.
+    pub thread_count: u64,
+    pub tally: Tally,
+}
+
+/// The predicates of `bar.red`.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub ayes: u32,
+    pub noes: u32,
+}
+
+impl Arrival {
+    pub const BARRIERS: usize = 16;
+}
+
+/// The step of a path that waits, and its operation.
+fn meeting<'a>(code: &'a Code, path: &Path) -> Option<(&'a Step, &'a Op)> {
+    let step = &code.steps[path.pc];
+    match &step.action {
+        Action::Meet(op) if matches!(path.state, State::Waiting | State::Arrived(_)) => Some((step, op)),
+        _ => None,
+    }
+}
+
+impl Warp<'_> {
+    /// Performs the collectives and matrix operations that have all their lanes.
+    pub(super) fn meet(&mut self, operands: &mut Operands) -> Result<(), Fault> {
+        let Some(path) = self
+            .paths
+            .iter()
+            .find(|path| meeting(self.code, path).is_some_and(|(_, op)| !matches!(op, Op::Barrier(_))))
+        else {
+            return Ok(());
+        };
+        match meeting(self.code, path) {
+            Some((step, Op::Matrix(op))) if path.lanes == self.live => {
+                let memory = &self.registers.memory;
+                if self.live != Lanes::ALL {
+                    let message = "a matrix instruction needs all 32 threads of its warp";
+                    return Err(at(
+                        step,
+                        memory.fault(self.live.first(), ErrorCode::InvalidOperation, message),
+                    ));
+                }
+                let (sources, results) = self.registers.fetch(path.base, step, operands);
+                matrix::execute(op, memory, sources, results).map_err(|fault| at(step, fault))?;
+                self.resume(self.live, results);
+            }
+            _ => self.exchange(operands),
+        }
+        Ok(())
+    }
+
+    /// Lanes meet if they agree on the operation and the member mask, even at different instructions.
+    fn exchange(&mut self, operands: &mut Operands) {
+        let mut exchange = Exchange::EMPTY;
+        let mut requests = [None; WARP_SIZE];
+        let mut present = Lanes::NONE;
+        for path in self.paths.iter() {
+            let Some((step, &Op::Warp { op, sync })) = meeting(self.code, path) else { continue };
+            let (sources, _) = self.registers.fetch(path.base, step, operands);
+            let (values, mask) = sources.split_at(sources.len() - usize::from(sync));
+            for (to, from) in exchange.sources.iter_mut().zip(values) {
+                path.lanes.each(|lane| to[lane] = from[lane]);
+            }
+            path.lanes.each(|lane| {
+                let members = mask.first().map_or(path.lanes, |mask| Lanes(mask[lane] as u32));
+                requests[lane] = Some((op, members));
+            });
+            present |= path.lanes;
+        }
+        // In lockstep, the lanes that are elsewhere cannot come.
+        let awaited = if self.code.lockstep { Lanes::NONE } else { self.live };
+        let mut done = Lanes::NONE;
+        for (request, group) in present.group_by(|lane| requests[lane]) {
+            if let Some((op, _)) = request.filter(|&(_, members)| ((members & awaited) - group).is_empty()) {
+                exchange.perform(op, group);
+                done |= group;
+            }
+        }
+        self.resume(done, &exchange.results);
+    }
+
+    /// Gives waiting lanes their results, and moves them on.
+    fn resume(&mut self, mut lanes: Lanes, results: &[Row]) {
+        while let Some(path) = self.paths.take_among(lanes) {
+            lanes -= path.lanes;
+            self.registers.write(path.base, &self.code.steps[path.pc].results, path.lanes, results);
+            self.paths.insert(Path { pc: path.pc + 1, state: State::Ready, ..path });
+        }
+    }
+
+    /// A warp arrives at a barrier once all of its lanes that have not exited are there.
+    pub(super) fn arrive(&mut self, operands: &mut Operands) -> Result<Option<Arrival>, Fault> {
+        let mut request = None;
+        let mut tally = Tally::default();
+        for path in self.paths.iter() {
+            let (Some((step, Op::Barrier(_))), State::Waiting) = (meeting(self.code, path), path.state)
+            else {
+                return Ok(None);
+            };
+            let (sources, _) = self.registers.fetch(path.base, step, operands);
+            let (barrier, count) =
+                *request.get_or_insert((sources[0][path.lanes.first()], sources[1][path.lanes.first()]));
+            if path.lanes.filter(|lane| sources[0][lane] == barrier) != path.lanes {
+                return Ok(None);
+            }
+            let problem = if barrier >= Arrival::BARRIERS as u64 {
+                Some(format!("there is no barrier {barrier}"))
+            } else {
+                (!count.is_multiple_of(WARP_SIZE as u64))
+                    .then(|| format!("a barrier's thread count, {count}, is not a multiple of 32"))
+            };
+            if let Some(problem) = problem {
+                return Err(at(
+                    step,
+                    self.registers.memory.fault(path.lanes.first(), ErrorCode::InvalidOperation, problem),
+                ));
+            }
+            if let Some(predicates) = sources.get(2) {
+                let ayes = path.lanes.filter(|lane| predicates[lane] != 0);
+                tally.ayes += ayes.len();
+                tally.noes += (path.lanes - ayes).len();
+            }
+        }
+        let Some((barrier, thread_count)) = request else { return Ok(None) };
+        self.paths.set_state(self.live, State::Arrived(barrier as u8));
+        self.resume(self.lanes_at(Barrier::Arrive, barrier as u8), &[]);
+        Ok(Some(Arrival { barrier: barrier as u8, thread_count, tally }))
+    }
+
+    /// Lets the lanes that wait at a barrier go on.
+    pub fn release(&mut self, barrier: u8, Tally { ayes, noes }: Tally) {
+        let outcomes = [
+            (Barrier::Sync, 0),
+            (Barrier::ReducePopc, ayes),
+            (Barrier::ReduceAnd, (noes == 0).into()),
+            (Barrier::ReduceOr, (ayes != 0).into()),
+        ];
+        for (kind, result) in outcomes {
+            self.resume(self.lanes_at(kind, barrier), &[[result.into(); WARP_SIZE]]);
+        }
+    }
+
+    fn lanes_at(&self, kind: Barrier, barrier: u8) -> Lanes {
+        self.paths.lanes(|path| {
+            path.state == State::Arrived(barrier)
+                && matches!(meeting(self.code, path), Some((_, &Op::Barrier(op))) if op == kind)
+        })
+    }
+
+    /// Whether every lane has exited or waits at this barrier.
+    pub fn is_held_by(&self, barrier: u8) -> bool {
+        self.paths.iter().all(|path| path.state == State::Arrived(barrier))
+    }
+}

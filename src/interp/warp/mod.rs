@@ -1,0 +1,187 @@
+//! Schedules the lanes of a warp.
+//!
+//! Lanes that are at the same step with the same callers form a [`Path`]. The ready path that is furthest
+//! behind runs first, which with the order of [`layout`](super::layout) reconverges the warp as early as
+//! possible. A path that keeps polling yields: to other warps, and from sm_70 to its own warp's lanes too.
+
+mod meet;
+mod path;
+
+pub use meet::{Arrival, Tally};
+
+use super::code::{Action, Call, Code, STACK, Step};
+use super::lanes::{Lanes, WARP_SIZE};
+use super::registers::{Operands, Registers};
+use path::{Path, Paths, State};
+use ptxaot_runtime::engine::Fault;
+use ptxaot_runtime::{Dim3, ErrorCode};
+
+/// The polling steps after which a loop lets other warps run.
+const POLLS_PER_TURN: u32 = 32;
+/// The turns after which it lets the rest of its own warp go ahead. A short loop keeps its warp together.
+const PATIENCE: u32 = 3;
+
+pub struct Warp<'a> {
+    code: &'a Code,
+    registers: Registers<'a>,
+    paths: Paths,
+    /// The lanes that have not exited.
+    live: Lanes,
+    /// Since the last yield.
+    polls: u32,
+    /// The yields in a row that have held up other lanes.
+    stalls: u32,
+}
+
+/// Why a warp's turn ended.
+pub enum Turn {
+    Exited,
+    Yielded,
+    Arrived(Arrival),
+    /// Nothing but the completion of a barrier can help it.
+    Blocked,
+}
+
+impl<'a> Warp<'a> {
+    pub fn new(code: &'a Code, registers: Registers<'a>) -> Self {
+        Self { code, registers, paths: Paths::default(), live: Lanes::NONE, polls: 0, stalls: 0 }
+    }
+
+    pub fn start(&mut self, block_index: Dim3, lanes: Lanes) {
+        let kernel = &self.code.routines[0];
+        self.registers.block_index = block_index;
+        self.registers.rows.clear();
+        self.registers.rows.resize(kernel.rows, [0; WARP_SIZE]);
+        self.registers.rows[STACK].fill(kernel.frame_size);
+        self.paths.insert(Path { lanes, pc: kernel.entry, ..Path::default() });
+        (self.live, self.polls, self.stalls) = (lanes, 0, 0);
+    }
+
+    pub fn take_turn(&mut self, operands: &mut Operands) -> Result<Turn, Fault> {
+        while let Some(mut path) = self.paths.take_ready() {
+            let step = self.run(&mut path, operands)?;
+            if path.lanes.is_empty() {
+                continue;
+            }
+            self.transfer(path, step, operands).map_err(|fault| at(step, fault))?;
+            if self.paths.any(State::Yielded) && (self.code.lockstep || self.stalls < PATIENCE) {
+                break;
+            }
+        }
+        Ok(if self.live.is_empty() {
+            Turn::Exited
+        } else if self.paths.any(State::Yielded) {
+            self.stalls = if self.paths.any(State::Ready) { self.stalls.saturating_add(1) } else { 0 };
+            self.paths.wake();
+            Turn::Yielded
+        } else {
+            self.arrive(operands)?.map_or(Turn::Blocked, Turn::Arrived)
+        })
+    }
+
+    /// Runs a path up to a step at which lanes may part or meet, and keeps the lanes that its guard enables.
+    fn run(&mut self, path: &mut Path, operands: &mut Operands) -> Result<&'a Step, Fault> {
+        loop {
+            let step = &self.code.steps[path.pc];
+            let active = self.registers.enabled(path.base, step, path.lanes);
+            let outcome = match &step.action {
+                Action::Plain(_) | Action::System(..) if active.is_empty() => Ok(()),
+                Action::Plain(op) => self.registers.execute(op, step, path.base, active, operands),
+                Action::System(system, passing) => {
+                    self.registers.call_system(*system, passing, step, path.base, active, operands)
+                }
+                _ => {
+                    if active != path.lanes {
+                        self.paths.insert(Path { pc: path.pc + 1, ..path.split(path.lanes - active) });
+                    }
+                    return Ok(step);
+                }
+            };
+            outcome.map_err(|fault| at(step, fault))?;
+            self.polls = self.polls.saturating_add(step.polls.into());
+            path.pc += 1;
+        }
+    }
+
+    /// Puts the lanes of `path` where `step` sends them.
+    fn transfer(&mut self, mut path: Path, step: &Step, operands: &mut Operands) -> Result<(), Fault> {
+        match &step.action {
+            Action::Jump(pc) => self.paths.insert(Path { pc: *pc, ..path }),
+            Action::Repeat(pc) => {
+                if self.polls >= POLLS_PER_TURN {
+                    (path.state, self.polls) = (State::Yielded, 0);
+                }
+                self.paths.insert(Path { pc: *pc, ..path });
+            }
+            Action::JumpIndexed(table) => {
+                let (sources, _) = self.registers.fetch(path.base, step, operands);
+                for (index, lanes) in path.lanes.group_by(|lane| sources[0][lane]) {
+                    let pc = *table.get(index as usize).ok_or_else(|| self.bad_target(lanes, "branch"))?;
+                    self.paths.insert(Path { pc, ..path.split(lanes) });
+                }
+            }
+            Action::Call(call) => self.call(path, step, call, operands)?,
+            Action::Return(routine) => {
+                let pc = path.callers.pop().expect("only a device function returns");
+                let site = &self.code.steps[pc];
+                let Action::Call(call) = &site.action else { unreachable!("a caller is at a call") };
+                let base = path.base - call.caller_rows;
+                self.registers.leave(
+                    site,
+                    call,
+                    &self.code.routines[*routine],
+                    base,
+                    path.lanes,
+                    operands,
+                )?;
+                self.paths.insert(Path { pc: pc + 1, base, ..path });
+            }
+            Action::Exit => {
+                self.live -= path.lanes;
+                self.meet(operands)?;
+            }
+            Action::Meet(_) => {
+                self.paths.insert(Path { state: State::Waiting, ..path });
+                self.meet(operands)?;
+            }
+            Action::Plain(_) | Action::System(..) => unreachable!("a path runs through these"),
+        }
+        Ok(())
+    }
+
+    fn call(
+        &mut self,
+        mut path: Path,
+        step: &Step,
+        call: &Call,
+        operands: &mut Operands,
+    ) -> Result<(), Fault> {
+        let (sources, _) = self.registers.fetch(path.base, step, operands);
+        for (pointer, lanes) in path.lanes.group_by(|lane| call.indirect.then(|| sources[0][lane])) {
+            let mut candidates = call.callees.iter().map(|&callee| &self.code.routines[callee]);
+            let callee = candidates.find(|callee| pointer.is_none_or(|pointer| pointer == callee.address));
+            let callee = callee.ok_or_else(|| self.bad_target(lanes, "call"))?;
+            self.registers.enter(call, callee, path.base, lanes, sources)?;
+            let mut inner =
+                Path { pc: callee.entry, base: path.base + call.caller_rows, ..path.split(lanes) };
+            inner.callers.push(path.pc);
+            self.paths.insert(inner);
+        }
+        Ok(())
+    }
+
+    fn bad_target(&self, lanes: Lanes, what: &str) -> Fault {
+        let message = format!("an indirect {what} has no such target");
+        self.registers.memory.fault(lanes.first(), ErrorCode::BadTarget, message)
+    }
+
+    /// A failure of the first lane that has not exited, if there is one.
+    pub fn fault(&self, code: ErrorCode, message: &str) -> Option<Fault> {
+        let path = self.paths.iter().min_by_key(|path| path.lanes.first())?;
+        Some(at(&self.code.steps[path.pc], self.registers.memory.fault(path.lanes.first(), code, message)))
+    }
+}
+
+fn at(step: &Step, fault: Fault) -> Fault {
+    Fault { line: step.line, ..fault }
+}
