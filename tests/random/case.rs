@@ -1,0 +1,118 @@
+//! Runs one kernel on both engines.
+
+use crate::buffer::Buffer;
+use crate::rng::Rng;
+use ptxaot_compiler::{Dim3, Engine, Input, LaunchOptions, Options, Program};
+use std::fmt;
+use std::sync::LazyLock;
+
+/// The bytes of the read-only input. A kernel gets a pointer to its middle.
+pub const INPUT_SIZE: usize = 1 << 18;
+/// The output starts with this many zeros, and goes on with random bytes.
+pub const ZEROED: usize = 16;
+
+static INPUT: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let mut rng = Rng(0);
+    (0..INPUT_SIZE / 4).flat_map(|_| rng.word().to_le_bytes()).collect()
+});
+
+/// How to compile and launch `k(in, out, u0, u1)`. It prints as the first line of the PTX.
+#[derive(Clone)]
+pub struct Setup {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub scalars: [u32; 2],
+    pub output_size: u32,
+    pub max_lanes: u32,
+    /// An x86-64 level, or 0 for the default.
+    pub cpu_level: u32,
+}
+
+impl fmt::Display for Setup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { grid, block, scalars, output_size, max_lanes, cpu_level } = self;
+        write!(f, "// grid {grid:?} block {block:?} scalars {scalars:?} ")?;
+        write!(f, "output {output_size} lanes {max_lanes} level {cpu_level}")
+    }
+}
+
+impl Setup {
+    fn parse(ptx: &str) -> Option<Self> {
+        let words = ptx.lines().next()?.split(|c: char| !c.is_ascii_digit());
+        let numbers: Vec<u32> = words.filter_map(|word| word.parse().ok()).collect();
+        let [gx, gy, gz, bx, by, bz, u0, u1, output_size, max_lanes, cpu_level] = numbers.try_into().ok()?;
+        Some(Self {
+            grid: [gx, gy, gz],
+            block: [bx, by, bz],
+            scalars: [u0, u1],
+            output_size,
+            max_lanes,
+            cpu_level,
+        })
+    }
+
+    fn run(&self, program: &Program, engine: Engine) -> Result<Buffer, String> {
+        let mut options = Options::new().max_lanes(self.max_lanes);
+        if self.cpu_level != 0 && cfg!(target_arch = "x86_64") {
+            options = options.cpu(format!("x86-64-v{}", self.cpu_level));
+        }
+        let instance = program.load(engine, &options).map_err(|error| error.to_string())?;
+
+        let mut initial = INPUT.repeat((self.output_size as usize).div_ceil(INPUT_SIZE));
+        initial.truncate(self.output_size as usize);
+        initial[..ZEROED].fill(0);
+        let (mut input, mut output) = (Buffer::new(&INPUT), Buffer::new(&initial));
+        let [from, to] = [input.address() + INPUT_SIZE as u64 / 2, output.address()].map(u64::to_le_bytes);
+        let [u0, u1] = self.scalars.map(u32::to_le_bytes);
+        let [grid, block] = [self.grid, self.block].map(|[x, y, z]| Dim3::new(x, y, z));
+        // SAFETY: a generated kernel stays within these buffers.
+        unsafe { instance.launch("k", &LaunchOptions::new(grid, block), &[&from, &to, &u0, &u1]) }
+            .map_err(|error| error.to_string())?;
+        let tidy = output.is_intact() && input.contents() == *INPUT;
+        if tidy { Ok(output) } else { Err("a store went astray".into()) }
+    }
+}
+
+/// How a kernel failed. Shrinking keeps the kind.
+pub struct Verdict {
+    pub kind: String,
+    pub details: String,
+}
+
+impl Verdict {
+    pub const INVALID: &str = "the kernel is refused";
+
+    pub fn new(kind: impl Into<String>, details: impl fmt::Display) -> Self {
+        Self { kind: kind.into(), details: details.to_string() }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n{}", self.kind, self.details)
+    }
+}
+
+pub fn judge(ptx: &str) -> Result<(), Verdict> {
+    let setup = Setup::parse(ptx).ok_or(Verdict::new(Verdict::INVALID, "its first line gives no launch"))?;
+    let program = Input::new()
+        .source("random.ptx", ptx)
+        .check()
+        .map_err(|error| Verdict::new(Verdict::INVALID, error))?;
+    let expected =
+        setup.run(&program, Engine::Interpreter).map_err(|why| Verdict::new("the interpreter fails", why))?;
+    let actual = setup.run(&program, Engine::Native).map_err(|why| Verdict::new("native code fails", why))?;
+    if actual.contents() == expected.contents() {
+        return Ok(());
+    }
+    let [actual, expected] = [&actual, &expected]
+        .map(|buffer| buffer.contents().as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
+    let differences: Vec<_> = (actual.zip(expected).enumerate())
+        .filter(|(_, (actual, expected))| actual != expected)
+        .map(|(index, (actual, expected))| {
+            format!("\n  out+{}: native {actual:#x}, interpreter {expected:#x}", 4 * index)
+        })
+        .collect();
+    let shown = differences[..differences.len().min(6)].concat();
+    Err(Verdict::new("the engines disagree", format_args!("{} word(s) differ:{shown}", differences.len())))
+}
