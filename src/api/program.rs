@@ -158,3 +158,29 @@ fn c_identifier(name: &str) -> Result<&str, Error> {
         Err(Error::options(format_args!("the name `{name}` is not a C identifier")))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Input;
+
+    /// Each parameter's offset, and the size of them all.
+    fn layout(types: &[&str]) -> (Vec<u32>, u32) {
+        let params: Vec<_> =
+            types.iter().enumerate().map(|(index, ty)| format!(".param {ty} p{index}")).collect();
+        let ptx =
+            format!(".version 6.0 .target sm_70 .address_size 64 .entry k({}) {{ ret; }}", params.join(", "));
+        let program = Input::new().source("k.ptx", ptx).check().unwrap();
+        let kernel = program.kernels().next().unwrap();
+        (kernel.params().map(|(_, param)| param.offset).collect(), kernel.kernel.param_size)
+    }
+
+    /// The values are those of `cuobjdump -elf` for kernels with these parameters.
+    #[test]
+    fn parameters_are_laid_out_as_in_a_cubin() {
+        assert_eq!(layout(&[".u64", ".u64", ".u32"]), (vec![0, 8, 0x10], 0x14));
+        assert_eq!(
+            layout(&[".u64", ".u64", ".u64", ".u32", ".u32", ".u32", ".f32", ".f32"]),
+            (vec![0, 8, 0x10, 0x18, 0x1c, 0x20, 0x24, 0x28], 0x2c)
+        );
+    }
+}
