@@ -16,7 +16,7 @@ const COLOURS: [&str; 4] = ["#0072b2", "#e69f00", "#999999", "#009e73"];
 pub fn draw(table: &Table) -> Result<String, fmt::Error> {
     let row_height = table.columns.len() * BAR_HEIGHT + ROW_GAP;
     let height = BARS_TOP + table.rows.len() * row_height;
-    let mut title = "Time of each kernel: shorter is faster".to_owned();
+    let mut title = "Times, scaled to each kernel's slowest".to_owned();
     if let Some(mean) = table.mean_speedup() {
         write!(title, ". Geometric mean: {mean:.2}x the faster peer's speed")?;
     }

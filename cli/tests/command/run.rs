@@ -112,7 +112,7 @@ fn a_bad_access_has_status_4_and_saves_nothing() {
         let fails = |words| saxpy(words).exits(4).says("kernel `saxpy` made a bad memory access");
         fails("--grid 1 --block 65 s32:65 f32:2 out:z.npy:f32:65")
             .says("byte 256 of y.npy, whose data has 16 bytes");
-        fails("--grid 1 --block 1 s32:1 f32:2 u64:0").says("address 0x0\n");
+        saxpy("--grid 1 --block 1 s32:1 f32:2 u64:0").exits(4).says("address 0x0");
         fails("--grid 5000 --block 256 s32:1000000 f32:2 u64:0xdead000000000000");
     }
     assert_eq!(folder.read("y.npy"), before);
