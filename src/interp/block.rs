@@ -63,23 +63,23 @@ impl<'a> Block<'a> {
         state.warps += 1;
         state.expected_warps = thread_count as usize / WARP_SIZE;
         state.tally = Tally { ayes: state.tally.ayes + tally.ayes, noes: state.tally.noes + tally.noes };
-        self.release_if_complete(barrier);
+        self.release_complete(false);
     }
 
-    /// A barrier does not wait for warps that have exited.
-    fn release_if_complete(&mut self, barrier: u8) {
-        let Barrier { warps, expected_warps, tally } = self.barriers[usize::from(barrier)];
-        let exited = || self.exited.iter().filter(|&&exited| exited).count();
-        let complete = match expected_warps {
-            _ if warps == 0 => false,
-            0 => warps + exited() >= self.warps.len(),
-            _ if warps >= expected_warps => true,
-            _ => warps + exited() >= expected_warps && self.warps.iter().all(|warp| warp.is_held_by(barrier)),
-        };
-        if complete {
-            self.barriers[usize::from(barrier)] = Barrier::default();
-            self.warps.iter_mut().for_each(|warp| warp.release(barrier, tally));
+    /// Returns whether some barrier completed. None waits for warps that have exited, but nothing says which
+    /// warps a thread count stands for, so those make up a count only once the block is `stuck`.
+    fn release_complete(&mut self, stuck: bool) -> bool {
+        let exited = self.exited.iter().filter(|&&exited| exited).count();
+        let complete = self.barriers.iter().position(|barrier| match barrier.expected_warps {
+            _ if barrier.warps == 0 => false,
+            0 => barrier.warps + exited >= self.warps.len(),
+            expected => barrier.warps + if stuck { exited } else { 0 } >= expected,
+        });
+        if let Some(number) = complete {
+            let tally = std::mem::take(&mut self.barriers[number]).tally;
+            self.warps.iter_mut().for_each(|warp| warp.release(number as u8, tally));
         }
+        complete.is_some()
     }
 }
 
@@ -105,7 +105,7 @@ impl BlockRunner for Block<'_> {
                     Turn::Arrived(arrival) => self.arrive(arrival),
                     Turn::Exited => {
                         self.exited[index] = true;
-                        (0..Arrival::BARRIERS as u8).for_each(|barrier| self.release_if_complete(barrier));
+                        self.release_complete(false);
                     }
                 }
                 advanced = true;
@@ -113,7 +113,7 @@ impl BlockRunner for Block<'_> {
             if yielded {
                 return Ok(Progress::Yielded);
             }
-            if !advanced {
+            if !advanced && !self.release_complete(true) {
                 let message = "deadlock: every thread of the block waits for another";
                 let stuck = self.warps.iter().find_map(|warp| warp.fault(ErrorCode::Deadlock, message));
                 return stuck.map_or(Ok(Progress::Done), Err);

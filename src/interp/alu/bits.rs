@@ -13,6 +13,8 @@ impl Alu<'_> {
         use BitOp::*;
         let (width, signed) = (ty.bits(), ty.is_signed());
         let count = |value: u64, clamp: bool| (if clamp { value.min(32) } else { value & 31 }) as u32;
+        // The manual takes the low byte of a field's position and length. A GPU does so only for 32 bits.
+        let extent = |value: u64| value as u32 & if width == 64 { u32::MAX } else { 0xff };
         match op {
             And => self.map(|[a, b]| a & b),
             Or => self.map(|[a, b]| a | b),
@@ -39,12 +41,12 @@ impl Alu<'_> {
             Fns => self.map(|[mask, base, offset]| nth_set_bit(mask, base as u32, offset as i32)),
             Brev => self.map(|[a]| a.reverse_bits() >> (64 - width)),
             Bfe => self.map(|[a, position, length]| {
-                let shifted = Extension::of(ty).number(a) >> (position & 0xff).min(64);
-                Extension::new(length as u32 & 0xff, signed).apply(shifted as u64)
+                let shifted = Extension::of(ty).number(a) >> extent(position).min(64);
+                Extension::new(extent(length), signed).apply(shifted as u64)
             }),
             Bfi => self.map(|[a, b, position, length]| {
-                let position = position as u32 & 0xff;
-                let field = low_bits(length as u32 & 0xff).unbounded_shl(position);
+                let position = extent(position);
+                let field = low_bits(extent(length)).unbounded_shl(position);
                 b & !field | a.unbounded_shl(position) & field
             }),
             Szext { clamp } => self.map(|[a, b]| Extension::new(count(b, clamp), signed).apply(a)),

@@ -85,7 +85,8 @@ fn primary(op: VideoOp, a: i128, b: i128) -> i128 {
         VideoOp::Min => a.min(b),
         VideoOp::Max => a.max(b),
         VideoOp::Average => (a + b + i128::from(a + b >= 0)) >> 1,
-        VideoOp::Shl { clamp } => a << count(clamp),
+        // A GPU keeps 34 bits of the shifted value.
+        VideoOp::Shl { clamp } => Extension::new(34, true).field((a << count(clamp)) as u64, 0),
         VideoOp::Shr { clamp } => a >> count(clamp),
         VideoOp::Set(relation) => holds(relation, a.cmp(&b)).into(),
         VideoOp::Mad { .. } => a * b,

@@ -165,9 +165,4 @@ impl Warp<'_> {
                 && matches!(meeting(self.code, path), Some((_, &Op::Barrier(op))) if op == kind)
         })
     }
-
-    /// Whether every lane has exited or waits at this barrier.
-    pub fn is_held_by(&self, barrier: u8) -> bool {
-        self.paths.iter().all(|path| path.state == State::Arrived(barrier))
-    }
 }
