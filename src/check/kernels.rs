@@ -2,6 +2,7 @@
 
 use super::declaration::Shape;
 use super::program::Program;
+use super::special::RESERVED_SHARED;
 use super::{Checked, Selection};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ptx::{Callee, FunctionId, Kernel, Module, Op, VariableId};
@@ -125,10 +126,12 @@ fn reachable(program: &Program, kernel: FunctionId) -> Vec<FunctionId> {
 
 fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> Checked<Kernel> {
     let reached = callees.iter().chain([&function]);
+    let reserves = reached.clone().any(|&it| program.functions[it].uses.reserved_shared);
     let mut variables: Vec<_> = reached.flat_map(|&it| &program.functions[it].uses.shared).copied().collect();
     variables.sort_unstable();
     variables.dedup();
-    let (shared, static_shared) = shared_layout(program, variables);
+    let (shared, static_shared) =
+        shared_layout(program, variables, if reserves { RESERVED_SHARED } else { 0 });
     if static_shared > MAX_SHARED as u64 {
         let function = &program.module.functions[function];
         let message = format!(
@@ -151,11 +154,11 @@ fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> 
 }
 
 /// The offset of each variable, in the order of declaration, and where dynamic shared memory starts.
-fn shared_layout(program: &Program, variables: Vec<VariableId>) -> (Vec<(VariableId, u32)>, u64) {
+fn shared_layout(program: &Program, variables: Vec<VariableId>, start: u64) -> (Vec<(VariableId, u32)>, u64) {
     let (dynamic, fixed): (Vec<_>, _) =
         variables.into_iter().partition(|&id| program.variables[id].is_external);
     let align = |id: VariableId| u64::from(program.module.variables[id].align);
-    let (mut offsets, mut end) = (Vec::new(), 0u64);
+    let (mut offsets, mut end) = (Vec::new(), start);
     for id in fixed {
         end = end.next_multiple_of(align(id));
         offsets.push((id, end as u32));

@@ -69,6 +69,7 @@ impl<'a> Body<'a> {
             Expression::Symbol(symbol) => match self.named(symbol, operand.span)? {
                 Named::Special(special) => {
                     check_special_width(special, symbol, operand.span, ty, fit)?;
+                    self.uses.reserved_shared |= special.reserves_shared();
                     special.value(component(symbol, if special.is_vector() { 4 } else { 1 }, operand.span)?)
                 }
                 Named::Declared(Binding::Variable(_) | Binding::Function(_)) => {

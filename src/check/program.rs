@@ -38,6 +38,7 @@ pub struct FunctionFacts {
 pub struct Uses {
     pub callees: Vec<FunctionId>,
     pub shared: Vec<VariableId>,
+    pub reserved_shared: bool,
     /// The index of each call through a prototype, whose targets are known only after the last body.
     pub open_calls: Vec<(usize, Shape)>,
     /// What is unsupported or undefined: errors only if a selected kernel reaches the body.

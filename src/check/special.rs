@@ -9,9 +9,15 @@ enum Meaning {
     ConstantVector(u64),
     Scalar(Special),
     Constant(u64),
+    /// A constant that describes the [`RESERVED_SHARED`] bytes.
+    Reserved(u64),
 }
 
 use Meaning::*;
+
+/// The bytes at the start of shared memory that a kernel keeps for the system, if it asks where they are.
+/// Cooperative groups use them for tiles wider than a warp.
+pub const RESERVED_SHARED: u64 = 1024;
 
 /// The first versions of PTX had narrower registers, and such reads are still allowed.
 const LEGACY: &[u32] = &[16, 32];
@@ -41,13 +47,13 @@ const REGISTERS: &[(&str, &[u32], Meaning)] = &[
     ("%globaltimer_hi", &[32], Scalar(Special::ClockHigh)),
     ("%dynamic_smem_size", &[32], Scalar(Special::DynamicSharedSize)),
     ("%total_smem_size", &[32], Scalar(Special::TotalSharedSize)),
-    // No shared memory is reserved for the system, and no launch is part of a graph.
     ("%aggr_smem_size", &[32], Scalar(Special::TotalSharedSize)),
-    ("%reserved_smem_offset_begin", &[32], Constant(0)),
-    ("%reserved_smem_offset_end", &[32], Constant(0)),
-    ("%reserved_smem_offset_cap", &[32], Constant(0)),
-    ("%reserved_smem_offset_0", &[32], Constant(0)),
-    ("%reserved_smem_offset_1", &[32], Constant(0)),
+    ("%reserved_smem_offset_begin", &[32], Reserved(0)),
+    ("%reserved_smem_offset_end", &[32], Reserved(RESERVED_SHARED)),
+    ("%reserved_smem_offset_cap", &[32], Reserved(RESERVED_SHARED)),
+    ("%reserved_smem_offset_0", &[32], Reserved(0)),
+    ("%reserved_smem_offset_1", &[32], Reserved(RESERVED_SHARED / 2)),
+    // No launch is part of a graph.
     ("%current_graph_exec", &[64], Constant(0)),
     // Each block is a cluster of its own.
     ("%is_explicit_cluster", &[1], Constant(0)),
@@ -71,13 +77,17 @@ impl SpecialName {
         matches!(self.meaning, Vector(_) | ConstantVector(_))
     }
 
+    pub fn reserves_shared(self) -> bool {
+        matches!(self.meaning, Reserved(_))
+    }
+
     /// The value of a scalar, or of a vector's component. The fourth component is always zero.
     pub fn value(self, component: usize) -> Value {
         match (self.meaning, [Axis::X, Axis::Y, Axis::Z].get(component)) {
             (_, None) => Value::Literal(0),
             (Vector(along), Some(&axis)) => Value::Special(along(axis)),
             (Scalar(special), _) => Value::Special(special),
-            (Constant(value) | ConstantVector(value), _) => Value::Literal(value),
+            (Constant(value) | ConstantVector(value) | Reserved(value), _) => Value::Literal(value),
         }
     }
 }
