@@ -12,7 +12,7 @@ use ptxaot_runtime::{Dim3, Param};
 use rustc_hash::FxHashMap;
 
 /// The local memory that a thread has for recursion and `alloca`.
-const DYNAMIC_STACK: u64 = 64 << 10;
+const DYNAMIC_STACK: u64 = 32 << 10;
 /// A frame's least size and alignment. That it has a size bounds the depth of calls.
 const FRAME_UNIT: u64 = 16;
 

@@ -158,8 +158,8 @@ impl Generator {
         let prototype = self.label("PROTOTYPE");
         let choose = self.expand(&format!(
             "mov.u64 %a0, {name}; mov.u64 %a1, {}; selp.b64 %a0, %a0, %a1, $P;
-             {prototype}: .callprototype (.param .b32 _) _ (.param .u64 _, .param .u64 _, .param .u32 _, .param .u32 _, \
-             .param .b32 _, .param .b64 _, .param .u32 _);",
+             {prototype}: .callprototype (.param .b32 _) _ (.param .u64 _, .param .u64 _, \
+             .param .u32 _, .param .u32 _, .param .b32 _, .param .b64 _, .param .u32 _);",
             other.name
         ));
         Some(Statement::new(depth + &choose + &self.invoke("%a0", &format!(", {prototype}"))))

@@ -50,7 +50,8 @@ impl Generator {
         } else {
             let offset = self.allocate(self.blocks() * length * element_size);
             let place = format!(
-                "mad.lo.u32 %t0, %b, {length}, %t0; mad.wide.<u32|s32> %a0, %t0, {element_size}, %out; add.u64 %a0, %a0, {offset};"
+                "mad.lo.u32 %t0, %b, {length}, %t0;
+                 mad.wide.<u32|s32> %a0, %t0, {element_size}, %out; add.u64 %a0, %a0, {offset};"
             );
             ("global", self.expand(&place))
         };
@@ -141,7 +142,8 @@ impl Generator {
         let last = self.threads() - 1;
         let owner = match among {
             Together::Block => format!(
-                "<add.u32 %t0, %t, <1|32|-1>|sub.u32 %t0, {last}, %t|xor.b32 %t0, %t, <1|37>|and.b32 %t0, <$R|%u0|0>, 127>;"
+                "<add.u32 %t0, %t, <1|32|-1>|sub.u32 %t0, {last}, %t|xor.b32 %t0, %t, <1|37>|\
+                  and.b32 %t0, <$R|%u0|0>, 127>;"
             ),
             _ => "<xor.b32 %t0, %t, <1|6|16|31>|and.b32 %t0, %t, <-32|-4>|or.b32 %t0, %t, 31>;".into(),
         };
