@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 const MAX_PARAM_SIZE: u64 = 32764;
 /// The directives of a function that change nothing here.
 const HINTS: &str = ".maxnreg .minnctapersm .maxnctapersm .maxclusterrank .noreturn .abi_preserve \
-    .abi_preserve_control .language";
+    .abi_preserve_control .language .local_maxnreg .minperctamemory";
 
 /// A function while it is being checked.
 pub struct Body<'a> {

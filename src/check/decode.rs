@@ -144,7 +144,10 @@ impl<'s> Decoder<'s> {
 }
 
 fn decode<'s>(instruction: &Instruction<'s>, header: &Header) -> Checked<Decoded<'s>> {
-    let words: Vec<_> = instruction.parts().take(MAX_MODIFIERS).collect();
+    let words: Vec<_> = instruction.parts().collect();
+    if let Some(excess) = words.get(MAX_MODIFIERS) {
+        return Err(Diagnostic::invalid(excess.span, "the instruction has too many modifiers"));
+    }
     let opcode = words[0];
     let Some(patterns) = PATTERNS.get(opcode.text) else {
         let error = Diagnostic::invalid(opcode.span, format!("unknown instruction `{opcode}`"));
@@ -162,6 +165,13 @@ fn decode<'s>(instruction: &Instruction<'s>, header: &Header) -> Checked<Decoded
             _ => wrong_operand_count(instruction, &fitting),
         }));
     };
+    let least = isa::least_architecture(opcode.text, &modifiers);
+    if header.architecture < least {
+        let (mnemonic, architecture) = (instruction.mnemonic, header.architecture);
+        let message =
+            format!("`{mnemonic}` needs sm_{least} or later, but the `.target` is sm_{architecture}");
+        return Err(Diagnostic::invalid(mnemonic.span, message));
+    }
     let types: Vec<_> = modifiers.iter().filter_map(|modifier| Type::from_name(modifier)).collect();
     if header.maps_f64_to_f32 && types.contains(&Type::F64) {
         let message = "`.f64` instructions are not supported under `map_f64_to_f32`";

@@ -156,6 +156,8 @@ impl Pattern {
             match slot {
                 Some(slot) => filled[slot] = true,
                 None if self.is_open => {}
+                // Saying a modifier twice changes nothing, but each type stands for an operand.
+                None if Type::from_name(modifier).is_none() && modifiers[..index].contains(modifier) => {}
                 None => excess.push(index),
             }
         }

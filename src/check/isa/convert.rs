@@ -10,7 +10,8 @@ use crate::ptx::{Compute, Conversion, Op, Rounding, Type};
 pub const FORMS: &[Form] = &[
     form("cvt{.sat}.INT8|INT.INT8|INT                           d, a", convert),
     form("cvt.IRND{.ftz}{.sat}.INT8|INT.f32                     d, a", convert),
-    form("cvt.IRND{.sat}.INT8|INT.f16|bf16|f64                  d, a", convert),
+    form("cvt.IRND{.sat}.INT8|INT.f16|f64                       d, a", convert),
+    form("cvt.IRND.INT8|INT.bf16                                d, a", convert),
     form("cvt.RND{.ftz}{.sat}.f32.INT8|INT|f64                  d, a", convert),
     form("cvt.RND{.sat}.f16|f64.INT8|INT                        d, a", convert),
     form("cvt.RND.bf16.INT8|INT|f64                             d, a", convert),
@@ -22,8 +23,8 @@ pub const FORMS: &[Form] = &[
     form("cvt{.ftz}{.sat}.f32.f16                               d, a", convert),
     form("cvt{.ftz}{.sat}.f64.f32                               d, a", convert),
     form("cvt{.sat}.f64.f16                                     d, a", convert),
-    form("cvt{.ftz}.f32.bf16                                    d, a", convert),
-    form("cvt.f64.bf16                                          d, a", convert),
+    form("cvt{.RND}{.ftz}.f32.bf16                              d, a", convert),
+    form("cvt{.RND}.f64.bf16                                    d, a", convert),
     form("cvt.RND{.ftz}{.sat}.f16.f32                           d, a", convert),
     form("cvt.RND{.sat}.f16.f64                                 d, a", convert),
     form("cvt.RND{.ftz}.bf16.f32                                d, a", convert),
@@ -36,6 +37,7 @@ pub const FORMS: &[Form] = &[
     form("cvt.rn.satfinite{.relu}.e4m3x2|e5m2x2.f32             d, a, b", convert),
     form("cvt.rn.satfinite{.relu}.e4m3x2|e5m2x2.f16x2|bf16x2    d, a", convert),
     form("cvt.rn{.relu}.f16x2.e4m3x2|e5m2x2                     d, a", convert),
+    form("cvt.rn{.relu}.bf16x2.e4m3x2|e5m2x2                    d, a", convert),
     form("cvt.pack.sat.u16|s16.s32                              d:u32 = a:s32, b:s32", pack),
     form("cvt.pack.sat.INT8.s32.b32                             d:u32 = a:s32, b:s32, c:b32", pack),
     form("cvt.pack.sat.u4|s4|u2|s2.s32.b32                      d:u32 = a:s32, b:s32, c:b32", pack),
@@ -50,6 +52,14 @@ const WHOLE_ROUNDINGS: &[(&str, Rounding)] = &[
 
 fn convert(site: &mut Site) -> Checked<Op> {
     let (to, from) = (site.types[0], site.types[1]);
+    let holds_every_value = match (to.is_signed(), from.is_signed()) {
+        (false, true) => false,
+        (true, false) => to.bits() > from.bits(),
+        _ => to.bits() >= from.bits(),
+    };
+    if site.has("sat") && to.is_integer() && from.is_integer() && holds_every_value {
+        return Err(site.invalid(format!("`.sat` is not allowed here: `{to}` holds every `{from}`")));
+    }
     site.results.push(site.body.fitting_destination(&site.operands[0], to, Fit::Wider)?);
     for operand in &site.operands[1..] {
         site.sources.push(site.body.move_source(operand, from, Fit::Wider)?);

@@ -16,7 +16,7 @@ pub const FORMS: &[Form] = &[
          {.VEC}.DATA  d, [a], policy?",
         load,
     ),
-    form("ld.volatile{.global|local|SHARED}{.PREFETCH}{.VEC}.DATA  d, [a]", load),
+    form("ld.volatile{.global|local|SHARED}{.EVICT2}{.PREFETCH}{.VEC}.DATA  d, [a]", load),
     form(
         "ld.relaxed|acquire.SCOPE{.global|SHARED}{.EVICT1}{.EVICT2}{.L2::cache_hint}{.PREFETCH}{.VEC}.DATA  \
          d, [a], policy?",
@@ -27,13 +27,14 @@ pub const FORMS: &[Form] = &[
         "ld.global.nc{.ca|cg|cs|EVICT1}{.EVICT2}{.L2::cache_hint}{.PREFETCH}{.VEC}.DATA  d, [a], policy?",
         load,
     ),
+    form("ld{.global}.proxy::readonly{.VEC}.DATA  d, [a]", load),
     form("ldu{.global}{.v2|v4}.DATA  d, [a]", load),
     form(
         "st{.weak}{.global|local|param|param::func|SHARED}{.wb|cg|cs|wt|EVICT1}{.EVICT2}{.L2::cache_hint}\
          {.VEC}.DATA  [a], b, policy?",
         store,
     ),
-    form("st.volatile{.global|local|SHARED}{.VEC}.DATA  [a], b", store),
+    form("st.volatile{.global|local|SHARED}{.EVICT2}{.VEC}.DATA  [a], b", store),
     form(
         "st.relaxed|release.SCOPE{.global|SHARED}{.EVICT1}{.EVICT2}{.L2::cache_hint}{.VEC}.DATA  [a], b, policy?",
         store,
@@ -67,17 +68,21 @@ pub const FORMS: &[Form] = &[
     form("prefetch{.global|local}.L1|L2                                   [a]", hint),
     form("prefetch{.global}.L2::evict_last|L2::evict_normal               [a]", hint),
     form("prefetch{.const|param}.tensormap                                [a]", hint),
+    form("prefetch{.global}.L1::32B.valid_addr                            [a]", hint),
     form("prefetchu.L1                                                    [a]", hint),
     form("applypriority{.global}.L2::evict_normal                         [a], size", hint),
     form("discard{.global}.L2                                             [a], size", hint),
     form(
-        "createpolicy.range{.global}.PRIORITY{.PRIORITY}.b64             d = #[a], primary:u32, total:u32",
+        "createpolicy.range{.global}.PRIORITY{.L2::evict_first|L2::evict_unchanged}.b64  d = #[a], primary:u32, total:u32",
         policy,
     ),
-    form("createpolicy.fractional.PRIORITY{.PRIORITY}.b64                 d = fraction:f32?", policy),
+    form(
+        "createpolicy.fractional.PRIORITY{.L2::evict_first|L2::evict_unchanged}.b64  d = fraction:f32?",
+        policy,
+    ),
     form("createpolicy.cvt.L2.b64                                         d = property", policy),
     // The stack
-    form("alloca{.local}.u32|u64                                          pointer = size, #align?", alloca),
+    form("alloca.u32|u64                                                  pointer = size, #align?", alloca),
     form("stacksave.u32|u64                                               d =", |_| Ok(Op::StackSave)),
     form("stackrestore.u32|u64                                            = a", |_| Ok(Op::StackRestore)),
 ];
@@ -110,13 +115,16 @@ fn access(site: &mut Site, at: usize, count: usize, default: Ordering) -> Checke
     let (ty, space) = (site.types[0], space(site));
     let is_global = matches!(space, Space::Global | Space::Generic);
     let bits = ty.bits() as usize * vector_length(site);
-    if bits > if is_global && ty != Type::B128 { 256 } else { 128 } {
+    if bits > if is_global && ty != Type::B128 && site.opcode != "ldu" { 256 } else { 128 } {
         return Err(site.invalid(format!("`{}` would move {bits} bits, which is too many", site.mnemonic)));
     }
     if let Some(hint) =
         site.modifiers.iter().find(|it| !is_global && (it.starts_with("L1::") || it.starts_with("L2::")))
     {
         return Err(site.invalid(format!("`.{hint}` applies only to global memory")));
+    }
+    if bits < 256 && site.modifiers.iter().any(|modifier| modifier.starts_with("L2::evict")) {
+        return Err(site.invalid("an L2 eviction priority applies only to accesses of 256 bits"));
     }
     let address = site.body.address(&site.operands[at], space)?;
     site.sources.push(address.base);

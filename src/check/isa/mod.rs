@@ -9,9 +9,13 @@ mod float;
 mod integer;
 mod memory;
 mod moves;
+mod packed;
 mod synchronize;
+mod targets;
 mod unsupported;
 mod video;
+
+pub use targets::least_architecture;
 
 use super::Checked;
 use super::form::Form;
@@ -51,6 +55,7 @@ pub const CLASSES: &[(&str, &str)] = &[
 pub fn forms() -> impl Iterator<Item = Form> {
     let tables = [
         integer::FORMS,
+        packed::FORMS,
         bits::FORMS,
         float::FORMS,
         compare::FORMS,

@@ -11,7 +11,8 @@ use crate::ptx::{Compute, Op, Type};
 
 pub const FORMS: &[Form] = &[
     form("mov.pred|BITS|b128|INT|FLOAT        d, a", scalar),
-    form("mov.v2|v4.pred|BITS|INT|FLOAT       d, a", copy),
+    form("mov.v2.BITS|INT|FLOAT               d, a", copy),
+    form("mov.v4.b16|u16|s16|b32|INT32|f32    d, a", copy),
 ];
 
 fn scalar(site: &mut Site) -> Checked<Op> {

@@ -21,10 +21,13 @@ pub const FORMS: &[Form] = &[
     form("fence{.sc|acq_rel|acquire|release}.SCOPE", fence),
     form("fence.acquire.sync_restrict::shared::cluster.cluster", fence),
     form("fence.release.sync_restrict::shared::cta|mbarrier_init.cluster", fence),
-    form("fence|membar.proxy.alias", fence),
-    form("fence|membar.proxy.async{.global|shared::cta|shared::cluster}", fence),
+    form("fence|membar.proxy.alias|async", fence),
+    form("fence.proxy.async.global|shared::cta|shared::cluster", fence),
     form("fence.proxy.async::generic.acquire.sync_restrict::shared::cluster.cluster", fence),
-    form("fence.proxy.async::generic.release.sync_restrict::shared::cta.cluster", fence),
+    form(
+        "fence.proxy.async::generic.release.sync_restrict::shared::cta|sync_restrict::shared::cluster::read.cluster",
+        fence,
+    ),
     form("fence.proxy.tensormap::generic.release.SCOPE", fence),
     form("fence.proxy.tensormap::generic.acquire.SCOPE       [a], size", fence),
     // Warps
@@ -57,6 +60,9 @@ fn barrier(site: &mut Site) -> Checked<Op> {
         ("and", Barrier::ReduceAnd),
         ("or", Barrier::ReduceOr),
     ]);
+    if site.opcode == "bar" && site.has("aligned") {
+        return Err(site.invalid("`bar` is always aligned: only `barrier` takes `.aligned`"));
+    }
     // A reduction has one result, and one source more than the others.
     let reduces = site.results.len();
     if site.sources.len() == 1 + reduces {
