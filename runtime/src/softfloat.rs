@@ -98,7 +98,7 @@ fn stand_in(value: f64) -> f64 {
     if Number::new(value).is_some() { 1f64.copysign(value) } else { value }
 }
 
-fn fma(direction: u64, a: f64, b: f64, c: f64) -> f64 {
+pub(crate) fn fma(direction: u64, a: f64, b: f64, c: f64) -> f64 {
     let downward = direction == direction::DOWN;
     let (Some(x), Some(y)) = (Number::new(a), Number::new(b)) else {
         let product = stand_in(a) * stand_in(b);

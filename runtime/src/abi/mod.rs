@@ -15,6 +15,7 @@
 use std::ffi::c_char;
 use std::sync::atomic::AtomicU32;
 
+pub mod matrix;
 mod routines;
 pub use routines::*;
 

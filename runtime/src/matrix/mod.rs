@@ -1,12 +1,140 @@
-//! The matrix operations of warps.
+//! Performs matrix instructions on the slots of a warp's frame. [`abi::matrix`] describes the fragments.
+//!
+//! Each routine is written once, over an [`Isa`], and is compiled for each instruction set.
 
-use crate::abi::{Context, Cut};
+mod isa;
+mod memory;
+mod product;
+mod scalar;
+mod sources;
+mod sparse;
+#[cfg(test)]
+mod tests;
+mod warp;
+mod widen;
 
-/// Performs a [`CutKind::Matrix`](crate::abi::CutKind::Matrix) for one warp.
+use crate::abi::matrix::{Action, Format, Operation, flag};
+use crate::abi::{self, Context, Cut};
+use isa::Isa;
+use warp::Warp;
+
+/// A line of a tile.
+type Line = [u32; 4];
+
+/// One 32-bit register of each lane.
+type Tile = [u32; abi::WARP_SIZE as usize];
+
+/// One element of each lane.
+type Plane = [f32; abi::WARP_SIZE as usize];
+
+/// Performs the operation of a matrix cut for one warp.
 ///
 /// # Safety
 ///
-/// All 32 lanes of the warp are at `cut`, and `frame` is the warp's frame.
-pub(crate) unsafe fn execute(_cut: &Cut, _frame: *mut u8, _context: &Context) {
-    unimplemented!("matrix operations")
+/// The cut is valid, `frame` is the warp's, and the kernel's own accesses are valid.
+#[inline]
+pub(crate) unsafe fn execute(cut: &Cut, frame: *mut u8, context: &Context) {
+    // SAFETY: the caller's promise.
+    let warp = unsafe { Warp::new(cut.operands.as_slice(), cut.results.as_slice(), frame, context.shared) };
+    isa::best().perform(&warp);
+}
+
+/// Runs a routine in code of its own for the instruction set.
+macro_rules! enter {
+    ($routine:path, $isa:expr, $op:expr, $warp:expr) => {
+        $isa.enter(
+            #[inline(always)]
+            || $routine($isa, $op, $warp),
+        )
+    };
+}
+
+/// Runs the routine and returns, if the operation is one of these constants. Compiled for a constant, a
+/// routine has no decoding and no loops left.
+macro_rules! specialize {
+    ($isa:expr, $warp:expr, $($routine:path: $($op:expr),+;)+) => {
+        $($(if $warp.code == const { $op.encode() } {
+            return enter!($routine, $isa, const { $op }, $warp);
+        })+)+
+    };
+}
+
+fn perform<I: Isa>(isa: I, warp: &Warp<'_>) {
+    use Action::{LoadA, LoadB, LoadLines};
+    use Format::*;
+    use flag::{SHARED, TRANSPOSED};
+
+    const fn load(action: Action, flags: u32) -> Operation {
+        Operation { action, flags, ..tiles(2, F16, F16) }
+    }
+    const fn lines(flags: u32) -> Operation {
+        Operation { flags, ..Operation::new(LoadLines) }
+    }
+    specialize! { isa, warp,
+        product::narrow: tiles(1, F16, F32), tiles(1, F16, F16), tiles(1, Bf16, F32), tiles(1, Tf32, F32), tiles(1, S8, S32);
+        product::wide: tiles(2, F16, F32), tiles(2, Bf16, F32);
+        memory::move_lines: lines(SHARED), lines(SHARED | TRANSPOSED);
+        memory::load_multiplicand:
+            load(LoadA, 0), load(LoadA, TRANSPOSED), load(LoadA, SHARED), load(LoadA, SHARED | TRANSPOSED),
+            load(LoadB, 0), load(LoadB, TRANSPOSED), load(LoadB, SHARED), load(LoadB, SHARED | TRANSPOSED);
+    }
+
+    let op = Operation::decode(warp.code);
+    match op.action {
+        Action::Product | Action::WarpgroupProduct => match op.a {
+            F64 => enter!(scalar::doubles, isa, op, warp),
+            B1 => enter!(scalar::bits, isa, op, warp),
+            _ if op.has(flag::SPARSE) => enter!(sparse::product, isa, op, warp),
+            F16 if op == common_warpgroup(op, F16) => {
+                enter!(product::wide, isa, common_warpgroup(op, F16), warp)
+            }
+            Bf16 if op == common_warpgroup(op, Bf16) => {
+                enter!(product::wide, isa, common_warpgroup(op, Bf16), warp)
+            }
+            _ if op.columns.is_multiple_of(2) => enter!(product::wide, isa, op, warp),
+            _ => enter!(product::narrow, isa, op, warp),
+        },
+        Action::QuadPairProducts => enter!(scalar::quad_pairs, isa, op, warp),
+        LoadA | LoadB => enter!(memory::load_multiplicand, isa, op, warp),
+        Action::LoadC => enter!(memory::load_accumulator, isa, op, warp),
+        Action::StoreD => enter!(memory::store_accumulator, isa, op, warp),
+        LoadLines | Action::StoreLines => enter!(memory::move_lines, isa, op, warp),
+        Action::Transpose => enter!(memory::transpose, isa, op, warp),
+    }
+}
+
+/// The `mma` that has four registers of A, and the products that are wider.
+const fn tiles(columns: usize, a: Format, c: Format) -> Operation {
+    Operation { action: Action::Product, rows: 2, columns, depth: 2, a, b: a, c, d: c, flags: 0 }
+}
+
+/// The operation, with all that is constant in the usual `wgmma` of `format` made so.
+#[inline(always)]
+fn common_warpgroup(op: Operation, format: Format) -> Operation {
+    let flags = op.flags & (flag::SHARED | flag::TRANSPOSED_A | flag::TRANSPOSED_B);
+    Operation { action: Action::WarpgroupProduct, flags, ..tiles(op.columns & !1, format, Format::F32) }
+}
+
+/// Like `array::from_fn`, but sure to be inlined, and so to be compiled for the caller's instruction set.
+#[inline(always)]
+fn fill<T: Copy + Default, const N: usize>(element: impl Fn(usize) -> T) -> [T; N] {
+    let mut array = [T::default(); N];
+    for (index, place) in array.iter_mut().enumerate() {
+        *place = element(index);
+    }
+    array
+}
+
+/// The operands that one tile of an accumulator takes.
+#[inline(always)]
+fn accumulator_width(format: Format) -> usize {
+    if format == Format::F16 { 1 } else { 2 }
+}
+
+impl Operation {
+    /// K, in tiles of A.
+    #[inline(always)]
+    fn depth_of_a(self) -> usize {
+        self.depth >> usize::from(self.has(flag::SPARSE))
+    }
 }

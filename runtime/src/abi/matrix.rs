@@ -1,0 +1,218 @@
+//! The [`Operation`] that the first operand of a [`CutKind::Matrix`](super::CutKind::Matrix) encodes.
+//!
+//! # Tiles
+//!
+//! A fragment is a list of *tiles*. A tile has 8 *lines*: rows of A, C and D, and columns of B. Lanes
+//! `4 * i` to `4 * i + 3` hold line `i` in order, with the first element in the lowest bits.
+//!
+//! | matrix | one tile | order of the tiles |
+//! | --- | --- | --- |
+//! | A | one operand | down, then along K |
+//! | B | one operand | along K, then across |
+//! | C, D | two elements in each lane: one operand of `f16`, else two | down, then across |
+//!
+//! That is the layout which PTX documents for `mma` and `wgmma`, and `wmma` has it too.
+
+/// Each comment gives the cut's `results = operands`, after the operation itself. An operand that is the
+/// same in the whole warp is read from lane 0.
+///
+/// An access is to the sum of `address` and the constant `offset`. With [`flag::SHARED`] that is a 32-bit
+/// offset into shared memory, and otherwise a host pointer.
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// `d... = a..., b..., c...`, then `metadata, selector` if A is sparse.
+    Product = 0,
+    /// One warp's 16 rows of a `wgmma`: like [`Action::Product`], and then `whether to add c, %warpid`.
+    /// B is a descriptor, and with [`flag::SHARED`] so is A.
+    WarpgroupProduct = 1,
+    /// The four products of an `mma.m8n8k4` of `f16`, which has a layout of its own: `d... = a..., b..., c...`
+    QuadPairProducts = 2,
+    /// `a... = address, offset, stride in elements`
+    LoadA = 3,
+    /// `b... = address, offset, stride in elements`
+    LoadB = 4,
+    /// `c... = address, offset, stride in elements`
+    LoadC = 5,
+    /// `= address, offset, stride in elements, d...`
+    StoreD = 6,
+    /// `ldmatrix`: `tile... = each line's address, offset`
+    LoadLines = 7,
+    /// `stmatrix`: `= each line's address, offset, tile...`
+    StoreLines = 8,
+    /// `movmatrix`: `tile = tile`
+    Transpose = 9,
+}
+
+impl Action {
+    const ALL: [Self; 10] = {
+        use Action::*;
+        [
+            Product,
+            WarpgroupProduct,
+            QuadPairProducts,
+            LoadA,
+            LoadB,
+            LoadC,
+            StoreD,
+            LoadLines,
+            StoreLines,
+            Transpose,
+        ]
+    };
+}
+
+/// The type of a matrix's elements.
+#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    F16 = 0,
+    Bf16 = 1,
+    Tf32 = 2,
+    F32 = 3,
+    F64 = 4,
+    E4m3 = 5,
+    E5m2 = 6,
+    S32 = 7,
+    S8 = 8,
+    U8 = 9,
+    S4 = 10,
+    U4 = 11,
+    B1 = 12,
+}
+
+impl Format {
+    const ALL: [Self; 13] = {
+        use Format::*;
+        [F16, Bf16, Tf32, F32, F64, E4m3, E5m2, S32, S8, U8, S4, U4, B1]
+    };
+
+    #[inline]
+    pub fn bits(self) -> usize {
+        use Format::*;
+        match self {
+            B1 => 1,
+            S4 | U4 => 4,
+            E4m3 | E5m2 | S8 | U8 => 8,
+            F16 | Bf16 => 16,
+            Tf32 | F32 | S32 => 32,
+            F64 => 64,
+        }
+    }
+}
+
+/// The bits of [`Operation::flags`].
+pub mod flag {
+    /// See [`Action`](super::Action).
+    pub const SHARED: u32 = 1 << 0;
+    /// The memory that is loaded or stored holds each tile's lines crosswise.
+    pub const TRANSPOSED: u32 = 1 << 1;
+    /// A is column-major, in shared memory or in the fragments of quad pairs.
+    pub const TRANSPOSED_A: u32 = 1 << 2;
+    /// B is row-major, likewise.
+    pub const TRANSPOSED_B: u32 = 1 << 3;
+    /// A keeps half of its elements, and so has half of B's depth.
+    pub const SPARSE: u32 = 1 << 4;
+    /// `.satfinite`
+    pub const SATURATE: u32 = 1 << 5;
+    /// The product is subtracted from C.
+    pub const NEGATE: u32 = 1 << 6;
+    /// Single bits are multiplied by `xor`, not by `and`.
+    pub const XOR: u32 = 1 << 7;
+    /// How `f64` is rounded, if not to nearest.
+    pub const ROUND_TO_ZERO: u32 = 1 << 8;
+    pub const ROUND_DOWN: u32 = 1 << 9;
+    pub const ROUND_UP: u32 = 1 << 10;
+}
+
+/// Fields that an action does not use are zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operation {
+    pub action: Action,
+    /// M, in tiles.
+    pub rows: usize,
+    /// N, in tiles.
+    pub columns: usize,
+    /// K, in tiles of B.
+    pub depth: usize,
+    pub a: Format,
+    pub b: Format,
+    pub c: Format,
+    pub d: Format,
+    pub flags: u32,
+}
+
+impl Operation {
+    /// Where each field starts, and where the last ends.
+    const BOUNDS: [u32; 10] = [0, 6, 10, 16, 20, 25, 30, 35, 40, 64];
+
+    pub const fn new(action: Action) -> Self {
+        let [a, b, c, d] = [Format::F16; 4];
+        Self { action, rows: 0, columns: 0, depth: 0, a, b, c, d, flags: 0 }
+    }
+
+    #[inline]
+    pub fn has(self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+
+    pub const fn encode(self) -> u64 {
+        let Self { action, rows, columns, depth, a, b, c, d, flags } = self;
+        let fields = [action as _, rows, columns, depth, a as _, b as _, c as _, d as _, flags as _];
+        let (mut code, mut i) = (0, 0);
+        while i < fields.len() {
+            code |= (fields[i] as u64) << Self::BOUNDS[i];
+            i += 1;
+        }
+        code
+    }
+
+    /// # Panics
+    ///
+    /// If the action or a format is not one of this version's.
+    #[inline(always)]
+    pub fn decode(code: u64) -> Self {
+        let field = |i: usize| {
+            ((code << (64 - Self::BOUNDS[i + 1])) >> (64 - Self::BOUNDS[i + 1] + Self::BOUNDS[i])) as usize
+        };
+        Self {
+            action: Action::ALL[field(0)],
+            rows: field(1),
+            columns: field(2),
+            depth: field(3),
+            a: Format::ALL[field(4)],
+            b: Format::ALL[field(5)],
+            c: Format::ALL[field(6)],
+            d: Format::ALL[field(7)],
+            flags: field(8) as u32,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_encoding_is_frozen() {
+        let operation = Operation {
+            action: Action::WarpgroupProduct,
+            rows: 2,
+            columns: 32,
+            depth: 4,
+            a: Format::E4m3,
+            b: Format::E5m2,
+            c: Format::F32,
+            d: Format::F32,
+            flags: flag::SHARED | flag::SPARSE,
+        };
+        assert_eq!(operation.encode(), 0x1118_cc54_8081);
+        assert_eq!(Operation::decode(0x1118_cc54_8081), operation);
+    }
+
+    #[test]
+    fn the_tables_are_in_the_order_of_the_codes() {
+        assert!(Action::ALL.iter().enumerate().all(|(code, &action)| action as usize == code));
+        assert!(Format::ALL.iter().enumerate().all(|(code, &format)| format as usize == code));
+    }
+}

@@ -1,0 +1,106 @@
+//! What the matrix routines need from an instruction set, and the choice of one.
+//!
+//! Every set gives the same results, bit for bit, but for the payloads of NaNs.
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod portable;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use std::sync::LazyLock;
+
+use super::{Line, Tile, Warp, perform};
+
+/// An instruction set. A value of the type proves that the CPU has it.
+pub trait Isa: Vectors {
+    /// What works on one tile: its vectors have at most eight lanes.
+    type Tiles: TileOps;
+
+    /// Runs `routine`, which must be inlined to be compiled for this set, as must all that it calls.
+    fn enter(self, routine: impl FnOnce());
+
+    fn tiles(self) -> Self::Tiles;
+}
+
+/// Arithmetic on vectors of `f32`.
+pub trait Vectors: Copy {
+    type Vector: Copy;
+
+    const LANES: usize;
+    /// The vectors that a product keeps in registers as sums.
+    const SUMS: usize;
+
+    /// The `index`th vector of `floats`.
+    fn load(self, floats: &[f32], index: usize) -> Self::Vector;
+
+    fn store(self, floats: &mut [f32], index: usize, vector: Self::Vector);
+
+    fn splat(self, value: f32) -> Self::Vector;
+
+    /// `a * b + c`, rounded once. Neither `a` nor `b` has over 12 significant bits.
+    fn multiply_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+}
+
+/// Conversions and shuffles.
+pub trait TileOps: Vectors {
+    /// Converts a line of `f16`.
+    fn widen_halves(self, line: Line) -> [f32; 8];
+
+    /// The inverse, rounded to nearest.
+    fn narrow_halves(self, floats: [f32; 8]) -> Line;
+
+    /// Transposes 8 by 8 elements of 16 bits.
+    fn transpose_halves(self, lines: [Line; 8]) -> Tile;
+
+    /// Transposes four elements of each column of B. Each row gets the even columns and then the odd ones,
+    /// as C keeps them apart.
+    fn columns_to_rows(self, columns: [[f32; 4]; 8]) -> [[f32; 8]; 4];
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Any {
+    Portable(portable::Portable),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(x86::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(x86::Avx512),
+    #[cfg(target_arch = "aarch64")]
+    Neon(neon::Neon),
+}
+
+impl Any {
+    #[inline]
+    pub fn perform(self, warp: &Warp<'_>) {
+        match self {
+            Any::Portable(isa) => perform(isa, warp),
+            #[cfg(target_arch = "x86_64")]
+            Any::Avx2(isa) => perform(isa, warp),
+            #[cfg(target_arch = "x86_64")]
+            Any::Avx512(isa) => perform(isa, warp),
+            #[cfg(target_arch = "aarch64")]
+            Any::Neon(isa) => perform(isa, warp),
+        }
+    }
+}
+
+pub const PORTABLE: Any = Any::Portable(portable::Portable);
+
+/// The sets that this CPU has beside the portable one, best last.
+pub fn detected() -> impl Iterator<Item = Any> {
+    let candidates: [Option<Any>; _] = [
+        #[cfg(target_arch = "x86_64")]
+        x86::Avx2::detect().map(Any::Avx2),
+        #[cfg(target_arch = "x86_64")]
+        x86::Avx512::detect().map(Any::Avx512),
+        #[cfg(target_arch = "aarch64")]
+        neon::Neon::detect().map(Any::Neon),
+    ];
+    candidates.into_iter().flatten()
+}
+
+#[inline]
+pub fn best() -> Any {
+    static BEST: LazyLock<Any> = LazyLock::new(|| detected().last().unwrap_or(PORTABLE));
+    *BEST
+}

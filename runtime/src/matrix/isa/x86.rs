@@ -1,0 +1,182 @@
+//! AVX2 with FMA and F16C, and AVX-512.
+
+use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use super::{Isa, Line, Tile, TileOps, Vectors};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Avx2(());
+
+#[derive(Clone, Copy, Debug)]
+pub struct Avx512(Avx2);
+
+impl Avx2 {
+    pub fn detect() -> Option<Self> {
+        let found = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("f16c")
+            && is_x86_feature_detected!("popcnt");
+        found.then_some(Self(()))
+    }
+}
+
+impl Avx512 {
+    pub fn detect() -> Option<Self> {
+        Avx2::detect().filter(|_| is_x86_feature_detected!("avx512f")).map(Self)
+    }
+}
+
+impl Isa for Avx2 {
+    type Tiles = Self;
+
+    #[inline(always)]
+    fn enter(self, routine: impl FnOnce()) {
+        #[target_feature(enable = "avx2,fma,f16c,popcnt")]
+        fn run(routine: impl FnOnce()) {
+            routine();
+            // Generated code has legacy SSE instructions, which dirty upper halves would slow down.
+            _mm256_zeroupper();
+        }
+        // SAFETY: `self` proves the features.
+        unsafe { run(routine) }
+    }
+
+    #[inline(always)]
+    fn tiles(self) -> Self {
+        self
+    }
+}
+
+impl Isa for Avx512 {
+    type Tiles = Avx2;
+
+    #[inline(always)]
+    fn enter(self, routine: impl FnOnce()) {
+        #[target_feature(enable = "avx512f,avx2,fma,f16c,popcnt")]
+        fn run(routine: impl FnOnce()) {
+            routine();
+            _mm256_zeroupper();
+        }
+        // SAFETY: `self` proves the features.
+        unsafe { run(routine) }
+    }
+
+    #[inline(always)]
+    fn tiles(self) -> Avx2 {
+        self.0
+    }
+}
+
+impl Vectors for Avx2 {
+    type Vector = __m256;
+
+    const LANES: usize = 8;
+    const SUMS: usize = 8;
+
+    #[inline(always)]
+    fn load(self, floats: &[f32], index: usize) -> __m256 {
+        // SAFETY: `self` proves the features, and the chunk is a whole vector.
+        unsafe { _mm256_loadu_ps(floats.as_chunks::<8>().0[index].as_ptr()) }
+    }
+
+    #[inline(always)]
+    fn store(self, floats: &mut [f32], index: usize, vector: __m256) {
+        // SAFETY: `self` proves the features, and the chunk is a whole vector.
+        unsafe { _mm256_storeu_ps(floats.as_chunks_mut::<8>().0[index].as_mut_ptr(), vector) }
+    }
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> __m256 {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm256_set1_ps(value) }
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, a: __m256, b: __m256, c: __m256) -> __m256 {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm256_fmadd_ps(a, b, c) }
+    }
+}
+
+impl Vectors for Avx512 {
+    type Vector = __m512;
+
+    const LANES: usize = 16;
+    const SUMS: usize = 8;
+
+    #[inline(always)]
+    fn load(self, floats: &[f32], index: usize) -> __m512 {
+        // SAFETY: `self` proves the features, and the chunk is a whole vector.
+        unsafe { _mm512_loadu_ps(floats.as_chunks::<16>().0[index].as_ptr()) }
+    }
+
+    #[inline(always)]
+    fn store(self, floats: &mut [f32], index: usize, vector: __m512) {
+        // SAFETY: `self` proves the features, and the chunk is a whole vector.
+        unsafe { _mm512_storeu_ps(floats.as_chunks_mut::<16>().0[index].as_mut_ptr(), vector) }
+    }
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> __m512 {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm512_set1_ps(value) }
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, a: __m512, b: __m512, c: __m512) -> __m512 {
+        // SAFETY: `self` proves the features.
+        unsafe { _mm512_fmadd_ps(a, b, c) }
+    }
+}
+
+impl TileOps for Avx2 {
+    #[inline(always)]
+    fn widen_halves(self, line: Line) -> [f32; 8] {
+        // SAFETY: `self` proves the features, and the types are plain bits.
+        unsafe { transmute::<__m256, [f32; 8]>(_mm256_cvtph_ps(transmute::<Line, __m128i>(line))) }
+    }
+
+    #[inline(always)]
+    fn narrow_halves(self, floats: [f32; 8]) -> Line {
+        // SAFETY: `self` proves the features, and the types are plain bits.
+        unsafe {
+            transmute::<__m128i, Line>(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(self.load(&floats, 0)))
+        }
+    }
+
+    #[inline(always)]
+    fn transpose_halves(self, lines: [Line; 8]) -> Tile {
+        const SWAP_MIDDLE: i32 = 0b11_01_10_00;
+        // SAFETY: `self` proves the features, and the types are plain bits.
+        unsafe {
+            let [l0, l1, l2, l3, l4, l5, l6, l7] = transmute::<[Line; 8], [__m128i; 8]>(lines);
+            let (v0, v1) = (_mm256_setr_m128i(l0, l4), _mm256_setr_m128i(l1, l5));
+            let (v2, v3) = (_mm256_setr_m128i(l2, l6), _mm256_setr_m128i(l3, l7));
+            let (left01, right01) = (_mm256_unpacklo_epi16(v0, v1), _mm256_unpackhi_epi16(v0, v1));
+            let (left23, right23) = (_mm256_unpacklo_epi16(v2, v3), _mm256_unpackhi_epi16(v2, v3));
+            transmute::<[__m256i; 4], Tile>([
+                _mm256_permute4x64_epi64::<SWAP_MIDDLE>(_mm256_unpacklo_epi32(left01, left23)),
+                _mm256_permute4x64_epi64::<SWAP_MIDDLE>(_mm256_unpackhi_epi32(left01, left23)),
+                _mm256_permute4x64_epi64::<SWAP_MIDDLE>(_mm256_unpacklo_epi32(right01, right23)),
+                _mm256_permute4x64_epi64::<SWAP_MIDDLE>(_mm256_unpackhi_epi32(right01, right23)),
+            ])
+        }
+    }
+
+    #[inline(always)]
+    fn columns_to_rows(self, columns: [[f32; 4]; 8]) -> [[f32; 8]; 4] {
+        // SAFETY: `self` proves the features, and the types are plain bits.
+        unsafe {
+            let [v0, v1, v2, v3] = transmute::<[[f32; 4]; 8], [__m256i; 4]>(columns);
+            let (upper01, lower01) = (_mm256_unpacklo_epi32(v0, v1), _mm256_unpackhi_epi32(v0, v1));
+            let (upper23, lower23) = (_mm256_unpacklo_epi32(v2, v3), _mm256_unpackhi_epi32(v2, v3));
+            transmute::<[__m256i; 4], [[f32; 8]; 4]>([
+                _mm256_unpacklo_epi64(upper01, upper23),
+                _mm256_unpackhi_epi64(upper01, upper23),
+                _mm256_unpacklo_epi64(lower01, lower23),
+                _mm256_unpackhi_epi64(lower01, lower23),
+            ])
+        }
+    }
+}

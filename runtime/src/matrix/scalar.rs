@@ -1,0 +1,117 @@
+//! The products that do not fit [`product`](super::product), written lane by lane.
+
+use std::mem::MaybeUninit;
+
+use super::isa::Isa;
+use super::sources::{Accumulator, Sources, write_floats};
+use super::warp::{Spare, Warp};
+use super::widen::widen_halves;
+use super::{Format, Operation, Plane, fill, flag};
+use crate::abi::direction;
+use crate::softfloat;
+
+/// What a lane multiplies for its even or odd element of C, at place `k` of the lines of a tile.
+#[inline(always)]
+fn factors<T: Copy>(a: &[T; 32], b: &[T; 32], lane: usize, odd: usize, k: usize) -> (T, T) {
+    (a[lane / 4 * 4 + k], b[(lane % 4 * 2 + odd) * 4 + k])
+}
+
+/// A chain of fused multiply-adds that starts from C.
+#[inline(always)]
+pub fn doubles(_: impl Isa, op: Operation, warp: &Warp<'_>) {
+    let directions = [
+        (flag::ROUND_TO_ZERO, direction::ZERO),
+        (flag::ROUND_DOWN, direction::DOWN),
+        (flag::ROUND_UP, direction::UP),
+    ];
+    match directions.into_iter().find(|&(flag, _)| op.has(flag)) {
+        Some((_, direction)) => chain(op, warp, |a, b, c| softfloat::fma(direction, a, b, c)),
+        None => chain(op, warp, f64::mul_add),
+    }
+}
+
+#[inline(always)]
+fn chain(op: Operation, warp: &Warp<'_>, multiply_add: impl Fn(f64, f64, f64) -> f64) {
+    let first_b = op.rows * op.depth;
+    let first_c = first_b + op.depth;
+    let [spare_a, spare_b] = &mut [MaybeUninit::<[u64; 32]>::uninit(); 2];
+    for index in 0..2 * op.rows {
+        let mut sums = *warp.read(first_c + index, spare_a);
+        for depth in 0..op.depth {
+            let (a, b) =
+                (warp.read(depth * op.rows + index / 2, spare_a), warp.read(first_b + depth, spare_b));
+            for k in 0..4 {
+                for (lane, sum) in sums.iter_mut().enumerate() {
+                    let (a, b) = factors(a, b, lane, index % 2, k);
+                    *sum = multiply_add(f64::from_bits(a), f64::from_bits(b), f64::from_bits(*sum)).to_bits();
+                }
+            }
+        }
+        warp.write(index, sums);
+    }
+}
+
+#[inline(always)]
+pub fn bits(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
+    let ops = isa.tiles();
+    let sources = Sources::new(op, warp);
+    let [spare_a, spare_b] = &mut [Spare::uninit(); 2];
+    for tile in 0..op.rows * op.columns {
+        let mut sums = [[0; 32]; 2];
+        for depth in 0..op.depth {
+            let a = sources.a.tile(ops, warp, tile % op.rows, depth, spare_a);
+            let b = sources.b.tile(ops, warp, tile / op.rows, depth, spare_b);
+            for (odd, sums) in sums.iter_mut().enumerate() {
+                for (lane, sum) in sums.iter_mut().enumerate() {
+                    for k in 0..4 {
+                        let (a, b) = factors(a, b, lane, odd, k);
+                        *sum += if op.has(flag::XOR) { a ^ b } else { a & b }.count_ones() as i32;
+                    }
+                }
+            }
+        }
+        for (index, sums) in (2 * tile..).zip(&sums) {
+            sources.c.add_integers(op, warp, index, sums);
+        }
+    }
+}
+
+/// Lanes `4 * i..4 * i + 4`, with the four that are 16 higher, are the eight *members* that compute product `i`.
+#[inline(always)]
+pub fn quad_pairs(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
+    let ops = isa.tiles();
+    let (mut registers, mut c) = ([[[0.0; 8]; 8]; 4], [[Plane::default(); 2]; 4]);
+    for index in 0..4 {
+        registers[index] = widen_halves(ops, warp.read(index, &mut Spare::uninit()));
+        c[index] = Accumulator { first: 4, added: true }.floats(ops, op, warp, index);
+    }
+    let mut d = [[Plane::default(); 2]; 4];
+    for product in 0..4 {
+        let lane = |member: usize| 4 * product + (member & 3) + 4 * (member & 4);
+        let factor = |first: usize, transposed: u32, line: usize, k: usize| {
+            let (element, member) = if op.has(transposed) { (line & 3, (line & 4) | k) } else { (k, line) };
+            registers[first + element / 2].as_flattened()[2 * lane(member) + element % 2]
+        };
+        let b: [[f32; 8]; 4] = fill(|k| fill(|column| factor(2, flag::TRANSPOSED_B, column, k)));
+        for row in 0..8 {
+            let a: [f32; 4] = fill(|k| factor(0, flag::TRANSPOSED_A, row, k));
+            let sums: [f32; 8] = fill(|column| (0..4).fold(0.0, |sum, k| sum + a[k] * b[k][column]));
+            for (column, sum) in sums.into_iter().enumerate() {
+                let (member, element) = exchange(op.c, row, column);
+                let total = sum + c.as_flattened()[element][lane(member)];
+                let (member, element) = exchange(op.d, row, column);
+                d.as_flattened_mut()[element][lane(member)] = total;
+            }
+        }
+    }
+    for (index, d) in d.into_iter().enumerate() {
+        write_floats(ops, op, warp, index, d);
+    }
+}
+
+/// Maps a member of a quad pair and its element of an accumulator to their row and column, and back.
+#[inline(always)]
+fn exchange(format: Format, member: usize, element: usize) -> (usize, usize) {
+    let swapped = if format == Format::F32 { (member ^ element) & 2 } else { 0 };
+    (member ^ swapped, element ^ swapped)
+}

@@ -1,0 +1,123 @@
+//! The operands and results of a matrix cut, for one warp.
+
+use std::mem::MaybeUninit;
+
+use super::Tile;
+use crate::abi::matrix::{Operation, flag};
+use crate::abi::{Operand, OperandKind};
+
+/// A `u32` or `u64`.
+pub trait Register: Copy + Default + Into<u64> {
+    const SLOT: OperandKind;
+
+    fn truncate(bits: u64) -> Self;
+}
+
+impl Register for u32 {
+    const SLOT: OperandKind = OperandKind::Slot32;
+
+    #[inline(always)]
+    fn truncate(bits: u64) -> Self {
+        bits as u32
+    }
+}
+
+impl Register for u64 {
+    const SLOT: OperandKind = OperandKind::Slot64;
+
+    #[inline(always)]
+    fn truncate(bits: u64) -> Self {
+        bits
+    }
+}
+
+/// Room for a tile that is not in a slot.
+pub type Spare = MaybeUninit<Tile>;
+
+pub struct Warp<'a> {
+    /// The encoded operation.
+    pub code: u64,
+    /// Those after the operation.
+    operands: &'a [Operand],
+    results: &'a [Operand],
+    frame: *mut u8,
+    pub shared: *mut u8,
+}
+
+impl<'a> Warp<'a> {
+    /// # Safety
+    ///
+    /// The operands and results suit their operation, their slots lie in `frame`, and the memory that
+    /// they address is valid.
+    #[inline]
+    pub unsafe fn new(
+        operands: &'a [Operand],
+        results: &'a [Operand],
+        frame: *mut u8,
+        shared: *mut u8,
+    ) -> Self {
+        Self { code: operands[0].value, operands: &operands[1..], results, frame, shared }
+    }
+
+    #[inline(always)]
+    pub fn operand_count(&self) -> usize {
+        self.operands.len()
+    }
+
+    #[inline(always)]
+    pub fn result_count(&self) -> usize {
+        self.results.len()
+    }
+
+    /// Every lane of an operand. A constant is spread out in `spare`.
+    #[inline(always)]
+    pub fn read<'s, R: Register>(&'s self, index: usize, spare: &'s mut MaybeUninit<[R; 32]>) -> &'s [R; 32] {
+        let Operand { kind, value, .. } = self.operands[index];
+        if kind == R::SLOT {
+            // SAFETY: the slot is in the frame, and no result shares it.
+            unsafe { &*self.frame.add(value as usize).cast() }
+        } else {
+            std::hint::cold_path();
+            spare.write([R::truncate(value); 32])
+        }
+    }
+
+    /// Lane 0 of an operand of any kind.
+    #[inline(always)]
+    pub fn uniform(&self, index: usize) -> u64 {
+        match self.operands[index].kind {
+            OperandKind::Slot32 => self.read::<u32>(index, &mut MaybeUninit::uninit())[0].into(),
+            OperandKind::Slot64 => self.read::<u64>(index, &mut MaybeUninit::uninit())[0],
+            OperandKind::None | OperandKind::Constant => self.operands[index].value,
+        }
+    }
+
+    /// The slot of a result, unless nothing reads it.
+    #[inline(always)]
+    pub fn result<R: Register>(&self, index: usize) -> Option<*mut [R; 32]> {
+        let Operand { kind, value, .. } = self.results[index];
+        (kind == R::SLOT).then(|| self.frame.wrapping_add(value as usize).cast())
+    }
+
+    #[inline(always)]
+    pub fn write<R: Register>(&self, index: usize, lanes: [R; 32]) {
+        if let Some(slot) = self.result(index) {
+            // SAFETY: the slot is in the frame, and no operand shares it.
+            unsafe { slot.write(lanes) };
+        }
+    }
+
+    /// Turns a lane of the first operand into the host address of its access.
+    #[inline(always)]
+    pub fn locator(&self, op: Operation) -> impl Fn(u64) -> *mut u8 + Copy {
+        let (shared, offset) = (self.shared, self.operands[1].value);
+        move |base| {
+            let address = base.wrapping_add(offset);
+            if op.has(flag::SHARED) {
+                shared.wrapping_add(address as u32 as usize)
+            } else {
+                address as *mut u8
+            }
+        }
+    }
+}
