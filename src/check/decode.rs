@@ -202,10 +202,11 @@ fn wrong_operand_count(instruction: &Instruction, fitting: &[&Pattern]) -> Diagn
 
 fn wrong_modifiers(mnemonic: Word, written: &[Word], opcode: &str, patterns: &[&Pattern]) -> Diagnostic {
     let with_dot = |word: Word| Span { start: word.span.start - 1, ..word.span };
-    let known = || patterns.iter().flat_map(|pattern| &pattern.slots).flat_map(|slot| &slot.words);
+    let slots = || patterns.iter().flat_map(|pattern| &pattern.slots);
+    let known = || slots().flat_map(|slot| &slot.words);
     let is_type = |word: &str| Type::from_name(word).is_some();
     if let Some(&word) =
-        written.iter().find(|word| !is_type(word.text) && !known().any(|&it| it == word.text))
+        written.iter().find(|word| !is_type(word.text) && !slots().any(|slot| slot.accepts(word.text)))
     {
         return Diagnostic::invalid(with_dot(word), format!("`{opcode}` has no modifier `.{word}`"))
             .suggesting(&format!(".{word}"), known().map(|word| format!(".{word}")));

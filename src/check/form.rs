@@ -6,7 +6,8 @@
 //!
 //! A form starts with its opcodes and a slot for each modifier. `|` separates alternatives, braces make a
 //! slot optional, and a name in capitals stands for one of the [`CLASSES`]. Modifiers may be written in
-//! any order, except that types keep theirs. A final `...` admits any further modifiers.
+//! any order, except that types keep theirs. A `*` stands for any end of a word, and a final `...` admits any
+//! further modifiers.
 //!
 //! Then come the operands. With an `=` between results and sources, they are checked before the form's
 //! function runs; without, that is left to it. An operand has the instruction's first type, or the one
@@ -70,6 +71,15 @@ pub struct Slot {
     pub words: Vec<&'static str>,
     pub is_optional: bool,
     pub is_type: bool,
+}
+
+impl Slot {
+    pub fn accepts(&self, modifier: &str) -> bool {
+        let matches = |word: &&str| {
+            word.strip_suffix('*').map_or(*word == modifier, |start| modifier.starts_with(start))
+        };
+        self.words.iter().any(matches)
+    }
 }
 
 pub struct Parameter {
@@ -148,7 +158,7 @@ impl Pattern {
         let mut type_slots = (0..self.slots.len()).filter(|&slot| self.slots[slot].is_type);
         let mut excess = Vec::new();
         for (index, modifier) in modifiers.iter().enumerate() {
-            let accepts = |slot: &usize| !filled[*slot] && self.slots[*slot].words.contains(modifier);
+            let accepts = |slot: &usize| !filled[*slot] && self.slots[*slot].accepts(modifier);
             let slot = match Type::from_name(modifier) {
                 Some(_) => type_slots.next().filter(accepts),
                 None => (0..self.slots.len()).find(accepts),

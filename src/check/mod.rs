@@ -18,6 +18,7 @@ mod operand;
 mod program;
 mod scope;
 mod special;
+mod steps;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ptx::Module;

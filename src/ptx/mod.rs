@@ -12,14 +12,14 @@
 
 mod compute;
 mod instruction;
-mod matrix;
+pub mod matrix;
 mod print;
 mod special;
 mod types;
 
 pub use compute::*;
 pub use instruction::*;
-pub use matrix::*;
+pub use matrix::Matrix;
 pub use special::*;
 pub use types::*;
 

@@ -160,8 +160,8 @@ fn store(site: &mut Site) -> Checked<Op> {
     Ok(Op::Store(access))
 }
 
-fn atomic(site: &mut Site) -> Checked<Op> {
-    let op = site.choice(&[
+pub fn atomic_op(site: &Site) -> AtomicOp {
+    site.choice(&[
         ("add", AtomicOp::Add),
         ("min", AtomicOp::Min),
         ("max", AtomicOp::Max),
@@ -172,7 +172,11 @@ fn atomic(site: &mut Site) -> Checked<Op> {
         ("xor", AtomicOp::Xor),
         ("exch", AtomicOp::Exchange),
         ("cas", AtomicOp::CompareAndSwap),
-    ]);
+    ])
+}
+
+fn atomic(site: &mut Site) -> Checked<Op> {
+    let op = atomic_op(site);
     let returns = site.opcode == "atom";
     if !returns && (site.has("acquire") || site.has("acq_rel")) {
         return Err(site.invalid("`red` reads nothing, so it cannot acquire"));

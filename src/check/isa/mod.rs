@@ -5,9 +5,11 @@ pub mod call;
 mod compare;
 mod control;
 mod convert;
+mod copies;
 mod float;
 mod integer;
-mod memory;
+mod mbarrier;
+pub mod memory;
 mod moves;
 mod packed;
 mod synchronize;
@@ -43,12 +45,20 @@ pub const CLASSES: &[(&str, &str)] = &[
     ("SCOPE", "cta|cluster|gpu|sys"),
     ("SEM", "relaxed|acquire|release|acq_rel"),
     ("SHARED", "shared|shared::cta|shared::cluster"),
+    ("CTA", "shared|shared::cta"),
     ("PARAM", "param|param::entry|param::func"),
     ("VEC", "v2|v4|v8"),
     ("EVICT1", "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate"),
     ("EVICT2", "L2::evict_normal|L2::evict_first|L2::evict_last"),
     ("PRIORITY", "L2::evict_normal|L2::evict_first|L2::evict_last|L2::evict_unchanged"),
     ("PREFETCH", "L2::64B|L2::128B|L2::256B"),
+    ("ARRIVE", "arrive|arrive_drop"),
+    ("TX", "mbarrier::complete_tx::bytes"),
+    ("LAYOUT", "row|col"),
+    ("WMMA", "m16n16k16|m8n32k16|m32n8k16"),
+    ("SP", "sp|sp::ordered_metadata"),
+    ("INT4", "u4|s4"),
+    ("FP8", "e4m3|e5m2"),
 ];
 
 /// Every form. The first that fits an instruction is its form.
@@ -65,7 +75,10 @@ pub fn forms() -> impl Iterator<Item = Form> {
         control::FORMS,
         synchronize::FORMS,
         video::FORMS,
-        super::matrix::FORMS,
+        copies::FORMS,
+        mbarrier::FORMS,
+        super::matrix::transfers::FORMS,
+        super::matrix::products::FORMS,
         unsupported::FORMS,
     ];
     tables.into_iter().flatten().copied()

@@ -144,7 +144,7 @@ fn on_upper_word(bits: u64, f: impl Fn(f64) -> f64) -> u64 {
     upper(if result.is_nan() { Format::F64.canonical_nan() } else { result.to_bits() })
 }
 
-fn directed_double(op: FloatOp, sources: [u64; 3], rounding: Rounding) -> u64 {
+pub fn directed_double(op: FloatOp, sources: [u64; 3], rounding: Rounding) -> u64 {
     let round = match rounding {
         Rounding::NearestEven => Round::NearestTiesToEven,
         Rounding::NearestAway => Round::NearestTiesToAway,

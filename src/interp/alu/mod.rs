@@ -10,7 +10,7 @@ mod format;
 mod integer;
 mod video;
 
-pub use float::{add as add_floats, extreme as extreme_float};
+pub use float::{add as add_floats, directed_double, extreme as extreme_float};
 pub use format::Format;
 
 use super::code::Step;

@@ -1,0 +1,105 @@
+//! Warp-wide matrix instructions: fragments become whole matrices, which are multiplied as in a textbook.
+
+mod layout;
+mod product;
+
+use super::lanes::{Row, WARP_SIZE, low_bits};
+use super::memory::Memory;
+use crate::ptx::matrix::{Fragment, MatrixType, Role, Shape, Storage};
+use crate::ptx::{Matrix, Space};
+use layout::{Elements, Layout};
+use ptxaot_runtime::engine::Fault;
+
+/// What each register of `ldmatrix`, `stmatrix` and `movmatrix` holds.
+const TILE: Fragment = Fragment { role: Role::A, shape: Shape { m: 8, n: 8, k: 8 }, ty: MatrixType::F16 };
+
+/// Runs once all lanes of a warp are at the instruction. There is a row for each of its operands, in order.
+pub fn execute(op: &Matrix, memory: &Memory, sources: &[Row], results: &mut [Row]) -> Result<(), Fault> {
+    match *op {
+        Matrix::Load(fragment, storage) => {
+            let matrix = load(memory, fragment, storage, strided(fragment, sources))?;
+            for copy in results.chunks_mut(fragment.registers()) {
+                Layout::of(fragment).scatter(&matrix, copy);
+            }
+        }
+        Matrix::Store(fragment, storage) => {
+            store(memory, fragment, storage, strided(fragment, sources), &sources[2..])?;
+        }
+        Matrix::LoadRows(storage) => {
+            for (tile, result) in results.chunks_mut(1).enumerate() {
+                let matrix = load(memory, TILE, storage, |run| (8 * tile + run, sources[0][8 * tile + run]))?;
+                Layout::of(TILE).scatter(&matrix, result);
+            }
+        }
+        Matrix::StoreRows(storage) => {
+            for (tile, source) in sources[1..].chunks(1).enumerate() {
+                store(memory, TILE, storage, |run| (8 * tile + run, sources[0][8 * tile + run]), source)?;
+            }
+        }
+        Matrix::Transpose => {
+            Layout::of(TILE).scatter(&Layout::of(TILE).gather(sources).transposed(), results)
+        }
+        Matrix::Product(product) => product::execute(&product, memory, sources, results)?,
+    }
+    Ok(())
+}
+
+/// For each run of adjacent elements of a `wmma` matrix, the lane that is said to access it, and its base.
+fn strided(fragment: Fragment, sources: &[Row]) -> impl Fn(usize) -> (usize, u64) {
+    let (base, stride) = (sources[0][0], u64::from(sources[1][0] as u32) * fragment.ty.bits() as u64 / 8);
+    move |run| (run % WARP_SIZE, base.wrapping_add(run as u64 * stride))
+}
+
+fn load(
+    memory: &Memory,
+    fragment: Fragment,
+    Storage { space, offset, transposed }: Storage,
+    start: impl Fn(usize) -> (usize, u64),
+) -> Result<Elements, Fault> {
+    let (lines, length) = fragment.size();
+    let mut runs = if transposed { Elements::new(length, lines) } else { Elements::new(lines, length) };
+    for (run, elements) in runs.lines_mut().enumerate() {
+        let (lane, base) = start(run);
+        read_run(memory, lane, space, base.wrapping_add_signed(offset), fragment.ty, elements)?;
+    }
+    Ok(if transposed { runs.transposed() } else { runs })
+}
+
+/// Reads adjacent elements.
+fn read_run(
+    memory: &Memory,
+    lane: usize,
+    space: Space,
+    address: u64,
+    ty: MatrixType,
+    elements: &mut [u64],
+) -> Result<(), Fault> {
+    let bits = ty.bits();
+    // The longest run, and room to read a whole word at its last element.
+    let mut bytes = [0; 128 + 8];
+    memory.read(lane, space, address, &mut bytes[..elements.len() * bits / 8])?;
+    for (position, element) in (0..).step_by(bits).zip(elements) {
+        let word = u64::from_le_bytes(std::array::from_fn(|byte| bytes[position / 8 + byte]));
+        *element = word >> (position % 8) & low_bits(bits as u32);
+    }
+    Ok(())
+}
+
+fn store(
+    memory: &Memory,
+    fragment: Fragment,
+    Storage { space, offset, transposed }: Storage,
+    start: impl Fn(usize) -> (usize, u64),
+    registers: &[Row],
+) -> Result<(), Fault> {
+    let matrix = Layout::of(fragment).gather(registers);
+    let mut runs = if transposed { matrix.transposed() } else { matrix };
+    let size = fragment.ty.bits() / 8;
+    for (run, elements) in runs.lines_mut().enumerate() {
+        let bytes: Vec<u8> =
+            elements.iter().flat_map(|element| element.to_le_bytes().into_iter().take(size)).collect();
+        let (lane, base) = start(run);
+        memory.write(lane, space, base.wrapping_add_signed(offset), &bytes)?;
+    }
+    Ok(())
+}
