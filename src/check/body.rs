@@ -35,6 +35,8 @@ pub struct Body<'a> {
     /// The first scalar of each register that has been used.
     registers: FxHashMap<(u32, u64), RegisterId>,
     carry: Option<RegisterId>,
+    /// Only there may a `.param` array leave its length open.
+    in_device_signature: bool,
 }
 
 pub fn check<'s>(
@@ -56,6 +58,7 @@ pub fn check<'s>(
         span: function.name.span,
         registers: FxHashMap::default(),
         carry: None,
+        in_device_signature: !function.is_kernel,
     };
     if let Some(span) = header.narrow_addresses {
         body.report(Err(super::address::narrow_addressing(span)));
@@ -71,6 +74,7 @@ pub fn check<'s>(
     body.scope.open();
     body.function.results = function.signature.results.iter().flat_map(|it| body.parameter(it)).collect();
     body.function.params = function.signature.params.iter().flat_map(|it| body.parameter(it)).collect();
+    body.in_device_signature = false;
     body.statements(function.body.as_deref().unwrap_or_default(), decoder);
     body.finish();
 }
@@ -118,6 +122,14 @@ impl<'a> Body<'a> {
             first
         });
         RegisterId::new(first.index() + piece)
+    }
+
+    /// A `.param` array of open length, whose size is settled after the last body.
+    pub fn variadic_arguments(&mut self, name: Word, declared: Declared) -> Checked<VariableId> {
+        let id = self.program.add_variable(name, Space::Param, declared, 1)?;
+        self.program.variables[id].is_variadic = Some(true);
+        self.function.locals.push(id);
+        Ok(id)
     }
 
     pub fn lookup(&self, name: Word) -> Checked<Binding<'a>> {
@@ -213,8 +225,10 @@ impl<'a> Body<'a> {
                 declared.size(declarator)?;
                 Binding::Register(RegisterName { declared, key: (name.span.start, 0) })
             }
-            Storage::Memory(Space::Param) if !self.is_kernel() && declared.size(declarator)?.is_none() => {
-                Binding::Unsupported(super::isa::call::VARIADIC)
+            Storage::Memory(Space::Param)
+                if self.in_device_signature && declared.size(declarator)?.is_none() =>
+            {
+                Binding::Variable(self.variadic_arguments(name, declared)?)
             }
             Storage::Memory(space) => {
                 let size = declared.known_size(declarator)?;

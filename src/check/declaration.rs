@@ -247,10 +247,19 @@ impl Signature {
             }
             Ok(Formal { declared, size: declared.size(declarator)? })
         };
-        Ok(Self {
+        let read = Self {
             results: signature.results.iter().map(formal).collect::<Checked<_>>()?,
             params: signature.params.iter().map(formal).collect::<Checked<_>>()?,
-        })
+        };
+        let fixed = &signature.params[..signature.params.len().saturating_sub(1)];
+        let mut sized = signature.results.iter().zip(&read.results).chain(fixed.iter().zip(&read.params));
+        match sized.find(|(_, formal)| formal.size.is_none()) {
+            Some((open, _)) => Err(Diagnostic::invalid(
+                open.names[0].name.span,
+                "only the last parameter can leave its length open",
+            )),
+            None => Ok(read),
+        }
     }
 
     pub fn shape(&self) -> Shape {

@@ -1,7 +1,7 @@
 //! Finds an instruction's form in the tables, or explains why it has none.
 
 use super::body::Body;
-use super::form::{Kind, Meaning, Pattern};
+use super::form::{Kind, Match, Meaning, Pattern};
 use super::header::Header;
 use super::operand::Fit;
 use super::{Checked, counted, isa};
@@ -214,7 +214,16 @@ fn wrong_modifiers(mnemonic: Word, written: &[Word], opcode: &str, patterns: &[&
     let modifiers: Vec<_> = written.iter().map(|word| word.text).collect();
     let fits =
         patterns.iter().filter(|pattern| !pattern.is_open).map(|pattern| (pattern, pattern.fit(&modifiers)));
-    let nearest = fits.min_by_key(|(_, fit)| (!fit.types_agree, fit.excess.len(), fit.missing.len()));
+    // The tables spell a few types as modifiers, since the checked module does not have them.
+    let lacks_type = |pattern: &Pattern, fit: &Match| {
+        !fit.types_agree
+            || fit
+                .missing
+                .iter()
+                .any(|&slot| matches!(pattern.slots[slot].words[0], "f32x2" | "u8x4" | "s8x4"))
+    };
+    let nearest =
+        fits.min_by_key(|(pattern, fit)| (lacks_type(pattern, fit), fit.excess.len(), fit.missing.len()));
     let Some((pattern, fit)) = nearest else {
         return Diagnostic::invalid(mnemonic.span, format!("`{mnemonic}` lacks a modifier"));
     };

@@ -8,7 +8,7 @@ use super::{Checked, counted};
 use crate::diagnostic::Diagnostic;
 use crate::ptx::{Placement, Relocation, Space, Type, VariableId};
 use crate::span::Span;
-use crate::syntax::{Declarator, Expression, Operand};
+use crate::syntax::{Constant, Declarator, Expression, Operand};
 
 /// How far into a variable its initializer may reach. Nested braces can skip a long way.
 const MAX_INITIALIZED: u64 = 1 << 30;
@@ -72,7 +72,12 @@ impl Initializer<'_, '_> {
     fn scalar(&mut self, value: &Operand, offset: u64) -> Checked<()> {
         let (datum, first_byte, size) = match &value.expression {
             &Expression::Constant(constant) => {
-                (Datum::Bits(literal(constant, self.ty, value.span)?), 0, self.ty.bytes().min(8))
+                let ty = match (constant, self.ty) {
+                    (Constant::Double(_), Type::B32) => Type::F32,
+                    (Constant::Single(_), Type::B64) => Type::F64,
+                    (_, ty) => ty,
+                };
+                (Datum::Bits(literal(constant, ty, value.span)?), 0, self.ty.bytes().min(8))
             }
             Expression::Mask(mask, whole) => {
                 let byte = (0..8).find(|byte| *mask == 0xff << (8 * byte));

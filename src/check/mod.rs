@@ -60,6 +60,7 @@ pub fn check(sources: &Sources, files: &[File], selection: &Selection) -> Result
             body::check(&mut program, &mut decoder, header, unit, id, function);
         }
     }
+    program.size_variadic_arguments();
     kernels::select(program, selection, sources)
 }
 

@@ -24,23 +24,24 @@ enum Named<'a> {
 }
 
 impl<'a> Body<'a> {
-    /// A register or a constant of type `ty`.
+    /// A register, a constant or the address of a function, of type `ty`.
     pub fn source(&mut self, operand: &syntax::Operand, ty: Type) -> Checked<Operand> {
         self.fitting_source(operand, ty, Fit::Exact)
     }
 
     pub fn fitting_source(&mut self, operand: &syntax::Operand, ty: Type, fit: Fit) -> Checked<Operand> {
-        let operand = unwrapped(operand);
         let value = match operand.expression {
             Expression::Constant(constant) => Value::Literal(literal(constant, ty, operand.span)?),
-            Expression::Symbol(symbol) => {
-                Value::Register(self.scalar_register(symbol, operand.span, ty, fit)?)
-            }
+            Expression::Symbol(symbol) => match self.named(symbol, operand.span)? {
+                Named::Declared(Binding::Function(_)) => self.address_of(operand, ty)?,
+                _ => Value::Register(self.scalar_register(symbol, operand.span, ty, fit)?),
+            },
             Expression::Not(symbol) if ty == Type::Pred => {
                 let span = Span { start: operand.span.end - symbol.name.len() as u32, ..operand.span };
                 Value::Not(self.scalar_register(symbol, span, ty, fit)?)
             }
             Expression::Sum(ref base, offset) if ty != Type::Pred && !ty.is_float() => {
+                let fit = if self.as_register(base).is_some() { fit } else { Fit::Exact };
                 match self.move_source(base, ty, fit)?.value {
                     Value::Register(register) => Value::RegisterPlus(register, offset),
                     Value::Address(variable, start) => Value::Address(variable, start.wrapping_add(offset)),
@@ -62,9 +63,8 @@ impl<'a> Body<'a> {
         Ok(Operand { ty, value })
     }
 
-    /// A source that may also be a special register, or the address of a variable or a function.
+    /// A source that may also be a special register, or where the fit is exact, the address of a variable.
     pub fn move_source(&mut self, operand: &syntax::Operand, ty: Type, fit: Fit) -> Checked<Operand> {
-        let operand = unwrapped(operand);
         let value = match operand.expression {
             Expression::Symbol(symbol) => match self.named(symbol, operand.span)? {
                 Named::Special(special) => {
@@ -72,9 +72,7 @@ impl<'a> Body<'a> {
                     self.uses.reserved_shared |= special.reserves_shared();
                     special.value(component(symbol, if special.is_vector() { 4 } else { 1 }, operand.span)?)
                 }
-                Named::Declared(Binding::Variable(_) | Binding::Function(_)) => {
-                    self.address_of(operand, ty)?
-                }
+                Named::Declared(Binding::Variable(_)) if fit == Fit::Exact => self.address_of(operand, ty)?,
                 Named::Declared(_) => return self.fitting_source(operand, ty, fit),
             },
             Expression::Element(..) => self.address_of(operand, ty)?,
@@ -94,7 +92,7 @@ impl<'a> Body<'a> {
         ty: Type,
         fit: Fit,
     ) -> Checked<Destination> {
-        match unwrapped(operand) {
+        match operand {
             _ if is_sink(operand) => {
                 Err(Diagnostic::invalid(operand.span, "this result cannot be discarded"))
             }
@@ -126,11 +124,11 @@ impl<'a> Body<'a> {
         count: usize,
         fit: Fit,
     ) -> Checked<Vec<Operand>> {
-        match unwrapped(operand).expression {
+        let operand = unwrapped(operand);
+        match operand.expression {
             Expression::Constant(constant) if ty == Type::B128 && count == 1 => {
                 let low = literal(constant, Type::U64, operand.span)?;
-                let high = if matches!(constant, Constant::Signed(..0)) { u64::MAX } else { 0 };
-                Ok([low, high].map(|half| Operand::literal(Type::B64, half)).into())
+                Ok([low, 0].map(|half| Operand::literal(Type::B64, half)).into())
             }
             _ if count == 1 && ty != Type::B128 => Ok(vec![self.fitting_source(operand, ty, fit)?]),
             Expression::Vector(ref elements) if ty != Type::B128 => {
@@ -160,7 +158,9 @@ impl<'a> Body<'a> {
         fit: Fit,
     ) -> Checked<Vec<Destination>> {
         match &operand.expression {
-            _ if count == 1 && ty != Type::B128 => Ok(vec![self.fitting_destination(operand, ty, fit)?]),
+            _ if count == 1 && ty != Type::B128 => {
+                Ok(vec![self.fitting_destination(unwrapped(operand), ty, fit)?])
+            }
             Expression::Vector(elements) if ty != Type::B128 => {
                 check_length(elements.len(), count, operand.span)?;
                 elements.iter().map(|element| self.destination_or_sink(element, ty, fit)).collect()
@@ -273,9 +273,9 @@ pub fn literal(constant: Constant, ty: Type, span: Span) -> Checked<u64> {
     let message = match (constant, constant.integer(), ty) {
         (_, Some(value), Type::Pred) => return Ok((value != 0).into()),
         (_, Some(value), _) if !ty.is_float() => return Ok(value & (u64::MAX >> (64 - ty.bits().min(64)))),
-        (Constant::Single(bits), _, Type::F32 | Type::B32) => return Ok(bits.into()),
-        (Constant::Double(value), _, Type::F32 | Type::B32) => return Ok((value as f32).to_bits().into()),
-        (Constant::Single(bits), _, Type::F64) => return Ok(f64::from(f32::from_bits(bits)).to_bits()),
+        // As in NVIDIA's assembler, `0f` gives exact bits even to an `.f64`.
+        (Constant::Single(bits), _, Type::F32 | Type::B32 | Type::F64) => return Ok(bits.into()),
+        (Constant::Double(value), _, Type::F32) => return Ok((value as f32).to_bits().into()),
         (Constant::Double(value), _, Type::F64 | Type::B64) => return Ok(value.to_bits()),
         (_, Some(value), Type::F32 | Type::F64) => {
             let error = Diagnostic::invalid(span, format!("an integer cannot be used as `{ty}`"));
@@ -287,8 +287,8 @@ pub fn literal(constant: Constant, ty: Type, span: Span) -> Checked<u64> {
     Err(Diagnostic::invalid(span, message))
 }
 
-/// `{a}` stands for `a`.
-fn unwrapped<'o, 's>(operand: &'o syntax::Operand<'s>) -> &'o syntax::Operand<'s> {
+/// Where a vector could stand, `{a}` stands for `a`.
+pub fn unwrapped<'o, 's>(operand: &'o syntax::Operand<'s>) -> &'o syntax::Operand<'s> {
     match &operand.expression {
         Expression::Vector(elements) if elements.len() == 1 => &elements[0],
         _ => operand,
@@ -320,8 +320,16 @@ fn check_length(found: usize, expected: usize, span: Span) -> Checked<()> {
 }
 
 fn check_type(declared: Type, symbol: Symbol, span: Span, ty: Type, fit: Fit) -> Checked<()> {
-    let is_wider = fit == Fit::Wider && ty.bits() < declared.bits() && declared != Type::B128;
-    let same_kind = ty.is_untyped() || declared.is_untyped() || (ty.is_integer() && declared.is_integer());
+    let is_wider = fit == Fit::Wider && ty.bits() < declared.bits();
+    if is_wider && declared == Type::B128 && ty != Type::Pred {
+        return Err(Diagnostic::unsupported(
+            span,
+            format!("using a `.b128` register as `{ty}` is not supported"),
+        ));
+    }
+    let same_kind = ty.is_untyped()
+        || declared.is_untyped()
+        || (ty.is_integer() && (declared.is_integer() || declared == Type::F16x2));
     if declared == ty || (same_kind && (declared.bits() == ty.bits() || is_wider)) {
         return Ok(());
     }

@@ -53,6 +53,8 @@ pub struct VariableFacts {
     pub is_external: bool,
     /// The functions that its initializer names.
     pub functions: Vec<FunctionId>,
+    /// For a `.param` that a call uses: whether it holds variadic arguments.
+    pub is_variadic: Option<bool>,
 }
 
 impl Program {
@@ -97,6 +99,7 @@ impl Program {
             element_size: declared.element_size(),
             is_external: false,
             functions: Vec::new(),
+            is_variadic: None,
         });
         Ok(self.module.variables.push(Variable {
             name: name.text.to_owned(),
@@ -110,6 +113,13 @@ impl Program {
             module_scope: false,
             span: name.span,
         }))
+    }
+
+    /// A call copies between variables of one size, so all variadic arguments get the size of the largest.
+    pub fn size_variadic_arguments(&mut self) {
+        let variadic = || self.variables.iter().filter(|(_, facts)| facts.is_variadic == Some(true));
+        let size = variadic().map(|(id, _)| self.module.variables[id].size).max().unwrap_or(0);
+        variadic().for_each(|(id, _)| self.module.variables[id].size = size);
     }
 
     /// The error for a use of `variable`, if no file defines it.

@@ -94,7 +94,8 @@ impl Constant {
         };
         let signed = matches!((self, other), (Signed(_), Signed(_)));
         let converted = |bits| if signed { Signed(bits as i64) } else { Unsigned(bits) };
-        let count = b.min(64) as u32;
+        // NVIDIA's assembler takes a shift count modulo 64.
+        let count = b % 64;
         Ok(match (operator, self) {
             ("/" | "%", _) if b == 0 => return Err("division by zero"),
             ("+", _) => converted(a.wrapping_add(b)),
@@ -102,11 +103,11 @@ impl Constant {
             ("*", _) => converted(a.wrapping_mul(b)),
             ("/", _) if signed => Signed((a as i64).wrapping_div(b as i64)),
             ("/", _) => Unsigned(a / b),
-            ("%", _) => Signed((a % b) as i64),
-            ("<<", Signed(a)) => Signed(a.unbounded_shl(count)),
-            (">>", Signed(a)) => Signed(a.unbounded_shr(count)),
-            ("<<", _) => Unsigned(a.unbounded_shl(count)),
-            (">>", _) => Unsigned(a.unbounded_shr(count)),
+            ("%", _) => Unsigned(a % b),
+            ("<<", Signed(a)) => Signed(a << count),
+            (">>", Signed(a)) => Signed(a >> count),
+            ("<<", _) => Unsigned(a << count),
+            (">>", _) => Unsigned(a >> count),
             ("&", _) => converted(a & b),
             ("|", _) => converted(a | b),
             ("^", _) => converted(a ^ b),

@@ -122,7 +122,8 @@ impl<'a> Instruction<'a> {
     pub fn parts(&self) -> impl Iterator<Item = Word<'a>> + use<'a> {
         let mut start = self.mnemonic.span.start;
         self.mnemonic.text.split('.').map(move |part| {
-            let text = part.trim_end();
+            // What follows the word is white space or the bank in `.const[2]`.
+            let text = part.split(|c: char| c.is_whitespace() || c == '[').next().unwrap_or(part);
             let span = Span { start, end: start + text.len() as u32 };
             start += part.len() as u32 + 1;
             Word { text, span }

@@ -38,7 +38,7 @@ pub fn parse(sources: &Sources) -> Result<Vec<File<'_>>, Diagnostics> {
     let mut files = Vec::new();
     let mut errors = Vec::new();
     for (base, text) in sources.modules() {
-        let mut cursor = Cursor { text, base, start: 0, next: 0, errors: Vec::new() };
+        let mut cursor = Cursor { text, base, start: 0, next: 0, items: Vec::new(), errors: Vec::new() };
         files.push(cursor.file());
         errors.append(&mut cursor.errors);
     }
@@ -53,6 +53,7 @@ pub(super) struct Cursor<'a> {
     pub start: usize,
     /// Where the next one starts.
     pub next: usize,
+    items: Vec<Item<'a>>,
     errors: Vec<Diagnostic>,
 }
 
@@ -90,22 +91,21 @@ impl<'a> Cursor<'a> {
 
     fn file(&mut self) -> File<'a> {
         let first = self.text.len() - skip_comments(self.text).len();
-        let mut file = File { items: Vec::new(), start: self.span_of(first..first) };
         // An error outside a body ends the file: there is no telling where the next item starts. After
         // one inside a body, the braces may be out of step, so it is not even reported.
-        if let Err(error) = self.items(&mut file.items)
+        if let Err(error) = self.read_items()
             && self.errors.is_empty()
         {
             self.errors.push(error);
         }
-        file
+        File { items: std::mem::take(&mut self.items), start: self.span_of(first..first) }
     }
 
-    fn items(&mut self, items: &mut Vec<Item<'a>>) -> Parsed<()> {
+    fn read_items(&mut self) -> Parsed<()> {
         loop {
             let node = self.advance(Rule::item)?;
             let mut children = node.clone().into_inner();
-            items.push(match node.as_rule() {
+            let item = match node.as_rule() {
                 Rule::EOI => return Ok(()),
                 Rule::annotation => continue,
                 Rule::version => Item::Version(self.word(children.take_next())),
@@ -119,7 +119,8 @@ impl<'a> Cursor<'a> {
                 },
                 Rule::function => Item::Function(self.function(children)?),
                 _ => Item::Declaration(self.declaration(node)?),
-            });
+            };
+            self.items.push(item);
         }
     }
 
@@ -178,7 +179,7 @@ impl<'a> Cursor<'a> {
         Ok(body)
     }
 
-    fn statement(&self, node: Node<'a>) -> Parsed<Option<Statement<'a>>> {
+    fn statement(&mut self, node: Node<'a>) -> Parsed<Option<Statement<'a>>> {
         Ok(Some(match node.as_rule() {
             Rule::open_brace => Statement::Open,
             Rule::close_brace => Statement::Close(self.span(&node)),
@@ -187,6 +188,12 @@ impl<'a> Cursor<'a> {
             Rule::labelled => {
                 let mut children = node.into_inner();
                 Statement::Label(self.word(children.take_next()), self.labelled(children.next())?)
+            }
+            // A prototype means the same at module scope.
+            Rule::function => {
+                let prototype = self.function(node.into_inner())?;
+                self.items.push(Item::Function(prototype));
+                return Ok(None);
             }
             _ => return Ok(None),
         }))

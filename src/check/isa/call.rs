@@ -9,10 +9,15 @@ use crate::check::program::system_call;
 use crate::check::scope::Binding;
 use crate::check::{Checked, counted};
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{Call, Callee, Destination, FunctionId, Op, Passed, Space, Type};
+use crate::ptx::{Call, Callee, Destination, FunctionId, Op, Passed, Space, Type, VariableId};
 use crate::syntax::{Expression, Labelled, Operand, Word};
+use std::ops::Range;
 
-pub const VARIADIC: &str = "functions with a variable number of arguments are not supported";
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Result,
+    Argument,
+}
 
 /// `call (results), target, (arguments), prototype`, of which only the target is required.
 pub fn call(site: &mut Site) -> Checked<Op> {
@@ -25,25 +30,21 @@ pub fn call(site: &mut Site) -> Checked<Op> {
         [prototype] => indirect(site, target, name(prototype)?)?,
         [_, excess, ..] => return Err(Diagnostic::invalid(excess.span, "`call` has too many operands")),
     };
-    if signature.params.iter().any(|formal| formal.size.is_none()) {
-        return Err(Diagnostic::unsupported(target.span, VARIADIC));
-    }
-    let mut passed = [Vec::new(), Vec::new()];
-    let sides = [(results, &signature.results, "result"), (arguments, &signature.params, "argument")];
-    for ((operands, formals, noun), passed) in sides.into_iter().zip(&mut passed) {
-        if operands.len() != formals.len() {
-            let expected = counted(formals.len(), noun);
-            let message = format!("`{target}` has {expected}, but the call has {}", operands.len());
-            return Err(Diagnostic::invalid(target.span, message));
+    let (params, omitted) = match signature.params.split_last() {
+        Some((last @ Formal { size: None, .. }, fixed)) if fixed.len() == arguments.len() => {
+            (fixed, Some(last))
         }
-        for (operand, formal) in operands.iter().zip(formals) {
-            passed.extend(pass(site, operand, formal, noun == "result")?);
-        }
+        _ => (&signature.params[..], None),
+    };
+    let results = pass_all(site, target, results, &signature.results, Side::Result)?;
+    let mut arguments = pass_all(site, target, arguments, params, Side::Argument)?;
+    if let Some(variadic) = omitted {
+        let name = Word { text: "no arguments", span: target.span };
+        arguments.push(Passed::Memory(site.body.variadic_arguments(name, variadic.declared)?));
     }
     if is_open {
         site.body.uses.open_calls.push((site.body.function.body.len(), signature.shape()));
     }
-    let [results, arguments] = passed;
     Ok(Op::Call(Box::new(Call { callee, arguments, results })))
 }
 
@@ -131,42 +132,78 @@ fn reach(site: &mut Site, function: FunctionId, named: Word) {
     site.body.uses.faults.extend(site.body.program.missing_function(function, named.span));
 }
 
-/// Checks an argument or a result. A vector in registers is passed as its elements.
-fn pass(site: &mut Site, operand: &Operand, formal: &Formal, is_result: bool) -> Checked<Vec<Passed>> {
+fn pass_all(
+    site: &mut Site,
+    target: &Operand,
+    operands: &[Operand],
+    formals: &[Formal],
+    side: Side,
+) -> Checked<Vec<Passed>> {
+    if operands.len() != formals.len() {
+        let expected = counted(formals.len(), if side == Side::Result { "result" } else { "argument" });
+        let message = format!("`{target}` has {expected}, but the call has {}", operands.len());
+        return Err(Diagnostic::invalid(target.span, message));
+    }
+    let mut passed = Vec::new();
+    for (operand, formal) in operands.iter().zip(formals) {
+        let variable = if operand.as_name().is_some() { site.body.variable_in(operand)? } else { None };
+        match variable {
+            Some(variable) => passed.push(pass_variable(site, variable, operand, formal)?),
+            None => passed.extend(pass_value(site, operand, formal, side)?.map(Passed::Operand)),
+        }
+    }
+    Ok(passed)
+}
+
+fn mixed(operand: &Operand) -> Diagnostic {
+    Diagnostic::unsupported(
+        operand.span,
+        "passing more than a scalar between `.reg` and `.param` is not supported",
+    )
+}
+
+fn pass_variable(
+    site: &mut Site,
+    variable: VariableId,
+    operand: &Operand,
+    formal: &Formal,
+) -> Checked<Passed> {
+    let (own, facts) =
+        (&site.body.program.module.variables[variable], &mut site.body.program.variables[variable]);
+    let fault = |what: &str| Diagnostic::invalid(operand.span, format!("`{}` {what}", own.name));
+    if (facts.declared_space, own.space) != (Space::Param, Space::Local) {
+        return Err(fault(
+            "cannot be passed: only registers, constants and the caller's `.param` variables can",
+        ));
+    }
+    if *facts.is_variadic.get_or_insert(formal.size.is_none()) != formal.size.is_none() {
+        return Err(fault("is passed as both fixed and variadic arguments, which is not supported")
+            .into_unsupported());
+    }
+    if let Some(size) = formal.size.filter(|&size| size != own.size) {
+        let found = counted(own.size as usize, "byte");
+        return Err(fault(&format!("has {found}, but the function's parameter has {size}")));
+    }
+    if formal.declared.storage == Storage::Register && formal.declared.pieces().1 > 1 {
+        return Err(mixed(operand));
+    }
+    Ok(Passed::Memory(variable))
+}
+
+/// Adds to the call's sources or results, and returns the new indices. A vector is passed as its elements.
+fn pass_value(site: &mut Site, operand: &Operand, formal: &Formal, side: Side) -> Checked<Range<usize>> {
     let (declared, size) = (formal.declared, formal.size.unwrap_or(0));
     let in_registers = declared.storage == Storage::Register;
-    let mixed = || {
-        Diagnostic::unsupported(
-            operand.span,
-            "passing more than a scalar between `.reg` and `.param` is not supported",
-        )
-    };
-    if let Some(variable) = site.body.variable_in(operand)? {
-        let own = &site.body.program.module.variables[variable];
-        let fault = |what: String| Err(Diagnostic::invalid(operand.span, format!("`{}` {what}", own.name)));
-        return match (site.body.program.variables[variable].declared_space, own.space) {
-            (Space::Param, Space::Local) if own.size != size => fault(format!(
-                "has {}, but the function's parameter has {size}",
-                counted(own.size as usize, "byte")
-            )),
-            (Space::Param, Space::Local) if in_registers && declared.pieces().1 > 1 => Err(mixed()),
-            (Space::Param, Space::Local) => Ok(vec![Passed::Memory(variable)]),
-            _ => fault(
-                "cannot be passed: only registers, constants and the caller's `.param` variables can"
-                    .to_owned(),
-            ),
-        };
-    }
     let (ty, count) = match size {
         _ if in_registers || size == declared.ty.bytes().min(8).into() => {
             (declared.ty, declared.lanes as usize)
         }
         1 | 2 | 4 | 8 if site.body.length(operand) == 1 => {
-            (Type::untyped(size as u32 * 8).ok_or_else(mixed)?, 1)
+            (Type::untyped(size as u32 * 8).ok_or_else(|| mixed(operand))?, 1)
         }
-        _ => return Err(mixed()),
+        _ => return Err(mixed(operand)),
     };
-    let indices = if is_result {
+    Ok(if side == Side::Result {
         let (first, (piece, pieces)) =
             (site.results.len(), if in_registers { declared.pieces() } else { (ty, 1) });
         site.results.extend(match is_sink(operand) {
@@ -178,6 +215,5 @@ fn pass(site: &mut Site, operand: &Operand, formal: &Formal, is_result: bool) ->
         let first = site.sources.len();
         site.sources.extend(site.body.sources(operand, ty, count, Fit::Exact)?);
         first..site.sources.len()
-    };
-    Ok(indices.map(Passed::Operand).collect())
+    })
 }

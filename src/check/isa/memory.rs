@@ -8,6 +8,7 @@ use crate::check::form::{Form, form};
 use crate::check::operand::{Fit, is_sink};
 use crate::diagnostic::Diagnostic;
 use crate::ptx::{Access, AtomicOp, Compute, Destination, Op, Operand, Ordering, Space, Type, Value};
+use crate::syntax::{self, Expression};
 use ptxaot_runtime::abi::WINDOW_ALIGN;
 
 pub const FORMS: &[Form] = &[
@@ -156,6 +157,13 @@ fn store(site: &mut Site) -> Checked<Op> {
     if access.space == Space::Param {
         return Err(Diagnostic::invalid(site.operands[0].span, "the parameters of a kernel are read-only"));
     }
+    if let Expression::Vector(elements) = &site.operands[1].expression
+        && elements.len() == vector_length(site)
+        && elements.len() * access.ty.bits() as usize == 256
+        && elements.iter().any(is_sink)
+    {
+        return store_with_gaps(site, access, elements);
+    }
     site.sources.extend(site.body.sources(&site.operands[1], access.ty, vector_length(site), Fit::Wider)?);
     Ok(Op::Store(access))
 }
@@ -173,6 +181,17 @@ pub fn atomic_op(site: &Site) -> AtomicOp {
         ("exch", AtomicOp::Exchange),
         ("cas", AtomicOp::CompareAndSwap),
     ])
+}
+
+/// A store of 256 bits leaves the memory under a sink as it was.
+fn store_with_gaps(site: &mut Site, access: Access, elements: &[syntax::Operand]) -> Checked<Op> {
+    let base = site.sources.remove(0);
+    for (index, element) in (0..).zip(elements).filter(|(_, element)| !is_sink(element)) {
+        let offset = access.offset.wrapping_add(index * i64::from(access.ty.bytes()));
+        let value = site.body.source(element, access.ty)?;
+        site.body.emit(Op::Store(Access { offset, ..access }), Vec::new(), vec![base, value]);
+    }
+    Ok(Op::Nop)
 }
 
 fn atomic(site: &mut Site) -> Checked<Op> {

@@ -1,7 +1,7 @@
 //! The instruction set: a table of forms for each of the manual's families. See [`super::form`].
 
 mod bits;
-pub mod call;
+mod call;
 mod compare;
 mod control;
 mod convert;

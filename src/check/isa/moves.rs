@@ -5,7 +5,7 @@ use super::memory::vector_length;
 use crate::check::Checked;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form};
-use crate::check::operand::Fit;
+use crate::check::operand::{Fit, unwrapped};
 use crate::diagnostic::Diagnostic;
 use crate::ptx::{Compute, Op, Type};
 
@@ -16,7 +16,7 @@ pub const FORMS: &[Form] = &[
 ];
 
 fn scalar(site: &mut Site) -> Checked<Op> {
-    let (ty, d, a) = (site.types[0], &site.operands[0], &site.operands[1]);
+    let (ty, d, a) = (site.types[0], unwrapped(&site.operands[0]), unwrapped(&site.operands[1]));
     match (site.body.length(d), site.body.length(a)) {
         (1, 1) if ty == Type::B128 => copy(site),
         (1, 1) => {
