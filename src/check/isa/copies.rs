@@ -59,7 +59,7 @@ pub const FORMS: &[Form] = &[
     form("st.async{.weak|cluster}{.shared::cluster}.TX{.v2}.b64|u64|s64|f64       [a], b, [barrier]", single),
     form("st.async{.mmio}.release.gpu|sys{.global}.BITS|INT|FLOAT|b8|INT8         [a], b", single),
     form("red.async.relaxed.cluster{.shared::cluster}.TX.BOOL.b32                 [a], b, [barrier]", single),
-    form("red.async.relaxed.cluster{.shared::cluster}.TX.add.INT32|u64            [a], b, [barrier]", single),
+    form("red.async.relaxed.cluster{.shared::cluster}.TX.add.LONG                 [a], b, [barrier]", single),
     form("red.async.relaxed.cluster{.shared::cluster}.TX.min|max.INT32            [a], b, [barrier]", single),
     form("red.async.relaxed.cluster{.shared::cluster}.TX.inc|dec.u32              [a], b, [barrier]", single),
     form("red.async{.mmio}.release.cluster|gpu|sys{.global}.add.LONG              [a], b", single),
@@ -86,6 +86,17 @@ fn prefetch(site: &mut Site) -> Checked<Op> {
     check_policy(site, 2, 0)?;
     site.body.address(&site.operands[0], Space::Global)?;
     site.body.source(&site.operands[1], Type::U32).map(|_| Op::Nop)
+}
+
+/// The destination and the source. The form does not check the order in which their spaces are named.
+fn ends(site: &mut Site, destination: Space) -> Checked<(Address, Address)> {
+    let names: Vec<_> =
+        site.modifiers.iter().filter(|it| it.starts_with("shared") || **it == "global").collect();
+    let [to, from] = [0, 1].map(|at| if *names[at] == "global" { Space::Global } else { Space::Shared });
+    if to != destination || *names[1] == "shared::cluster" {
+        return Err(site.invalid(format!("`{}` must name its destination's space first", site.mnemonic)));
+    }
+    Ok((site.body.address(&site.operands[0], to)?, site.body.address(&site.operands[1], from)?))
 }
 
 /// The address that lies `bytes` further.
@@ -138,8 +149,7 @@ impl Piece {
 fn copy(site: &mut Site) -> Checked<Op> {
     let is_partial = site.operands.len() > 3 + usize::from(site.has("L2::cache_hint"));
     check_policy(site, 3 + usize::from(is_partial), 0)?;
-    let to = site.body.address(&site.operands[0], Space::Shared)?;
-    let from = site.body.address(&site.operands[1], Space::Global)?;
+    let (to, from) = ends(site, Space::Shared)?;
     let size = match site.body.immediate(&site.operands[2], 16) {
         Ok(size @ (4 | 8 | 16)) if size == 16 || site.has("ca") => size as u32,
         _ => {
@@ -184,16 +194,8 @@ fn bulk(site: &mut Site) -> Checked<Op> {
     let (signals, multicasts, masks) =
         (!site.has("bulk_group"), site.has("multicast::cluster"), site.has("cp_mask"));
     check_policy(site, 3 + usize::from(signals) + usize::from(multicasts), masks.into())?;
-    let spaces: Vec<_> =
-        site.modifiers.iter().filter(|it| it.starts_with("shared") || **it == "global").collect();
-    if (*spaces[0] == "global") == signals || *spaces[1] == "shared::cluster" {
-        return Err(site.invalid(format!("`{}` must name its destination's space first", site.mnemonic)));
-    }
-    let [to, from] = [0, 1].map(|at| {
-        site.body
-            .address(&site.operands[at], if *spaces[at] == "global" { Space::Global } else { Space::Shared })
-    });
-    let (to, from, size) = (to?, from?, site.body.source(&site.operands[2], Type::U32)?);
+    let (to, from) = ends(site, if signals { Space::Shared } else { Space::Global })?;
+    let size = site.body.source(&site.operands[2], Type::U32)?;
     if let Value::Literal(size) = size.value
         && !size.is_multiple_of(CHUNK.into())
     {

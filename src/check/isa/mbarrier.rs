@@ -19,6 +19,7 @@ use crate::check::operand::Fit;
 use crate::check::steps::word;
 use crate::diagnostic::Diagnostic;
 use crate::ptx::{AtomicOp, BitOp, Op, Operand, Ordering, Relation, Type, Value};
+use std::ops::RangeInclusive;
 
 const PENDING: u64 = 1;
 const EXPECTED: u64 = 1 << 20;
@@ -47,7 +48,7 @@ pub const FORMS: &[Form] = &[
         arrive,
     ),
     form(
-        "mbarrier.ARRIVE.noComplete{.release|relaxed}{.cta}{.CTA}.b64                  state, [a], count",
+        "mbarrier.ARRIVE.noComplete{.release}{.cta}{.CTA}.b64                          state, [a], count",
         arrive,
     ),
     form("mbarrier.test_wait{.parity}{.acquire|relaxed}{.cta|cluster}{.CTA}.b64         p, [a], state", test),
@@ -70,18 +71,25 @@ fn long(value: u64) -> Operand {
 }
 
 fn object(site: &mut Site, at: usize) -> Checked<Address> {
+    if ["release", "acquire", "relaxed"].iter().any(|it| site.has(it))
+        != (site.has("cta") || site.has("cluster"))
+    {
+        return Err(
+            site.invalid(format!("`{}` needs both an ordering and a scope, or neither", site.mnemonic))
+        );
+    }
     site.body.address(&site.operands[at], space(site))
 }
 
-/// The count at operand `at`, which must not be a constant below `least`.
-fn count(site: &mut Site, at: usize, least: u64) -> Checked<Operand> {
-    let count = site.body.source(&site.operands[at], Type::U32)?;
-    match count.value {
-        Value::Literal(value) if !(least..=MAX_COUNT).contains(&value) => Err(Diagnostic::invalid(
+/// The `.u32` at operand `at`, which must not be a constant out of `range`.
+fn number(site: &mut Site, at: usize, range: RangeInclusive<u64>) -> Checked<Operand> {
+    let number = site.body.source(&site.operands[at], Type::U32)?;
+    match number.value {
+        Value::Literal(value) if !range.contains(&value) => Err(Diagnostic::invalid(
             site.operands[at].span,
-            format!("expected a count from {least} to {MAX_COUNT}"),
+            format!("expected a number from {} to {}", range.start(), range.end()),
         )),
-        _ => Ok(count),
+        _ => Ok(number),
     }
 }
 
@@ -120,7 +128,7 @@ pub fn complete_transactions(body: &mut Body, object: Address, bytes: Operand) {
 }
 
 fn init(site: &mut Site) -> Checked<Op> {
-    let (object, count) = (object(site, 0)?, count(site, 1, 1)?);
+    let (object, count) = (object(site, 0)?, number(site, 1, 1..=MAX_COUNT)?);
     Ok(site.body.expand(|body| {
         let state = scaled(body, count, PENDING + EXPECTED, NO_TRANSACTIONS);
         body.emit(Op::Store(object.access(Type::U64, Ordering::Weak)), Vec::new(), vec![object.base, state]);
@@ -128,7 +136,7 @@ fn init(site: &mut Site) -> Checked<Op> {
 }
 
 fn transact(site: &mut Site) -> Checked<Op> {
-    let (object, bytes) = (object(site, 0)?, count(site, 1, 0)?);
+    let (object, bytes) = (object(site, 0)?, site.body.source(&site.operands[1], Type::U32)?);
     let unit = if site.has("expect_tx") { TRANSACTIONS } else { TRANSACTIONS.wrapping_neg() };
     Ok(site.body.expand(|body| {
         let change = scaled(body, bytes, unit, 0);
@@ -145,7 +153,11 @@ fn arrive(site: &mut Site) -> Checked<Op> {
         ));
     }
     let (object, expects) = (object(site, 1)?, site.has("expect_tx"));
-    let count = if site.operands.len() > 2 { count(site, 2, (!expects).into())? } else { word(1) };
+    let count = if site.operands.len() > 2 {
+        number(site, 2, if expects { 0..=u64::MAX } else { 1..=MAX_COUNT })?
+    } else {
+        word(1)
+    };
     let arrival = if site.has("arrive_drop") { PENDING + EXPECTED } else { PENDING }.wrapping_neg();
     Ok(site.body.expand(|body| {
         let change = if expects {
@@ -170,7 +182,8 @@ fn arrive_after_copies(site: &mut Site) -> Checked<Op> {
 fn test(site: &mut Site) -> Checked<Op> {
     let (complete, object) = (site.body.destination(&site.operands[0], Type::Pred)?, object(site, 1)?);
     let by_parity = site.has("parity");
-    let phase = site.body.source(&site.operands[2], if by_parity { Type::U32 } else { Type::U64 })?;
+    let phase =
+        if by_parity { number(site, 2, 0..=1)? } else { site.body.source(&site.operands[2], Type::U64)? };
     if let Some(time) = site.operands.get(3) {
         site.body.source(time, Type::U32)?;
     }

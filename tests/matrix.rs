@@ -1,0 +1,268 @@
+//! Compares native code with the interpreter on every form of the matrix instructions, with random operands.
+//! The engines share no layout or arithmetic code, and must agree bit for bit.
+
+#[path = "support/buffer.rs"]
+mod buffer;
+
+use buffer::Buffer;
+use ptxaot_compiler::{Engine, Input, LaunchOptions, Options};
+use std::fmt::Write;
+
+const THREADS: usize = 128;
+const SHARED: usize = 32 * 1024;
+const MAX_REGISTERS: usize = 160;
+
+/// An instruction under construction. It may use `%matrix`, the warp's own part of shared memory, `%row`,
+/// a different line of that for each lane, `%generic`, the generic address of `%row`, and `%bits`.
+struct Form {
+    text: String,
+    /// The type of each register `%v0`, `%v1`...
+    registers: Vec<&'static str>,
+}
+
+impl Form {
+    fn new(mnemonic: String) -> Self {
+        Self { text: mnemonic + " ", registers: Vec::new() }
+    }
+
+    /// Adds the registers that hold this many elements.
+    fn fragment(mut self, elements: usize, ty: &str) -> Self {
+        let (first, count) = (self.registers.len(), elements * bits(ty) / 32 / bits(ty).max(32));
+        self.registers.resize(first + count, if ty == "f64" { "b64" } else { "b32" });
+        let names: Vec<_> = (first..first + count).map(|index| format!("%v{index}")).collect();
+        self.operand(&format!("{{{}}}", names.join(", ")))
+    }
+
+    fn operand(mut self, text: &str) -> Self {
+        self.text += if self.text.ends_with(' ') { "" } else { ", " };
+        self.text += text;
+        self
+    }
+
+    /// Fills the registers and shared memory from its argument, runs the instruction, and writes them back.
+    fn kernel(&self, name: &str) -> String {
+        let [mut declarations, mut loads, mut stores] = [const { String::new() }; 3];
+        for (index, ty) in self.registers.iter().enumerate() {
+            let offset = SHARED + 8 * THREADS * index;
+            writeln!(declarations, ".reg .{ty} %v{index};").unwrap();
+            writeln!(loads, "ld.global.{ty} %v{index}, [%own+{offset}];").unwrap();
+            writeln!(stores, "st.global.{ty} [%own+{offset}], %v{index};").unwrap();
+        }
+        let copy = |label: &str, steps: &str| {
+            format!(
+                "mul.lo.u32 %i, %t, 8;
+                {label}: add.u32 %s, %i, %tiles; cvt.u64.u32 %g, %i; add.u64 %g, %g, %data; {steps}
+                add.u32 %i, %i, 8 * {THREADS}; setp.lt.u32 %p, %i, {SHARED}; @%p bra {label};"
+            )
+        };
+        let fill = copy("fill", "ld.global.b64 %x, [%g]; st.shared.b64 [%s], %x;");
+        let save = copy("save", "ld.shared.b64 %x, [%s]; st.global.b64 [%g], %x;");
+        format!(
+            ".entry {name}(.param .u64 data) {{
+                .shared .align 1024 .b8 tiles[{SHARED}];
+                .reg .pred %p;
+                .reg .b32 %t, %i, %s, %tiles, %matrix, %row, %bits;
+                .reg .b64 %data, %own, %g, %x, %generic;
+                {declarations}
+                ld.param.u64 %data, [data]; mov.u32 %t, %tid.x; mad.wide.u32 %own, %t, 8, %data;
+                mov.u32 %tiles, tiles; shr.u32 %i, %t, 5; mad.lo.u32 %matrix, %i, {SHARED} / 4, %tiles;
+                mul.lo.u32 %i, %t, 11; and.b32 %i, %i, 31; mad.lo.u32 %row, %i, 48, %matrix;
+                cvt.u64.u32 %generic, %row; cvta.shared.u64 %generic, %generic;
+                mad.lo.u32 %bits, %t, 0x9e3779b1, 0x7f4a7c15; mul.lo.u32 %bits, %bits, %bits;
+                {loads} {fill} bar.sync 0;
+                {};
+                bar.sync 0; {stores} {save}
+            }}\n",
+            self.text
+        )
+    }
+}
+
+fn bits(ty: &str) -> usize {
+    match ty {
+        "e4m3" | "e5m2" => 8,
+        _ => ty.trim_start_matches(char::is_alphabetic).parse().unwrap(),
+    }
+}
+
+/// Random bytes, of which no float is infinite or so large that a sum is.
+fn random_data() -> Vec<u8> {
+    let mut state = 1u64;
+    let byte = |_| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 56) as u8 & 0xbf
+    };
+    (0..SHARED + 8 * THREADS * MAX_REGISTERS).map(byte).collect()
+}
+
+fn compare(forms: &[Form]) {
+    let kernels: String =
+        forms.iter().enumerate().map(|(index, form)| form.kernel(&format!("k{index}"))).collect();
+    let source = format!(".version 8.7\n.target sm_90a\n.address_size 64\n{kernels}");
+    let program = Input::new().source("forms.ptx", source).check().unwrap_or_else(|error| panic!("{error}"));
+    let engines =
+        [Engine::Interpreter, Engine::Native].map(|engine| program.load(engine, &Options::new()).unwrap());
+    let data = random_data();
+    for (index, form) in forms.iter().enumerate() {
+        let [interpreted, native] = engines.each_ref().map(|instance| {
+            let mut buffer = Buffer::new(&data);
+            let (options, address) = (LaunchOptions::new(1, THREADS as u32), buffer.address().to_ne_bytes());
+            // SAFETY: the kernel stays within the buffer.
+            let outcome = unsafe { instance.launch(&format!("k{index}"), &options, &[&address]) };
+            outcome.unwrap_or_else(|error| panic!("{}: {error}", form.text));
+            assert!(buffer.is_intact());
+            buffer.contents().to_vec()
+        });
+        assert!(interpreted != data, "{} changed nothing", form.text);
+        assert!(interpreted == native, "the engines differ on {}", form.text);
+    }
+}
+
+#[test]
+fn wmma() {
+    let mut forms = Vec::new();
+    let mut families =
+        vec![((16, 16, 8), "tf32", "f32"), ((8, 8, 4), "f64", "f64"), ((8, 8, 128), "b1", "s32")];
+    families.extend(["s4", "u4"].map(|ty| ((8, 8, 32), ty, "s32")));
+    for shape in [(16, 16, 16), (8, 32, 16), (32, 8, 16)] {
+        let types = [("f16", "f32"), ("f16", "f16"), ("bf16", "f32"), ("s8", "s32"), ("u8", "s32")];
+        families.extend(types.map(|(ab, c)| (shape, ab, c)));
+    }
+    for ((m, n, k), ab, c) in families {
+        let shape = format!("sync.aligned.m{m}n{n}k{k}");
+        let [a_size, b_size] = if ab == "f16" { [512; 2] } else { [m * k, n * k] };
+        for layout in ["row", "col"] {
+            let stride = |ty| (256 / bits(ty)).max(48).to_string();
+            for (role, size, ty, only) in
+                [("a", a_size, ab, "row"), ("b", b_size, ab, "col"), ("c", m * n, c, layout)]
+            {
+                let load =
+                    Form::new(format!("wmma.load.{role}.{shape}.{layout}.shared.{ty}")).fragment(size, ty);
+                forms.extend(
+                    (bits(ty) >= 8 || layout == only)
+                        .then(|| load.operand("[%matrix+32]").operand(&stride(ty))),
+                );
+            }
+            let store = Form::new(format!("wmma.store.d.{shape}.{layout}.shared.{c}"));
+            forms.push(store.operand("[%matrix]").fragment(m * n, c));
+        }
+        let variants: Vec<(&str, String)> = match ab {
+            "f16" => ["f16", "f32"].map(|d| (d, format!("{d}.{c}"))).into(),
+            "f64" => {
+                ["rn", "rz", "rm", "rp"].map(|rounding| (c, format!("{rounding}.f64.f64.f64.f64"))).into()
+            }
+            "b1" => ["and", "xor"].map(|op| (c, format!("{op}.popc.s32.b1.b1.s32"))).into(),
+            _ => vec![(c, format!("{c}.{ab}.{ab}.{c}"))],
+        };
+        for (d, types) in variants {
+            let product = Form::new(format!("wmma.mma.{shape}.row.col.{types}")).fragment(m * n, d);
+            forms.push(product.fragment(a_size, ab).fragment(b_size, ab).fragment(m * n, c));
+        }
+    }
+    // Several families have the same loads and stores of accumulators.
+    forms.sort_by(|a, b| a.text.cmp(&b.text));
+    forms.dedup_by(|a, b| a.text == b.text);
+    compare(&forms);
+}
+
+/// The types of A, B and the accumulators, and the modifiers that go with them.
+const PRODUCTS: [(&str, &str, &str, &str); 11] = [
+    ("f16", "f16", "f32", ""),
+    ("f16", "f16", "f16", ""),
+    ("bf16", "bf16", "f32", ""),
+    ("tf32", "tf32", "f32", ""),
+    ("e4m3", "e5m2", "f32", ""),
+    ("e5m2", "e4m3", "f16", ""),
+    ("s8", "s8", "s32", ""),
+    ("u8", "s8", "s32", ".satfinite"),
+    ("s4", "u4", "s32", ""),
+    ("b1", "b1", "s32", ".and.popc"),
+    ("f64", "f64", "f64", ".rm"),
+];
+
+#[test]
+fn mma() {
+    let mut forms = Vec::new();
+    for (a, b, c, modifiers) in PRODUCTS {
+        let tile = (128 / bits(a)).max(4);
+        let mut shapes = vec![(16, tile), (16, 2 * tile)];
+        shapes.extend(["s32", "f64"].contains(&c).then_some((8, tile)));
+        shapes.extend((a == "f64").then_some((16, 4 * tile)));
+        let product = |kind: &str, m: usize, k: usize, stored: usize| {
+            let form =
+                Form::new(format!("{kind}.sync.aligned.m{m}n8k{k}.row.col.{c}.{a}.{b}.{c}{modifiers}"));
+            form.fragment(8 * m, c).fragment(m * stored, a).fragment(8 * k, b).fragment(8 * m, c)
+        };
+        forms.extend(shapes.into_iter().map(|(m, k)| product("mma", m, k, k)));
+        let sparse: &[(usize, &str)] = match a {
+            "f16" | "bf16" | "tf32" => &[(2, "0"), (2, "3"), (4, "0"), (4, "1")],
+            "s8" | "u8" | "s4" => &[(2, "0"), (2, "1"), (4, "0")],
+            "e4m3" => &[(4, "0")],
+            _ => &[],
+        };
+        for &(tiles, selector) in sparse {
+            forms.push(
+                product("mma.sp", 16, tiles * tile, tiles * tile / 2).operand("%bits").operand(selector),
+            );
+        }
+    }
+    for layouts in ["row.row", "row.col", "col.row", "col.col"] {
+        for (d, c) in [("f16", "f16"), ("f32", "f16"), ("f32", "f32")] {
+            let form = Form::new(format!("mma.sync.aligned.m8n8k4.{layouts}.{d}.f16.f16.{c}"));
+            forms.push(form.fragment(256, d).fragment(128, "f16").fragment(128, "f16").fragment(256, c));
+        }
+    }
+    compare(&forms);
+}
+
+#[test]
+fn wgmma() {
+    let mut forms = Vec::new();
+    for (a, b, d, modifiers) in PRODUCTS.into_iter().filter(|(a, ..)| ![4, 64].contains(&bits(a))) {
+        // The bits of the number choose the form.
+        for number in (0..if bits(a) == 16 { 16 } else { 4 }).map(|count: u64| count * 37 % 64) {
+            let [shared_a, sparse, transposed_a, transposed_b] = [2, 3, 4, 5].map(|bit| number >> bit & 1);
+            let (n, sparse) = ([8, 24, 64][number as usize % 3], sparse == 1 && a != "b1");
+            let (kind, k) = if sparse { (".sp", 512 / bits(a)) } else { ("", 256 / bits(a)) };
+            let descriptor = |start: u64| {
+                let swizzle = number % 4;
+                let phase = if swizzle == 0 { 0 } else { number % 5 };
+                format!("{:#x}", swizzle << 62 | phase << 49 | 64 << 32 | 136 << 16 | start)
+            };
+            let form =
+                Form::new(format!("wgmma.mma_async{kind}.sync.aligned.m64n{n}k{k}.{d}.{a}.{b}{modifiers}"));
+            let mut form = form.fragment(16 * n, d);
+            form =
+                if shared_a == 1 { form.operand(&descriptor(2)) } else { form.fragment(4096 / bits(a), a) };
+            form = form.operand(&descriptor(520));
+            if sparse {
+                form = form.operand("%bits").operand(if bits(a) >= 16 { "1" } else { "0" });
+            }
+            form = form.operand(if number % 7 == 2 { "0" } else { "1" });
+            if d != "s32" {
+                form = form.operand(if number % 5 == 1 { "-1, 1" } else { "1, 1" });
+            }
+            let transposes = [transposed_a, transposed_b].into_iter().skip(1 - shared_a as usize);
+            forms.push(
+                transposes.filter(|_| bits(a) == 16).fold(form, |form, bit| form.operand(&bit.to_string())),
+            );
+        }
+    }
+    compare(&forms);
+}
+
+#[test]
+fn moves() {
+    let mut forms = Vec::new();
+    for (space, address) in [(".shared", "[%row+16]"), ("", "[%generic+16]")] {
+        for (count, transposed) in [1, 2, 4].into_iter().flat_map(|count| [(count, ""), (count, ".trans")]) {
+            let form =
+                |opcode| Form::new(format!("{opcode}.sync.aligned.m8n8.x{count}{transposed}{space}.b16"));
+            forms.push(form("ldmatrix").fragment(64 * count, "b16").operand(address));
+            forms.push(form("stmatrix").operand(address).fragment(64 * count, "b16"));
+        }
+    }
+    forms
+        .push(Form::new("movmatrix.sync.aligned.m8n8.trans.b16".into()).fragment(64, "b16").operand("%bits"));
+    compare(&forms);
+}
