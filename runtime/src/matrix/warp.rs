@@ -34,6 +34,12 @@ impl Register for u64 {
 /// Room for a tile that is not in a slot.
 pub type Spare = MaybeUninit<Tile>;
 
+#[cold]
+#[inline(always)]
+fn spread<R: Register>(value: u64, spare: &mut MaybeUninit<[R; 32]>) -> &[R; 32] {
+    spare.write([R::truncate(value); 32])
+}
+
 pub struct Warp<'a> {
     /// The encoded operation.
     pub code: u64,
@@ -77,8 +83,7 @@ impl<'a> Warp<'a> {
             // SAFETY: the slot is in the frame, and no result shares it.
             unsafe { &*self.frame.add(value as usize).cast() }
         } else {
-            std::hint::cold_path();
-            spare.write([R::truncate(value); 32])
+            spread(value, spare)
         }
     }
 
