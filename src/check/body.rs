@@ -11,7 +11,7 @@ use super::scope::{Binding, RegisterName, Scope};
 use crate::diagnostic::Diagnostic;
 use crate::ptx::*;
 use crate::span::Span;
-use crate::syntax::{self, Declaration, Declarator, Directive, Labelled, Statement, Word};
+use crate::syntax::{self, Declaration, Declarator, Directive, Labelled, Linkage, Statement, Word};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
@@ -206,7 +206,14 @@ impl<'a> Body<'a> {
     }
 
     fn declaration(&mut self, declaration: &'a Declaration<'a>) {
-        let declared = Declared::read(declaration);
+        let declared = match declaration.linkage {
+            Linkage::Internal => Declared::read(declaration),
+            linkage => {
+                let message =
+                    format!("a variable can be `{}` only outside functions", linkage.to_string().trim_end());
+                Err(Diagnostic::invalid(declaration.names[0].name.span, message))
+            }
+        };
         for declarator in &declaration.names {
             let Declarator { name, range, .. } = *declarator;
             if let Err(error) = declared.clone().and_then(|declared| self.declare(declared, declarator)) {
@@ -237,7 +244,8 @@ impl<'a> Body<'a> {
                         self.program.add_variable(Word { text: &text, ..name }, space, declared, size)?;
                     self.function.locals.extend(matches!(space, Space::Local | Space::Param).then_some(id));
                     self.scope.declare(text, None, name.span, Binding::Variable(id))?;
-                    initialize(self.program, &self.scope, id, declared, declarator)?;
+                    let outcome = initialize(self.program, &self.scope, id, declared, declarator);
+                    self.report(outcome);
                 }
                 return Ok(());
             }

@@ -105,7 +105,7 @@ fn no_such_kernel(wanted: &str, mut names: Vec<&str>) -> Diagnostic {
     let listed: Vec<_> = names.iter().take(LISTED).map(|name| format!("`{name}`")).collect();
     let help = match names.len() {
         0 => "the input has no kernels".to_owned(),
-        ..=LISTED => format!("the input has {}", listed.join(", ")),
+        1..=LISTED => format!("the input has {}", listed.join(", ")),
         count => format!("the input has {} and {} more", listed.join(", "), count - LISTED),
     };
     error.with_help(help).suggesting(wanted, names)

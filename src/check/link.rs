@@ -135,6 +135,10 @@ fn collect<'a>(
     errors: &mut Vec<Diagnostic>,
 ) {
     let mut add = |name, word, linkage, subject: Checked<Subject<'a>>| {
+        // A function with a faulty header is left out, which must not go unsaid.
+        if let (Item::Function(_), Err(error)) = (item, &subject) {
+            errors.push(error.clone());
+        }
         let subject = subject.unwrap_or_else(|error| Subject::Unusable(Binding::faulty(error, errors)));
         mentions.push(Mention { file, name, word, linkage, subject });
     };
@@ -268,15 +272,12 @@ fn resolve_alias(symbol: &[&Mention], target: Word, unit: &Unit, program: &Progr
         return Err(fault("must be a device function with a body"));
     }
     let differs = |mention: &&&Mention| matches!(&mention.subject, Subject::Function(_, signature) if signature.shape() != facts.signature.shape());
-    match symbol.iter().find(differs) {
-        Some(alias) => {
-            Err(fault("has another signature than its alias").with_related(alias.word.span, "the alias"))
-        }
-        None => Ok(id),
-    }
+    let Some(alias) = symbol.iter().find(differs) else { return Ok(id) };
+    Err(fault("has another signature than its alias").with_related(alias.word.span, "the alias"))
 }
 
-/// Lets the host find variables by name. Where several have one name, it finds the exported one, or else the first.
+/// Lets the host find variables by name. Where several have one name, it finds the exported one, or
+/// else the first.
 fn expose_variables(symbols: &[Vec<&Mention>], units: &[Unit], program: &mut Program) {
     let mut chosen: Vec<_> = symbols.iter().map(|symbol| strongest(symbol)).collect();
     chosen.sort_by_key(|mention| mention.linkage == Linkage::Internal);

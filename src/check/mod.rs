@@ -19,6 +19,7 @@ mod program;
 mod scope;
 mod special;
 mod steps;
+mod system;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ptx::Module;
@@ -45,6 +46,7 @@ pub fn check(sources: &Sources, files: &[File], selection: &Selection) -> Result
     let mut program = Program::default();
     let headers: Vec<_> = files.iter().map(|file| Header::read(file, &mut program.errors)).collect();
     let units = link::link(files, &mut program);
+    system::define(&mut program);
 
     // Initializers come first, since an indirect call may name a table of functions.
     for unit in &units {

@@ -25,6 +25,7 @@ pub struct FunctionFacts {
     pub signature: Signature,
     pub is_kernel: bool,
     pub is_defined: bool,
+    pub system: Option<SystemCall>,
     pub address_taken: bool,
     pub required_block: Option<[u32; 3]>,
     pub max_threads: Option<u32>,
@@ -134,9 +135,7 @@ impl Program {
             return None;
         }
         let name = &self.module.functions[function].name;
-        Some(if system_call(name).is_some() {
-            Diagnostic::unsupported(used_at, format!("a call of `{name}` through a pointer is not supported"))
-        } else if is_device_runtime(name) {
+        Some(if is_device_runtime(name) {
             let message = format!("the CUDA device runtime is not supported: `{name}` is part of it");
             Diagnostic::unsupported(used_at, message)
         } else if name.starts_with("__nv_") {
@@ -146,17 +145,6 @@ impl Program {
             undefined(name, used_at)
         })
     }
-}
-
-/// The function of this name that the runtime provides, with the sizes of its results and parameters.
-pub fn system_call(name: &str) -> Option<(SystemCall, [&'static [u64]; 2])> {
-    Some(match name {
-        "vprintf" => (SystemCall::Vprintf, [&[4], &[8, 8]]),
-        "malloc" => (SystemCall::Malloc, [&[8], &[8]]),
-        "free" => (SystemCall::Free, [&[], &[8]]),
-        "__assertfail" => (SystemCall::AssertFail, [&[], &[8, 8, 4, 8, 8]]),
-        _ => return None,
-    })
 }
 
 fn is_device_runtime(name: &str) -> bool {

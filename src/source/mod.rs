@@ -132,7 +132,7 @@ pub fn skip_comments(mut text: &str) -> &str {
     loop {
         text = text.trim_ascii_start();
         if text.starts_with("//") {
-            text = text.split_once('\n').map_or("", |(_, rest)| rest);
+            text = text.split_once(['\n', '\r']).map_or("", |(_, rest)| rest);
         } else if let Some((_, rest)) = text.strip_prefix("/*").and_then(|inside| inside.split_once("*/")) {
             text = rest;
         } else {

@@ -1,5 +1,6 @@
 //! What the front end accepts, how it links, and every word of what it says when it refuses.
 
+mod containers;
 mod limits;
 mod linking;
 mod reports;

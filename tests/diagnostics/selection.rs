@@ -64,6 +64,12 @@ fn an_unknown_kernel_gets_the_nearest_name_or_a_list() {
 }
 
 #[test]
+fn a_kernel_with_an_unsupported_header_is_not_dropped_silently() {
+    let error = check(&[".entry k(.param .align 4096 .b8 p[4096]) { ret; }"]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+}
+
+#[test]
 fn a_newer_version_is_tried() {
     let check = |body| {
         Input::new()

@@ -5,9 +5,8 @@ use crate::check::address::narrow_addressing;
 use crate::check::declaration::{Formal, Signature, Storage};
 use crate::check::decode::Site;
 use crate::check::operand::{Fit, is_sink};
-use crate::check::program::system_call;
 use crate::check::scope::Binding;
-use crate::check::{Checked, counted};
+use crate::check::{Checked, counted, system};
 use crate::diagnostic::Diagnostic;
 use crate::ptx::{Call, Callee, Destination, FunctionId, Op, Passed, Space, Type, VariableId};
 use crate::syntax::{Expression, Labelled, Operand, Word};
@@ -66,20 +65,18 @@ fn direct(site: &mut Site, target: Word) -> Checked<Resolved> {
     let function = device_function(site, target)?;
     let facts = &site.body.program.functions[function];
     let signature = facts.signature.clone();
-    let Some((call, shape)) = system_call(target.text).filter(|_| !facts.is_defined) else {
+    if let Some(call) = facts.system {
+        return Ok((Callee::System(call), signature, false));
+    }
+    let Some((_, shape)) = system::find(target.text).filter(|_| !facts.is_defined) else {
         reach(site, function, target);
         return Ok((Callee::Direct(function), signature, false));
     };
-    let declared = site.body.program.module.functions[function].span;
-    let narrow = shape.map(|sizes| vec![4; sizes.len()]);
-    match signature.shape() {
-        found if found == shape => Ok((Callee::System(call), signature, false)),
-        found if found == narrow => Err(narrow_addressing(target.span)),
-        _ => Err(Diagnostic::invalid(
-            declared,
-            format!("this is not the signature of the system's `{target}`"),
-        )),
+    if signature.shape() == shape.map(|sizes| vec![4; sizes.len()]) {
+        return Err(narrow_addressing(target.span));
     }
+    let declared = site.body.program.module.functions[function].span;
+    Err(Diagnostic::invalid(declared, format!("this is not the signature of the system's `{target}`")))
 }
 
 fn indirect(site: &mut Site, pointer: &Operand, prototype: Word) -> Checked<Resolved> {

@@ -13,8 +13,8 @@ use ptxaot_runtime::abi::WINDOW_ALIGN;
 
 pub const FORMS: &[Form] = &[
     form(
-        "ld{.weak}{.const|global|local|PARAM|SHARED}{.ca|cg|cs|lu|cv|EVICT1}{.EVICT2}{.L2::cache_hint}{.PREFETCH}\
-         {.VEC}.DATA  d, [a], policy?",
+        "ld{.weak}{.const|global|local|PARAM|SHARED}{.ca|cg|cs|lu|cv|EVICT1}{.EVICT2}{.L2::cache_hint}\
+         {.PREFETCH}{.VEC}.DATA  d, [a], policy?",
         load,
     ),
     form("ld.volatile{.global|local|SHARED}{.EVICT2}{.PREFETCH}{.VEC}.DATA  d, [a]", load),
@@ -37,7 +37,8 @@ pub const FORMS: &[Form] = &[
     ),
     form("st.volatile{.global|local|SHARED}{.EVICT2}{.VEC}.DATA  [a], b", store),
     form(
-        "st.relaxed|release.SCOPE{.global|SHARED}{.EVICT1}{.EVICT2}{.L2::cache_hint}{.VEC}.DATA  [a], b, policy?",
+        "st.relaxed|release.SCOPE{.global|SHARED}{.EVICT1}{.EVICT2}{.L2::cache_hint}{.VEC}.DATA  \
+         [a], b, policy?",
         store,
     ),
     form("st.mmio.relaxed|release.sys{.global}.DATA  [a], b", store),
@@ -46,10 +47,7 @@ pub const FORMS: &[Form] = &[
         "atom{.SEM}{.SCOPE}{.global|SHARED}.cas.BITS|b128                                  d, [a], b, c",
         atomic,
     ),
-    form(
-        "atom{.SEM}{.SCOPE}{.global|SHARED}.exch{.L2::cache_hint}.b32|b64|b128             d, [a], b, policy?",
-        atomic,
-    ),
+    form("atom{.SEM}{.SCOPE}{.global|SHARED}.exch{.L2::cache_hint}.b32|b64|b128  d, [a], b, policy?", atomic),
     form("atom|red{.SEM}{.SCOPE}{.global|SHARED}.BOOL{.L2::cache_hint}.b32|b64              ...", atomic),
     form("atom|red{.SEM}{.SCOPE}{.global|SHARED}.add{.L2::cache_hint}.INT32|u64|FLOAT       ...", atomic),
     form("atom|red{.SEM}{.SCOPE}{.global|SHARED}.inc|dec{.L2::cache_hint}.u32               ...", atomic),

@@ -25,7 +25,8 @@ pub const FORMS: &[Form] = &[
     form("fence.proxy.async.global|shared::cta|shared::cluster", fence),
     form("fence.proxy.async::generic.acquire.sync_restrict::shared::cluster.cluster", fence),
     form(
-        "fence.proxy.async::generic.release.sync_restrict::shared::cta|sync_restrict::shared::cluster::read.cluster",
+        "fence.proxy.async::generic.release.cluster\
+         .sync_restrict::shared::cta|sync_restrict::shared::cluster::read",
         fence,
     ),
     form("fence.proxy.tensormap::generic.release.SCOPE", fence),
