@@ -33,8 +33,7 @@ fn sgemm(kernel: &'static str, [m, n, k]: [usize; 3], tile: u32, block: Dim3) ->
 pub fn wmma_gemm(size: Size) -> Workload {
     let [m, n, k] = [size.pick(1024, 400); 3];
     let mut random = Random::new();
-    let [left, right] = [m * k, n * k]
-        .map(|count| Vec::from_iter(random.uniform(count, -1.0..1.0).into_iter().map(f16::from_f32)));
+    let [left, right] = [m * k, n * k].map(|count| halves(&mut random, count));
     let old = random.uniform(m * n, -1.0..1.0);
 
     let mut workload = Workload::new("wmma_gemm");
@@ -45,13 +44,41 @@ pub fn wmma_gemm(size: Size) -> Workload {
     workload
 }
 
+/// `C = A * B` in `f16`, with `mma.sync`, `ldmatrix` and `cp.async`.
+pub fn triton_gemm(size: Size) -> Workload {
+    let [m, n, k] = [size.pick(1024, 400); 3];
+    let mut random = Random::new();
+    let [left, right] = [m * k, k * n].map(|count| halves(&mut random, count));
+
+    let mut workload = Workload::new("triton_gemm");
+    let (a, b, c) = (workload.input(&left), workload.input(&right), workload.output::<f16>(m * n));
+    let options = LaunchOptions::new([blocks(m, 64), blocks(n, 64)], 128).dynamic_shared(16384);
+    // Triton appends two pointers to scratch memory, which this kernel does not use.
+    workload.launch("matmul", options, &[&a, &b, &c, &m, &n, &k, &a, &a]);
+    workload.expect(c, |i| {
+        let (sum, error) = dot(&left[i / n * k..][..k], right[i % n..].iter().step_by(n));
+        near(sum, error + sum.abs() * f64::from(f16::EPSILON))
+    });
+    workload
+}
+
+fn halves(random: &mut Random, count: usize) -> Vec<f16> {
+    random.uniform(count, -1.0..1.0).into_iter().map(f16::from_f32).collect()
+}
+
 fn element<'a, T: Copy + Into<f64> + 'a>(
     row: &[T],
     column: impl IntoIterator<Item = &'a T>,
     old: f32,
 ) -> Near {
+    let (sum, error) = dot(row, column);
+    near(f64::from(ALPHA) * sum + f64::from(BETA) * f64::from(old), error)
+}
+
+/// The exact sum of products, and the error that one in `f32` may have.
+fn dot<'a, T: Copy + Into<f64> + 'a>(row: &[T], column: impl IntoIterator<Item = &'a T>) -> (f64, f64) {
     let products = row.iter().zip(column).map(|(&a, &b)| a.into() * b.into());
     let (sum, magnitude) =
         products.fold((0.0, 1.0), |(sum, magnitude), term: f64| (sum + term, magnitude + term.abs()));
-    near(f64::from(ALPHA) * sum + f64::from(BETA) * f64::from(old), 32.0 * ROUNDOFF * magnitude)
+    (sum, 32.0 * ROUNDOFF * magnitude)
 }

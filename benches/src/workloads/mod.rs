@@ -32,6 +32,7 @@ pub const KERNELS: &[(&str, Maker)] = &[
     ("sgemm_tiled", matrix::sgemm_tiled),
     ("sgemm_registers", matrix::sgemm_registers),
     ("wmma_gemm", matrix::wmma_gemm),
+    ("triton_gemm", matrix::triton_gemm),
     ("imad_1_chain", |size| compute::imad(size, "kernel0", 1)),
     ("imad_2_chains", |size| compute::imad(size, "kernel1", 2)),
     ("imad_4_chains", |size| compute::imad(size, "kernel2", 4)),
