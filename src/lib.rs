@@ -36,15 +36,23 @@
 #![warn(missing_docs)]
 
 mod api;
+mod backend;
 mod check;
 mod diagnostic;
 mod expand;
+mod graph;
 mod interp;
 mod ir;
+mod lower;
+mod opt;
+mod pipeline;
 mod ptx;
+mod regions;
+mod shapes;
 mod source;
 mod span;
 mod syntax;
+mod vectorize;
 
 pub use api::{Engine, Error, ErrorKind, Form, Input, Instance, Kernel, Options, Program};
 pub use ptxaot_runtime::{Dim3, ErrorCode, LaunchOptions, Param};

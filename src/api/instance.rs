@@ -1,11 +1,11 @@
 //! A program that is loaded into this process.
 
 use super::Error;
-use super::pending::{backend, pipeline};
 use crate::diagnostic::Diagnostics;
 use crate::interp;
 use crate::ptx;
 use crate::source::Sources;
+use crate::{backend, pipeline};
 use ptxaot_runtime::engine::Arguments;
 use ptxaot_runtime::{LaunchOptions, Module};
 use std::{fmt, ptr};

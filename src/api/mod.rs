@@ -5,7 +5,6 @@ mod error;
 mod input;
 mod instance;
 mod options;
-mod pending;
 mod program;
 
 pub use error::{Error, ErrorKind};

@@ -1,7 +1,8 @@
 //! What code to generate.
 
 use super::Error;
-use super::pending::{backend::Target, pipeline::Settings};
+use crate::backend::Target;
+use crate::pipeline::Settings;
 use ptxaot_runtime::abi::WARP_SIZE;
 
 /// What code to generate. The default suits this machine, and objects that get shipped or cached.

@@ -1,9 +1,9 @@
 //! A checked module, and what can be made from it.
 
 use super::bindings::{Header, Source, launchers};
-use super::pending::pipeline;
 use super::{Engine, Error, Instance, Options};
 use crate::diagnostic::Diagnostics;
+use crate::pipeline;
 use crate::ptx;
 use crate::source::Sources;
 use ptxaot_runtime::Param;
@@ -120,13 +120,9 @@ impl<'a> Kernel<'a> {
 
     /// The name of each parameter, and where it lies in NVIDIA's layout.
     pub fn params(self) -> impl ExactSizeIterator<Item = (&'a str, Param)> {
-        params(&self.module.functions[self.kernel.function]).map(|variable| {
-            let variable = &self.module.variables[variable];
-            let ptx::Placement::Offset(offset) = variable.placement else {
-                unreachable!("a kernel's parameters are at offsets")
-            };
-            (variable.name.as_str(), Param { offset, size: variable.size as u32 })
-        })
+        self.module
+            .kernel_params(self.kernel)
+            .map(|(id, param)| (self.module.variables[id].name.as_str(), param))
     }
 }
 
@@ -140,13 +136,6 @@ impl fmt::Debug for Kernel<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Kernel").field(&self.name()).finish()
     }
-}
-
-pub(super) fn params(entry: &ptx::Function) -> impl ExactSizeIterator<Item = ptx::VariableId> {
-    entry.params.iter().map(|param| match *param {
-        ptx::Parameter::Memory(variable) => variable,
-        ptx::Parameter::Register(_) => unreachable!("a kernel's parameters are in memory"),
-    })
 }
 
 fn c_identifier(name: &str) -> Result<&str, Error> {

@@ -43,6 +43,20 @@ macro_rules! binary_methods {
     )*};
 }
 
+/// What stands for each value that a pass has removed.
+#[derive(Default)]
+pub struct Replacements(cranelift_entity::SecondaryMap<Value, Option<Value>>);
+
+impl Replacements {
+    pub fn of(&self, value: Value) -> Value {
+        self.0[value].unwrap_or(value)
+    }
+
+    pub fn insert(&mut self, old: Value, new: Value) {
+        self.0[old] = Some(new);
+    }
+}
+
 type Dominates<'f> = &'f dyn Fn(Block, Block) -> bool;
 
 pub struct Builder<'f> {
@@ -115,6 +129,31 @@ impl<'f> Builder<'f> {
         let Instruction { op, ty, args, span } = self.instruction(value);
         self.set_span(span);
         self.place(op, ty, &args, Some(value))
+    }
+
+    /// Empties each block and offers its instructions to `replace`, which appends each or something
+    /// to stand for it. That must leave the control flow as it is.
+    pub fn rewrite(&self, cfg: &Cfg, mut replace: impl FnMut(Value) -> Value) {
+        let mut replacements = Replacements::default();
+        for &block in cfg.order() {
+            self.rewrite_block(block, &mut replacements, &mut replace);
+        }
+    }
+
+    pub fn rewrite_block(
+        &self,
+        block: Block,
+        replacements: &mut Replacements,
+        mut replace: impl FnMut(Value) -> Value,
+    ) {
+        self.switch_to(block);
+        let body = std::mem::take(&mut self.function_mut()[block].body);
+        for value in body {
+            self.function_mut()[value].args.iter_mut().for_each(|arg| *arg = replacements.of(*arg));
+            self.set_span(self.function()[value].span);
+            replacements.insert(value, replace(value));
+        }
+        self.function_mut()[block].terminator.map_uses(|value| replacements.of(value));
     }
 
     fn place(&self, op: Op, ty: Type, args: &[Value], existing: Option<Value>) -> Value {
@@ -230,7 +269,13 @@ impl<'f> Builder<'f> {
         self.emit(Op::Float(op, mode.into()), self.ty(args[0]), args)
     }
 
-    pub fn float_compare(&self, condition: FloatCondition, mode: Subnormals, a: Value, b: impl Operand) -> Value {
+    pub fn float_compare(
+        &self,
+        condition: FloatCondition,
+        mode: Subnormals,
+        a: Value,
+        b: impl Operand,
+    ) -> Value {
         let ty = self.ty(a);
         self.emit(Op::FloatCompare(condition, mode), Type::PRED.like(ty), &[a, b.into_value(self, ty)])
     }
@@ -268,7 +313,11 @@ impl Builder<'_> {
     /// A predicate as a 32-bit value, all ones or zero. Other values stay as they are.
     pub fn storable(&self, value: Value) -> Value {
         let ty = self.ty(value);
-        if ty.scalar() == Type::PRED { self.select(value, self.literal(Type::B32.like(ty), -1), 0) } else { value }
+        if ty.scalar() == Type::PRED {
+            self.select(value, self.literal(Type::B32.like(ty), -1), 0)
+        } else {
+            value
+        }
     }
 
     /// The inverse of [`Builder::storable`].
@@ -291,6 +340,10 @@ impl Builder<'_> {
 
     pub fn add_block(&self) -> Block {
         self.function_mut().add_block()
+    }
+
+    pub fn add_cold_block(&self) -> Block {
+        self.function_mut().blocks.push(BlockData { cold: true, ..BlockData::default() })
     }
 
     pub fn add_param(&self, block: Block, ty: Type) -> Value {
@@ -316,6 +369,10 @@ impl Builder<'_> {
         self.switch_to(rest);
     }
 
+    pub fn leave_unless(&self, condition: Value, edge: impl Into<Edge>) {
+        self.leave_if(self.not(condition), edge);
+    }
+
     /// Gives the values of `usual` where the condition is true, else those of `rare`.
     pub fn usually(
         &self,
@@ -326,9 +383,18 @@ impl Builder<'_> {
         if let Some(known) = self.as_constant(condition) {
             return if known == 1 { usual() } else { rare() };
         }
-        let (usual_block, rare_block, join) = (self.add_block(), self.add_block(), self.add_block());
-        self.function_mut()[rare_block].cold = true;
-        self.branch(condition, usual_block, rare_block);
+        self.choose(|usual, rare| self.branch(condition, usual, rare), usual, rare)
+    }
+
+    /// Like [`Builder::usually`], where `decide` leads to one of the two blocks that it is given.
+    pub fn choose(
+        &self,
+        decide: impl FnOnce(Block, Block),
+        usual: impl FnOnce() -> Vec<Value>,
+        rare: impl FnOnce() -> Vec<Value>,
+    ) -> Vec<Value> {
+        let (usual_block, rare_block, join) = (self.add_block(), self.add_cold_block(), self.add_block());
+        decide(usual_block, rare_block);
         self.switch_to(usual_block);
         let values = usual();
         self.jump(join, &values);

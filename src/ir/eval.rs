@@ -23,7 +23,9 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
             let [a, b] = [a, b].map(|bits| widen(from, flushed(mode, from, bits)));
             float_compare(condition, a, b).into()
         }
-        (Op::Convert(op @ (Convert::SignedToFloat | Convert::UnsignedToFloat), _), &[a]) => convert(op, ty, from, a),
+        (Op::Convert(op @ (Convert::SignedToFloat | Convert::UnsignedToFloat), _), &[a]) => {
+            convert(op, ty, from, a)
+        }
         (Op::Convert(Convert::FloatToFloat, mode), &[a]) => {
             flushed(mode, ty, convert(Convert::FloatToFloat, ty, from, flushed(mode, from, a)))
         }

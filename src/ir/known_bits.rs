@@ -46,7 +46,8 @@ impl Function {
 fn binary(op: Binary, ty: Type, a: u64, b: u64, constant: Option<u64>) -> u64 {
     let count = constant.map(|count| count as u32 % ty.bits());
     // The bits of any multiple of 2^zeros that is at most `bound`.
-    let between = |zeros: u32, bound: u128| low_bits(128 - bound.leading_zeros()) & u64::MAX.unbounded_shl(zeros);
+    let between =
+        |zeros: u32, bound: u128| low_bits(128 - bound.leading_zeros()) & u64::MAX.unbounded_shl(zeros);
     match (op, count) {
         (Binary::And, _) => a & b,
         (Binary::Add, _) if a & b != 0 => between((a | b).trailing_zeros(), u128::from(a) + u128::from(b)),

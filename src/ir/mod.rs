@@ -2,23 +2,34 @@
 //!
 //! One IR serves three forms. In *scalar* form a function describes one thread. In *region* form it
 //! describes one thread from a cut to the next. In *vector* form it is the loop over lane groups that
-//! the runtime calls. [`verify`] checks what holds in all three:
+//! the runtime calls. [`Function::verify`] checks what holds in all three:
 //!
 //! - Every use is dominated by its definition. Constants belong to no block, and dominate everything.
 //! - An edge has one argument, of the right type, for each parameter of its target.
-//! - No edge leads to the entry block.
+//! - No edge leads to the entry block, and every cycle has a single way in.
 
 mod builder;
+mod cfg;
+mod copy;
 mod division;
 mod eval;
 mod known_bits;
+mod liveness;
+mod loops;
 mod op;
+mod print;
+mod reducible;
 mod simplify;
+mod ssa;
 mod types;
+mod verify;
 
 pub use builder::*;
+pub use cfg::*;
+pub use copy::*;
 #[cfg(test)]
 pub use eval::evaluate;
+pub use loops::*;
 pub use op::*;
 pub use types::*;
 
@@ -153,6 +164,8 @@ pub struct Function {
     pub entry: Block,
     /// The lanes of every vector type.
     pub lanes: u32,
+    /// The bytes of local memory for each thread, once the slots have their places.
+    pub local_size: u32,
     constants: FxHashMap<(Op, Type), Value>,
 }
 
@@ -167,6 +180,7 @@ impl Function {
             slots: PrimaryMap::new(),
             entry,
             lanes,
+            local_size: 0,
             constants: FxHashMap::default(),
         }
     }
@@ -186,6 +200,12 @@ impl Function {
 
     pub fn undefined(&mut self, ty: Type) -> Value {
         self.create(Op::Undefined, ty, &[], Span::default())
+    }
+
+    /// This function's own copy of another's literal.
+    pub fn copy_literal(&mut self, literal: &Instruction) -> Value {
+        debug_assert!(matches!(literal.op, Op::Constant(_) | Op::Undefined));
+        self.create(literal.op, literal.ty, &[], Span::default())
     }
 
     pub fn as_constant(&self, value: Value) -> Option<u64> {
@@ -219,6 +239,20 @@ impl Function {
         rest
     }
 
+    /// Ends a block at each chosen instruction. Gives those instructions, and the block after each.
+    pub fn split_after(&mut self, chosen: impl Fn(Op) -> bool) -> Vec<(Value, Block)> {
+        let mut splits = Vec::new();
+        for &block in Cfg::new(self).order() {
+            for index in (0..self[block].body.len()).rev() {
+                let value = self[block].body[index];
+                if chosen(self[value].op) {
+                    splits.push((value, self.split_block(block, index + 1)));
+                }
+            }
+        }
+        splits
+    }
+
     /// Puts a new, empty block on one of the block's edges.
     pub fn split_edge(&mut self, block: Block, edge: usize) -> Block {
         let middle = self.add_block();
@@ -241,6 +275,10 @@ impl Function {
             }
         }
         data.terminator.map_uses(map);
+    }
+
+    pub fn has_cut(&self, block: Block) -> bool {
+        self[block].body.iter().any(|&value| matches!(self[value].op, Op::Meet { .. }))
     }
 
     /// The block's parameters, then its instructions.

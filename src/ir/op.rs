@@ -39,11 +39,17 @@ pub enum Op {
     Atomic(Atomic, Access),
     Fence,
     /// Up to four arguments. A pure routine's result depends on them alone.
-    Routine { id: RoutineId, pure: bool },
+    Routine {
+        id: RoutineId,
+        pure: bool,
+    },
     /// Runs a device function that was not inlined. Its arguments and results are on the stack.
     Call(ptx::FunctionId),
     /// A cut, with the operands that its kind takes.
-    Meet(CutKind),
+    Meet {
+        kind: CutKind,
+        results: u16,
+    },
     /// `operation`: one of its several results.
     Output(u16),
 
@@ -81,8 +87,18 @@ impl Op {
         match self {
             Op::Load(access) => access.ordering != Ordering::Weak,
             Op::Routine { pure, .. } | Op::EachLane(LaneOp::Routine { pure, .. }) => !pure,
-            Op::Set(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence | Op::Call(_) | Op::Meet(_) => true,
+            Op::Set(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence | Op::Call(_) | Op::Meet { .. } => true,
             Op::StoreLanes(_) | Op::EachLane(_) => true,
+            _ => false,
+        }
+    }
+
+    /// Whether the operation takes many times as long as an addition.
+    pub fn is_slow(self) -> bool {
+        match self {
+            Op::Binary(op) => op.is_division(),
+            Op::Float(op, _) => matches!(op, Float::Div | Float::Sqrt),
+            Op::Routine { .. } => true,
             _ => false,
         }
     }
@@ -251,6 +267,9 @@ pub enum Input {
     Context(u16),
     /// The host address of a space's window.
     Window(Space),
+    /// The size of the local window, and the part of it that the stack may fill. Linking resolves both.
+    LocalSize,
+    StackLimit,
 }
 
 impl Input {
@@ -289,18 +308,21 @@ impl Space {
         matches!(self, Space::Const | Space::Param | Space::Runtime)
     }
 
+    /// Whether one address names different memory in each thread.
+    pub fn is_per_thread(self) -> bool {
+        matches!(self, Space::Local | Space::Frame)
+    }
+
     pub fn has_host_addresses(self) -> bool {
         matches!(self, Space::Global | Space::Generic)
     }
 }
 
-/// A value in memory. One narrower than 32 bits is extended to that.
+/// A value in memory. One narrower than 32 bits is zero-extended to that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Element {
     U8,
-    S8,
     U16,
-    S16,
     B32,
     B64,
 }
@@ -308,8 +330,8 @@ pub enum Element {
 impl Element {
     pub fn bytes(self) -> u32 {
         match self {
-            Element::U8 | Element::S8 => 1,
-            Element::U16 | Element::S16 => 2,
+            Element::U8 => 1,
+            Element::U16 => 2,
             Element::B32 => 4,
             Element::B64 => 8,
         }

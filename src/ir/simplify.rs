@@ -6,6 +6,8 @@
 use super::*;
 use Binary::*;
 
+const NARROWING_DEPTH: u32 = 5;
+
 pub(super) fn simplify(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
     let constants: Option<SmallVec<[u64; 4]>> = args.iter().map(|&arg| b.as_constant(arg)).collect();
     if let (Some(constants), Some(&first)) = (constants, args.first())
@@ -27,7 +29,9 @@ pub(super) fn simplify(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Option<
             Instruction { op: Op::Float(Float::Neg, _), args, .. } => Some(args[0]),
             _ => None,
         },
-        (Op::Splat, &[x]) => b.function().is_literal(x).then_some(x).map(|x| b.emit(rules.op(x), ty, &[])),
+        (Op::Splat, &[x]) => {
+            matches!(rules.op(x), Op::Constant(_) | Op::Undefined).then(|| b.emit(rules.op(x), ty, &[]))
+        }
         (Op::Ramp(0), _) => Some(b.constant(ty, 0)),
         (Op::Extract, &[x, _]) => match rules.op(x) {
             Op::Splat => Some(rules.arg(x, 0)),
@@ -82,11 +86,28 @@ impl Rules<'_, '_> {
         Some(self.arg(value, 1 - idle))
     }
 
+    /// Whether the low half of a 64-bit value follows from 32-bit arithmetic that undoes an extension.
+    fn narrows(&self, value: Value, depth: u32) -> bool {
+        let narrows = |index| depth > 0 && self.narrows(self.arg(value, index), depth - 1);
+        match self.op(value) {
+            Op::Unary(Unary::SignExtend | Unary::ZeroExtend) => true,
+            Op::Binary(Add | Sub | Mul) => narrows(0) || narrows(1),
+            Op::Binary(Shl) => {
+                self.with_constant(value, Shl).is_some_and(|(_, count)| count < 32) && narrows(0)
+            }
+            _ => false,
+        }
+    }
+
     fn unary(&self, op: Unary, x: Value) -> Option<Value> {
         let b = self.b;
         match (op, self.op(x)) {
             (Unary::Not, Op::Unary(Unary::Not)) => Some(self.arg(x, 0)),
             (Unary::Truncate, Op::Unary(Unary::SignExtend | Unary::ZeroExtend)) => Some(self.arg(x, 0)),
+            (Unary::Truncate, Op::Binary(inner)) if self.narrows(x, NARROWING_DEPTH) => {
+                let [left, right] = [0, 1].map(|index| b.resize(self.arg(x, index), self.ty, false));
+                Some(b.binary(inner, left, right))
+            }
             (Unary::Truncate, _) => Some(b.unary(op, self.only_contributor(x, low_bits(32))?)),
             (Unary::SignExtend, _) if self.is_non_negative(x) => Some(b.unary(Unary::ZeroExtend, x)),
             (Unary::ZeroExtend, Op::Unary(Unary::Truncate)) => Some(b.and(self.arg(x, 0), low_bits(32))),
@@ -126,7 +147,8 @@ impl Rules<'_, '_> {
             MulHighSigned => MulHighUnsigned,
             _ => return None,
         };
-        (self.is_non_negative(x) && (op.is_shift() || self.is_non_negative(y))).then(|| self.b.binary(twin, x, y))
+        (self.is_non_negative(x) && (op.is_shift() || self.is_non_negative(y)))
+            .then(|| self.b.binary(twin, x, y))
     }
 
     fn binary_with_constant(&self, op: Binary, x: Value, c: u64) -> Option<Value> {
@@ -173,9 +195,14 @@ impl Rules<'_, '_> {
             return Some(b.binary(op, x, count % width));
         }
         if let (Shl | ShrUnsigned, Some((inner, first))) = (op, self.with_constant(x, op)) {
-            return if first + count < width { Some(b.binary(op, inner, first + count)) } else { self.constant(0) };
+            return if first + count < width {
+                Some(b.binary(op, inner, first + count))
+            } else {
+                self.constant(0)
+            };
         }
-        let unshifted = self.with_constant(x, Shl).filter(|&(_, first)| first == count).map(|(inner, _)| inner);
+        let unshifted =
+            self.with_constant(x, Shl).filter(|&(_, first)| first == count).map(|(inner, _)| inner);
         match (op, unshifted) {
             (ShrUnsigned, Some(inner)) => Some(b.and(inner, ty.all_ones() >> count)),
             (ShrUnsigned, _) if self.possible(x) >> count == 0 => self.constant(0),
@@ -187,11 +214,7 @@ impl Rules<'_, '_> {
 
     /// How many of the bits below the sign are known to equal it.
     fn sign_copies(&self, value: Value) -> u64 {
-        match self.op(value) {
-            Op::Load(Access { element: Element::S8, .. }) => 24,
-            Op::Load(Access { element: Element::S16, .. }) => 16,
-            _ => self.with_constant(value, ShrSigned).map_or(0, |(_, count)| count),
-        }
+        self.with_constant(value, ShrSigned).map_or(0, |(_, count)| count)
     }
 
     fn compare(&self, condition: Condition, x: Value, y: Value) -> Option<Value> {

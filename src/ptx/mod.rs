@@ -25,6 +25,7 @@ pub use types::*;
 
 use crate::span::Span;
 use cranelift_entity::{PrimaryMap, entity_impl};
+use ptxaot_runtime::Param;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(u32);
@@ -61,6 +62,21 @@ pub struct Module {
     pub const_size: u64,
     /// A message for each kernel that was left out because it reaches something unsupported.
     pub skipped: Vec<String>,
+}
+
+impl Module {
+    /// Each parameter of a kernel, and where it lies in NVIDIA's layout.
+    pub fn kernel_params(
+        &self,
+        kernel: &Kernel,
+    ) -> impl ExactSizeIterator<Item = (VariableId, Param)> + use<'_> {
+        self.functions[kernel.function].params.iter().map(|param| {
+            let Parameter::Memory(id) = *param else { unreachable!("a kernel's parameters are in memory") };
+            let variable = &self.variables[id];
+            let Placement::Offset(offset) = variable.placement else { unreachable!("they are at offsets") };
+            (id, Param { offset, size: variable.size as u32 })
+        })
+    }
 }
 
 #[derive(Clone, Debug)]

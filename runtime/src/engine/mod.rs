@@ -11,6 +11,7 @@ mod pool;
 pub mod printf;
 pub mod services;
 
+pub use crate::native::host_features;
 pub use buffer::Buffer;
 pub use float_mode::FloatMode;
 pub use launch::{Arguments, Launch, MAX_SHARED, Signature};

@@ -16,6 +16,8 @@ mod threads;
 mod variant;
 mod workspace;
 
+pub use variant::host_features;
+
 use crate::engine::Launch;
 use crate::{Error, abi};
 

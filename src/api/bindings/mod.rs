@@ -44,8 +44,9 @@ pub fn launchers(module: &ptx::Module) -> Vec<Launcher<'_>> {
             function.push('_');
         }
         let addresses = used_as_addresses(entry);
-        let params = super::program::params(entry)
-            .map(|param| host_type(&module.variables[param], addresses.contains(&param)));
+        let params = module
+            .kernel_params(kernel)
+            .map(|(param, _)| host_type(&module.variables[param], addresses.contains(&param)));
         Launcher { kernel: &entry.name, function, params: params.collect() }
     });
     launchers.collect()

@@ -1,0 +1,269 @@
+//! Defines a module's variables, its code, and the descriptor that tells the runtime of them.
+//!
+//! The descriptor and all that it points to are one piece of data, laid out as [`abi`] says. Every
+//! supported target has 64-bit, little-endian pointers, so the host's layout is the target's.
+
+use super::{CompiledKernel, Parts, Target};
+use crate::ir::Symbol;
+use crate::ptx::{self, Placement, Space, VariableId};
+use crate::regions::Region;
+use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module, ModuleResult};
+use ptxaot_runtime::abi;
+use std::mem::offset_of;
+
+/// Code is compiled before any module exists, so a symbol's identity follows from the order of declaration.
+pub fn data_id(symbol: Symbol) -> DataId {
+    DataId::from_u32(match symbol {
+        Symbol::Constants => 0,
+        Symbol::Global(variable) => variable.as_u32() + 1,
+    })
+}
+
+/// Returns the descriptor.
+pub fn assemble(
+    output: &mut impl Module,
+    parts: &Parts,
+    target: &Target,
+    name: &str,
+) -> ModuleResult<DataId> {
+    let module = parts.module;
+    define_variables(output, module, name)?;
+    let state = output.declare_anonymous_data(true, false)?;
+    define_data(output, state, &[], size_of::<u32>() as u64, align_of::<u32>() as u32)?;
+    let id = output.declare_data(&format!("{name}_module"), Linkage::Export, false, false)?;
+
+    let mut code = Vec::new();
+    for (kernel, compiled) in module.kernels.iter().zip(parts.kernels) {
+        code.push(define_code(
+            output,
+            compiled,
+            &format!("{name}.{}", module.functions[kernel.function].name),
+        )?);
+    }
+    let mut writer = Writer { parts, target, id, bytes: Vec::new(), pointers: Vec::new() };
+    writer.module(state, &code);
+
+    let mut data = DataDescription::new();
+    data.define(writer.bytes.into());
+    data.set_align(align_of::<abi::Module>() as u64);
+    for (offset, pointee) in writer.pointers {
+        match pointee {
+            Pointee::Data(id, addend) => {
+                let target = output.declare_data_in_data(id, &mut data);
+                data.write_data_addr(offset as u32, target, addend as i64);
+            }
+            Pointee::Code(id) => {
+                let target = output.declare_func_in_data(id, &mut data);
+                data.write_function_addr(offset as u32, target);
+            }
+        }
+    }
+    output.define_data(id, &data)?;
+    Ok(id)
+}
+
+fn define_variables(output: &mut impl Module, module: &ptx::Module, name: &str) -> ModuleResult<()> {
+    let constants = output.declare_data(&format!("{name}.constants"), Linkage::Local, true, false)?;
+    assert_eq!(constants, data_id(Symbol::Constants));
+    let (mut window, mut window_align) = (vec![0; module.const_size as usize], 1);
+    for (id, variable) in &module.variables {
+        // Every variable is declared, to keep the numbering, and only those that are defined are emitted.
+        let data = output.declare_anonymous_data(true, false)?;
+        assert_eq!(data, data_id(Symbol::Global(id)));
+        match (variable.space, variable.placement) {
+            (_, Placement::Loader) => {
+                define_data(output, data, &variable.bytes, variable.size, variable.align)?
+            }
+            (Space::Const, Placement::Offset(offset)) => {
+                window[offset as usize..][..variable.bytes.len()].copy_from_slice(&variable.bytes);
+                window_align = window_align.max(variable.align);
+            }
+            _ => {}
+        }
+    }
+    define_data(output, constants, &window, module.const_size, window_align)
+}
+
+/// The data starts with `bytes`, and the rest is zero.
+fn define_data(
+    output: &mut impl Module,
+    id: DataId,
+    bytes: &[u8],
+    size: u64,
+    align: u32,
+) -> ModuleResult<()> {
+    let (mut data, size) = (DataDescription::new(), size.max(1) as usize);
+    if bytes.iter().all(|&byte| byte == 0) {
+        data.define_zeroinit(size);
+    } else {
+        let mut whole = bytes.to_vec();
+        whole.resize(size, 0);
+        data.define(whole.into());
+    }
+    data.set_align(align.into());
+    output.define_data(id, &data)
+}
+
+/// Each function is named for profiles and backtraces, after its region and width.
+fn define_code(output: &mut impl Module, kernel: &CompiledKernel, name: &str) -> ModuleResult<Vec<FuncId>> {
+    let signature = super::translate::region_signature(output.isa());
+    let mut ids = Vec::new();
+    for (index, code) in kernel.code.iter().enumerate() {
+        let id =
+            output.declare_function(&format!("{name}.{index}x{}", code.lanes), Linkage::Local, &signature)?;
+        output.define_function_bytes(id, code.alignment, &code.bytes, &code.relocations)?;
+        ids.push(id);
+    }
+    Ok(ids)
+}
+
+#[derive(Clone, Copy)]
+enum Pointee {
+    Data(DataId, usize),
+    Code(FuncId),
+}
+
+struct Writer<'a> {
+    parts: &'a Parts<'a>,
+    target: &'a Target,
+    id: DataId,
+    bytes: Vec<u8>,
+    pointers: Vec<(usize, Pointee)>,
+}
+
+impl Writer<'_> {
+    fn module(&mut self, state: DataId, code: &[Vec<FuncId>]) {
+        use abi::{Fixup, Global, Module};
+        let Parts { module, kernels, .. } = *self.parts;
+        let at = self.reserve(size_of::<Module>());
+        self.word(at + offset_of!(Module, version), abi::VERSION);
+        self.pointers.push((at + offset_of!(Module, state), Pointee::Data(state, 0)));
+        let constants = Pointee::Data(data_id(Symbol::Constants), 0);
+        self.slice_of(at + offset_of!(Module, constants), constants, module.const_size as usize);
+
+        let kernels = module.kernels.iter().zip(kernels).zip(code).collect();
+        self.slice::<abi::Kernel, _>(
+            at + offset_of!(Module, kernels),
+            kernels,
+            |writer, at, ((kernel, compiled), code)| {
+                writer.kernel(at, kernel, compiled, code);
+            },
+        );
+        let is_public = |variable: &ptx::Variable| {
+            variable.module_scope && matches!(variable.space, Space::Global | Space::Const)
+        };
+        let globals = module.variables.iter().filter(|(_, variable)| is_public(variable)).collect();
+        self.slice::<Global, _>(at + offset_of!(Module, globals), globals, |writer, at, (id, variable)| {
+            writer.string(at + offset_of!(Global, name), &variable.name);
+            writer.address(at + offset_of!(Global, address), id, 0);
+            writer.double_word(at + offset_of!(Global, size), variable.size);
+        });
+        let fixups = module
+            .variables
+            .iter()
+            .flat_map(|(id, variable)| variable.relocations.iter().map(move |each| (id, each)));
+        self.slice::<Fixup, _>(
+            at + offset_of!(Module, fixups),
+            fixups.collect(),
+            |writer, at, (id, relocation)| {
+                writer.address(at + offset_of!(Fixup, place), id, relocation.offset);
+                writer.address(at + offset_of!(Fixup, target), relocation.target, 0);
+                writer.double_word(at + offset_of!(Fixup, addend), relocation.addend as u64);
+                writer.word(at + offset_of!(Fixup, first_byte), relocation.first_byte.into());
+                writer.word(at + offset_of!(Fixup, size), relocation.size.into());
+            },
+        );
+    }
+
+    fn kernel(&mut self, at: usize, kernel: &ptx::Kernel, compiled: &CompiledKernel, code: &[FuncId]) {
+        use abi::{Cut, Kernel, Param, Variant};
+        let module = self.parts.module;
+        let function = &module.functions[kernel.function];
+        self.pointers.push((at + offset_of!(Kernel, module), Pointee::Data(self.id, 0)));
+        self.string(at + offset_of!(Kernel, name), &function.name);
+        self.word(at + offset_of!(Kernel, param_size), kernel.param_size);
+        self.word(at + offset_of!(Kernel, static_shared), kernel.static_shared);
+        self.word(at + offset_of!(Kernel, max_threads), kernel.max_threads.unwrap_or(0));
+        for (axis, &size) in kernel.required_block.iter().flatten().enumerate() {
+            self.word(at + offset_of!(Kernel, required_block) + 4 * axis, size);
+        }
+        let params = module.kernel_params(kernel).map(|(_, param)| param).collect();
+        self.slice::<Param, _>(at + offset_of!(Kernel, params), params, |writer, at, param: Param| {
+            writer.word(at + offset_of!(Param, offset), param.offset);
+            writer.word(at + offset_of!(Param, size), param.size);
+        });
+        let variants = compiled.variants.iter().collect();
+        self.slice::<Variant, _>(at + offset_of!(Kernel, variants), variants, |writer, at, variant| {
+            writer.double_word(at + offset_of!(Variant, cpu_features), writer.target.cpu_features());
+            writer.word(at + offset_of!(Variant, row_multiple), variant.row_multiple);
+            writer.word(at + offset_of!(Variant, frame_size), compiled.regions.frame_size);
+            writer.word(at + offset_of!(Variant, uniform_size), compiled.regions.uniform_size);
+            writer.word(at + offset_of!(Variant, local_size), compiled.local_size);
+            writer.word(at + offset_of!(Variant, lockstep), kernel.lockstep.into());
+            let cuts = compiled.regions.regions.iter().zip(&variant.code).collect();
+            writer.slice::<Cut, _>(at + offset_of!(Variant, cuts), cuts, |writer, at, (region, &index)| {
+                writer.cut(at, region, code[index], compiled.code[index].lanes);
+            });
+        });
+    }
+
+    fn cut(&mut self, at: usize, region: &Region, code: FuncId, lanes: u32) {
+        use abi::{Cut, Operand};
+        self.pointers.push((at + offset_of!(Cut, region), Pointee::Code(code)));
+        self.word(at + offset_of!(Cut, kind), region.kind as u32);
+        self.word(at + offset_of!(Cut, lanes), lanes);
+        self.word(at + offset_of!(Cut, flush_subnormals), region.flushes_subnormals.into());
+        self.word(at + offset_of!(Cut, line), (self.parts.line)(region.span));
+        self.slice::<u32, _>(at + offset_of!(Cut, successors), region.successors.clone(), Self::word);
+        for (field, operands) in
+            [(offset_of!(Cut, operands), &region.operands), (offset_of!(Cut, results), &region.results)]
+        {
+            self.slice::<Operand, _>(at + field, operands.clone(), |writer, at, operand| {
+                writer.double_word(at + offset_of!(Operand, value), operand.value);
+                writer.word(at + offset_of!(Operand, kind), operand.kind as u32);
+            });
+        }
+    }
+
+    fn reserve(&mut self, size: usize) -> usize {
+        let start = self.bytes.len();
+        self.bytes.resize(start + size.next_multiple_of(align_of::<abi::Module>()), 0);
+        start
+    }
+
+    fn word(&mut self, at: usize, value: u32) {
+        self.bytes[at..][..4].copy_from_slice(&value.to_le_bytes());
+    }
+
+    fn double_word(&mut self, at: usize, value: u64) {
+        self.bytes[at..][..8].copy_from_slice(&value.to_le_bytes());
+    }
+
+    fn string(&mut self, at: usize, text: &str) {
+        let start = self.reserve(text.len() + 1);
+        self.bytes[start..][..text.len()].copy_from_slice(text.as_bytes());
+        self.pointers.push((at, Pointee::Data(self.id, start)));
+    }
+
+    fn address(&mut self, at: usize, variable: VariableId, offset: u64) {
+        let (symbol, start) = match self.parts.module.variables[variable].placement {
+            Placement::Offset(start) => (Symbol::Constants, start as usize),
+            _ => (Symbol::Global(variable), 0),
+        };
+        self.pointers.push((at, Pointee::Data(data_id(symbol), start + offset as usize)));
+    }
+
+    /// Writes an [`abi::Slice`] of `T`, whose elements `write` fills in.
+    fn slice<T, Item>(&mut self, at: usize, items: Vec<Item>, mut write: impl FnMut(&mut Self, usize, Item)) {
+        let start = self.reserve(size_of::<T>() * items.len());
+        self.slice_of(at, Pointee::Data(self.id, start), items.len());
+        for (index, item) in items.into_iter().enumerate() {
+            write(self, start + index * size_of::<T>(), item);
+        }
+    }
+
+    fn slice_of(&mut self, at: usize, data: Pointee, len: usize) {
+        self.pointers.extend((len > 0).then_some((at + offset_of!(abi::Slice<u8>, data), data)));
+        self.double_word(at + offset_of!(abi::Slice<u8>, len), len as u64);
+    }
+}

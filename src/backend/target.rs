@@ -1,0 +1,106 @@
+//! The CPU that code is compiled for.
+
+use crate::vectorize::Machine;
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use ptxaot_runtime::abi::cpu;
+use target_lexicon::{Architecture, Triple};
+
+/// Each x86-64 level's name, and the features that a launch checks for.
+const LEVELS: [(&str, u64); 3] =
+    [("x86-64-v2", cpu::X86_64_V2), ("x86-64-v3", cpu::X86_64_V3), ("x86-64-v4", cpu::X86_64_V4)];
+const V3: usize = 1;
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    triple: Triple,
+    /// An index into [`LEVELS`]. AArch64 has only its baseline.
+    level: Option<usize>,
+}
+
+impl Target {
+    /// By default, the host's architecture and level, but at most `x86-64-v3`.
+    pub fn new(triple: Option<&str>, cpu: Option<&str>) -> Result<Self, String> {
+        let triple = match triple {
+            Some(name) => {
+                name.parse().map_err(|error| format!("`{name}` is not a target triple: {error}"))?
+            }
+            None => Triple::host(),
+        };
+        let is_host = triple.architecture == Triple::host().architecture;
+        let level = match (triple.architecture, cpu) {
+            (_, Some("native")) if !is_host => {
+                return Err(format!("the CPU cannot be `native` for the target `{triple}`"));
+            }
+            (Architecture::X86_64, Some("native")) => Some(host_level()),
+            (Architecture::X86_64, None) => Some(if is_host { host_level().min(V3) } else { V3 }),
+            (Architecture::X86_64, Some(name)) => {
+                Some(LEVELS.iter().position(|level| level.0 == name).ok_or_else(|| {
+                    format!(
+                        "unknown CPU `{name}`: the choices are native, {}",
+                        LEVELS.map(|level| level.0).join(", ")
+                    )
+                })?)
+            }
+            (Architecture::Aarch64(_), None | Some("native" | "armv8-a")) => None,
+            (Architecture::Aarch64(_), Some(name)) => {
+                return Err(format!("unknown CPU `{name}`: the choices are native, armv8-a"));
+            }
+            _ => return Err(format!("the target `{triple}` is not supported: only x86-64 and AArch64 are")),
+        };
+        if triple.endianness() != Ok(target_lexicon::Endianness::Little)
+            || triple.pointer_width() != Ok(target_lexicon::PointerWidth::U64)
+        {
+            return Err(format!(
+                "the target `{triple}` is not supported: it must be little-endian, with 64-bit pointers"
+            ));
+        }
+        Ok(Self { triple, level })
+    }
+
+    pub fn machine(&self) -> Machine {
+        Machine { register_bits: 128, registers: if self.is_x86() { 16 } else { 32 } }
+    }
+
+    pub fn has_fma(&self) -> bool {
+        self.level.is_none_or(|level| level >= V3)
+    }
+
+    pub(super) fn is_x86(&self) -> bool {
+        self.level.is_some()
+    }
+
+    pub(super) fn cpu_features(&self) -> u64 {
+        self.level.map_or(0, |level| LEVELS[level].1)
+    }
+
+    pub(super) fn isa(&self, position_independent: bool) -> Result<OwnedTargetIsa, String> {
+        let mut shared = settings::builder();
+        let flags = [
+            // Cranelift's optimizer reorders code in ways that spill.
+            ("opt_level", "none"),
+            ("regalloc_algorithm", "backtracking"),
+            ("is_pic", if position_independent { "true" } else { "false" }),
+            ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+            ("enable_probestack", "true"),
+            ("probestack_strategy", "inline"),
+            ("unwind_info", "false"),
+        ];
+        for (name, value) in flags {
+            shared.set(name, value).expect("Cranelift has this setting");
+        }
+        let mut isa = isa::lookup(self.triple.clone()).map_err(|error| error.to_string())?;
+        if let Some(level) = self.level {
+            isa.enable(LEVELS[level].0).expect("Cranelift has each level");
+            if level >= V3 {
+                isa.enable("has_avx").expect("Cranelift has this setting");
+            }
+        }
+        isa.finish(settings::Flags::new(shared)).map_err(|error| error.to_string())
+    }
+}
+
+fn host_level() -> usize {
+    let features = ptxaot_runtime::engine::host_features();
+    LEVELS.iter().rposition(|level| features & level.1 != 0).unwrap_or(0)
+}

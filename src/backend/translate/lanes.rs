@@ -1,0 +1,203 @@
+//! [`Op::LoadLanes`] and [`Op::StoreLanes`]: contiguous accesses, gathers, scatters and their masked forms.
+//!
+//! Adjacent fields move up to a register at a time, and are transposed between one lane's *row* and one
+//! field's *column*.
+
+use super::lane_loop::{Lane, Scratch, Stashed};
+use super::*;
+use cl::types::{F64X2, I32X4};
+
+/// What finds each lane's first field.
+#[derive(Clone, Copy)]
+struct Addresses {
+    lanes: Lanes,
+    base: cl::Value,
+    index: Option<Stashed>,
+}
+
+impl Addresses {
+    fn is_contiguous(&self) -> bool {
+        self.index.is_none()
+            && self.lanes.stride == self.lanes.element.bytes() as i32 * i32::from(self.lanes.fields)
+    }
+
+    /// The same lanes in runs of fields, each as wide as a register or half as wide as the last.
+    fn runs(self) -> impl Iterator<Item = Addresses> {
+        let Lanes { element, offset, fields, .. } = self.lanes;
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            let run = 1 << (fields - done).min((REGISTER_BYTES / element.bytes()) as u8).checked_ilog2()?;
+            let offset = offset + i32::from(done) * element.bytes() as i32;
+            done += run;
+            Some(Addresses { lanes: Lanes { offset, fields: run, ..self.lanes }, ..self })
+        })
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn load_lanes(&mut self, lanes: Lanes, class: Class, args: &[Value]) -> Vec<Parts> {
+        let scratch = &mut Scratch::default();
+        let addresses = self.addresses(scratch, lanes, args);
+        if self.source[args[2]].ty == Type::VOID {
+            return addresses.runs().flat_map(|run| self.load_run(run, class)).collect();
+        }
+        let columns: Vec<Stashed> =
+            (0..lanes.fields).map(|_| self.reserve(scratch, Type::from(lanes.element).element())).collect();
+        self.for_lanes(args[2], |t, lane| {
+            let (address, offset) = t.lane_address(addresses, lane);
+            for (offset, &column) in (offset..).step_by(lanes.element.bytes() as usize).zip(&columns) {
+                let field = t.load(lanes.element, Class::Integer, address, offset);
+                t.put(column, lane, field);
+            }
+        });
+        columns.into_iter().map(|column| self.unstash(column, class)).collect()
+    }
+
+    pub(super) fn store_lanes(&mut self, lanes: Lanes, args: &[Value]) {
+        let scratch = &mut Scratch::default();
+        let (addresses, mut fields) = (self.addresses(scratch, lanes, args), &args[3..]);
+        if self.source[args[2]].ty == Type::VOID {
+            for run in addresses.runs() {
+                let own = fields.split_off(..usize::from(run.lanes.fields)).expect("runs cover the fields");
+                let class = if lanes.element.bytes() < 4 { Class::Integer } else { self.class(own[0]) };
+                let columns: Vec<Parts> = own.iter().map(|&field| self.parts(field, class)).collect();
+                self.store_run(run, &columns);
+            }
+            return;
+        }
+        let columns: Vec<Stashed> = fields.iter().map(|&field| self.stash(scratch, field)).collect();
+        self.for_lanes(args[2], |t, lane| {
+            let (address, offset) = t.lane_address(addresses, lane);
+            for (offset, &column) in (offset..).step_by(lanes.element.bytes() as usize).zip(&columns) {
+                let field = t.fetch(column, lane, Class::Integer);
+                t.store(lanes.element, field, address, offset);
+            }
+        });
+    }
+
+    fn addresses(&mut self, scratch: &mut Scratch, lanes: Lanes, args: &[Value]) -> Addresses {
+        let index = (self.source[args[1]].ty != Type::VOID).then(|| self.stash(scratch, args[1]));
+        Addresses { lanes, base: self.integer(args[0]), index }
+    }
+
+    fn lane_address(
+        &mut self,
+        Addresses { lanes, mut base, index }: Addresses,
+        lane: Lane,
+    ) -> (cl::Value, i32) {
+        if let Some(index) = index {
+            let index = self.fetch(index, lane, Class::Integer);
+            let is_signed = lanes.signed_index && self.type_of(index) == I32;
+            let index = if is_signed { self.ins().sextend(I64, index) } else { self.resize(index, I64) };
+            base = self.add_scaled(base, index, lanes.scale);
+        }
+        self.step(base, lanes.offset, lane, lanes.stride)
+    }
+
+    fn load_run(&mut self, run: Addresses, class: Class) -> Vec<Parts> {
+        let Lanes { element, fields, .. } = run.lanes;
+        let ty = part_type(Type::from(element).vector(), class);
+        let mut columns = vec![Parts::new(); fields.into()];
+        for first in (0..self.source.lanes).step_by(ty.lane_count() as usize) {
+            let step = (ty.lane_count() / u32::from(fields)) as usize;
+            let rows: Parts = (first..first + ty.lane_count())
+                .step_by(step)
+                .map(|lane| self.load_rows(run, lane, ty))
+                .collect();
+            for (column, part) in columns.iter_mut().zip(self.transpose(&rows, true)) {
+                column.push(part);
+            }
+        }
+        columns
+    }
+
+    /// One register of rows, from this lane's on.
+    fn load_rows(&mut self, run: Addresses, first: u32, ty: cl::Type) -> cl::Value {
+        let Lanes { element, fields, .. } = run.lanes;
+        let row_bytes = element.bytes() * u32::from(fields);
+        let rows = if run.is_contiguous() || row_bytes == REGISTER_BYTES {
+            let (address, offset) = self.lane_address(run, Lane::Known(first));
+            match element {
+                Element::U8 => {
+                    let bytes = self.ins().load(I32, unchecked(), address, offset);
+                    let bytes = self.ins().scalar_to_vector(I32X4, bytes);
+                    let bytes = self.cast(bytes, I8X16);
+                    let halves = self.ins().uwiden_low(bytes);
+                    self.ins().uwiden_low(halves)
+                }
+                Element::U16 => self.ins().uload16x4(unchecked(), address, offset),
+                _ => self.ins().load(ty, unchecked(), address, offset),
+            }
+        } else {
+            let row = if row_bytes == 8 { Element::B64 } else { element };
+            let mut parts = Parts::new();
+            for lane in 0..REGISTER_BYTES / row_bytes.max(4) {
+                let (address, offset) = self.lane_address(run, Lane::Known(first + lane));
+                // Floats go straight from memory into a lane.
+                let loaded = self.load(row, Class::Float, address, offset);
+                self.push_lane(&mut parts, lane, loaded);
+            }
+            parts[0]
+        };
+        self.cast(rows, ty)
+    }
+
+    fn store_run(&mut self, run: Addresses, columns: &[Parts]) {
+        let per_part = self.type_of(columns[0][0]).lane_count();
+        for (index, first) in (0..self.source.lanes).step_by(per_part as usize).enumerate() {
+            let parts: Parts = columns.iter().map(|column| column[index]).collect();
+            for (rows, lane) in self
+                .transpose(&parts, false)
+                .into_iter()
+                .zip((first..).step_by(per_part as usize / columns.len()))
+            {
+                self.store_rows(run, lane, rows);
+            }
+        }
+    }
+
+    fn store_rows(&mut self, run: Addresses, first: u32, rows: cl::Value) {
+        let Lanes { element, fields, .. } = run.lanes;
+        let row_bytes = element.bytes() * u32::from(fields);
+        if !run.is_contiguous() && row_bytes < REGISTER_BYTES {
+            let (row, rows) =
+                if row_bytes == 8 { (Element::B64, self.cast(rows, F64X2)) } else { (element, rows) };
+            for lane in 0..self.type_of(rows).lane_count() {
+                let (address, offset) = self.lane_address(run, Lane::Known(first + lane));
+                let value = self.ins().extractlane(rows, lane as u8);
+                self.store(row, value, address, offset);
+            }
+            return;
+        }
+        let value = match element {
+            Element::U8 => self.packed(rows, &[0, 4, 8, 12].repeat(4), I32),
+            Element::U16 => self.packed(rows, &[0, 2, 4, 6].repeat(2), F64),
+            _ => rows,
+        };
+        let (address, offset) = self.lane_address(run, Lane::Known(first));
+        self.ins().store(unchecked(), value, address, offset);
+    }
+
+    fn packed(&mut self, part: cl::Value, picks: &[u8], ty: cl::Type) -> cl::Value {
+        let packed = self.shuffle(part, part, picks);
+        let packed = self.cast(packed, vector_of(ty));
+        self.ins().extractlane(packed, 0)
+    }
+
+    fn transpose(&mut self, parts: &[cl::Value], to_columns: bool) -> Parts {
+        const HALVES: [&[u8]; 2] = [&[0, 2], &[1, 3]];
+        const INTERLEAVE: [&[u8]; 2] = [&[0, 4, 1, 5], &[2, 6, 3, 7]];
+        const SEPARATE: [&[u8]; 2] = [&[0, 2, 4, 6], &[1, 3, 5, 7]];
+        let is_wide = self.type_of(parts[0]).lane_bits() == 64;
+        let mut mix = |a, b, picks: [&[u8]; 2]| picks.map(|picks| self.shuffle(a, b, picks));
+        match *parts {
+            [a, b] if is_wide => mix(a, b, HALVES)[..].into(),
+            [a, b] => mix(a, b, if to_columns { SEPARATE } else { INTERLEAVE })[..].into(),
+            [a, b, c, d] => {
+                let (low, high) = (mix(a, b, INTERLEAVE), mix(c, d, INTERLEAVE));
+                (0..2).flat_map(|half| mix(low[half], high[half], HALVES)).collect()
+            }
+            _ => parts.into(),
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! One thread's loads, stores, atomics and calls.
+
+use super::*;
+use crate::backend::descriptor::data_id;
+use crate::ptx::Ordering;
+use cl::AtomicRmwOp;
+use cl::condcodes::IntCC;
+use ptxaot_runtime::abi::{Context, RoutineId};
+use std::mem::offset_of;
+
+/// The context and four arguments.
+const ROUTINE_WORDS: usize = 5;
+
+impl Translator<'_> {
+    /// Performs a scalar operation that is not plain arithmetic.
+    pub(super) fn effect(&mut self, op: Op, ty: Type, class: Class, args: &[cl::Value]) -> Option<cl::Value> {
+        // Other threads of the block run on this worker, and x86 orders every access enough by itself.
+        let needs_fence =
+            |access: Access, ordering| access.ordering == ordering && access.space.has_host_addresses();
+        let is_weakly_ordered = !self.target.is_x86();
+        match op {
+            Op::Load(access) => {
+                let address = self.cast(args[0], I64);
+                let loaded = self.load(access.element, class, address, access.offset);
+                if is_weakly_ordered && needs_fence(access, Ordering::Acquire) {
+                    self.ins().fence();
+                }
+                return Some(loaded);
+            }
+            Op::Store(access) => {
+                if is_weakly_ordered && needs_fence(access, Ordering::Release) {
+                    self.ins().fence();
+                }
+                let address = self.cast(args[0], I64);
+                self.store(access.element, args[1], address, access.offset);
+            }
+            Op::Atomic(op, access) => return Some(self.atomic(op, access, args)),
+            Op::Fence => _ = self.ins().fence(),
+            Op::Routine { id, .. } => {
+                let result = self.call(id, args);
+                return (ty != Type::VOID)
+                    .then(|| self.resize(result, part_type(ty.scalar(), Class::Integer)));
+            }
+            _ => unreachable!("{op} is arithmetic"),
+        }
+        None
+    }
+
+    pub(super) fn load(
+        &mut self,
+        element: Element,
+        class: Class,
+        address: cl::Value,
+        offset: i32,
+    ) -> cl::Value {
+        match element {
+            Element::U8 => self.ins().uload8(I32, unchecked(), address, offset),
+            Element::U16 => self.ins().uload16(I32, unchecked(), address, offset),
+            _ => self.ins().load(part_type(element.into(), class), unchecked(), address, offset),
+        }
+    }
+
+    pub(super) fn store(&mut self, element: Element, value: cl::Value, address: cl::Value, offset: i32) {
+        let value = if element.bytes() < 4 { self.resize(value, integer_type(element)) } else { value };
+        self.ins().store(unchecked(), value, address, offset);
+    }
+
+    /// The bits of a scalar as an integer, truncated or zero-extended.
+    pub(super) fn resize(&mut self, value: cl::Value, to: cl::Type) -> cl::Value {
+        let from = self.type_of(value).as_int();
+        let value = self.cast(value, from);
+        match from.bits().cmp(&to.bits()) {
+            std::cmp::Ordering::Less => self.ins().uextend(to, value),
+            std::cmp::Ordering::Equal => value,
+            std::cmp::Ordering::Greater => self.ins().ireduce(to, value),
+        }
+    }
+
+    fn atomic(&mut self, op: Atomic, access: Access, args: &[cl::Value]) -> cl::Value {
+        let ty = integer_type(access.element);
+        let base = self.cast(args[0], I64);
+        let address = self.ins().iadd_imm_s(base, i64::from(access.offset));
+        let operands: Parts = args[1..].iter().map(|&arg| self.resize(arg, ty)).collect();
+        let old = match (op, integer_atomic(op)) {
+            // A block has one worker, so nothing can come between the load and the store.
+            _ if !access.space.has_host_addresses() => {
+                let old = self.ins().load(ty, unchecked(), address, 0);
+                let new = self.combine(op, old, &operands);
+                self.ins().store(unchecked(), new, address, 0);
+                old
+            }
+            (Atomic::CompareAndSwap, _) => {
+                self.ins().atomic_cas(unchecked(), address, operands[0], operands[1])
+            }
+            (Atomic::Exchange, _) => {
+                self.ins().atomic_rmw(ty, unchecked(), AtomicRmwOp::Xchg, address, operands[0])
+            }
+            (_, Some((_, native))) => self.ins().atomic_rmw(ty, unchecked(), native, address, operands[0]),
+            _ => {
+                let (retry, done) = (self.inner_block(), self.inner_block());
+                let first_guess = self.ins().load(ty, unchecked(), address, 0);
+                let expected = self.b.append_block_param(retry, ty);
+                self.ins().jump(retry, &[first_guess.into()]);
+                self.b.switch_to_block(retry);
+                let new = self.combine(op, expected, &operands);
+                let found = self.ins().atomic_cas(unchecked(), address, expected, new);
+                let swapped = self.ins().icmp(IntCC::Equal, found, expected);
+                self.ins().brif(swapped, done, &[], retry, &[found.into()]);
+                self.b.switch_to_block(done);
+                found
+            }
+        };
+        self.resize(old, part_type(access.element.into(), Class::Integer))
+    }
+
+    /// The value that an atomic operation leaves in memory.
+    fn combine(&mut self, op: Atomic, old: cl::Value, operands: &[cl::Value]) -> cl::Value {
+        let (ty, operand) = (self.type_of(old), operands[0]);
+        match op {
+            Atomic::Exchange => operand,
+            Atomic::CompareAndSwap => {
+                let matches = self.ins().icmp(IntCC::Equal, old, operand);
+                self.ins().select(matches, operands[1], old)
+            }
+            Atomic::Increment => {
+                let (next, zero) = (self.ins().iadd_imm_s(old, 1), self.constant(ty, 0));
+                let is_below = self.ins().icmp(IntCC::UnsignedLessThan, old, operand);
+                self.ins().select(is_below, next, zero)
+            }
+            Atomic::Decrement => {
+                let previous = self.ins().iadd_imm_s(old, -1);
+                self.ins().umin(previous, operand)
+            }
+            Atomic::AddFloat(mode) => {
+                let [a, b] = [old, operand].map(|bits| {
+                    let bits = self.flushed(mode, bits);
+                    self.cast(bits, if ty == I64 { F64 } else { F32 })
+                });
+                let sum = self.ins().fadd(a, b);
+                let sum = self.cast(sum, ty);
+                self.flushed(mode, sum)
+            }
+            _ => self.native_binary(integer_atomic(op).expect("the others are handled").0, old, operand),
+        }
+    }
+
+    fn flushed(&mut self, mode: Subnormals, bits: cl::Value) -> cl::Value {
+        if mode != Subnormals::Flush {
+            return bits;
+        }
+        let (exponent, sign) =
+            (self.ins().band_imm_u(bits, 0x7f80_0000), self.ins().band_imm_u(bits, 0x8000_0000));
+        self.ins().select(exponent, bits, sign)
+    }
+
+    fn call(&mut self, id: RoutineId, args: &[cl::Value]) -> cl::Value {
+        let context = self.values[self.source[self.source.entry].params[0]][0];
+        let table = self.ins().load(I64, unchecked(), context, offset_of!(Context, routines) as i32);
+        let routine = self.ins().load(I64, unchecked(), table, 8 * id as i32);
+        let mut words = vec![context];
+        words.extend(args.iter().map(|&arg| self.resize(arg, I64)));
+        words.resize(ROUTINE_WORDS, context);
+        let signature = self.b.import_signature(signature(self.isa, ROUTINE_WORDS, I64));
+        let call = self.ins().call_indirect(signature, routine, &words);
+        self.b.inst_results(call)[0]
+    }
+
+    pub(super) fn symbol(&mut self, symbol: Symbol) -> cl::Value {
+        // This is how `cranelift_module` names data.
+        let name = cl::UserExternalName { namespace: 1, index: data_id(symbol).as_u32() };
+        let name = cl::ExternalName::user(self.b.func.declare_imported_user_function(name));
+        let global = self.b.create_global_value(cl::GlobalValueData::Symbol {
+            name,
+            offset: 0.into(),
+            colocated: false,
+            tls: false,
+        });
+        self.ins().symbol_value(I64, global)
+    }
+}
+
+pub(super) fn integer_type(element: Element) -> cl::Type {
+    cl::Type::int_with_byte_size(element.bytes() as u16).expect("an element is a whole integer")
+}
+
+/// The arithmetic of an atomic operation that Cranelift has, and its name there.
+fn integer_atomic(op: Atomic) -> Option<(Binary, AtomicRmwOp)> {
+    Some(match op {
+        Atomic::Add => (Binary::Add, AtomicRmwOp::Add),
+        Atomic::And => (Binary::And, AtomicRmwOp::And),
+        Atomic::Or => (Binary::Or, AtomicRmwOp::Or),
+        Atomic::Xor => (Binary::Xor, AtomicRmwOp::Xor),
+        Atomic::MinSigned => (Binary::MinSigned, AtomicRmwOp::Smin),
+        Atomic::MinUnsigned => (Binary::MinUnsigned, AtomicRmwOp::Umin),
+        Atomic::MaxSigned => (Binary::MaxSigned, AtomicRmwOp::Smax),
+        Atomic::MaxUnsigned => (Binary::MaxUnsigned, AtomicRmwOp::Umax),
+        _ => return None,
+    })
+}

@@ -1,0 +1,229 @@
+//! Loads, stores, atomics and conversions between address spaces.
+
+use super::{Lowering, link};
+use crate::expand::{self, Typed};
+use crate::ir::{
+    Access, Args, Atomic, Condition, Edge, Element, Input, Op, SlotData, Space, Subnormals, Type, Value,
+};
+use crate::ptx::{self, AtomicOp, Ordering};
+use ptxaot_runtime::abi::{Context, RoutineId};
+use std::mem::offset_of;
+
+/// Adjacent elements in memory.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub access: Access,
+    pub address: Value,
+}
+
+impl Place {
+    /// The element that lies `offset` bytes further.
+    pub fn at(self, offset: u32, element: Element) -> Access {
+        Access { element, offset: self.access.offset + offset as i32, ..self.access }
+    }
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn load(&self, access: ptx::Access, base: Value, count: usize) -> Args {
+        let (b, place, bits) = (&self.b, self.place(access, base), access.ty.bits().min(64));
+        let word_bits = self.word_bits(place, bits, count);
+        let words = if self.is_indivisible_128(place, bits, count) {
+            let zero = b.constant(Type::B64, 0);
+            self.swap_128(place, Some([zero; 2]), [zero; 2])
+        } else {
+            let element = unsigned_element(word_bits);
+            let word = |index| b.load(place.at(index * element.bytes(), element), place.address);
+            (0..bits * count as u32 / word_bits).map(word).collect()
+        };
+        let fields =
+            |word| (0..word_bits).step_by(bits as usize).map(move |shift| b.shr_unsigned(word, shift));
+        words.into_iter().flat_map(fields).collect()
+    }
+
+    pub(super) fn store(&self, access: ptx::Access, base: Value, elements: &[Typed]) {
+        let (b, place, bits) = (&self.b, self.place(access, base), access.ty.bits().min(64));
+        let word_bits = self.word_bits(place, bits, elements.len());
+        let pack = |fields: &[Typed]| {
+            let shifted = |(field, shift): (&Typed, u32)| b.shl(self.fit(field.value, word_bits), shift);
+            let fields = fields.iter().zip((0..).step_by(bits as usize)).map(shifted);
+            fields.fold(b.constant(Type::holding(word_bits), 0), |word, field| b.or(word, field))
+        };
+        let words: Args = elements.chunks((word_bits / bits) as usize).map(pack).collect();
+        if self.is_indivisible_128(place, bits, elements.len()) {
+            self.swap_128(place, None, [words[0], words[1]]);
+            return;
+        }
+        let element = unsigned_element(word_bits);
+        for (index, word) in (0..).zip(words) {
+            b.store(place.at(index * element.bytes(), element), place.address, word);
+        }
+    }
+
+    /// The size of the pieces in which a vector moves.
+    fn word_bits(&self, place: Place, bits: u32, count: usize) -> u32 {
+        // Other blocks must see a flag and its value change together, as they do on a GPU.
+        let is_watched = place.access.ordering != Ordering::Weak || self.scope.has_fence;
+        let widest = if is_watched && place.access.space.has_host_addresses() { 64 } else { bits.max(32) };
+        widest.min(bits * count as u32)
+    }
+
+    fn is_indivisible_128(&self, place: Place, bits: u32, count: usize) -> bool {
+        let Access { space, ordering, .. } = place.access;
+        ordering != Ordering::Weak && space.has_host_addresses() && bits * count as u32 == 128
+    }
+
+    pub(super) fn atomic(&self, op: AtomicOp, access: ptx::Access, base: Value, operands: &[Typed]) -> Args {
+        let (b, place, ty) = (&self.b, self.place(access, base), access.ty);
+        let values: Args = operands.iter().map(|operand| operand.value).collect();
+        match (ty, &values[..]) {
+            (ptx::Type::B128, &[low, high]) => return self.swap_128(place, None, [low, high]),
+            (ptx::Type::B128, &[a, b, low, high]) => return self.swap_128(place, Some([a, b]), [low, high]),
+            _ => {}
+        }
+        let element = unsigned_element(ty.bits());
+        let perform = |(index, operands): (u32, &[Value])| {
+            let access = place.at(index * element.bytes(), element);
+            match primitive_atomic(op, ty, access.space) {
+                Some(atomic) => {
+                    b.emit(Op::Atomic(atomic, access), element.into(), &[&[place.address], operands].concat())
+                }
+                None => {
+                    self.update(access, place.address, |old| expand::combine(b, op, ty, old, operands[0]))
+                }
+            }
+        };
+        (0..).zip(values.chunks(if op == AtomicOp::CompareAndSwap { 2 } else { 1 })).map(perform).collect()
+    }
+
+    /// Replaces a value atomically with a function of it, and gives the old one.
+    fn update(&self, access: Access, address: Value, new: impl FnOnce(Value) -> Value) -> Value {
+        let (b, ty) = (&self.b, access.element.into());
+        let retry = b.add_block();
+        let expected = b.add_param(retry, ty);
+        b.jump(retry, &[b.load(Access { ordering: Ordering::Weak, ..access }, address)]);
+        b.switch_to(retry);
+        let new = self.fit(new(expected), access.element.bytes() * 8);
+        let found = b.emit(Op::Atomic(Atomic::CompareAndSwap, access), ty, &[address, expected, new]);
+        b.leave_if(b.ne(found, expected), Edge { target: retry, args: vec![found] });
+        found
+    }
+
+    /// Stores two words as one, if they hold what is `expected`, and gives the old ones.
+    fn swap_128(&self, place: Place, expected: Option<[Value; 2]>, new: [Value; 2]) -> Args {
+        let b = &self.b;
+        let slot = b.function_mut().slots.push(SlotData { size: 48, align: 8 });
+        let request = b.emit(Op::Slot(slot), Type::B32, &[]);
+        let word = |index: i32| Access::new(Space::Local, Element::B64, 8 * index);
+        let target = self.host_address(place.access.space, b.add(place.address, place.access.offset));
+        let [old_low, old_high] = expected.unwrap_or(new);
+        let words =
+            [target, old_low, old_high, new[0], new[1], b.constant(Type::B64, expected.is_none().into())];
+        (0..).zip(words).for_each(|(index, value)| b.store(word(index), request, value));
+        self.routine(RoutineId::CompareAndSwap128, Type::VOID, &[self.host_address(Space::Local, request)]);
+        (1..3).map(|index| b.load(word(index), request)).collect()
+    }
+
+    pub(super) fn place(&self, access: ptx::Access, base: Value) -> Place {
+        let space = access.space.into();
+        let ty = if Space::has_host_addresses(space) { Type::B64 } else { Type::B32 };
+        // No other thread can see local memory, or change a read-only space.
+        let ordering =
+            if space == Space::Local || space.is_read_only() { Ordering::Weak } else { access.ordering };
+        let address = self.b.add(self.b.resize(base, ty, false), access.offset);
+        Place { access: Access { space, element: Element::B32, offset: 0, ordering }, address }
+    }
+
+    fn host_address(&self, space: Space, address: Value) -> Value {
+        let b = &self.b;
+        let address = b.resize(address, Type::B64, false);
+        if space.has_host_addresses() {
+            address
+        } else {
+            b.add(b.input(Input::Window(space), Type::B64), address)
+        }
+    }
+
+    pub(super) fn to_generic(&self, space: ptx::Space, address: Value) -> Value {
+        self.host_address(space.into(), address)
+    }
+
+    pub(super) fn to_space(&self, space: ptx::Space, generic: Value) -> Value {
+        let (b, space) = (&self.b, Space::from(space));
+        if space.has_host_addresses() {
+            generic
+        } else {
+            b.sub(generic, b.input(Input::Window(space), Type::B64))
+        }
+    }
+
+    pub(super) fn is_in_space(&self, space: ptx::Space, generic: Value) -> Value {
+        let (b, scope) = (&self.b, self.scope);
+        let size = match space {
+            ptx::Space::Generic => return b.literal(Type::PRED, true),
+            // The parameter window lies inside the global one.
+            ptx::Space::Global => {
+                let others = [ptx::Space::Shared, ptx::Space::Local, ptx::Space::Const];
+                let [shared, local, constant] = others.map(|other| self.is_in_space(other, generic));
+                return b.not(b.or(b.or(shared, local), constant));
+            }
+            ptx::Space::Shared => {
+                let dynamic = b.input(Input::Context(offset_of!(Context, dynamic_shared) as u16), Type::B32);
+                b.add(dynamic, scope.kernel.static_shared)
+            }
+            ptx::Space::Local => link::local_size(b),
+            ptx::Space::Const => b.literal(Type::B32, scope.module.const_size),
+            ptx::Space::Param => b.literal(Type::B32, scope.kernel.param_size),
+        };
+        b.compare(Condition::LtUnsigned, self.to_space(space, generic), b.resize(size, Type::B64, false))
+    }
+
+    /// `alloca`.
+    pub(super) fn allocate(&self, size: Value) -> Value {
+        let start = link::stack_pointer(&self.b);
+        link::grow_stack(&self.b, start, size, self.scope.stack_align);
+        start
+    }
+}
+
+impl From<ptx::Space> for Space {
+    fn from(space: ptx::Space) -> Self {
+        match space {
+            ptx::Space::Generic => Space::Generic,
+            ptx::Space::Global => Space::Global,
+            ptx::Space::Shared => Space::Shared,
+            ptx::Space::Local => Space::Local,
+            ptx::Space::Const => Space::Const,
+            ptx::Space::Param => Space::Param,
+        }
+    }
+}
+
+pub(super) fn unsigned_element(bits: u32) -> Element {
+    match bits {
+        ..=8 => Element::U8,
+        16 => Element::U16,
+        32 => Element::B32,
+        _ => Element::B64,
+    }
+}
+
+fn primitive_atomic(op: AtomicOp, ty: ptx::Type, space: Space) -> Option<Atomic> {
+    Some(match (op, ty) {
+        // The manual has only atomics in global memory flush.
+        (AtomicOp::Add, ptx::Type::F32) if space != Space::Shared => Atomic::AddFloat(Subnormals::Flush),
+        (AtomicOp::Add, ptx::Type::F32 | ptx::Type::F64) => Atomic::AddFloat(Subnormals::Keep),
+        (AtomicOp::Add | AtomicOp::Min | AtomicOp::Max, _) if ty.is_float() => return None,
+        (AtomicOp::Add, _) => Atomic::Add,
+        (AtomicOp::Min, _) if ty.is_signed() => Atomic::MinSigned,
+        (AtomicOp::Min, _) => Atomic::MinUnsigned,
+        (AtomicOp::Max, _) if ty.is_signed() => Atomic::MaxSigned,
+        (AtomicOp::Max, _) => Atomic::MaxUnsigned,
+        (AtomicOp::Inc, _) => Atomic::Increment,
+        (AtomicOp::Dec, _) => Atomic::Decrement,
+        (AtomicOp::And, _) => Atomic::And,
+        (AtomicOp::Or, _) => Atomic::Or,
+        (AtomicOp::Xor, _) => Atomic::Xor,
+        (AtomicOp::Exchange, _) => Atomic::Exchange,
+        (AtomicOp::CompareAndSwap, _) => Atomic::CompareAndSwap,
+    })
+}

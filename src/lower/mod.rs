@@ -1,0 +1,230 @@
+//! Lowers a kernel of the checked module to scalar SSA: one function that describes one thread.
+//!
+//! Registers become variables, which are promoted at the end. A register narrower than 32 bits is kept
+//! zero-extended. Calls are inlined; the few functions that cannot be are lowered apart and then
+//! [linked](link) into the kernel's control flow.
+
+mod calls;
+mod inlining;
+mod link;
+mod matrix;
+mod memory;
+mod operands;
+mod threads;
+
+use crate::diagnostic::Diagnostic;
+use crate::expand::{self, Typed};
+use crate::ir::{self, Args, Block, Builder, Function, Terminator, Type, Value, Variable};
+use crate::opt;
+use crate::ptx::{self, FunctionId, Instruction, LabelId, Op, RegisterId, VariableId};
+use cranelift_entity::PrimaryMap;
+use inlining::Inlining;
+use ptxaot_runtime::abi::fault;
+use rustc_hash::FxHashMap;
+
+pub struct Lowered {
+    pub function: Function,
+    /// The device functions that were not inlined.
+    pub called: Vec<FunctionId>,
+}
+
+pub fn lower(module: &ptx::Module, kernel: &ptx::Kernel) -> Result<Lowered, Diagnostic> {
+    let inlining = Inlining::new(module, kernel);
+    let scope = Scope::new(module, kernel, &inlining);
+    let main = scope.function(kernel.function);
+    let callees = inlining.called().iter().map(|&id| (id, scope.function(id))).collect();
+    let mut function = link::link(&scope, main, callees)?;
+    opt::optimize_kernel(&mut function);
+    Ok(Lowered { function, called: inlining.called().to_vec() })
+}
+
+/// What holds throughout a kernel and its callees.
+struct Scope<'a> {
+    module: &'a ptx::Module,
+    kernel: &'a ptx::Kernel,
+    inlining: &'a Inlining,
+    shared: FxHashMap<VariableId, u32>,
+    /// What every frame on the stack is aligned to.
+    stack_align: u32,
+    has_stack: bool,
+    /// Threads may order their weak accesses by fences.
+    has_fence: bool,
+}
+
+impl<'a> Scope<'a> {
+    fn new(module: &'a ptx::Module, kernel: &'a ptx::Kernel, inlining: &'a Inlining) -> Self {
+        let functions = || kernel.callees.iter().chain([&kernel.function]).map(|&id| &module.functions[id]);
+        let ops = || functions().flat_map(|function| &function.body).map(|instruction| &instruction.op);
+        let variables =
+            functions().flat_map(|function| &function.locals).map(|&id| module.variables[id].align);
+        let allocas = ops().filter_map(|op| if let Op::Alloca { align } = *op { Some(align) } else { None });
+        let uses_stack = |op: &Op| matches!(op, Op::Alloca { .. } | Op::StackSave | Op::StackRestore);
+        Self {
+            module,
+            kernel,
+            inlining,
+            shared: kernel.shared.iter().copied().collect(),
+            stack_align: variables.chain(allocas).fold(16, u32::max),
+            has_stack: !inlining.called().is_empty() || ops().any(uses_stack),
+            has_fence: ops().any(|op| matches!(op, Op::Fence)),
+        }
+    }
+
+    fn function(&self, id: FunctionId) -> Function {
+        let mut function = Function::new(1);
+        let mut lowering =
+            Lowering { scope: self, b: Builder::new(&mut function), slots: FxHashMap::default() };
+        if id == self.kernel.function {
+            let activation = lowering.activate(id);
+            lowering.body(&activation);
+        } else {
+            lowering.called_function(id);
+        }
+        drop(lowering);
+        function.promote_variables();
+        function.make_reducible();
+        function.verify("lowering");
+        opt::promote_locals(&mut function);
+        function
+    }
+}
+
+struct Lowering<'a, 'f> {
+    scope: &'a Scope<'a>,
+    b: Builder<'f>,
+    /// Inlined copies of a function share its slots, as no two are active at once.
+    slots: FxHashMap<VariableId, ir::Slot>,
+}
+
+/// One copy of a function's body.
+struct Activation<'a> {
+    function: &'a ptx::Function,
+    registers: PrimaryMap<RegisterId, Variable>,
+    /// The block that starts at each labelled instruction.
+    blocks: FxHashMap<usize, Block>,
+    epilogue: Block,
+}
+
+impl Activation<'_> {
+    fn target(&self, label: LabelId) -> Block {
+        self.blocks[&self.function.labels[label]]
+    }
+}
+
+/// The block where threads that skip a run of guarded instructions go on.
+struct Skip {
+    guard: ptx::Operand,
+    resume: Block,
+}
+
+impl<'a> Lowering<'a, '_> {
+    fn activate(&self, id: FunctionId) -> Activation<'a> {
+        let (b, function) = (&self.b, &self.scope.module.functions[id]);
+        let variable = |register: &ptx::Register| b.add_variable(Type::holding(register.ty.bits()));
+        Activation {
+            function,
+            registers: function.registers.values().map(variable).collect(),
+            blocks: function.labels.values().map(|&index| (index, b.add_block())).collect(),
+            epilogue: b.add_block(),
+        }
+    }
+
+    /// Lowers the body from the current block on, and ends in its epilogue.
+    fn body(&mut self, activation: &Activation) {
+        let mut skip: Option<Skip> = None;
+        for (index, instruction) in activation.function.body.iter().enumerate() {
+            let label = activation.blocks.get(&index);
+            if let Some(skip) = skip.take_if(|skip| label.is_some() || instruction.guard != Some(skip.guard))
+            {
+                self.flow_into(skip.resume);
+            }
+            if let Some(&block) = label {
+                self.flow_into(block);
+            }
+            self.b.set_span(instruction.span);
+            // Arithmetic needs no branch: its guard selects between the new and the old results.
+            let mut selector = None;
+            if let (Some(guard), None) = (instruction.guard, &skip) {
+                let condition = self.read(activation, guard);
+                if matches!(instruction.op, Op::Compute(_)) {
+                    selector = Some(condition);
+                } else {
+                    let resume = self.b.add_block();
+                    self.b.leave_unless(condition, resume);
+                    skip = Some(Skip { guard, resume });
+                }
+            }
+            let results = self.instruction(activation, instruction);
+            for (&destination, value) in instruction.results.iter().zip(results) {
+                self.write(activation, destination, value, selector);
+            }
+            if let Some(skip) = skip.take_if(|skip| overwrites(instruction, skip.guard)) {
+                self.flow_into(skip.resume);
+            }
+        }
+        self.b.switch_to(activation.epilogue);
+    }
+
+    fn instruction(&mut self, activation: &Activation, instruction: &Instruction) -> Args {
+        let typed = |&operand: &ptx::Operand| Typed { value: self.read(activation, operand), ty: operand.ty };
+        let sources: Vec<Typed> = instruction.sources.iter().map(typed).collect();
+        let results: Vec<ptx::Type> = instruction.results.iter().map(|result| result.ty).collect();
+        let first = || sources[0].value;
+        match instruction.op {
+            Op::Compute(op) => return expand::expand(&self.b, op, &sources, &results),
+            Op::Load(access) => return self.load(access, first(), results.len()),
+            Op::Store(access) => self.store(access, first(), &sources[1..]),
+            Op::Atomic(op, access) => return self.atomic(op, access, first(), &sources[1..]),
+            Op::Fence => _ = self.b.emit(ir::Op::Fence, Type::VOID, &[]),
+            Op::ToGeneric(space) => return single(self.to_generic(space, first())),
+            Op::FromGeneric(space) => return single(self.to_space(space, first())),
+            Op::InSpace(space) => return single(self.is_in_space(space, first())),
+            Op::Alloca { .. } => return single(self.allocate(first())),
+            Op::StackSave => return single(link::stack_pointer(&self.b)),
+            Op::StackRestore => link::set_stack_pointer(&self.b, self.b.resize(first(), Type::B32, false)),
+            Op::Branch(label) => self.end_with(Terminator::Jump(activation.target(label).into())),
+            Op::BranchIndexed(ref labels) => {
+                let cases: Vec<_> = (0..).zip(labels.iter().map(|&label| activation.target(label))).collect();
+                self.b.switch(first(), &cases, failure(&self.b, fault::BAD_TARGET));
+                self.b.switch_to(self.b.add_block());
+            }
+            Op::Call(ref call) => return self.call(call, &sources, &results),
+            Op::Return => self.end_with(Terminator::Jump(activation.epilogue.into())),
+            Op::Exit => self.end_with(Terminator::Exit),
+            Op::Trap => self.end_with(Terminator::Fail(fault::TRAP, instruction.span)),
+            Op::Sleep => self.sleep(),
+            Op::Nop => {}
+            Op::Barrier(barrier) => return self.barrier(barrier, &sources, &results),
+            Op::Warp { op, sync } => return self.warp(op, sync, &sources, &results),
+            Op::Matrix(op) => return self.matrix(op, &sources, &results),
+        }
+        Args::new()
+    }
+
+    fn flow_into(&self, block: Block) {
+        self.b.jump(block, &[]);
+        self.b.switch_to(block);
+    }
+
+    /// Ends the block. What follows is unreachable until the next label.
+    fn end_with(&self, terminator: Terminator) {
+        self.b.terminate(terminator);
+        self.b.switch_to(self.b.add_block());
+    }
+}
+
+/// A block that fails with this fault, at the current instruction.
+fn failure(b: &Builder, fault: u32) -> Block {
+    let block = b.add_cold_block();
+    b.function_mut()[block].terminator = Terminator::Fail(fault, b.span());
+    block
+}
+
+fn single(value: Value) -> Args {
+    Args::from_slice(&[value])
+}
+
+fn overwrites(instruction: &Instruction, operand: ptx::Operand) -> bool {
+    let (ptx::Value::Register(register) | ptx::Value::Not(register)) = operand.value else { return false };
+    instruction.results.iter().any(|result| result.register == Some(register))
+}

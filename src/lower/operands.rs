@@ -1,0 +1,72 @@
+//! Reads operands and writes registers.
+
+use super::{Activation, Lowering};
+use crate::ir::{Op, SlotData, Symbol, Type, Value};
+use crate::ptx::{self, Destination, Operand, Placement, RegisterId, VariableId};
+
+impl Lowering<'_, '_> {
+    pub(super) fn read(&mut self, activation: &Activation, operand: Operand) -> Value {
+        let bits = operand.ty.bits();
+        let register = |id: RegisterId| self.b.get(activation.registers[id]);
+        let whole = match operand.value {
+            ptx::Value::Register(id) if activation.function.registers[id].ty.bits() == bits => {
+                return register(id);
+            }
+            ptx::Value::Register(id) => register(id),
+            ptx::Value::RegisterPlus(id, offset) => self.b.add(self.fit(register(id), bits), offset),
+            ptx::Value::Not(id) => self.b.not(register(id)),
+            ptx::Value::Literal(literal) => self.b.constant(Type::holding(bits), literal),
+            ptx::Value::Special(special) => self.special(special),
+            ptx::Value::Address(variable, offset) => {
+                let address = self.address_of(variable);
+                self.b.add(self.fit(address, bits), offset)
+            }
+            ptx::Value::GenericAddress(variable, offset) => {
+                let address = self.address_of(variable);
+                self.b.add(self.to_generic(self.scope.module.variables[variable].space, address), offset)
+            }
+            ptx::Value::Function(function) => self.b.constant(Type::B64, function.address()),
+        };
+        self.fit(whole, bits)
+    }
+
+    /// Where `selector` is false, the register keeps its value.
+    pub(super) fn write(
+        &self,
+        activation: &Activation,
+        to: Destination,
+        value: Value,
+        selector: Option<Value>,
+    ) {
+        let Some(register) = to.register else { return };
+        let (b, variable) = (&self.b, activation.registers[register]);
+        let (bits, register_bits) = (to.ty.bits(), activation.function.registers[register].ty.bits());
+        let mut value = self.fit(value, bits);
+        if to.ty.is_signed() && register_bits > bits {
+            value = b.resize(b.extend_low(value, bits, true), Type::holding(register_bits), true);
+        }
+        value = self.fit(value, register_bits);
+        b.set(variable, selector.map_or(value, |selector| b.select(selector, value, b.get(variable))));
+    }
+
+    /// The low `bits` bits of a value, zero-extended in the narrowest type that holds them.
+    pub(super) fn fit(&self, value: Value, bits: u32) -> Value {
+        self.b.extend_low(self.b.resize(value, Type::holding(bits), false), bits, false)
+    }
+
+    /// The variable's address in its own space.
+    pub(super) fn address_of(&mut self, id: VariableId) -> Value {
+        let (b, variable) = (&self.b, &self.scope.module.variables[id]);
+        match variable.placement {
+            Placement::Loader => b.emit(Op::Symbol(Symbol::Global(id)), Type::B64, &[]),
+            Placement::Offset(offset) => b.literal(Type::B32, offset),
+            Placement::Kernel => b.literal(Type::B32, self.scope.shared[&id]),
+            Placement::Frame => {
+                let data =
+                    SlotData { size: variable.size.try_into().unwrap_or(u32::MAX), align: variable.align };
+                let slot = *self.slots.entry(id).or_insert_with(|| b.function_mut().slots.push(data));
+                b.emit(Op::Slot(slot), Type::B32, &[])
+            }
+        }
+    }
+}

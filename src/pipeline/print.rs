@@ -1,0 +1,122 @@
+//! The intermediate forms as text, and remarks on how kernels were vectorized.
+
+use super::{Pipeline, Settings};
+use crate::backend::Destination;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::lower::{Lowered, lower};
+use crate::ptx;
+use crate::regions::Region;
+use crate::source::Sources;
+use crate::span::Span;
+use crate::vectorize::{Remark, Vectorized};
+use ptxaot_runtime::abi::CutKind;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Ssa,
+    Regions,
+    Vector,
+    Clif,
+    Asm,
+    Remarks,
+}
+
+pub fn print(
+    module: &ptx::Module,
+    sources: &Sources,
+    settings: &Settings,
+    form: Form,
+) -> Result<String, Diagnostics> {
+    let pipeline = Pipeline::new(module, sources, settings, Destination::Object)?;
+    Ok(pipeline.each_kernel(|kernel| pipeline.print(kernel, form))?.concat())
+}
+
+impl Pipeline<'_> {
+    fn print(&self, kernel: &ptx::Kernel, form: Form) -> Result<String, Diagnostic> {
+        let source = &self.module.functions[kernel.function];
+        let Lowered { function, called } = lower(self.module, kernel)?;
+        if form == Form::Ssa {
+            return Ok(format!("kernel {}\n{function}\n", source.name));
+        }
+        let row_widths = self.row_widths(kernel, &function);
+        let regions = self.regions(kernel, function);
+        if form == Form::Regions {
+            return Ok(format!("kernel {}\n{regions}\n", source.name));
+        }
+        let versions = |region| self.vectorize(region, &row_widths);
+        if form == Form::Remarks {
+            let mut remarks = Vec::new();
+            for callee in called.iter().map(|&id| &self.module.functions[id]) {
+                let (kernel, name) = (&source.name, &callee.name);
+                let text = format!(
+                    "`{kernel}` takes the general form: `{name}` is recursive or too large to inline"
+                );
+                remarks.push((callee.span, text));
+            }
+            for (index, region) in regions.regions.iter().enumerate() {
+                remarks.extend(region_remarks(source, index, region, &versions(region)[0]));
+            }
+            return Ok(self.render(remarks));
+        }
+        let mut text = String::new();
+        for (index, region) in regions.regions.iter().enumerate() {
+            for Vectorized { function, .. } in versions(region) {
+                text += &format!("kernel {}, region {index}, {} lanes\n", source.name, function.lanes);
+                text += &match form {
+                    Form::Clif => self.backend.clif(&function),
+                    Form::Asm => {
+                        self.backend.assembly(&function).map_err(|problem| self.failure(kernel, &problem))?
+                    }
+                    _ => function.to_string(),
+                };
+                text.push('\n');
+            }
+        }
+        Ok(text)
+    }
+
+    fn render(&self, mut remarks: Vec<(Span, String)>) -> String {
+        remarks.sort();
+        remarks.dedup();
+        let line = |(span, text): (Span, String)| {
+            let at = self.sources.location(span);
+            format!("{}:{}:{}: remark: {text}\n", at.file, at.line, at.column)
+        };
+        remarks.into_iter().map(line).collect()
+    }
+}
+
+fn region_remarks(
+    kernel: &ptx::Function,
+    index: usize,
+    region: &Region,
+    version: &Vectorized,
+) -> Vec<(Span, String)> {
+    let (span, start) = match region.kind {
+        _ if index == 0 => (kernel.span, format!("the start of `{}`", kernel.name)),
+        CutKind::Join => (region.span, "this point, where threads wait for each other,".into()),
+        CutKind::Yield => (region.span, "this point, where polling threads let others run,".into()),
+        _ => (region.span, "this instruction".into()),
+    };
+    let width = match version.function.lanes {
+        1 => "one thread at a time".into(),
+        lanes => format!("{lanes} threads at a time"),
+    };
+    let explain = |&(span, remark): &(Span, Remark)| {
+        let text = match remark {
+            Remark::Strided(stride) => {
+                format!("gathered or scattered: neighbouring threads are {stride} bytes apart")
+            }
+            Remark::Tested => {
+                "a vector access if the addresses, tested at run time, are consecutive or equal".into()
+            }
+            Remark::Scattered => {
+                "gathered or scattered: the address is not a fixed step from thread to thread".into()
+            }
+        };
+        (span, text)
+    };
+    std::iter::once((span, format!("the region from {start} runs {width}")))
+        .chain(version.remarks.iter().map(explain))
+        .collect()
+}

@@ -1,0 +1,140 @@
+//! Cuts a kernel into regions, each of which takes a thread from one cut to the next.
+//!
+//! The program's own cuts are its barriers and warp operations. More are added where a thread must let
+//! others run ([`polling`]), where the lanes of a warp rely on running in step ([`conflicts`]), and where
+//! paths that have different cuts come together ([`joins`]). Every loop that has a cut passes one on each
+//! trip, so a region's loops are the kernel's loops that have none.
+
+mod conflicts;
+mod convergence;
+mod extract;
+mod joins;
+mod polling;
+mod saved;
+mod subnormals;
+
+use crate::ir::*;
+use crate::shapes::{Layout, Scope, Shapes};
+use crate::span::Span;
+use convergence::Convergence;
+use cranelift_entity::SecondaryMap;
+use ptxaot_runtime::abi::{CutKind, Operand};
+use rustc_hash::FxHashMap;
+
+/// A kernel as the scheduler sees it. A region has the index of the cut that it starts at.
+pub struct Regions {
+    pub regions: Vec<Region>,
+    pub frame_size: u32,
+    pub uniform_size: u32,
+}
+
+pub struct Region {
+    pub function: Function,
+    pub kind: CutKind,
+    pub span: Span,
+    pub operands: Vec<Operand>,
+    pub results: Vec<Operand>,
+    pub successors: Vec<u32>,
+    /// All the threads of one call end alike, so no arrivals need recording.
+    pub is_unanimous: bool,
+    pub flushes_subnormals: bool,
+    /// The likely stride of what some frame slots hold, by their offsets.
+    pub likely_strides: FxHashMap<i32, i64>,
+}
+
+pub struct Settings {
+    /// The threads of a warp run in lockstep, as before sm_70.
+    pub lockstep: bool,
+    /// The CPU can fuse a product and a sum, so no library call is needed for that.
+    pub has_fma: bool,
+}
+
+pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions {
+    polling::add_yields(&mut function);
+    let layout = Layout::normalize(&mut function);
+    let keeps_step = conflicts::separate_conflicts(&mut function, &layout, settings.lockstep);
+    let loop_joins = joins::add_joins(&mut function, &layout, keeps_step);
+
+    let kernel = CutKernel::new(function, &loop_joins);
+    let saved = saved::Saved::new(&kernel);
+    let region = |index| {
+        let mut region = extract::region(&kernel, &saved, index);
+        region.flushes_subnormals = subnormals::settle(&mut region.function, settings.has_fma);
+        region
+    };
+    Regions {
+        regions: (0..kernel.cuts.len()).map(region).collect(),
+        frame_size: saved.frame_size,
+        uniform_size: saved.uniform_size,
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Cut {
+    /// The [`Op::Meet`] that ends the block before `head`. The kernel's entry has none.
+    meet: Option<Value>,
+    head: Block,
+}
+
+/// A kernel whose cuts are all in place, and what is known of it.
+struct CutKernel {
+    function: Function,
+    layout: Layout,
+    /// In the order that the scheduler prefers them.
+    cuts: Vec<Cut>,
+    /// The index of the cut that ends each block.
+    ending: SecondaryMap<Block, Option<usize>>,
+    in_block: Shapes,
+    in_group: Shapes,
+    convergence: Convergence,
+}
+
+impl CutKernel {
+    fn new(mut function: Function, loop_joins: &[Value]) -> Self {
+        let splits = function.split_after(|op| matches!(op, Op::Meet { .. }));
+        let layout = Layout::normalize(&mut function);
+        let mut cuts: Vec<Cut> =
+            splits.into_iter().map(|(meet, head)| Cut { meet: Some(meet), head }).collect();
+        // A loop's own cut comes after the loop's other cuts, so that no thread overtakes another.
+        cuts.sort_by_cached_key(|cut| match layout.loops.around(cut.head).next() {
+            Some(header) if loop_joins.iter().any(|&join| Some(join) == cut.meet) => {
+                (layout.position(layout.latch(header)), 1)
+            }
+            _ => (layout.position(cut.head), 0),
+        });
+        cuts.insert(0, Cut { meet: None, head: function.entry });
+
+        let mut ending = SecondaryMap::new();
+        for (index, cut) in cuts.iter().enumerate() {
+            layout.cfg.predecessors(cut.head).for_each(|block| ending[block] = Some(index));
+        }
+        let in_block = Shapes::new(&function, &layout, Scope::Block);
+        let in_group = Shapes::new(&function, &layout, Scope::TYPICAL_GROUP);
+        let convergence = Convergence::new(&function, &layout, &in_block);
+        Self { function, layout, cuts, ending, in_block, in_group, convergence }
+    }
+
+    fn is_convergent(&self, index: usize) -> bool {
+        self.cuts[index].meet.is_none_or(|meet| self.convergence.is_convergent(meet))
+    }
+}
+
+/// A cut with no operands, in no block yet.
+fn plain_cut(function: &mut Function, kind: CutKind, span: Span) -> Value {
+    function.create(Op::Meet { kind, results: 0 }, Type::VOID, &[], span)
+}
+
+/// The position of the first instruction at or after the start of a block.
+fn span_near(function: &Function, layout: &Layout, block: Block) -> Span {
+    let onward = layout.order()[layout.position(block)..].iter().flat_map(|&block| &function[block].body);
+    onward.map(|&value| function[value].span).next().unwrap_or_default()
+}
+
+impl std::fmt::Display for Regions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        for (index, region) in self.regions.iter().enumerate() {
+            write!(f, "cut {index}: {:?}\n{}", region.kind, region.function)?;
+        }
+        Ok(())
+    }
+}

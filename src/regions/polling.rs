@@ -1,0 +1,93 @@
+//! Makes each loop that may be waiting for another thread yield.
+
+use super::{plain_cut, span_near};
+use crate::ir::*;
+use crate::ptx::Ordering;
+use crate::shapes::Layout;
+use cranelift_entity::SecondaryMap;
+use ptxaot_runtime::abi::{CutKind, RoutineId};
+use rustc_hash::FxHashSet;
+
+/// A loop with no other cut yields once in this many trips, so that one which only retries an atomic
+/// update, or reads volatile data, rarely leaves its region.
+const TRIPS_PER_YIELD: u32 = 32;
+
+pub fn add_yields(function: &mut Function) {
+    let layout = Layout::normalize(function);
+    let (uses, homes) = (function.use_counts(&layout.cfg), function.homes(&layout.cfg));
+    let mut polling = Vec::new();
+    for header in layout.headers() {
+        let blocks = layout.loop_blocks(header);
+        let mut instructions = blocks.iter().flat_map(|&block| &function[block].body);
+        if instructions.any(|&value| polls(function, &uses, value))
+            && !is_counted(function, &layout, &homes, header)
+        {
+            polling.push(header);
+        }
+    }
+    for &header in &polling {
+        let span = span_near(function, &layout, header);
+        let pause = plain_cut(function, CutKind::Yield, span);
+        let blocks = layout.loop_blocks(header);
+        if blocks[1..].iter().any(|block| polling.contains(block))
+            || blocks.iter().any(|&block| function.has_cut(block))
+        {
+            function[layout.latch(header)].body.push(pause);
+        } else {
+            yield_now_and_then(function, &layout, header, pause);
+        }
+    }
+}
+
+fn polls(function: &Function, uses: &SecondaryMap<Value, u32>, value: Value) -> bool {
+    match function[value].op {
+        Op::Load(access) => access.ordering != Ordering::Weak,
+        Op::Atomic(..) => uses[value] > 0,
+        Op::Routine { id, .. } => matches!(id, RoutineId::Clock | RoutineId::CompareAndSwap128),
+        Op::Fence => true,
+        _ => false,
+    }
+}
+
+/// Whether the trip on which a loop ends is settled when it starts, whatever it then reads.
+fn is_counted(function: &Function, layout: &Layout, homes: &Homes, header: Block) -> bool {
+    let back = layout.loop_edges(header).1;
+    let mut inputs = Vec::new();
+    for (from, _) in layout.exits(function, header) {
+        if !layout.cfg.dominates(from, back.from) {
+            return false;
+        }
+        inputs.extend(function[from].terminator.operand());
+    }
+    let mut seen = FxHashSet::default();
+    while let Some(value) = inputs.pop() {
+        if !seen.insert(value) || homes[value].is_none_or(|home| !layout.loops.contains(header, home)) {
+            continue;
+        }
+        match function[header].params.iter().position(|&param| param == value) {
+            Some(index) => inputs.push(function.edge(back).args[index]),
+            None if function[value].op.is_pure() => inputs.extend_from_slice(&function[value].args),
+            None => return false,
+        }
+    }
+    !seen.is_empty()
+}
+
+/// Wraps the loop in an outer one, which yields whenever the inner one has used up its trips.
+fn yield_now_and_then(function: &mut Function, layout: &Layout, header: Block, pause: Value) {
+    let (entry, back) = layout.loop_edges(header);
+    let outer = function.funnel(&[entry]);
+    let budget = function.constant(Type::B32, TRIPS_PER_YIELD.into());
+    function.edge_mut(Incoming { from: outer, index: 0 }).args.push(budget);
+    let mut args = function.edge(back).args.clone();
+
+    let b = Builder::new(function);
+    let (trips_left, rest) = (b.add_param(header, Type::B32), b.add_cold_block());
+    b.function_mut()[rest].body.push(pause);
+    b.switch_to(rest);
+    b.jump(outer, &args);
+    b.switch_to(back.from);
+    let trips_left = b.sub(trips_left, 1);
+    args.push(trips_left);
+    b.branch(b.ne(trips_left, 0), Edge { target: header, args }, rest);
+}

@@ -1,0 +1,147 @@
+//! The order in which a group of lanes visits blocks.
+//!
+//! Only back edges lead backward. The blocks of a loop are adjacent, and end with its one latch. The
+//! blocks that a block dominates follow it, so skipping it skips every use of its values. A value
+//! leaves its loop only as the argument of an edge.
+
+use crate::ir::*;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
+
+pub struct Layout {
+    pub cfg: Cfg,
+    pub loops: Loops,
+    order: Vec<Block>,
+    positions: SecondaryMap<Block, usize>,
+}
+
+impl Layout {
+    /// Brings the function into the form that the order needs.
+    pub fn normalize(function: &mut Function) -> Self {
+        for &block in Cfg::new(function).order() {
+            if matches!(function[block].terminator.edges(), [yes, no] if yes.target == no.target) {
+                function.split_edge(block, 0);
+            }
+        }
+        function.simplify_loops();
+        let cfg = Cfg::new(function);
+        let mut layout =
+            Self { loops: Loops::new(&cfg), cfg, order: Vec::new(), positions: SecondaryMap::new() };
+        layout.arrange(function.entry);
+        layout.close_loops(function);
+        function.verify("normalization");
+        layout
+    }
+
+    pub fn order(&self) -> &[Block] {
+        &self.order
+    }
+
+    pub fn position(&self, block: Block) -> usize {
+        self.positions[block]
+    }
+
+    pub fn headers(&self) -> impl DoubleEndedIterator<Item = Block> {
+        self.order.iter().copied().filter(|&block| self.loops.is_header(block))
+    }
+
+    /// The edge into a loop, and its back edge.
+    pub fn loop_edges(&self, header: Block) -> (Incoming, Incoming) {
+        let &[entry, back] = self.cfg.incoming(header) else { unreachable!("loops are simplified") };
+        (entry, back)
+    }
+
+    pub fn latch(&self, header: Block) -> Block {
+        self.loop_edges(header).1.from
+    }
+
+    pub fn loop_blocks(&self, header: Block) -> &[Block] {
+        &self.order[self.position(header)..=self.position(self.latch(header))]
+    }
+
+    /// The edges that leave a loop.
+    pub fn exits(&self, function: &Function, header: Block) -> impl Iterator<Item = (Block, Block)> {
+        let end = self.position(self.latch(header));
+        let edges = |&from: &Block| function[from].terminator.successors().map(move |to| (from, to));
+        self.loop_blocks(header).iter().flat_map(edges).filter(move |&(_, to)| self.position(to) > end)
+    }
+
+    /// The predecessors by edges that lead forward.
+    pub fn sources(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.cfg.predecessors(block).filter(move |&from| self.position(from) < self.position(block))
+    }
+
+    /// The nearest dominator outside every loop that the block is outside of, or the header of the
+    /// outermost loop between them.
+    fn parent(&self, block: Block) -> Option<Block> {
+        let dominator = self.cfg.dominator(block)?;
+        Some(self.loops.left(dominator, block).last().unwrap_or(dominator))
+    }
+
+    /// A dominator whose every lane comes to this block, and which has all of this block's lanes.
+    pub fn fork_of(&self, function: &Function, block: Block) -> Option<Block> {
+        let mut fork = self.parent(block)?;
+        if self.loops.is_header(fork) && !self.loops.contains(fork, block) {
+            fork = self.loop_edges(fork).0.from;
+        }
+        let end = self.position(block);
+        let stays = |&between: &Block| match &function[between].terminator {
+            Terminator::Exit | Terminator::Wait(_) => false,
+            terminator => terminator.successors().all(|next| self.position(next) <= end),
+        };
+        self.order[self.position(fork)..end].iter().all(stays).then_some(fork)
+    }
+
+    fn arrange(&mut self, entry: Block) {
+        let mut children = SecondaryMap::<Block, Vec<Block>>::new();
+        for &block in self.cfg.order() {
+            self.parent(block).inspect(|&parent| children[parent].push(block));
+        }
+        let mut stack = vec![entry];
+        while let Some(block) = stack.pop() {
+            self.positions[block] = self.order.len();
+            self.order.push(block);
+            let mut next = std::mem::take(&mut children[block]);
+            // Short arms go first, so that few masks wait at a time.
+            next.sort_by_key(|&child| {
+                let is_short = children[child].is_empty() && self.cfg.predecessors(child).eq([block]);
+                (self.loops.left(block, child).next().is_some(), !is_short)
+            });
+            stack.extend(next.into_iter().rev());
+        }
+    }
+
+    /// Passes each value that is used after its loop through parameters of the loop's exits.
+    fn close_loops(&self, function: &mut Function) {
+        let homes = function.homes(&self.cfg);
+        let mut escapes = Vec::new();
+        for &block in &self.order {
+            for (value, home) in function.uses(block).filter_map(|value| Some((value, homes[value]?))) {
+                escapes.extend(self.loops.left(home, block).map(|header| (header, value)));
+            }
+        }
+        escapes.sort_unstable();
+        escapes.dedup();
+        let variables = function.variables_for(escapes.iter().map(|&(_, value)| value));
+        let mut seen = FxHashSet::default();
+        let mut assignments = Vec::new();
+        for group in escapes.chunk_by(|a, b| a.0 == b.0) {
+            let exits: Vec<Block> = self.exits(function, group[0].0).map(|(_, to)| to).collect();
+            for (exit, &(_, value)) in
+                exits.iter().flat_map(|&exit| group.iter().map(move |escape| (exit, escape)))
+            {
+                let reaches = homes[value].is_some_and(|home| home != exit && self.cfg.dominates(home, exit));
+                if reaches && seen.insert((exit, value)) {
+                    let param = function.add_param(exit, function[value].ty);
+                    self.cfg.incoming(exit).iter().for_each(|&edge| function.edge_mut(edge).args.push(value));
+                    assignments.push((exit, function.assignment(variables[&value], param)));
+                }
+            }
+        }
+        if !variables.is_empty() {
+            function.demote(&variables);
+            assignments.into_iter().for_each(|(exit, assignment)| function[exit].body.insert(0, assignment));
+            function.promote_variables();
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! Loads, stores and atomics under a mask.
+//!
+//! Each access has a fast form for the usual case, behind scalar tests, and a general one out of line.
+//! Accesses to adjacent elements become the fields of one, which moves them together and transposes.
+
+use super::address::{Address, Linear};
+use super::{Remark, Vectorizer};
+use crate::ir::*;
+use crate::ptx::Ordering;
+use crate::shapes::Shape;
+use ptxaot_runtime::abi::PADDING;
+
+/// No memory is mapped in smaller pieces.
+const PAGE_SIZE: i64 = 4096;
+
+const MAX_FIELD_BYTES: i32 = 32;
+
+/// How far ahead the other fields of a load are sought.
+const LOOKAHEAD: usize = 64;
+
+impl Vectorizer<'_, '_> {
+    /// Emits the load that `rest` starts with, and any later ones that can join it.
+    pub(super) fn loads(&mut self, rest: &[Value]) {
+        let value = rest[0];
+        if self.values[value].is_some() {
+            return;
+        }
+        let (access, pointer) = self.access(value);
+        if access.space == Space::Uniforms {
+            self.values[value] = Some(self.group.saved_uniform(&self.b, access));
+            return;
+        }
+        let address = self.address(access, pointer);
+        if self.shapes.is_uniform(value) {
+            let is_always_safe = access.space.is_read_only() && self.source.is_literal(pointer);
+            let space = if is_always_safe { Space::Runtime } else { access.space };
+            self.values[value] = Some(self.b.load(Access { space, ..access }, address.base));
+            return;
+        }
+        let fields = if self.has_fields(access, address) { self.adjacent_loads(rest) } else { vec![value] };
+        let access = self.access(fields[0]).0;
+        self.remark(access, address, fields.len());
+        for (field, loaded) in fields.iter().zip(self.load(access, address, fields.len())) {
+            self.values[*field] = Some(loaded);
+        }
+    }
+
+    /// Emits the store that `rest` starts with, and any later ones that can join it. Returns how many
+    /// instructions that covered.
+    pub(super) fn stores(&mut self, rest: &[Value]) -> usize {
+        let (access, pointer) = self.access(rest[0]);
+        let address = self.address(access, pointer);
+        let (bytes, is_save) = (access.element.bytes() as i32, access.space == Space::Frame);
+        let (mut stores, mut covered) = (vec![rest[0]], 1);
+        for (index, &next) in rest.iter().enumerate().skip(1) {
+            let size = bytes * stores.len() as i32;
+            let joins = match self.source[next].op {
+                Op::Store(other) if is_save => other.space == Space::Frame,
+                Op::Store(other) if self.has_fields(access, address) && size < MAX_FIELD_BYTES => {
+                    other == Access { offset: access.offset + size, ..access }
+                        && self.access(next).1 == pointer
+                }
+                op if op.is_pure() && op.access().is_none() && index < covered + LOOKAHEAD => continue,
+                _ => false,
+            };
+            if !joins {
+                break;
+            }
+            stores.push(next);
+            covered = index + 1;
+        }
+        for &between in rest[..covered].iter().filter(|&&value| self.source[value].op.is_pure()) {
+            self.values[between] = Some(self.instruction(between));
+        }
+        if is_save && self.lanes > 1 {
+            self.save(&stores);
+        } else if is_save {
+            stores
+                .iter()
+                .for_each(|&store| self.store(self.access(store).0, self.slot(store), &[self.stored(store)]));
+        } else {
+            self.remark(access, address, stores.len());
+            self.store(access, address, &stores.iter().map(|&store| self.stored(store)).collect::<Args>());
+        }
+        covered
+    }
+
+    pub(super) fn atomic(&self, op: Atomic, access: Access, ty: Type, args: &[Value]) -> Value {
+        let pointers = self.pointers(self.address(access, args[0]));
+        let args = std::iter::once(pointers).chain(args[1..].iter().map(|&arg| self.scalar_or_vector(arg)));
+        if self.lanes == 1 {
+            self.b.emit(Op::Atomic(op, access), ty, &args.collect::<Args>())
+        } else {
+            self.each_lane(LaneOp::Atomic(op, access), ty, args)
+        }
+    }
+
+    fn access(&self, value: Value) -> (Access, Value) {
+        let Instruction { op, args, .. } = &self.source[value];
+        (op.access().expect("the instruction accesses memory"), args[0])
+    }
+
+    fn stored(&self, store: Value) -> Value {
+        self.source[store].args[1]
+    }
+
+    fn slot(&self, save: Value) -> Address {
+        let (access, pointer) = self.access(save);
+        self.address(access, pointer)
+    }
+
+    fn has_fields(&self, access: Access, address: Address) -> bool {
+        let bytes = i64::from(access.element.bytes());
+        let is_dense = self.expected_stride(address) == Some(bytes);
+        self.lanes > 1 && bytes >= 4 && access.ordering == Ordering::Weak && !is_dense
+    }
+
+    /// The loads of adjacent elements that include the first of `rest`, by address.
+    fn adjacent_loads(&self, rest: &[Value]) -> Vec<Value> {
+        let (access, pointer) = self.access(rest[0]);
+        let bytes = access.element.bytes() as i32;
+        let nearby =
+            || rest.iter().copied().take(LOOKAHEAD).take_while(|&value| !self.source[value].op.has_effect());
+        let at = |offset: i32| {
+            let op = Op::Load(Access { offset, ..access });
+            nearby().find(|&value| {
+                self.source[value].op == op && self.access(value).1 == pointer && self.values[value].is_none()
+            })
+        };
+        let limit = (MAX_FIELD_BYTES / bytes) as usize;
+        let mut fields: Vec<Value> =
+            (1..).map_while(|step| at(access.offset - step * bytes)).take(limit - 1).collect();
+        fields.reverse();
+        fields.extend((0..).map_while(|step| at(access.offset + step * bytes)).take(limit - fields.len()));
+        fields
+    }
+
+    fn load(&self, access: Access, address: Address, fields: usize) -> Vec<Value> {
+        let b = &self.b;
+        if access.ordering == Ordering::Acquire {
+            return vec![self.each_lane(
+                LaneOp::Load(access),
+                access.element.into(),
+                [self.pointers(address)],
+            )];
+        }
+        let general = || match address.index {
+            Some(index) if address.stride == 0 && !self.shapes[index.value].is_strided() => {
+                self.gather(access, address, fields)
+            }
+            _ => self.load_lanes(access, address, fields, self.index_vector(address), self.mask),
+        };
+        let Some(Linear { address: linear, guards }) = self.linear(address) else { return general() };
+        let bytes = access.element.bytes() as i32;
+        let unmasked = || match linear.stride {
+            0 => {
+                let field = |index: i32| {
+                    b.load(Access { offset: access.offset + index * bytes, ..access }, linear.base)
+                };
+                (0..fields as i32).map(|index| self.spread(field(index), 0)).collect()
+            }
+            _ => self.load_lanes(access, linear, fields, b.nothing(), b.nothing()),
+        };
+        let reach = linear.stride * i64::from(self.lanes - 1) + i64::from(bytes) * fields as i64;
+        let decide = |usual, rare| {
+            guards.iter().for_each(|&guard| b.leave_unless(guard, rare));
+            if linear.stride == 0 || self.is_padded(access, linear) {
+                return b.jump(usual, &[]);
+            }
+            b.leave_if(self.is_full(), usual);
+            if linear.stride < 0 || reach > PAGE_SIZE / 4 {
+                return b.jump(rare, &[]);
+            }
+            // Inactive lanes may read what lies in the same page as an active lane's element.
+            b.function_mut()[b.block()].cold = true;
+            let in_page = b.and(b.add(linear.base, access.offset), PAGE_SIZE - 1);
+            b.branch(b.compare(Condition::LeUnsigned, in_page, PAGE_SIZE - reach), usual, rare);
+        };
+        b.choose(decide, unmasked, general)
+    }
+
+    /// Inactive lanes repeat an active lane's load, which costs less than a loop over the mask.
+    fn gather(&self, access: Access, address: Address, fields: usize) -> Vec<Value> {
+        let (b, index) = (&self.b, self.index_vector(address));
+        let patched = || {
+            let safe = self.extract(index, b.unary(Unary::TrailingZeros, self.mask));
+            vec![self.blend(self.mask, index, self.spread(safe, 0))]
+        };
+        let index = b.usually(self.is_full(), || vec![index], patched)[0];
+        self.load_lanes(access, address, fields, index, b.nothing())
+    }
+
+    fn load_lanes(
+        &self,
+        access: Access,
+        address: Address,
+        fields: usize,
+        index: Value,
+        mask: Value,
+    ) -> Vec<Value> {
+        let load = self.b.emit(
+            Op::LoadLanes(address.lanes(access, fields)),
+            Type::VOID,
+            &[address.base, index, mask],
+        );
+        (0..fields as u16)
+            .map(|field| self.b.emit(Op::Output(field), Type::from(access.element).vector(), &[load]))
+            .collect()
+    }
+
+    /// `values` are those of the source.
+    fn store(&self, access: Access, address: Address, values: &[Value]) {
+        let b = &self.b;
+        if self.lanes == 1 || (address.index.is_none() && address.stride == 0) {
+            let last_lane = || b.xor(b.unary(Unary::LeadingZeros, self.mask), 31);
+            for (field, &value) in (0..).zip(values) {
+                let offset = access.offset + field * access.element.bytes() as i32;
+                let value = if self.shapes.is_uniform(value) {
+                    self.form(value)
+                } else {
+                    self.extract(self.vector(value), last_lane())
+                };
+                b.store(Access { offset, ..access }, address.base, value);
+            }
+            return;
+        }
+        let vectors = || values.iter().map(|&value| self.vector(value)).collect::<Vec<_>>();
+        if access.ordering == Ordering::Release {
+            self.each_lane(LaneOp::Store(access), Type::VOID, [self.pointers(address), vectors()[0]]);
+            return;
+        }
+        let linear = self.linear(address).filter(|linear| linear.address.stride != 0);
+        let Linear { address: usual, guards } = linear.unwrap_or(Linear { address, guards: Vec::new() });
+        let is_dense = address.index.is_none()
+            && address.stride == i64::from(access.element.bytes()) * values.len() as i64;
+        let decide = |full, rare| {
+            guards.iter().for_each(|&guard| b.leave_unless(guard, rare));
+            b.branch(self.is_full(), full, rare);
+        };
+        let full = || self.store_lanes(access, usual, b.nothing(), vectors());
+        let partial = || match is_dense && self.is_padded(access, address) {
+            true => self.store_blended(access, address, vectors()),
+            false => self.store_lanes(access, address, self.mask, vectors()),
+        };
+        b.choose(decide, full, partial);
+    }
+
+    /// Stores into the warp's frame, with one test of the mask for all.
+    fn save(&self, saves: &[Value]) {
+        let each = || {
+            saves
+                .iter()
+                .map(|&save| (self.access(save).0, self.slot(save), vec![self.vector(self.stored(save))]))
+        };
+        let full = || {
+            each()
+                .flat_map(|(access, slot, value)| self.store_lanes(access, slot, self.b.nothing(), value))
+                .collect()
+        };
+        let partial =
+            || each().flat_map(|(access, slot, value)| self.store_blended(access, slot, value)).collect();
+        self.b.usually(self.is_full(), full, partial);
+    }
+
+    /// Writes inactive lanes back unchanged, which only memory that no other worker touches allows.
+    fn store_blended(&self, access: Access, address: Address, values: Vec<Value>) -> Vec<Value> {
+        let nothing = self.b.nothing();
+        let old = self.load_lanes(access, address, values.len(), nothing, nothing);
+        let blended = values.into_iter().zip(old).map(|(new, old)| self.blend(self.mask, new, old)).collect();
+        self.store_lanes(access, address, nothing, blended)
+    }
+
+    /// Gives no values, as an arm of [`Builder::choose`].
+    fn store_lanes(&self, access: Access, address: Address, mask: Value, values: Vec<Value>) -> Vec<Value> {
+        let op = Op::StoreLanes(address.lanes(access, values.len()));
+        self.b.emit(
+            op,
+            Type::VOID,
+            &[&[address.base, self.index_vector(address), mask], &values[..]].concat(),
+        );
+        Vec::new()
+    }
+
+    /// Whether all lanes lie in memory that belongs to the block, given that one does.
+    fn is_padded(&self, access: Access, linear: Address) -> bool {
+        matches!(access.space, Space::Shared | Space::Frame)
+            && linear.stride.abs() * i64::from(self.lanes) <= PADDING as i64
+    }
+
+    fn remark(&mut self, access: Access, address: Address, fields: usize) {
+        let size = i64::from(access.element.bytes()) * fields as i64;
+        let remark =
+            match (self.expected_stride(address), address.index.map(|index| self.shapes[index.value])) {
+                _ if self.lanes == 1 => return,
+                (None, _) => Remark::Scattered,
+                (Some(stride), _) if stride != 0 && stride != size => Remark::Strided(stride),
+                (_, Some(Shape::Likely(_))) => Remark::Tested,
+                _ => return,
+            };
+        self.remarks.push((self.b.span(), remark));
+    }
+}

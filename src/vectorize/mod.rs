@@ -1,0 +1,226 @@
+//! Turns a region into the loop over lane groups that the runtime calls.
+//!
+//! A strided value is kept as its scalar base, and any other as a vector. The active lanes are a scalar
+//! mask of bits. Arithmetic ignores it, as nothing traps; memory accesses and merges obey it. No block
+//! runs with an empty mask.
+
+mod address;
+mod cost;
+mod flow;
+mod group;
+mod memory;
+mod predicates;
+
+use crate::ir::*;
+use crate::opt;
+use crate::regions::Region;
+use crate::shapes::{Layout, Scope, Shape, Shapes};
+use crate::span::Span;
+use cranelift_entity::SecondaryMap;
+use group::Group;
+use ptxaot_runtime::abi::WARP_SIZE;
+
+/// The most instructions, times registers per value, for which a wider version is worth its compile time.
+const MAX_WIDENED_SIZE: usize = 6000;
+
+/// What the vectorizer knows of the target.
+#[derive(Clone, Copy)]
+pub struct Machine {
+    pub register_bits: u32,
+    pub registers: u32,
+}
+
+impl Machine {
+    /// The 32-bit lanes of one register.
+    pub fn lanes(self) -> u32 {
+        self.register_bits / 32
+    }
+}
+
+pub struct Vectorized {
+    pub function: Function,
+    pub remarks: Vec<(Span, Remark)>,
+}
+
+/// Why an access is not one plain vector instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remark {
+    /// Neighbouring threads are this many bytes apart.
+    Strided(i64),
+    /// The addresses are compared at run time, and probably turn out contiguous or equal.
+    Tested,
+    /// The addresses follow no known pattern.
+    Scattered,
+}
+
+/// A region that is ready to be vectorized at any width.
+pub struct Prepared<'a> {
+    region: &'a Region,
+    source: Function,
+    layout: Layout,
+    line: &'a (dyn Fn(Span) -> u32 + Sync),
+}
+
+impl<'a> Prepared<'a> {
+    pub fn new(region: &'a Region, line: &'a (dyn Fn(Span) -> u32 + Sync)) -> Self {
+        let mut source = region.function.clone();
+        Self { region, layout: Layout::normalize(&mut source), source, line }
+    }
+
+    /// The version that should be fastest, of those with at most `max_lanes` lanes.
+    pub fn best(&self, machine: Machine, max_lanes: u32) -> Vectorized {
+        let size = self.source.instructions(&self.layout.cfg).count();
+        let widths = (0..).map(|doublings| machine.lanes() << doublings).take_while(|&lanes| {
+            let is_affordable =
+                lanes == machine.lanes() || size * (lanes / machine.lanes()) as usize <= MAX_WIDENED_SIZE;
+            lanes <= max_lanes.min(WARP_SIZE) && is_affordable
+        });
+        let candidates = std::iter::once(1).chain(widths).map(|lanes| {
+            let (vectorized, diverges) = self.at_width(lanes);
+            (cost::per_thread(&vectorized.function, machine, diverges), vectorized)
+        });
+        candidates.min_by(|a, b| a.0.total_cmp(&b.0)).expect("one lane is always a candidate").1
+    }
+
+    /// Also tells whether lanes may leave some loop at different trips.
+    fn at_width(&self, lanes: u32) -> (Vectorized, bool) {
+        let Self { region, source, layout, line } = self;
+        let shapes = Shapes::new(source, layout, Scope::Group { lanes, saved: Some(&region.likely_strides) });
+        let mut function = Function::new(lanes);
+        let b = Builder::new(&mut function);
+        let group = Group::open(&b, source.local_size);
+        let mut vectorizer = Vectorizer {
+            mask: group.mask(&b),
+            b,
+            region,
+            source,
+            layout,
+            shapes: &shapes,
+            line,
+            lanes,
+            group,
+            values: SecondaryMap::new(),
+            remarks: Vec::new(),
+        };
+        vectorizer.run();
+        let remarks = std::mem::take(&mut vectorizer.remarks);
+        drop(vectorizer);
+        function.promote_variables();
+        function.verify("vectorization");
+        opt::simplify(&mut function);
+        opt::hoist_invariants(&mut function);
+        opt::simplify(&mut function);
+        let diverges =
+            layout.headers().any(|header| shapes.waiting_exits(source, layout, header).next().is_some());
+        (Vectorized { function, remarks }, diverges)
+    }
+}
+
+struct Vectorizer<'a, 'f> {
+    b: Builder<'f>,
+    region: &'a Region,
+    source: &'a Function,
+    layout: &'a Layout,
+    shapes: &'a Shapes,
+    line: &'a dyn Fn(Span) -> u32,
+    lanes: u32,
+    group: Group,
+    /// The lanes that run the current block.
+    mask: Value,
+    /// The base or the vector of each value of the source.
+    values: SecondaryMap<Value, Option<Value>>,
+    remarks: Vec<(Span, Remark)>,
+}
+
+impl Vectorizer<'_, '_> {
+    fn body(&mut self, block: Block) {
+        let mut rest = &self.source[block].body[..];
+        while let Some(&value) = rest.first() {
+            self.b.set_span(self.source[value].span);
+            let done = match self.source[value].op {
+                Op::Store(_) => self.stores(rest),
+                Op::Load(_) => {
+                    self.loads(rest);
+                    1
+                }
+                _ => {
+                    self.values[value] = Some(self.instruction(value));
+                    1
+                }
+            };
+            rest = &rest[done..];
+        }
+    }
+
+    /// Anything but a load or a store.
+    fn instruction(&self, value: Value) -> Value {
+        let (b, &Instruction { op, ty, ref args, .. }) = (&self.b, &self.source[value]);
+        let is_scalar = self.shapes[value].is_strided();
+        match op {
+            Op::Input(input) => self.group.input(b, input, ty),
+            Op::Atomic(atomic, access) => self.atomic(atomic, access, ty, args),
+            Op::Routine { id, pure } if !is_scalar => self.each_lane(
+                LaneOp::Routine { id, pure },
+                ty,
+                args.iter().map(|&arg| self.scalar_or_vector(arg)),
+            ),
+            _ if is_scalar => b.emit(op, ty, &args.iter().map(|&arg| self.form(arg)).collect::<Args>()),
+            _ => {
+                let may_be_scalar = |index: usize| match op {
+                    Op::Select => index == 0,
+                    Op::Binary(op) => op.is_shift() && index == 1,
+                    _ => false,
+                };
+                let arg = |(index, &arg)| {
+                    if may_be_scalar(index) { self.scalar_or_vector(arg) } else { self.vector(arg) }
+                };
+                b.emit(op, ty.vector(), &args.iter().enumerate().map(arg).collect::<Args>())
+            }
+        }
+    }
+
+    fn each_lane(&self, op: LaneOp, ty: Type, args: impl IntoIterator<Item = Value>) -> Value {
+        let args: Args = std::iter::once(self.mask).chain(args).collect();
+        self.b.emit(Op::EachLane(op), if ty == Type::VOID { ty } else { ty.vector() }, &args)
+    }
+
+    /// The base of a strided value, or the vector of any other.
+    fn form(&self, value: Value) -> Value {
+        self.values[value].unwrap_or_else(|| self.b.function_mut().copy_literal(&self.source[value]))
+    }
+
+    fn vector(&self, value: Value) -> Value {
+        match self.shapes[value] {
+            Shape::Strided(stride) => self.spread(self.form(value), stride),
+            _ => self.form(value),
+        }
+    }
+
+    fn scalar_or_vector(&self, value: Value) -> Value {
+        if self.shapes.is_uniform(value) { self.form(value) } else { self.vector(value) }
+    }
+
+    /// The vector with this base and stride.
+    fn spread(&self, base: Value, stride: i64) -> Value {
+        let (b, ty) = (&self.b, self.b.ty(base).vector());
+        let splat = b.emit(Op::Splat, ty, &[base]);
+        if stride == 0 { splat } else { b.add(splat, b.emit(Op::Ramp(stride), ty, &[])) }
+    }
+
+    fn extract(&self, vector: Value, lane: Value) -> Value {
+        self.b.emit(Op::Extract, self.b.ty(vector).scalar(), &[vector, lane])
+    }
+
+    fn all_lanes(&self) -> u64 {
+        low_bits(self.lanes)
+    }
+
+    fn is_full(&self) -> Value {
+        self.b.eq(self.mask, self.all_lanes())
+    }
+
+    /// `new` in the lanes of the mask, and `old` in the others.
+    fn blend(&self, mask: Value, new: Value, old: Value) -> Value {
+        self.b.select(self.b.emit(Op::FromBits, Type::PRED.vector(), &[mask]), new, old)
+    }
+}
