@@ -116,6 +116,7 @@ fn common_warpgroup(op: Operation, format: Format) -> Operation {
 }
 
 /// Like `array::from_fn`, but sure to be inlined, and so to be compiled for the caller's instruction set.
+/// That holds for `element` only while it is small, so it should have no loop of its own.
 #[inline(always)]
 fn fill<T: Copy + Default, const N: usize>(element: impl Fn(usize) -> T) -> [T; N] {
     let mut array = [T::default(); N];

@@ -32,7 +32,7 @@ fn by_columns<const TILES: usize>(vectors: impl Vectors, ops: impl TileOps, op: 
             let sums = multiply(vectors, fill(|line| a.row(8 * row + line)), b);
             for tile in 0..TILES {
                 let number = (group * TILES + tile) * op.rows + row;
-                sources.c.add(ops, op, warp, number, &fill(|row| sums[row][tile]));
+                sources.c.add(ops, op, warp, number, &sums, tile);
             }
         }
     }
@@ -51,11 +51,14 @@ fn multiply<V: Vectors, const TILES: usize>(
     let mut rows = [[[0.0; 8]; TILES]; 8];
     for strip in 0..8 / height {
         let mut sums = [[vectors.splat(0.0); MAX_WIDTH]; 8];
-        for (k, b) in b[..a[0].len()].iter().enumerate() {
-            for (row, sums) in sums[..height].iter_mut().enumerate() {
-                let left = vectors.splat(a[strip * height + row][k]);
-                for (index, sum) in sums[..width].iter_mut().enumerate() {
-                    *sum = vectors.multiply_add(left, vectors.load(b.as_flattened(), index), *sum);
+        // K is a multiple of four. Saying so unrolls the loop.
+        for (quad, b) in b.as_chunks::<4>().0.iter().enumerate() {
+            for (k, b) in b.iter().enumerate() {
+                for (row, sums) in sums[..height].iter_mut().enumerate() {
+                    let left = vectors.splat(a[strip * height + row].as_chunks::<4>().0[quad][k]);
+                    for (index, sum) in sums[..width].iter_mut().enumerate() {
+                        *sum = vectors.multiply_add(left, vectors.load(b.as_flattened(), index), *sum);
+                    }
                 }
             }
         }

@@ -3,7 +3,7 @@
 use super::isa::TileOps;
 use super::memory::{gather, line_at};
 use super::warp::{Spare, Warp};
-use super::widen::widen_halves;
+use super::widen::{RowOfB, widen_halves};
 use super::{Action, Format, Line, Operation, Plane, Tile, accumulator_width, fill, flag};
 
 /// A or B.
@@ -135,22 +135,41 @@ impl Accumulator {
         if self.added { warp.read(self.first + index, spare) } else { &[0; _] }
     }
 
-    /// Adds sums to a tile of C, and writes that of D. Each row has its even columns and then its odd ones.
+    /// Adds sums to a tile of C, and writes that of D. A row has its even columns and then its odd ones.
     #[inline(always)]
-    pub fn add(self, ops: impl TileOps, op: Operation, warp: &Warp<'_>, tile: usize, rows: &[[f32; 8]; 8]) {
-        let mut sums: [Plane; 2] = fill(|odd| fill(|lane| rows[lane / 4][4 * odd + lane % 4]));
-        if op.d == Format::S32 {
-            for (index, sums) in (2 * tile..).zip(&sums) {
-                // SAFETY: a sum of products of small integers is in range.
-                self.add_integers(op, warp, index, &fill(|lane| unsafe { sums[lane].to_int_unchecked() }));
+    pub fn add<const TILES: usize>(
+        self,
+        ops: impl TileOps,
+        op: Operation,
+        warp: &Warp<'_>,
+        tile: usize,
+        rows: &[RowOfB<TILES>; 8],
+        part: usize,
+    ) {
+        let sum = |odd: usize, lane: usize| rows[lane / 4][part][4 * odd + lane % 4];
+        if op.c == Format::F32 && op.d == Format::F32 && !op.has(flag::NEGATE | flag::SATURATE) {
+            let spare = &mut Spare::uninit();
+            for odd in 0..2 {
+                let c = self.read(warp, 2 * tile + odd, spare);
+                warp.write(2 * tile + odd, fill(|lane| (sum(odd, lane) + f32::from_bits(c[lane])).to_bits()));
             }
-            return;
+        } else if op.d == Format::S32 {
+            for odd in 0..2 {
+                // SAFETY: a sum of products of small integers is in range.
+                let sums = fill(|lane| unsafe { sum(odd, lane).to_int_unchecked() });
+                self.add_integers(op, warp, 2 * tile + odd, &sums);
+            }
+        } else {
+            let mut d = self.floats(ops, op, warp, tile);
+            for (odd, d) in d.iter_mut().enumerate() {
+                let mut sums: Plane = fill(|lane| sum(odd, lane));
+                if op.has(flag::NEGATE) {
+                    sums = fill(|lane| 0.0 - sums[lane]);
+                }
+                *d = fill(|lane| sums[lane] + d[lane]);
+            }
+            write_floats(ops, op, warp, tile, d);
         }
-        if op.has(flag::NEGATE) {
-            sums = fill(|odd| fill(|lane| 0.0 - sums[odd][lane]));
-        }
-        let c = self.floats(ops, op, warp, tile);
-        write_floats(ops, op, warp, tile, fill(|odd| fill(|lane| sums[odd][lane] + c[odd][lane])));
     }
 
     #[inline(always)]
@@ -170,10 +189,13 @@ impl Accumulator {
         let [spare, other_spare] = &mut [Spare::uninit(); 2];
         if op.c == Format::F16 {
             let rows = widen_halves(ops, self.read(warp, tile, spare));
-            return fill(|odd| fill(|lane| rows.as_flattened()[2 * lane + odd]));
+            return [
+                fill(|lane| rows.as_flattened()[2 * lane]),
+                fill(|lane| rows.as_flattened()[2 * lane + 1]),
+            ];
         }
-        let tiles = [self.read(warp, 2 * tile, spare), self.read(warp, 2 * tile + 1, other_spare)];
-        fill(|odd| fill(|lane| f32::from_bits(tiles[odd][lane])))
+        let [even, odd] = [self.read(warp, 2 * tile, spare), self.read(warp, 2 * tile + 1, other_spare)];
+        [fill(|lane| f32::from_bits(even[lane])), fill(|lane| f32::from_bits(odd[lane]))]
     }
 }
 

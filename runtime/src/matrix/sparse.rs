@@ -21,7 +21,7 @@ pub fn product(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
         for (row, indices) in indices.iter().enumerate() {
             let sums =
                 multiply(ops, op.a.bits(), fill(|line| &a.row(8 * row + line)[..b.len() / 2]), indices, b);
-            sources.c.add(ops, op, warp, column * op.rows + row, &sums);
+            sources.c.add(ops, op, warp, column * op.rows + row, &sums, 0);
         }
     }
 }
@@ -49,9 +49,9 @@ fn multiply<V: Vectors>(
     a: [&[f32]; 8],
     indices: &[u64; 8],
     b: &[RowOfB<1>],
-) -> [[f32; 8]; 8] {
+) -> [RowOfB<1>; 8] {
     let (element_shift, unit_shift) = (bits.ilog2(), if bits >= 16 { 4 } else { 3 });
-    let mut rows = [[0.0; 8]; 8];
+    let mut rows = [[[0.0; 8]]; 8];
     for index in 0..8 / V::LANES {
         let mut sums = [vectors.splat(0.0); 8];
         for stored in 0..b.len() / 2 {
@@ -65,7 +65,7 @@ fn multiply<V: Vectors>(
             }
         }
         for (row, sum) in rows.iter_mut().zip(sums) {
-            vectors.store(row, index, sum);
+            vectors.store(&mut row[0], index, sum);
         }
     }
     rows
