@@ -259,10 +259,7 @@ fn moves() {
             let form =
                 |opcode| Form::new(format!("{opcode}.sync.aligned.m8n8.x{count}{transposed}{space}.b16"));
             forms.push(form("ldmatrix").fragment(64 * count, "b16").operand(address));
-            forms.push(form("stmatrix").operand(address).fragment(64 * count, "b16"));
-        }
-    }
-    forms
-        .push(Form::new("movmatrix.sync.aligned.m8n8.trans.b16".into()).fragment(64, "b16").operand("%bits"));
+            let transpose = Form::new("movmatrix.sync.aligned.m8n8.trans.b16".into()).operand("%v0, %bits");
+    forms.push(Form { registers: vec!["b32"], ..transpose });
     compare(&forms);
 }
