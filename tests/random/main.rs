@@ -26,6 +26,7 @@ use std::{env, fs, io, thread};
 use worker::Worker;
 
 const DEFAULT_COUNT: u64 = 300;
+const PROGRESS_INTERVAL: u64 = 1000;
 /// The failures after which the search ends.
 const ENOUGH_FAILURES: usize = 8;
 
@@ -55,6 +56,9 @@ fn search(seeds: Range<u64>) -> Result<(), Failed> {
     let work = || -> io::Result<()> {
         let mut worker = Worker::default();
         while let Some(seed) = next_seed() {
+            if seed % PROGRESS_INTERVAL == PROGRESS_INTERVAL - 1 {
+                eprintln!("at seed {seed}, with {} failure(s)", failures.lock().unwrap().len());
+            }
             let failure = try_seed(seed, &mut worker)?;
             failures.lock().unwrap().extend(failure);
         }

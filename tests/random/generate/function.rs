@@ -38,7 +38,7 @@ impl Generator {
         self.add_array(true);
         self.add_array(false);
         self.arrays.rotate_left(self.rng.below(2) as usize);
-        self.budget = self.rng.within(3..=16);
+        self.budget = if self.rng.one_in(6) { self.rng.within(20..=40) } else { self.rng.within(5..=16) };
         let body = self.statements(&Context::new(Together::Block), u32::MAX);
         let offset = self.allocate(4 * self.blocks() * self.threads());
         let store = format!("mad.wide.u32 %a0, %i, 4, %out; st.global.u32 [%a0+{offset}], %sum; ret;");
