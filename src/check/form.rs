@@ -22,6 +22,9 @@ use super::isa::CLASSES;
 use crate::ptx::{Op, Type};
 use std::ops::RangeInclusive;
 
+/// The flags that NVIDIA's assembler lets an instruction have twice.
+const REPEATABLE: &[&str] = &["sat", "satfinite", "relu", "cc", "approx", "sync", "uni", "NaN", "shiftamt"];
+
 /// Finishes the operands in a [`Site`], and says what the instruction does.
 pub type Build = fn(&mut Site) -> Checked<Op>;
 
@@ -166,8 +169,7 @@ impl Pattern {
             match slot {
                 Some(slot) => filled[slot] = true,
                 None if self.is_open => {}
-                // Saying a modifier twice changes nothing, but each type stands for an operand.
-                None if Type::from_name(modifier).is_none() && modifiers[..index].contains(modifier) => {}
+                None if REPEATABLE.contains(modifier) && modifiers[..index].contains(modifier) => {}
                 None => excess.push(index),
             }
         }

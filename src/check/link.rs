@@ -271,7 +271,10 @@ fn resolve_alias(symbol: &[&Mention], target: Word, unit: &Unit, program: &Progr
     if facts.is_kernel || !facts.is_defined {
         return Err(fault("must be a device function with a body"));
     }
-    let differs = |mention: &&&Mention| matches!(&mention.subject, Subject::Function(_, signature) if signature.shape() != facts.signature.shape());
+    let differs = |mention: &&&Mention| match &mention.subject {
+        Subject::Function(_, signature) => signature.shape() != facts.signature.shape(),
+        _ => false,
+    };
     let Some(alias) = symbol.iter().find(differs) else { return Ok(id) };
     Err(fault("has another signature than its alias").with_related(alias.word.span, "the alias"))
 }

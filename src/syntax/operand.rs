@@ -37,7 +37,7 @@ impl<'a> Cursor<'a> {
             }
             Rule::number | Rule::integer => return constant(Constant::parse(node.as_str()), span),
             Rule::address => Expression::Address(self.operands(node)?),
-            Rule::vector => Expression::Vector(self.operands(node)?),
+            Rule::vector => Expression::Vector(self.elements(node)?),
             Rule::list => Expression::List(self.operands(node)?),
             _ => return self.expression(&mut node.into_inner()),
         };
@@ -50,6 +50,20 @@ impl<'a> Cursor<'a> {
         let is_operand =
             |child: &Node| matches!(child.as_rule(), Rule::symbol | Rule::number | Rule::expression);
         node.into_inner().filter(is_operand).map(|child| self.operand(child)).collect()
+    }
+
+    fn elements(&self, vector: Node<'a>) -> Parsed<Vec<Operand<'a>>> {
+        let mut elements = Vec::new();
+        if let Some(decimals) = vector.clone().into_inner().take_if(Rule::decimals) {
+            let mut start = self.span(&decimals).start;
+            for digits in decimals.as_str().split_terminator(' ').map(|item| item.trim_end_matches(',')) {
+                let end = start + digits.len() as u32;
+                elements.push(constant(Constant::parse(digits), Span { start, end })?);
+                start = end + ", ".len() as u32;
+            }
+        }
+        elements.append(&mut self.operands(vector)?);
+        Ok(elements)
     }
 
     /// A size or a count.
