@@ -67,18 +67,17 @@ fn define_variables(output: &mut impl Module, module: &ptx::Module, name: &str) 
     assert_eq!(constants, data_id(Symbol::Constants));
     let (mut window, mut window_align) = (vec![0; module.const_size as usize], 1);
     for (id, variable) in &module.variables {
-        // Every variable is declared, to keep the numbering, and only those that are defined are emitted.
         let data = output.declare_anonymous_data(true, false)?;
         assert_eq!(data, data_id(Symbol::Global(id)));
-        match (variable.space, variable.placement) {
-            (_, Placement::Loader) => {
-                define_data(output, data, &variable.bytes, variable.size, variable.align)?
-            }
-            (Space::Const, Placement::Offset(offset)) => {
-                window[offset as usize..][..variable.bytes.len()].copy_from_slice(&variable.bytes);
-                window_align = window_align.max(variable.align);
-            }
-            _ => {}
+        if variable.placement == Placement::Loader {
+            define_data(output, data, &variable.bytes, variable.size, variable.align)?;
+        } else {
+            // It only keeps the numbering, but an undefined local symbol makes an ELF file invalid.
+            define_data(output, data, &[], 0, 1)?;
+        }
+        if let (Space::Const, Placement::Offset(offset)) = (variable.space, variable.placement) {
+            window[offset as usize..][..variable.bytes.len()].copy_from_slice(&variable.bytes);
+            window_align = window_align.max(variable.align);
         }
     }
     define_data(output, constants, &window, module.const_size, window_align)
