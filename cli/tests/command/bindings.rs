@@ -48,8 +48,7 @@ fn a_c_host_passes_each_kind_of_parameter() {
             printf("%d %d\n", k_launch_a_b(one, one, 0), k_launch_a_b_(one, one, 0));
         }"#;
     folder.write("host.c", host);
-    let line =
-        "cc -std=c99 -Wall -Wextra -pedantic -Werror host.c k.o $(ptxaot config --cflags --libs) && ./a.out";
+    let line = "cc -O2 -std=c99 -Wall -Wextra -pedantic -Werror host.c k.o $(ptxaot config --cflags --libs) && ./a.out";
     folder.shell(line).prints(OUTPUT);
 }
 

@@ -29,15 +29,26 @@ extern const ptxaot_module {name}_module;
 #ifdef __cplusplus
 }}
 #endif
+
+/* A kernel may write through a const void *, so GCC must not warn that what it points to is uninitialized. */
+#if defined __GNUC__ && __GNUC__ >= 11 && !defined __clang__
+#define PTXAOT_PASSED_ON(position) __attribute__((access(none, position)))
+#else
+#define PTXAOT_PASSED_ON(position)
+#endif
 "
         )?;
         self.launchers.iter().try_for_each(|launcher| function(f, name, launcher))?;
-        writeln!(f, "\n#endif")
+        writeln!(f, "\n#undef PTXAOT_PASSED_ON\n#endif")
     }
 }
 
 fn function(f: &mut fmt::Formatter<'_>, name: &str, launcher: &Launcher) -> fmt::Result {
     let Launcher { kernel, function, params } = launcher;
+    // Positions start at 1, and three parameters come first.
+    for (position, _) in (4..).zip(params).filter(|(_, param)| **param == HostType::Pointer) {
+        write!(f, "\nPTXAOT_PASSED_ON({position})")?;
+    }
     write!(
         f,
         "\nstatic inline int {name}_{function}(\n    ptxaot_dim3 grid, ptxaot_dim3 block, size_t dynamic_shared"
