@@ -259,7 +259,10 @@ fn moves() {
             let form =
                 |opcode| Form::new(format!("{opcode}.sync.aligned.m8n8.x{count}{transposed}{space}.b16"));
             forms.push(form("ldmatrix").fragment(64 * count, "b16").operand(address));
-            let transpose = Form::new("movmatrix.sync.aligned.m8n8.trans.b16".into()).operand("%v0, %bits");
+            forms.push(form("stmatrix").operand(address).fragment(64 * count, "b16"));
+        }
+    }
+    let transpose = Form::new("movmatrix.sync.aligned.m8n8.trans.b16".into()).operand("%v0, %bits");
     forms.push(Form { registers: vec!["b32"], ..transpose });
     compare(&forms);
 }
