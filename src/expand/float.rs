@@ -36,7 +36,14 @@ pub fn expand(
     if modifiers.relu {
         result = math.rectify(result);
     }
-    narrow.map_or(result, |format| flush(format.encode(b, result, Rounding::NearestEven)))
+    narrow.map_or(result, |format| flush(format.encode(b, result, rounding(modifiers))))
+}
+
+fn rounding(modifiers: FloatModifiers) -> Rounding {
+    match modifiers.precision {
+        Precision::Rounded(rounding) => rounding,
+        _ => Rounding::NearestEven,
+    }
 }
 
 /// Gives a binary32 value that rounds to the right narrow one. A plain sum or product does: binary32 has
@@ -50,6 +57,8 @@ fn narrow_operation(
 ) -> Value {
     let to_odd = Rounded { math, direction: Direction::Odd };
     match (op, values) {
+        // Rounding twice in one direction is the same as rounding once.
+        _ if rounding(modifiers) != Rounding::NearestEven => operation(math, op, modifiers, values),
         (FloatOp::Fma, &[x, y, z]) if format.has_full_range() => to_odd.fma(x, y, z),
         (FloatOp::Fma, &[x, y, z]) => to_odd.add(math.mul(x, y), z),
         // No subnormal binary32 result survives: .f16 is too narrow, and .bf16 always has .ftz.

@@ -25,7 +25,7 @@ pub const FORMS: &[Form] = &[
     form("rcp|sqrt.RND|approx{.ftz}.f32                         d = a", float),
     form("sqrt.RND.f64                                          d = a", float),
     form("rcp.approx.ftz.f64                                    d = a", float),
-    form("rcp.RND{.ftz}.f64                                     d = a", float),
+    form("rcp.RND{.ftz}.f64                                     d = a", unflushed),
     form("rsqrt.approx{.ftz}.FLOAT                              d = a", float),
     form("sin|cos|lg2|ex2.approx{.ftz}.f32                      d = a", float),
     form("tanh.approx.f32|HALF|BHALF                            d = a", float),
@@ -98,6 +98,12 @@ fn operation(site: &Site) -> (FloatOp, FloatModifiers) {
 fn float(site: &mut Site) -> Checked<Op> {
     let (op, modifiers) = operation(site);
     compute(Compute::Float(op, site.types[0], modifiers))
+}
+
+/// NVIDIA's assembler takes `.ftz` here, and emits the same code as without.
+fn unflushed(site: &mut Site) -> Checked<Op> {
+    let (op, modifiers) = operation(site);
+    compute(Compute::Float(op, site.types[0], FloatModifiers { ftz: false, ..modifiers }))
 }
 
 fn implicit(site: &mut Site) -> Checked<Op> {
