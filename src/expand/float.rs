@@ -25,7 +25,7 @@ pub fn expand(
 
     let math = format::math(b, ty, modifiers.ftz);
     let values: Args =
-        sources.iter().map(|source| format::decode(b, source.ty, flush(source.value), false)).collect();
+        sources.iter().map(|source| format::decode(b, source.ty, source.value, modifiers.ftz)).collect();
     let mut result = match narrow {
         Some(format) => narrow_operation(math, op, format, modifiers, &values),
         None => operation(math, op, modifiers, &values),

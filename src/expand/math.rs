@@ -87,9 +87,10 @@ impl<'a, 'f> Math<'a, 'f> {
         self.lesser(high, self.greater(low, x))
     }
 
-    /// `.sat`: NaN and -0 become +0.
+    /// `.sat`: NaN and -0 become +0. In a mode that flushes, `x` must be flushed already.
     pub fn saturate(self, x: Value) -> Value {
-        self.lesser(self.greater(x, 0.0), 1.0)
+        let math = if self.flushes() { self.loose() } else { self };
+        math.lesser(math.greater(x, 0.0), 1.0)
     }
 
     /// `.relu`: keeps NaN.
