@@ -59,15 +59,14 @@ impl Expansion {
 
     /// The operations that the result needs.
     fn operations(&self) -> Vec<Op> {
-        let mut needed = vec![self.result];
-        let body = self.function[self.function.entry].body.iter().rev();
-        body.filter_map(|value| {
-            needed.contains(value).then(|| {
-                needed.extend(&self.function[*value].args);
-                self.function[*value].op
-            })
-        })
-        .collect()
+        let (mut needed, mut operations) = (vec![self.result], Vec::new());
+        for &value in self.function[self.function.entry].body.iter().rev() {
+            if needed.contains(&value) {
+                needed.extend(&self.function[value].args);
+                operations.push(self.function[value].op);
+            }
+        }
+        operations
     }
 }
 
