@@ -72,7 +72,9 @@ typedef struct {
     ptxaot_dim3 grid;
     ptxaot_dim3 block;
     size_t dynamic_shared;
-    uint64_t flags; /* PTXAOT_LAUNCH_* */
+    uint64_t flags;      /* PTXAOT_LAUNCH_* */
+    ptxaot_dim3 cluster; /* the blocks in each cluster; all zero leaves that to the PTX */
+    uint32_t reserved;
 } ptxaot_launch_options;
 
 /* As ptxaot_launch. An option that this runtime does not know is an error, unless it is zero. */

@@ -19,6 +19,9 @@ struct Options {
     block: Dim3,
     dynamic_shared: usize,
     flags: u64,
+    cluster: Dim3,
+    /// What would otherwise be padding, which could not be given a meaning later.
+    reserved: u32,
 }
 
 /// A greater size is taken for one that was never set.
@@ -120,12 +123,13 @@ unsafe fn read_options(options: *const Options) -> Result<LaunchOptions, Error> 
     let (known, newer) = unsafe {
         (options.read(), slice::from_raw_parts(options.add(1).cast::<u8>(), size - size_of::<Options>()))
     };
-    if known.flags & !COOPERATIVE != 0 || newer.iter().any(|&byte| byte != 0) {
+    if known.flags & !COOPERATIVE != 0 || known.reserved != 0 || newer.iter().any(|&byte| byte != 0) {
         return Err(invalid("cannot launch: an option is set that this runtime does not know"));
     }
-    Ok(LaunchOptions::new(known.grid, known.block)
+    let options = LaunchOptions::new(known.grid, known.block)
         .dynamic_shared(known.dynamic_shared)
-        .cooperative(known.flags & COOPERATIVE != 0))
+        .cooperative(known.flags & COOPERATIVE != 0);
+    Ok(if known.cluster == Dim3::new(0, 0, 0) { options } else { options.cluster(known.cluster) })
 }
 
 fn invalid(message: impl Into<String>) -> Error {

@@ -170,6 +170,7 @@ impl Kernel {
             static_shared: self.0.static_shared,
             required_block: self.required_block(),
             max_threads: self.max_threads(),
+            cluster: self.0.cluster,
         }
     }
 }

@@ -88,12 +88,14 @@ pub struct LaunchOptions {
     pub dynamic_shared: usize,
     /// Whether all blocks are resident at once, so that they can use `grid.sync()`.
     pub cooperative: bool,
+    /// The blocks in each cluster, for a kernel whose PTX does not say.
+    pub cluster: Option<Dim3>,
 }
 
 impl LaunchOptions {
     /// An ordinary launch with no dynamic shared memory.
     pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
-        Self { grid: grid.into(), block: block.into(), dynamic_shared: 0, cooperative: false }
+        Self { grid: grid.into(), block: block.into(), dynamic_shared: 0, cooperative: false, cluster: None }
     }
 
     #[must_use]
@@ -104,5 +106,10 @@ impl LaunchOptions {
     #[must_use]
     pub fn cooperative(self, cooperative: bool) -> Self {
         Self { cooperative, ..self }
+    }
+
+    #[must_use]
+    pub fn cluster(self, shape: impl Into<Dim3>) -> Self {
+        Self { cluster: Some(shape.into()), ..self }
     }
 }

@@ -175,6 +175,7 @@ impl Writer<'_> {
     }
 
     fn kernel(&mut self, at: usize, kernel: &ptx::Kernel, compiled: &CompiledKernel, code: &[FuncId]) {
+        use abi::cluster::Demands;
         use abi::{Cut, Kernel, Param, Variant};
         let module = self.parts.module;
         let function = &module.functions[kernel.function];
@@ -185,6 +186,12 @@ impl Writer<'_> {
         self.word(at + offset_of!(Kernel, max_threads), kernel.max_threads.unwrap_or(0));
         for (axis, &size) in kernel.required_block.iter().flatten().enumerate() {
             self.word(at + offset_of!(Kernel, required_block) + 4 * axis, size);
+        }
+        let (demands, at_demands) = (kernel.cluster, at + offset_of!(Kernel, cluster));
+        self.word(at_demands + offset_of!(Demands, max_blocks), demands.max_blocks);
+        self.word(at_demands + offset_of!(Demands, flags), demands.flags);
+        for (axis, &size) in demands.shape.iter().enumerate() {
+            self.word(at_demands + offset_of!(Demands, shape) + 4 * axis, size);
         }
         let params = module.kernel_params(kernel).map(|(_, param)| param).collect();
         self.slice::<Param, _>(at + offset_of!(Kernel, params), params, |writer, at, param: Param| {

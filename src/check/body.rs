@@ -13,12 +13,13 @@ use crate::ptx::*;
 use crate::span::Span;
 use crate::syntax::{self, Declaration, Declarator, Directive, Labelled, Linkage, Statement, Word};
 use cranelift_entity::EntityRef;
+use ptxaot_runtime::abi::cluster;
 use rustc_hash::FxHashMap;
 
 /// CUDA's limit on the parameters of a kernel.
 const MAX_PARAM_SIZE: u64 = 32764;
 /// The directives of a function that change nothing here.
-const HINTS: &str = ".maxnreg .minnctapersm .maxnctapersm .maxclusterrank .noreturn .abi_preserve \
+const HINTS: &str = ".maxnreg .minnctapersm .maxnctapersm .noreturn .abi_preserve \
     .abi_preserve_control .language .local_maxnreg .minperctamemory";
 
 /// A function while it is being checked.
@@ -86,6 +87,8 @@ impl<'a> Body<'a> {
 
     /// Adds an instruction, with the guard and the place of the one being checked.
     pub fn emit(&mut self, op: Op, results: Vec<Destination>, sources: Vec<Operand>) {
+        self.uses.cluster |=
+            sources.iter().any(|source| matches!(source.value, Value::Special(Special::Cluster(_))));
         self.function.body.push(Instruction { guard: self.guard, op, results, sources, span: self.span });
     }
 
@@ -145,23 +148,29 @@ impl<'a> Body<'a> {
     }
 
     fn directive(&mut self, directive: &Directive) -> Checked<()> {
-        let Directive { name, values } = directive;
+        let name = &directive.name;
         let facts = &mut self.program.functions[self.id];
         match name.text {
             ".reqntid" => facts.required_block = Some(extents(directive)?),
             ".maxntid" => {
                 facts.max_threads = Some(extents(directive)?.into_iter().fold(1, u32::saturating_mul))
             }
-            ".reqnctapercluster" if values.iter().all(|&blocks| blocks == 1) => {}
-            ".reqnctapercluster" | ".explicitcluster" | ".blocksareclusters" => {
-                return Err(Diagnostic::unsupported(
-                    name.span,
-                    format!("clusters are not supported: `{name}`"),
-                ));
+            ".reqnctapercluster" => facts.cluster.shape = extents(directive)?,
+            ".maxclusterrank" => facts.cluster.max_blocks = extents(directive)?[0],
+            ".explicitcluster" => facts.cluster.flags |= cluster::EXPLICIT,
+            ".blocksareclusters" => {
+                let message = format!("grids that count clusters are not supported: `{name}`");
+                return Err(Diagnostic::unsupported(name.span, message));
             }
             text if HINTS.split_whitespace().any(|hint| hint == text) => {}
             text => {
-                let known = HINTS.split_whitespace().chain([".reqntid", ".maxntid", ".reqnctapercluster"]);
+                let known = HINTS.split_whitespace().chain([
+                    ".reqntid",
+                    ".maxntid",
+                    ".reqnctapercluster",
+                    ".maxclusterrank",
+                    ".explicitcluster",
+                ]);
                 let error =
                     Diagnostic::invalid(name.span, format!("`{name}` is not a directive of a function"));
                 return Err(self.header.unknown_word(error.suggesting(text, known)));

@@ -7,6 +7,7 @@ use super::{Checked, Selection};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ptx::{Callee, FunctionId, Kernel, Module, Op, VariableId};
 use crate::source::Sources;
+use ptxaot_runtime::abi::cluster;
 use ptxaot_runtime::engine::MAX_SHARED;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -127,6 +128,10 @@ fn reachable(program: &Program, kernel: FunctionId) -> Vec<FunctionId> {
 fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> Checked<Kernel> {
     let reached = callees.iter().chain([&function]);
     let reserves = reached.clone().any(|&it| program.functions[it].uses.reserved_shared);
+    let mut cluster = program.functions[function].cluster;
+    if reached.clone().any(|&it| program.functions[it].uses.cluster) {
+        cluster.flags |= cluster::USED;
+    }
     let mut variables: Vec<_> = reached.flat_map(|&it| &program.functions[it].uses.shared).copied().collect();
     variables.sort_unstable();
     variables.dedup();
@@ -149,6 +154,7 @@ fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> 
         static_shared: static_shared as u32,
         required_block: facts.required_block,
         max_threads: facts.max_threads,
+        cluster,
         lockstep: facts.lockstep,
     })
 }

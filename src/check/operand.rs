@@ -3,9 +3,9 @@
 use super::body::Body;
 use super::scope::{Binding, RegisterName};
 use super::special::{self, SpecialName};
-use super::{Checked, counted};
+use super::{Checked, counted, steps};
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{Destination, Operand, RegisterId, Type, Value};
+use crate::ptx::{Destination, Operand, RegisterId, Special, Type, Value};
 use crate::span::Span;
 use crate::syntax::{self, Constant, Expression, Symbol, Word};
 
@@ -69,8 +69,16 @@ impl<'a> Body<'a> {
             Expression::Symbol(symbol) => match self.named(symbol, operand.span)? {
                 Named::Special(special) => {
                     check_special_width(special, symbol, operand.span, ty, fit)?;
-                    self.uses.reserved_shared |= special.reserves_shared();
-                    special.value(component(symbol, if special.is_vector() { 4 } else { 1 }, operand.span)?)
+                    let value = special.value(component(
+                        symbol,
+                        if special.is_vector() { 4 } else { 1 },
+                        operand.span,
+                    )?);
+                    if !special.reserves_shared() {
+                        return Ok(Operand { ty, value });
+                    }
+                    self.uses.reserved_shared = true;
+                    self.add(steps::special(Special::SharedStart), Operand { ty: Type::U32, value }).value
                 }
                 Named::Declared(Binding::Variable(_)) if fit == Fit::Exact => self.address_of(operand, ty)?,
                 Named::Declared(_) => return self.fitting_source(operand, ty, fit),

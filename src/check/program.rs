@@ -7,6 +7,7 @@ use crate::ptx::{Function, FunctionId, Module, Placement, Space, SystemCall, Var
 use crate::span::Span;
 use crate::syntax::Word;
 use cranelift_entity::PrimaryMap;
+use ptxaot_runtime::abi::cluster::Demands;
 
 const MAX_GLOBAL_SIZE: u64 = 1 << 36;
 /// For a variable in any other space, and for all of `.const`. It is far above what a GPU has.
@@ -29,6 +30,7 @@ pub struct FunctionFacts {
     pub address_taken: bool,
     pub required_block: Option<[u32; 3]>,
     pub max_threads: Option<u32>,
+    pub cluster: Demands,
     pub param_size: u32,
     pub lockstep: bool,
     pub uses: Uses,
@@ -40,6 +42,7 @@ pub struct Uses {
     pub callees: Vec<FunctionId>,
     pub shared: Vec<VariableId>,
     pub reserved_shared: bool,
+    pub cluster: bool,
     /// The index of each call through a prototype, whose targets are known only after the last body.
     pub open_calls: Vec<(usize, Shape)>,
     /// What is unsupported or undefined: errors only if a selected kernel reaches the body.

@@ -1,15 +1,15 @@
 //! The names of the special registers.
 
-use crate::ptx::{Axis, Special, Value};
+use crate::ptx::{Axis, ClusterRegister, Special, Value};
 use ptxaot_runtime::abi::MAX_WARPS;
 
 #[derive(Clone, Copy)]
 enum Meaning {
     Vector(fn(Axis) -> Special),
-    ConstantVector(u64),
+    ClusterVector(fn(Axis) -> ClusterRegister),
     Scalar(Special),
     Constant(u64),
-    /// A constant that describes the [`RESERVED_SHARED`] bytes.
+    /// An offset into the [`RESERVED_SHARED`] bytes.
     Reserved(u64),
 }
 
@@ -50,19 +50,18 @@ const REGISTERS: &[(&str, &[u32], Meaning)] = &[
     ("%aggr_smem_size", &[32], Scalar(Special::TotalSharedSize)),
     ("%reserved_smem_offset_begin", &[32], Reserved(0)),
     ("%reserved_smem_offset_end", &[32], Reserved(RESERVED_SHARED)),
-    ("%reserved_smem_offset_cap", &[32], Reserved(RESERVED_SHARED)),
+    ("%reserved_smem_offset_cap", &[32], Constant(RESERVED_SHARED)),
     ("%reserved_smem_offset_0", &[32], Reserved(0)),
     ("%reserved_smem_offset_1", &[32], Reserved(RESERVED_SHARED / 2)),
     // No launch is part of a graph.
     ("%current_graph_exec", &[64], Constant(0)),
-    // Each block is a cluster of its own.
-    ("%is_explicit_cluster", &[1], Constant(0)),
-    ("%clusterid", &[32], Vector(Special::Ctaid)),
-    ("%nclusterid", &[32], Vector(Special::Nctaid)),
-    ("%cluster_ctaid", &[32], ConstantVector(0)),
-    ("%cluster_nctaid", &[32], ConstantVector(1)),
-    ("%cluster_ctarank", &[32], Constant(0)),
-    ("%cluster_nctarank", &[32], Constant(1)),
+    ("%is_explicit_cluster", &[1], Scalar(Special::Cluster(ClusterRegister::IsExplicit))),
+    ("%clusterid", &[32], ClusterVector(ClusterRegister::Index)),
+    ("%nclusterid", &[32], ClusterVector(ClusterRegister::Count)),
+    ("%cluster_ctaid", &[32], ClusterVector(ClusterRegister::BlockIndex)),
+    ("%cluster_nctaid", &[32], ClusterVector(ClusterRegister::Shape)),
+    ("%cluster_ctarank", &[32], Scalar(Special::Cluster(ClusterRegister::Rank))),
+    ("%cluster_nctarank", &[32], Scalar(Special::Cluster(ClusterRegister::Blocks))),
 ];
 
 #[derive(Clone, Copy)]
@@ -74,7 +73,7 @@ pub struct SpecialName {
 
 impl SpecialName {
     pub fn is_vector(self) -> bool {
-        matches!(self.meaning, Vector(_) | ConstantVector(_))
+        matches!(self.meaning, Vector(_) | ClusterVector(_))
     }
 
     pub fn reserves_shared(self) -> bool {
@@ -86,8 +85,9 @@ impl SpecialName {
         match (self.meaning, [Axis::X, Axis::Y, Axis::Z].get(component)) {
             (_, None) => Value::Literal(0),
             (Vector(along), Some(&axis)) => Value::Special(along(axis)),
+            (ClusterVector(along), Some(&axis)) => Value::Special(Special::Cluster(along(axis))),
             (Scalar(special), _) => Value::Special(special),
-            (Constant(value) | ConstantVector(value) | Reserved(value), _) => Value::Literal(value),
+            (Constant(value) | Reserved(value), _) => Value::Literal(value),
         }
     }
 }

@@ -5,7 +5,8 @@ use super::lanes::{Lanes, WARP_SIZE, low_bits};
 use super::memory::{Memory, Window};
 use super::registers::{Operands, Registers};
 use super::warp::{Arrival, Tally, Turn, Warp};
-use ptxaot_runtime::engine::{BlockRunner, Buffer, Fault, FloatMode, Launch, Progress};
+use ptxaot_runtime::abi::cluster::Place;
+use ptxaot_runtime::engine::{BlockRunner, Buffer, Fault, FloatMode, Launch, Member, Progress};
 use ptxaot_runtime::{Dim3, Error, ErrorCode};
 
 pub struct Block<'a> {
@@ -33,13 +34,15 @@ impl<'a> Block<'a> {
         launch: &'a Launch<'a>,
         constants: &'a Buffer,
         worker: u32,
+        cluster_window: Option<&Buffer>,
     ) -> Result<Self, Error> {
         let threads = launch.threads();
-        let shared = Buffer::new(launch.shared_size)?;
+        let shared = Buffer::new(if cluster_window.is_some() { 0 } else { launch.shared_size })?;
         let local = Buffer::new(code.local_size.saturating_mul(threads.into()) as usize)?;
         let warp = |first_thread| {
             let memory = Memory {
-                shared: Window::over(&shared),
+                shared: Window::over(cluster_window.unwrap_or(&shared)),
+                cluster: Place::default(),
                 constants: Window::over(constants),
                 params: Window::over(&launch.params),
                 local: Window { start: local.as_ptr() as u64, size: code.local_size },
@@ -80,6 +83,16 @@ impl<'a> Block<'a> {
             self.warps.iter_mut().for_each(|warp| warp.release(number as u8, tally));
         }
         complete.is_some()
+    }
+}
+
+impl Member for Block<'_> {
+    fn join(&mut self, place: Place) {
+        self.warps.iter_mut().for_each(|warp| warp.join(place));
+    }
+
+    fn live_lanes(&self, warp: u32) -> u32 {
+        self.warps[warp as usize].live().0
     }
 }
 

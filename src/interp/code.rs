@@ -2,6 +2,7 @@
 
 use super::lanes::Extension;
 use crate::ptx::{Op, Space, Special, SystemCall, Type};
+use ptxaot_runtime::abi::cluster::Demands;
 use ptxaot_runtime::engine::Signature;
 use ptxaot_runtime::{Dim3, Param};
 
@@ -22,6 +23,7 @@ pub struct Code {
     pub static_shared: u32,
     pub required_block: Option<Dim3>,
     pub max_threads: Option<u32>,
+    pub cluster: Demands,
     pub lockstep: bool,
     /// The bytes of local memory for each thread.
     pub local_size: u64,
@@ -32,7 +34,7 @@ pub struct Code {
 
 impl Code {
     pub fn signature(&self) -> Signature<'_> {
-        let Self { param_size, static_shared, required_block, max_threads, .. } = *self;
+        let Self { param_size, static_shared, required_block, max_threads, cluster, .. } = *self;
         Signature {
             name: &self.name,
             params: &self.params,
@@ -40,6 +42,7 @@ impl Code {
             static_shared,
             required_block,
             max_threads,
+            cluster,
         }
     }
 }
@@ -129,6 +132,8 @@ pub enum Base {
     Special(Special),
     /// The generic address of a window.
     Window(Space),
+    /// The generic address of the block's own shared memory.
+    GenericShared,
     /// The generic address of the activation's frame.
     GenericFrame,
 }

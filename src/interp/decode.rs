@@ -41,6 +41,7 @@ pub fn kernel(module: &Module, kernel: &ptx::Kernel, variables: &Variables, sour
         static_shared: kernel.static_shared,
         required_block: kernel.required_block.map(|[x, y, z]| Dim3::new(x, y, z)),
         max_threads: kernel.max_threads,
+        cluster: kernel.cluster,
         lockstep: kernel.lockstep,
         local_size: local_size(&routines, &decoder.steps),
         routines,
@@ -225,6 +226,8 @@ impl Decoder<'_> {
                 {
                     (Space::Local, true) => Base::GenericFrame,
                     (Space::Local, false) => Base::Row(FRAME),
+                    (Space::Shared, true) => Base::GenericShared,
+                    (Space::Shared, false) => Base::Special(Special::SharedStart),
                     (space, true) => Base::Window(space),
                     (_, false) => Base::Zero,
                 };

@@ -3,6 +3,7 @@
 use super::lanes::{Lanes, Row};
 use crate::ptx::{Access, Ordering, Space};
 use ptxaot_runtime::ErrorCode;
+use ptxaot_runtime::abi::cluster::Place;
 use ptxaot_runtime::engine::{Buffer, Fault, services};
 use std::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
@@ -35,7 +36,9 @@ impl Window {
 /// The windows are valid while their block lives. For global addresses the launch's caller vouches.
 #[derive(Clone, Copy)]
 pub struct Memory {
+    /// In a cluster, that of all its blocks.
     pub shared: Window,
+    pub cluster: Place,
     pub constants: Window,
     pub params: Window,
     /// That of the block's first thread. The others follow it.

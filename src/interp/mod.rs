@@ -50,7 +50,9 @@ impl Instance {
         let code = code.ok_or_else(|| not_found("kernel", kernel))?;
         // SAFETY: the caller's promise.
         let launch = unsafe { Launch::new(&code.signature(), options, args)? };
-        launch.run(|worker| Block::new(code, &launch, self.variables.constants(), worker))
+        launch.run_blocks(|worker, shared| {
+            Block::new(code, &launch, self.variables.constants(), worker, shared)
+        })
     }
 
     pub fn global(&self, name: &str) -> Result<*mut [u8], Error> {

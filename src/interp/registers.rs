@@ -3,7 +3,7 @@
 use super::code::{Base, FRAME, Source, Step, Target};
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::memory::Memory;
-use crate::ptx::{Axis, Space, Special};
+use crate::ptx::{Axis, ClusterRegister, Space, Special};
 use ptxaot_runtime::Dim3;
 use ptxaot_runtime::engine::{Launch, services};
 use std::array;
@@ -72,6 +72,9 @@ impl<'a> Registers<'a> {
             }
             Base::Special(special) => *row = self.special(special).map(finish),
             Base::Window(space) => *row = array::from_fn(|lane| finish(self.memory.base(lane, space))),
+            Base::GenericShared => {
+                row.fill(finish(self.memory.shared.start + u64::from(self.memory.cluster.shared_start)))
+            }
             Base::GenericFrame => {
                 let frame = &self.rows[base + FRAME];
                 *row = array::from_fn(|lane| {
@@ -101,7 +104,7 @@ impl<'a> Registers<'a> {
     }
 
     fn special(&self, special: Special) -> Row {
-        let launch = self.launch;
+        let (launch, cluster) = (self.launch, &self.memory.cluster);
         let each = |value: fn(usize) -> u64| array::from_fn(value);
         let uniform: u64 = match special {
             Special::Tid(axis) => return self.tid.map(|tid| along(tid, axis)),
@@ -123,6 +126,16 @@ impl<'a> Registers<'a> {
             Special::EnvReg(index) => launch.env()[usize::from(index)].into(),
             Special::DynamicSharedSize => launch.options.dynamic_shared as u64,
             Special::TotalSharedSize => launch.shared_size as u64,
+            Special::SharedStart => cluster.shared_start.into(),
+            Special::Cluster(register) => u64::from(match register {
+                ClusterRegister::Index(axis) => cluster.index[axis as usize],
+                ClusterRegister::Count(axis) => cluster.count[axis as usize],
+                ClusterRegister::BlockIndex(axis) => cluster.block_index[axis as usize],
+                ClusterRegister::Shape(axis) => cluster.shape[axis as usize],
+                ClusterRegister::Rank => cluster.rank,
+                ClusterRegister::Blocks => cluster.blocks,
+                ClusterRegister::IsExplicit => cluster.explicit,
+            }),
         };
         [uniform; WARP_SIZE]
     }

@@ -5,8 +5,8 @@ use crate::expand::{self, Typed};
 use crate::ir::{
     Access, Args, Atomic, Condition, Edge, Element, Input, Op, SlotData, Space, Subnormals, Type, Value,
 };
-use crate::ptx::{self, AtomicOp, Ordering};
-use ptxaot_runtime::abi::{Context, RoutineId};
+use crate::ptx::{self, AtomicOp, ClusterRegister, Ordering, Special};
+use ptxaot_runtime::abi::{Context, RoutineId, cluster};
 use std::mem::offset_of;
 
 /// Adjacent elements in memory.
@@ -165,6 +165,9 @@ impl Lowering<'_, '_> {
                 let others = [ptx::Space::Shared, ptx::Space::Local, ptx::Space::Const];
                 let [shared, local, constant] = others.map(|other| self.is_in_space(other, generic));
                 return b.not(b.or(b.or(shared, local), constant));
+            }
+            ptx::Space::Shared if scope.kernel.cluster.is_used() => {
+                b.mul(self.special(Special::Cluster(ClusterRegister::Blocks)), cluster::STRIDE)
             }
             ptx::Space::Shared => {
                 let dynamic = b.input(Input::Context(offset_of!(Context, dynamic_shared) as u16), Type::B32);

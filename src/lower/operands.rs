@@ -60,7 +60,7 @@ impl Lowering<'_, '_> {
         match variable.placement {
             Placement::Loader => b.emit(Op::Symbol(Symbol::Global(id)), Type::B64, &[]),
             Placement::Offset(offset) => b.literal(Type::B32, offset),
-            Placement::Kernel => b.literal(Type::B32, self.scope.shared[&id]),
+            Placement::Kernel => b.add(self.special(ptx::Special::SharedStart), self.scope.shared[&id]),
             Placement::Frame => {
                 let data =
                     SlotData { size: variable.size.try_into().unwrap_or(u32::MAX), align: variable.align };

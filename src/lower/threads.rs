@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::expand::Typed;
 use crate::ir::{Args, Input, Op, Type, Value};
-use crate::ptx::{self, Barrier, Reduction, Shuffle, Special, Vote, WarpOp};
+use crate::ptx::{self, Barrier, ClusterRegister, Reduction, Shuffle, Special, Vote, WarpOp};
 use ptxaot_runtime::abi::{Context, CutKind, RoutineId};
 use std::mem::offset_of;
 
@@ -36,6 +36,19 @@ impl Lowering<'_, '_> {
             Special::ClockHigh => b.shr_unsigned(clock(), 32),
             Special::EnvReg(index) => field(offset_of!(Context, env) + 4 * usize::from(index)),
             Special::DynamicSharedSize => field(offset_of!(Context, dynamic_shared)),
+            Special::SharedStart if !self.scope.kernel.cluster.is_used() => b.constant(Type::B32, 0),
+            Special::SharedStart => field(offset_of!(Context, cluster.shared_start)),
+            Special::Cluster(register) => field(match register {
+                ClusterRegister::Index(axis) => offset_of!(Context, cluster.index) + 4 * axis as usize,
+                ClusterRegister::Count(axis) => offset_of!(Context, cluster.count) + 4 * axis as usize,
+                ClusterRegister::BlockIndex(axis) => {
+                    offset_of!(Context, cluster.block_index) + 4 * axis as usize
+                }
+                ClusterRegister::Shape(axis) => offset_of!(Context, cluster.shape) + 4 * axis as usize,
+                ClusterRegister::Rank => offset_of!(Context, cluster.rank),
+                ClusterRegister::Blocks => offset_of!(Context, cluster.blocks),
+                ClusterRegister::IsExplicit => return b.ne(field(offset_of!(Context, cluster.explicit)), 0),
+            }),
             Special::TotalSharedSize => {
                 b.add(self.special(Special::DynamicSharedSize), self.scope.kernel.static_shared)
             }

@@ -26,6 +26,7 @@ pub use types::*;
 use crate::span::Span;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use ptxaot_runtime::Param;
+use ptxaot_runtime::abi::cluster::Demands;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(u32);
@@ -148,6 +149,9 @@ pub struct Kernel {
     pub required_block: Option<[u32; 3]>,
     /// The product of `.maxntid`.
     pub max_threads: Option<u32>,
+    /// If it uses its cluster, the shared window is the cluster's, and the address of each shared variable is
+    /// its offset plus [`Special::SharedStart`].
+    pub cluster: Demands,
     /// The target is older than sm_70, so the threads of a warp run in lockstep.
     pub lockstep: bool,
 }

@@ -34,4 +34,25 @@ pub enum Special {
     EnvReg(u8),
     DynamicSharedSize,
     TotalSharedSize,
+    Cluster(ClusterRegister),
+    /// The address of the block's own shared memory. It is zero in a kernel that does not use its cluster.
+    SharedStart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ClusterRegister {
+    /// `%clusterid`
+    Index(Axis),
+    /// `%nclusterid`
+    Count(Axis),
+    /// `%cluster_ctaid`
+    BlockIndex(Axis),
+    /// `%cluster_nctaid`
+    Shape(Axis),
+    /// `%cluster_ctarank`
+    Rank,
+    /// `%cluster_nctarank`
+    Blocks,
+    /// A predicate.
+    IsExplicit,
 }

@@ -84,6 +84,7 @@ fn launch(text: &str) -> Result<Directive, String> {
         match (word.split_once('='), word.split_once(':')) {
             (Some(("grid", size)), _) => options.grid = dimensions(size)?,
             (Some(("block", size)), _) => options.block = dimensions(size)?,
+            (Some(("cluster", size)), _) => options.cluster = Some(dimensions(size)?),
             (Some(("shared", size)), _) => {
                 options.dynamic_shared = size.parse().map_err(|_| bad_size(size))?
             }

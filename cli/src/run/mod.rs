@@ -36,6 +36,9 @@ pub struct Run {
     /// The dynamic shared memory of each block
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
     shared: usize,
+    /// The blocks in each cluster, for a kernel whose PTX does not say
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
+    cluster: Option<Dim3>,
     /// Keep every block resident, for a kernel that uses grid.sync()
     #[arg(long)]
     cooperative: bool,
@@ -86,9 +89,10 @@ impl Run {
             Engine::Interp => ptxaot_compiler::Engine::Interpreter,
         };
         let instance = program.load(engine, &self.tuning.options())?;
-        let options = LaunchOptions::new(self.grid, self.block)
+        let mut options = LaunchOptions::new(self.grid, self.block)
             .dynamic_shared(self.shared)
             .cooperative(self.cooperative);
+        options.cluster = self.cluster;
         let values: Vec<&[u8]> = values.iter().map(Vec::as_slice).collect();
         let scene = fault::Scene { kernel: kernel.name().into(), arrays: buffers.extents() };
         // SAFETY: the buffers outlive the launch, and the user trusts the kernel as any program they run.

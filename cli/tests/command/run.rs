@@ -119,6 +119,24 @@ fn a_bad_access_has_status_4_and_saves_nothing() {
 }
 
 #[test]
+fn a_launch_may_give_the_shape_of_its_clusters() {
+    let folder = Folder::new();
+    let kernel = "
+        .entry k(.param .u64 sum) {
+            .reg .u64 %sum; .reg .u32 %rank;
+            ld.param.u64 %sum, [sum];
+            mov.u32 %rank, %cluster_ctarank;
+            red.global.add.u32 [%sum], %rank;
+        }";
+    folder.write("k.ptx", module(kernel));
+    for engine in ENGINES {
+        let launch = format!("--engine {engine} --grid 4,2 --cluster 2,2 --block 1 out:n.npy:u32:1");
+        folder.shell(&format!("ptxaot run k.ptx {launch}")).prints("");
+        assert_eq!(folder.read("n.npy"), npy("<u4", "(1,)", &[12, 0, 0, 0]));
+    }
+}
+
+#[test]
 fn a_cooperative_launch_lets_blocks_wait_for_each_other() {
     let folder = Folder::new();
     let kernel = "

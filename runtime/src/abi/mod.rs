@@ -15,6 +15,7 @@
 use std::ffi::c_char;
 use std::sync::atomic::AtomicU32;
 
+pub mod cluster;
 pub mod matrix;
 mod routines;
 pub use routines::*;
@@ -100,6 +101,7 @@ pub struct Kernel {
     pub required_block: [u32; 3],
     /// Zero if there is no limit but CUDA's.
     pub max_threads: u32,
+    pub cluster: cluster::Demands,
 }
 
 /// Where a parameter lies in a kernel's parameter space, in bytes.
@@ -309,4 +311,5 @@ pub struct Context {
     pub fault_line: u32,
     pub reserved: u32,
     pub env: [u32; 32],
+    pub cluster: cluster::Place,
 }

@@ -3,13 +3,15 @@
 //! Blocks start in order, so the first unfinished block is always running, and a block may wait for any
 //! earlier one. To wait for a later one it must be resident together with it: a worker whose blocks all
 //! yield takes on another, at once in a cooperative launch and otherwise when its patience ends.
+//!
+//! A cluster counts as one block here.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::{hint, thread};
 
-use super::pool::{self, Pool};
+use super::pool;
 use super::{BlockRunner, FloatMode, Launch, Progress};
 use crate::{Dim3, Error, ErrorCode};
 
@@ -23,22 +25,17 @@ const PATIENCE: u32 = 1 << 14;
 const MAX_RESIDENT: usize = 256;
 
 impl Launch<'_> {
-    /// Runs every block, and returns the first failure. `new_runner` takes the index of the worker that calls it.
-    pub fn run<R: BlockRunner>(
+    /// Starts a runner at each index of `size`, and returns the first failure. `new_runner` takes the index
+    /// of the worker that calls it.
+    pub(super) fn run<R: BlockRunner>(
         &self,
+        size: Dim3,
         new_runner: impl Fn(u32) -> Result<R, Error> + Sync,
     ) -> Result<(), Error> {
-        self.run_on(pool::get()?, new_runner)
-    }
-
-    pub(super) fn run_on<R: BlockRunner>(
-        &self,
-        pool: &'static Pool,
-        new_runner: impl Fn(u32) -> Result<R, Error> + Sync,
-    ) -> Result<(), Error> {
-        let blocks = self.options.grid.volume();
+        let (pool, blocks) = (pool::get()?, size.volume());
         let grid = Grid {
             launch: self,
+            size,
             blocks,
             workers: blocks.min(pool.workers().into()),
             claimed: OwnCacheLine(AtomicU64::new(0)),
@@ -64,6 +61,7 @@ struct OwnCacheLine<T>(T);
 /// What the workers of a launch share.
 struct Grid<'a> {
     launch: &'a Launch<'a>,
+    size: Dim3,
     blocks: u64,
     workers: u64,
     claimed: OwnCacheLine<AtomicU64>,
@@ -160,7 +158,7 @@ impl Grid<'_> {
         index: Dim3,
         mode: &mut FloatMode,
     ) -> Result<Progress, Error> {
-        runner.resume(mode).map_err(|fault| self.launch.failure(index, fault))
+        runner.resume(mode).map_err(|fault| self.launch.failure(runner.failed_block(index), fault))
     }
 
     #[inline]
@@ -172,7 +170,7 @@ impl Grid<'_> {
             *chunk = self.claim(chunk)?;
         }
         let index = chunk.next;
-        chunk.next = self.launch.options.grid.index_after(index);
+        chunk.next = self.size.index_after(index);
         chunk.left -= 1;
         Some(index)
     }
@@ -185,12 +183,7 @@ impl Grid<'_> {
         let size = if polls { 1 } else { share.min(2 * previous.size).clamp(1, MAX_CHUNK) };
         let first = self.claimed.0.fetch_add(size, Ordering::Relaxed);
         let end = self.blocks.min(first + size);
-        (first < end).then(|| Chunk {
-            next: self.launch.options.grid.index_of(first),
-            left: end - first,
-            size,
-            end,
-        })
+        (first < end).then(|| Chunk { next: self.size.index_of(first), left: end - first, size, end })
     }
 
     #[inline]

@@ -3,7 +3,8 @@
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use super::{Buffer, Fault, pool};
+use super::{Buffer, Fault, cluster, pool};
+use crate::abi::cluster::Demands;
 use crate::abi::{MAX_WARPS, WARP_SIZE};
 use crate::{Dim3, Error, ErrorCode, LaunchOptions, Param};
 
@@ -25,6 +26,7 @@ pub struct Signature<'a> {
     pub static_shared: u32,
     pub required_block: Option<Dim3>,
     pub max_threads: Option<u32>,
+    pub cluster: Demands,
 }
 
 /// One value for each parameter.
@@ -47,6 +49,9 @@ pub struct Launch<'a> {
     pub grid_id: u64,
     /// `%nsmid`: every worker's index is less than this.
     pub workers: u32,
+    /// The shape of the clusters, if one was given.
+    pub(super) cluster: Option<Dim3>,
+    pub(super) uses_clusters: bool,
     /// What `grid.sync()` counts in: the workspace's size, then the barrier.
     grid_workspace: Option<Box<[AtomicU32; 2]>>,
 }
@@ -63,7 +68,8 @@ impl<'a> Launch<'a> {
         static LAUNCHES: AtomicU64 = AtomicU64::new(0);
 
         let refuse = |error| refusal(kernel.name, &error);
-        check_options(kernel, options)
+        let cluster = check_options(kernel, options)
+            .and_then(|()| cluster::shape(&kernel.cluster, options))
             .map_err(|why| refuse(Error::new(ErrorCode::InvalidConfiguration, why)))?;
         let params = Buffer::new(kernel.param_size as usize).map_err(refuse)?;
         // SAFETY: the caller's promise.
@@ -76,6 +82,8 @@ impl<'a> Launch<'a> {
             shared_size: kernel.static_shared as usize + options.dynamic_shared,
             grid_id: LAUNCHES.fetch_add(1, Ordering::Relaxed) + 1,
             workers: pool::get().map_err(refuse)?.workers(),
+            cluster,
+            uses_clusters: kernel.cluster.is_used(),
             grid_workspace: options.cooperative.then(|| Box::new([8, 0].map(AtomicU32::new))),
         })
     }
@@ -117,7 +125,7 @@ fn refusal(kernel: &str, error: &Error) -> Error {
 }
 
 fn check_options(kernel: &Signature<'_>, options: &LaunchOptions) -> Result<(), String> {
-    let &LaunchOptions { grid, block, dynamic_shared, cooperative } = options;
+    let &LaunchOptions { grid, block, dynamic_shared, cooperative, .. } = options;
     for (what, size, limit) in [("grid", grid, MAX_GRID), ("block", block, MAX_BLOCK)] {
         if size.volume() == 0 {
             return Err(format!("the {what} {size} is empty"));

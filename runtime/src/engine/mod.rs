@@ -1,9 +1,10 @@
 //! What native code and the interpreter share: everything about a launch but running a block's threads.
 //!
-//! An engine checks and packs a launch with [`Launch::new`], then calls [`Launch::run`] with a way to make
-//! [`BlockRunner`]s. Its threads call the [`services`] and [`printf`].
+//! An engine checks and packs a launch with [`Launch::new`], then calls [`Launch::run_blocks`] with a way to
+//! make [`BlockRunner`]s. Its threads call the [`services`] and [`printf`].
 
 mod buffer;
+mod cluster;
 mod dispatch;
 mod float_mode;
 mod launch;
@@ -13,6 +14,7 @@ pub mod services;
 
 pub use crate::native::host_features;
 pub use buffer::Buffer;
+pub use cluster::Member;
 pub use float_mode::FloatMode;
 pub use launch::{Arguments, Launch, MAX_SHARED, Signature};
 
@@ -27,6 +29,11 @@ pub trait BlockRunner {
     ///
     /// The CPU is in the IEEE default mode unless a runner changes it through `mode`.
     fn resume(&mut self, mode: &mut FloatMode) -> Result<Progress, Fault>;
+
+    /// The block to name after a fault, in a runner that was started at `index` and may hold several.
+    fn failed_block(&self, index: Dim3) -> Dim3 {
+        index
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

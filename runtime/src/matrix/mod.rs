@@ -35,7 +35,9 @@ type Plane = [f32; abi::WARP_SIZE as usize];
 #[inline]
 pub(crate) unsafe fn execute(cut: &Cut, frame: *mut u8, context: &Context) {
     // SAFETY: the caller's promise.
-    let warp = unsafe { Warp::new(cut.operands.as_slice(), cut.results.as_slice(), frame, context.shared) };
+    let mut warp =
+        unsafe { Warp::new(cut.operands.as_slice(), cut.results.as_slice(), frame, context.shared) };
+    warp.shared_start = context.cluster.shared_start as usize;
     isa::best().perform(&warp);
 }
 

@@ -77,7 +77,8 @@ fn described_lines(
         let plain = (start + corner + (row << width)) & 0x3fff;
         let swizzled = plain ^ ((plain >> 3).wrapping_sub(phase) & in_row);
         // SAFETY: the kernel's accesses are valid.
-        *line = unsafe { line_at(warp.shared.wrapping_add(swizzled * size_of::<Line>())) };
+        *line =
+            unsafe { line_at(warp.shared.wrapping_add(warp.shared_start + swizzled * size_of::<Line>())) };
     }
     lines
 }

@@ -48,6 +48,8 @@ pub struct Warp<'a> {
     results: &'a [Operand],
     frame: *mut u8,
     pub shared: *mut u8,
+    /// Where the block's own shared memory starts in its cluster's.
+    pub shared_start: usize,
 }
 
 impl<'a> Warp<'a> {
@@ -62,7 +64,7 @@ impl<'a> Warp<'a> {
         frame: *mut u8,
         shared: *mut u8,
     ) -> Self {
-        Self { code: operands[0].value, operands: &operands[1..], results, frame, shared }
+        Self { code: operands[0].value, operands: &operands[1..], results, frame, shared, shared_start: 0 }
     }
 
     #[inline(always)]

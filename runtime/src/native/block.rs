@@ -13,8 +13,9 @@ use super::stops::Wait;
 use super::threads::{bits, low_bits};
 use super::workspace::Workspace;
 use super::{barriers, routines};
+use crate::abi::cluster::Place;
 use crate::abi::{self, Context, Cut, Group, MAX_WARPS, WARP_SIZE, fault, outcome};
-use crate::engine::{BlockRunner, Fault, FloatMode, Launch, Progress};
+use crate::engine::{BlockRunner, Buffer, Fault, FloatMode, Launch, Member, Progress};
 use crate::{Dim3, Error, ErrorCode, matrix};
 
 #[derive(Clone, Copy)]
@@ -43,7 +44,13 @@ impl<'a> Block<'a> {
     /// # Safety
     ///
     /// `variant` is valid and suits this CPU and the launch, and it is safe to run with the launch's arguments.
-    pub unsafe fn new(variant: &'a abi::Variant, launch: &'a Launch<'_>, worker: u32) -> Result<Self, Error> {
+    /// The cluster's window outlives the block.
+    pub unsafe fn new(
+        variant: &'a abi::Variant,
+        launch: &'a Launch<'_>,
+        worker: u32,
+        cluster_window: Option<&Buffer>,
+    ) -> Result<Self, Error> {
         // SAFETY: the descriptor is valid.
         let cuts = unsafe { variant.cuts.as_slice() };
         let (options, threads) = (launch.options, launch.threads());
@@ -52,7 +59,7 @@ impl<'a> Block<'a> {
         let (workspace, [shared, frames, uniforms, arrivals, local]) = Workspace::acquire(
             Shape { block: options.block, frame_size: variant.frame_size },
             [
-                launch.shared_size,
+                if cluster_window.is_some() { 0 } else { launch.shared_size },
                 warps as usize * variant.frame_size as usize,
                 variant.uniform_size as usize,
                 arrivals_size,
@@ -64,7 +71,7 @@ impl<'a> Block<'a> {
         let context = Context {
             routines: routines::TABLE.as_ptr(),
             params: launch.params.as_ptr(),
-            shared,
+            shared: cluster_window.map_or(shared, Buffer::as_ptr),
             local,
             frames,
             uniforms,
@@ -81,6 +88,7 @@ impl<'a> Block<'a> {
             fault_line: 0,
             reserved: 0,
             env: launch.env(),
+            cluster: Place::default(),
         };
         // SAFETY: the block owns the window, and uses it only for its own warps and the variant's cuts.
         let frames = unsafe { Frames::new(frames, variant.frame_size) };
@@ -237,6 +245,19 @@ impl BlockRunner for Block<'_> {
             if let Some(progress) = progress {
                 return Ok(progress);
             }
+        }
+    }
+}
+
+impl Member for Block<'_> {
+    fn join(&mut self, place: Place) {
+        self.context.cluster = place;
+    }
+
+    fn live_lanes(&self, warp: u32) -> u32 {
+        match self.state {
+            State::Together(_) | State::Polling(_) => self.workspace.groups.everyone().lanes(warp),
+            State::Apart => self.scheduler.live().lanes(warp),
         }
     }
 }

@@ -28,5 +28,5 @@ pub(crate) unsafe fn run(variants: &[abi::Variant], launch: &Launch<'_>) -> Resu
     let variant = variant::select(variants, launch.options.block, variant::host_features())
         .map_err(|error| launch.refusal(&error))?;
     // SAFETY: the caller's promise, and the variant suits the CPU and the block.
-    launch.run(|worker| unsafe { block::Block::new(variant, launch, worker) })
+    launch.run_blocks(|worker, shared| unsafe { block::Block::new(variant, launch, worker, shared) })
 }

@@ -76,6 +76,10 @@ impl<'a> Scheduler<'a> {
         &self.running
     }
 
+    pub fn live(&self) -> &ThreadSet {
+        &self.live
+    }
+
     /// Every running thread has reached `site`.
     pub fn all_reached(&mut self, site: Site<'a>) {
         self.running.move_warps(ALL_WARPS, self.stops.waiting_at(site));

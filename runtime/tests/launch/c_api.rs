@@ -18,6 +18,8 @@ struct Options {
     block: Dim3,
     dynamic_shared: usize,
     flags: u64,
+    cluster: [u32; 3],
+    reserved: u32,
     future: u64,
 }
 
@@ -92,14 +94,25 @@ fn options_may_be_longer_but_not_unknown() {
     // SAFETY: every pointer is null or valid.
     let launch =
         |options| program.with_args(1, |args| unsafe { ptxaot_launch_with(kernel, options, args.as_ptr()) });
-    let plain =
-        Options { size: 48, grid: 1.into(), block: 1.into(), dynamic_shared: 10, flags: 0, future: 5 };
+    let plain = Options {
+        size: 64,
+        grid: 1.into(),
+        block: 1.into(),
+        dynamic_shared: 10,
+        flags: 0,
+        cluster: [0; 3],
+        reserved: 0,
+        future: 5,
+    };
     for (options, status, output) in [
         (plain, 0, 10),
         (Options { flags: 1, ..plain }, 0, 11),
-        (Options { size: 56, future: 0, ..plain }, 0, 10),
-        (Options { size: 56, ..plain }, 1, 0),
+        (Options { size: 72, future: 0, ..plain }, 0, 10),
+        (Options { size: 72, ..plain }, 1, 0),
         (Options { size: 0, ..plain }, 1, 0),
+        (Options { cluster: [1, 1, 1], ..plain }, 0, 10),
+        (Options { cluster: [2, 1, 1], ..plain }, 2, 0),
+        (Options { reserved: 1, ..plain }, 1, 0),
         (Options { flags: 2, ..plain }, 1, 0),
     ] {
         assert_eq!(launch(&raw const options), (status, vec![output]));

@@ -232,6 +232,7 @@ pub fn descriptor(variants: Vec<abi::Variant>) -> &'static mut abi::Module {
         static_shared: 4096,
         required_block: [0; 3],
         max_threads: 0,
+        cluster: Default::default(),
     }]);
     module
 }

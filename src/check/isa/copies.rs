@@ -1,6 +1,7 @@
 //! Asynchronous copies. Each is complete once it is issued, so it becomes plain loads and stores, and there
 //! is nothing to wait for.
 
+use super::clusters::in_block;
 use super::mbarrier::complete_transactions;
 use super::memory::{atomic_op, space, vector_length};
 use crate::check::Checked;
@@ -9,9 +10,12 @@ use crate::check::body::Body;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form, unsupported};
 use crate::check::operand::Fit;
-use crate::check::steps::word;
+use crate::check::steps::{special, word};
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{AtomicOp, BitOp, Destination, Op, Operand, Ordering, Relation, Space, Type, Value};
+use crate::ptx::{
+    AtomicOp, BitOp, ClusterRegister, Destination, Op, Operand, Ordering, Relation, Space, Special, Type,
+    Value,
+};
 use crate::syntax::Expression;
 
 pub const FORMS: &[Form] = &[
@@ -226,8 +230,13 @@ fn bulk(site: &mut Site) -> Checked<Op> {
     };
     Ok(site.body.expand(|body| match blocks {
         None => deliver(body, to, barrier),
-        // Each block is a cluster of its own.
-        Some(blocks) => when_bit_is_set(body, blocks, word(0), |body| deliver(body, to, barrier)),
+        Some(blocks) => body.count(special(Special::Cluster(ClusterRegister::Blocks)), 1, |body, rank| {
+            when_bit_is_set(body, blocks, rank, |body| {
+                let mut map = |address| in_block(body, address, rank);
+                let (to, barrier) = (map(to), barrier.map(map));
+                deliver(body, to, barrier);
+            });
+        }),
     }))
 }
 

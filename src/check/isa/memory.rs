@@ -1,5 +1,6 @@
 //! Loads, stores, atomic operations, address conversions, cache hints and the stack.
 
+use super::clusters::is_in_own_block;
 use super::compute;
 use crate::check::Checked;
 use crate::check::address::narrow_addressing;
@@ -212,7 +213,7 @@ fn atomic(site: &mut Site) -> Checked<Op> {
     Ok(Op::Atomic(op, access))
 }
 
-fn check_pointer_size(site: &Site) -> Checked<()> {
+pub fn check_pointer_size(site: &Site) -> Checked<()> {
     if site.types[0] == Type::U64 { Ok(()) } else { Err(narrow_addressing(site.mnemonic.span)) }
 }
 
@@ -245,7 +246,15 @@ fn in_space(site: &mut Site) -> Checked<Op> {
     if site.body.as_register(pointer).is_some_and(|register| register.declared.ty.bits() == 32) {
         return Err(narrow_addressing(pointer.span));
     }
-    site.sources.push(site.body.source(pointer, Type::U64)?);
+    let pointer = site.body.source(pointer, Type::U64)?;
+    if (site.has("shared") || site.has("shared::cta")) && site.body.header.architecture >= 90 {
+        let result = site.results.remove(0);
+        return Ok(site.body.expand(|body| {
+            let is_own = is_in_own_block(body, pointer);
+            body.assign(result, is_own);
+        }));
+    }
+    site.sources.push(pointer);
     Ok(Op::InSpace(space(site)))
 }
 

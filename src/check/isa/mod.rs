@@ -2,6 +2,7 @@
 
 mod bits;
 mod call;
+mod clusters;
 mod compare;
 mod control;
 mod convert;
@@ -75,6 +76,7 @@ pub fn forms() -> impl Iterator<Item = Form> {
         control::FORMS,
         synchronize::FORMS,
         video::FORMS,
+        clusters::FORMS,
         copies::FORMS,
         mbarrier::FORMS,
         super::matrix::transfers::FORMS,

@@ -6,8 +6,6 @@ pub const FORMS: &[Form] = &[
     unsupported("tex|tld4|txq|istypep... ...", "textures"),
     unsupported("suld|sust|sured|suq... ...", "surfaces"),
     unsupported("tensormap... ...", "tensor maps"),
-    unsupported("barrier.cluster... ...", "clusters"),
-    unsupported("mapa|getctarank... ...", "clusters"),
     unsupported("tcgen05... ...", "tensor memory instructions"),
     unsupported("multimem|fabric... ...", "accesses to several GPUs"),
     unsupported("clusterlaunchcontrol... ...", "cancelled launches"),

@@ -182,7 +182,14 @@ fn described(
             let plain =
                 (start + minor / 8 * minor_offset + byte / swizzle * major_offset + in_atom) % (1 << 18);
             let address = plain ^ ((plain / 128 + 8 - base_offset) * 16 % swizzle);
-            read_run(memory, 0, Space::Shared, address as u64, fragment.ty, elements)?;
+            read_run(
+                memory,
+                0,
+                Space::Shared,
+                address as u64 + u64::from(memory.cluster.shared_start),
+                fragment.ty,
+                elements,
+            )?;
         }
     }
     Ok(if transposed { runs.transposed() } else { runs })

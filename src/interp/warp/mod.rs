@@ -13,6 +13,7 @@ use super::code::{Action, Call, Code, STACK, Step};
 use super::lanes::{Lanes, WARP_SIZE};
 use super::registers::{Operands, Registers};
 use path::{Path, Paths, State};
+use ptxaot_runtime::abi::cluster::Place;
 use ptxaot_runtime::engine::Fault;
 use ptxaot_runtime::{Dim3, ErrorCode};
 
@@ -45,6 +46,14 @@ pub enum Turn {
 impl<'a> Warp<'a> {
     pub fn new(code: &'a Code, registers: Registers<'a>) -> Self {
         Self { code, registers, paths: Paths::default(), live: Lanes::NONE, polls: 0, stalls: 0 }
+    }
+
+    pub fn join(&mut self, place: Place) {
+        self.registers.memory.cluster = place;
+    }
+
+    pub fn live(&self) -> Lanes {
+        self.live
     }
 
     pub fn start(&mut self, block_index: Dim3, lanes: Lanes) {
