@@ -4,7 +4,7 @@
 use super::isa::{Isa, Vectors};
 use super::sources::Sources;
 use super::warp::{Spare, Warp};
-use super::widen::{Room, RowOfB, RowsOfA, widen_b};
+use super::widen::{Room, RowOfB, RowsOfA, Strip, widen_b};
 use super::{Operation, Tile, fill};
 
 #[inline(always)]
@@ -19,8 +19,7 @@ pub fn product(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
     for column in 0..op.columns {
         let b = widen_b(ops, warp, sources.b, column, room_b);
         for (row, indices) in indices.iter().enumerate() {
-            let sums =
-                multiply(ops, op.a.bits(), fill(|line| &a.row(8 * row + line)[..b.len() / 2]), indices, b);
+            let sums = multiply(ops, op.a.bits(), a.strip(8 * row, 8), indices, b);
             sources.c.add(ops, op, warp, column * op.rows + row, &sums, 0);
         }
     }
@@ -46,7 +45,7 @@ fn indices(op: Operation, metadata: &Tile, selector: usize, row: usize, line: us
 fn multiply<V: Vectors>(
     vectors: V,
     bits: usize,
-    a: [&[f32]; 8],
+    a: Strip<'_>,
     indices: &[u64; 8],
     b: &[RowOfB<1>],
 ) -> [RowOfB<1>; 8] {
@@ -61,7 +60,7 @@ fn multiply<V: Vectors>(
                 let dense_unit = unit / 2 * 4 + (indices[row] >> (2 * unit)) as usize % 4;
                 let right =
                     vectors.load(&b[((dense_unit << unit_shift) + in_unit) >> element_shift][0], index);
-                *sum = vectors.multiply_add(vectors.splat(a[row][stored]), right, *sum);
+                *sum = vectors.multiply_add(vectors.splat(a.row(row)[stored]), right, *sum);
             }
         }
         for (row, sum) in rows.iter_mut().zip(sums) {

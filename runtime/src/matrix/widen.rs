@@ -27,9 +27,11 @@ impl Room {
     }
 }
 
+type RowOfA = [MaybeUninit<f32>; 16 * MAX_DEPTH / MAX_HEIGHT];
+
 /// The rows of A.
 pub struct RowsOfA<'a> {
-    rows: &'a mut [[MaybeUninit<f32>; 16 * MAX_DEPTH / MAX_HEIGHT]],
+    rows: &'a mut [RowOfA],
     /// The rows that are complete.
     height: usize,
     depth: usize,
@@ -53,10 +55,25 @@ impl<'a> RowsOfA<'a> {
         rows
     }
 
+    /// `height` rows, from `first` on.
     #[inline(always)]
-    pub fn row(&self, row: usize) -> &[f32] {
-        // SAFETY: `widen` appended the same number of elements to each of these rows.
-        unsafe { self.rows[..self.height][row][..self.depth].assume_init_ref() }
+    pub fn strip(&self, first: usize, height: usize) -> Strip<'_> {
+        Strip { rows: &self.rows[..self.height][first..first + height], depth: self.depth }
+    }
+}
+
+/// Some of the rows of A.
+#[derive(Clone, Copy)]
+pub struct Strip<'a> {
+    rows: &'a [RowOfA],
+    depth: usize,
+}
+
+impl<'a> Strip<'a> {
+    #[inline(always)]
+    pub fn row(self, row: usize) -> &'a [f32] {
+        // SAFETY: the same number of elements was appended to each complete row.
+        unsafe { self.rows[row][..self.depth].assume_init_ref() }
     }
 }
 
