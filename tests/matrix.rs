@@ -251,6 +251,51 @@ fn wgmma() {
     compare(&forms);
 }
 
+/// The compiler joins neighbouring products, and changes the layout of a B that only products see.
+#[test]
+fn sequences() {
+    let names = |first: usize, count: usize| {
+        format!("{{{}}}", Vec::from_iter((first..first + count).map(|index| format!("%v{index}"))).join(", "))
+    };
+    let mut forms = Vec::new();
+    let mut add = |steps: &[String]| forms.push(Form { text: steps.join(";\n"), registers: vec!["b32"; 80] });
+    for (shape, types, width) in
+        [("k16", "f32.f16.f16.f32", 4), ("k16", "f16.f16.f16.f16", 2), ("k8", "f32.tf32.tf32.f32", 4)]
+    {
+        let mma = |a: usize, b: usize, c: usize| {
+            let (a, b, c) = (names(4 * a, 4), names(12 + 2 * b, 2), names(20 + 4 * c, width));
+            format!("mma.sync.aligned.m16n8{shape}.row.col.{types} {c}, {a}, {b}, {c}")
+        };
+        let grid =
+            |rows: usize, columns: usize| (0..rows * columns).map(move |c| mma(c / columns, c % columns, c));
+        add(&Vec::from_iter(grid(3, 3)));
+        add(&[mma(0, 0, 0), mma(0, 1, 0), mma(1, 1, 1), mma(1, 2, 2), mma(2, 2, 2)]);
+        // B is overwritten in the first case, so that only the products see it.
+        for (transposed, last) in [("", true), (".trans", true), ("", false)] {
+            let load = |b: usize| {
+                format!(
+                    "ldmatrix.sync.aligned.m8n8.x4{transposed}.shared.b16 {}, [%row+{}]",
+                    names(12 + 4 * b, 4),
+                    16 * b
+                )
+            };
+            let hide = (12..if last { 20 } else { 19 }).map(|index| format!("mov.b32 %v{index}, 0"));
+            add(&Vec::from_iter([load(0), load(1)].into_iter().chain(grid(2, 4)).chain(hide)));
+        }
+    }
+    for (shape, layout) in
+        [("m16n16k16", "row"), ("m16n16k16", "col"), ("m32n8k16", "row"), ("m8n32k16", "col")]
+    {
+        let [a, b, c] = [0, 8, 16].map(|first| names(first, 8));
+        add(&[
+            format!("wmma.load.b.sync.aligned.{layout}.{shape}.shared.f16 {b}, [%matrix], 48"),
+            format!("wmma.mma.sync.aligned.row.{layout}.{shape}.f32.f32 {c}, {a}, {b}, {c}"),
+            format!("wmma.load.a.sync.aligned.row.{shape}.shared.f16 {b}, [%matrix]"),
+        ]);
+    }
+    compare(&forms);
+}
+
 #[test]
 fn moves() {
     let mut forms = Vec::new();

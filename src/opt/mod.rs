@@ -8,6 +8,7 @@ mod fuse;
 mod hoist;
 mod induction;
 mod locals;
+mod matrices;
 mod number;
 mod sink;
 
@@ -54,6 +55,7 @@ pub fn optimize_kernel(function: &mut Function) {
     simplify(function);
     addresses::resolve_addresses(function);
     fuse::fuse_products(function);
+    matrices::combine_matrix_operations(function);
     simplify(function);
 }
 

@@ -123,6 +123,9 @@ pub mod flag {
     pub const ROUND_TO_ZERO: u32 = 1 << 8;
     pub const ROUND_DOWN: u32 = 1 << 9;
     pub const ROUND_UP: u32 = 1 << 10;
+    /// The 16-bit tiles that are loaded, or multiplied as B, are as a product wants them: each line is a
+    /// row of B, with its even columns first.
+    pub const B_BY_ROWS: u32 = 1 << 11;
 }
 
 /// Fields that an action does not use are zero.
@@ -143,6 +146,10 @@ pub struct Operation {
 }
 
 impl Operation {
+    /// A dense product of elements from 4 to 32 bits may have any shape up to these, PTX's or not.
+    pub const MAX_ROWS: usize = 4;
+    pub const MAX_COLUMNS: usize = 32;
+
     /// Where each field starts, and where the last ends.
     const BOUNDS: [u32; 10] = [0, 6, 10, 16, 20, 25, 30, 35, 40, 64];
 

@@ -41,15 +41,28 @@ fn load_tile(
     index: usize,
     address: impl Fn(usize) -> *mut u8,
 ) {
-    if op.has(flag::TRANSPOSED) {
-        // SAFETY: the kernel's accesses are valid.
-        warp.write(index, ops.transpose_halves(fill(|line| unsafe { line_at(address(line)) })));
+    // SAFETY: the kernel's accesses are valid.
+    let read = |line: usize| unsafe { line_at(address(line)) };
+    let by_rows = op.has(flag::B_BY_ROWS);
+    if op.has(flag::TRANSPOSED) != by_rows {
+        let lines = fill(|line| read(if by_rows { evens_first(line) } else { line }));
+        warp.write(index, ops.transpose_halves(lines));
     } else if let Some(slot) = warp.result::<u32>(index) {
         for line in 0..8 {
-            // SAFETY: the kernel's accesses are valid, and the slot has eight lines.
-            unsafe { slot.cast::<Line>().add(line).write(line_at(address(line))) };
+            // SAFETY: both types are plain bits, and the slot has eight lines.
+            unsafe {
+                let halves = std::mem::transmute::<Line, [u16; 8]>(read(line));
+                let halves = if by_rows { fill(|place| halves[evens_first(place)]) } else { halves };
+                slot.cast::<[u16; 8]>().add(line).write(halves);
+            }
         }
     }
+}
+
+/// The column that is at this place in a row of B.
+#[inline(always)]
+fn evens_first(place: usize) -> usize {
+    place % 4 * 2 + place / 4
 }
 
 /// Stores operand `index` at its lines' addresses.

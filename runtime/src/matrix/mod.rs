@@ -64,7 +64,7 @@ macro_rules! specialize {
 fn perform<I: Isa>(isa: I, warp: &Warp<'_>) {
     use Action::{LoadA, LoadB, LoadLines};
     use Format::*;
-    use flag::{SHARED, TRANSPOSED};
+    use flag::{B_BY_ROWS, SHARED, TRANSPOSED};
 
     const fn load(action: Action, flags: u32) -> Operation {
         Operation { action, flags, ..tiles(2, F16, F16) }
@@ -72,13 +72,19 @@ fn perform<I: Isa>(isa: I, warp: &Warp<'_>) {
     const fn lines(flags: u32) -> Operation {
         Operation { flags, ..Operation::new(LoadLines) }
     }
+    const fn wmma(format: Format) -> Operation {
+        Operation { flags: B_BY_ROWS, ..tiles(2, format, F32) }
+    }
     specialize! { isa, warp,
-        product::narrow: tiles(1, F16, F32), tiles(1, F16, F16), tiles(1, Bf16, F32), tiles(1, Tf32, F32), tiles(1, S8, S32);
-        product::wide: tiles(2, F16, F32), tiles(2, Bf16, F32);
-        memory::move_lines: lines(SHARED), lines(SHARED | TRANSPOSED);
+        product::narrow: tiles(1, F16, F32), tiles(1, Bf16, F32), tiles(1, Tf32, F32), tiles(1, S8, S32);
+        product::wide: wmma(F16), wmma(Bf16);
+        memory::move_lines:
+            lines(SHARED), lines(SHARED | TRANSPOSED),
+            lines(SHARED | B_BY_ROWS), lines(SHARED | TRANSPOSED | B_BY_ROWS);
         memory::load_multiplicand:
             load(LoadA, 0), load(LoadA, TRANSPOSED), load(LoadA, SHARED), load(LoadA, SHARED | TRANSPOSED),
-            load(LoadB, 0), load(LoadB, TRANSPOSED), load(LoadB, SHARED), load(LoadB, SHARED | TRANSPOSED);
+            load(LoadB, B_BY_ROWS), load(LoadB, TRANSPOSED | B_BY_ROWS),
+            load(LoadB, SHARED | B_BY_ROWS), load(LoadB, SHARED | TRANSPOSED | B_BY_ROWS);
     }
 
     let op = Operation::decode(warp.code);
@@ -87,12 +93,10 @@ fn perform<I: Isa>(isa: I, warp: &Warp<'_>) {
             F64 => enter!(scalar::doubles, isa, op, warp),
             B1 => enter!(scalar::bits, isa, op, warp),
             _ if op.has(flag::SPARSE) => enter!(sparse::product, isa, op, warp),
-            F16 if op == common_warpgroup(op, F16) => {
-                enter!(product::wide, isa, common_warpgroup(op, F16), warp)
-            }
-            Bf16 if op == common_warpgroup(op, Bf16) => {
-                enter!(product::wide, isa, common_warpgroup(op, Bf16), warp)
-            }
+            F16 if op == common(op, F16, F32) => enter!(product::wide, isa, common(op, F16, F32), warp),
+            F16 if op == common(op, F16, F16) => enter!(product::wide, isa, common(op, F16, F16), warp),
+            Bf16 if op == common(op, Bf16, F32) => enter!(product::wide, isa, common(op, Bf16, F32), warp),
+            Tf32 if op == common(op, Tf32, F32) => enter!(product::wide, isa, common(op, Tf32, F32), warp),
             _ if op.columns.is_multiple_of(2) => enter!(product::wide, isa, op, warp),
             _ => enter!(product::narrow, isa, op, warp),
         },
@@ -110,11 +114,11 @@ const fn tiles(columns: usize, a: Format, c: Format) -> Operation {
     Operation { action: Action::Product, rows: 2, columns, depth: 2, a, b: a, c, d: c, flags: 0 }
 }
 
-/// The operation, with all that is constant in the usual `wgmma` of `format` made so.
+/// The operation, with all made constant that is so in the usual wide products of these formats.
 #[inline(always)]
-fn common_warpgroup(op: Operation, format: Format) -> Operation {
-    let flags = op.flags & (flag::SHARED | flag::TRANSPOSED_A | flag::TRANSPOSED_B);
-    Operation { action: Action::WarpgroupProduct, flags, ..tiles(op.columns & !1, format, Format::F32) }
+fn common(op: Operation, a: Format, c: Format) -> Operation {
+    let flags = op.flags & !(flag::SATURATE | flag::NEGATE | flag::SPARSE);
+    Operation { action: op.action, rows: op.rows, flags, ..tiles(op.columns & !1, a, c) }
 }
 
 /// Like `array::from_fn`, but sure to be inlined, and so to be compiled for the caller's instruction set.

@@ -12,6 +12,8 @@ pub struct Multiplicand {
     pub format: Format,
     /// K, in tiles.
     pub depth: usize,
+    /// [`flag::B_BY_ROWS`]
+    pub by_rows: bool,
     place: Place,
 }
 
@@ -115,8 +117,8 @@ impl Sources {
             (first_c, added) = (first_b + op.columns * op.depth, true);
         }
         let metadata = first_c + op.rows * op.columns * accumulator_width(op.c);
-        let a = Multiplicand { format: op.a, depth: op.depth_of_a(), place: a };
-        let b = Multiplicand { format: op.b, depth: op.depth, place: b };
+        let a = Multiplicand { format: op.a, depth: op.depth_of_a(), by_rows: false, place: a };
+        let b = Multiplicand { format: op.b, depth: op.depth, by_rows: op.has(flag::B_BY_ROWS), place: b };
         Self { a, b, c: Accumulator { first: first_c, added }, metadata }
     }
 }

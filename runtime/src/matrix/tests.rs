@@ -125,6 +125,13 @@ fn products_agree() {
         if a.bits() >= 8 && a != Format::F64 {
             shapes.extend([(2, 2, 2, 0), (4, 1, 2, 0), (1, 4, 2, 0), (2, 1, 4, flag::SPARSE)]);
         }
+        if a.bits() == 16 {
+            shapes.extend([
+                (2, 2, 2, flag::B_BY_ROWS),
+                (4, 3, 2, flag::B_BY_ROWS),
+                (4, 4, 2, flag::B_BY_ROWS),
+            ]);
+        }
         for (rows, columns, depth, flags) in shapes {
             let op = Operation { action: Action::Product, rows, columns, depth, a, b, c, d: c, flags };
             compare_product(
@@ -182,6 +189,8 @@ fn loads_and_stores_agree() {
         let (offset, bits) = (Input::Constant(16), Format::S32);
         compare(op(Action::LoadLines), &[Input::Addresses, offset], (4, bits));
         compare(op(Action::StoreLines), &[Input::Addresses, offset, Input::Fragment(2, bits)], (0, bits));
+        let by_rows = Operation { flags: flags | flag::B_BY_ROWS, ..op(Action::LoadLines) };
+        compare(by_rows, &[Input::Addresses, offset], (2, bits));
         compare(op(Action::Transpose), &[Input::Fragment(1, bits)], (1, bits));
     }
 }

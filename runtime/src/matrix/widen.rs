@@ -7,13 +7,13 @@ use std::mem::{MaybeUninit, transmute};
 use super::isa::TileOps;
 use super::sources::Multiplicand;
 use super::warp::{Spare, Warp};
-use super::{Format, Tile, fill};
+use super::{Format, Operation, Tile, fill};
 
 /// The greatest K of any product.
 const MAX_DEPTH: usize = 128;
 
 /// The most rows that A has.
-const MAX_HEIGHT: usize = 32;
+const MAX_HEIGHT: usize = 8 * Operation::MAX_ROWS;
 
 /// Where a multiplicand is widened to.
 #[repr(align(64))]
@@ -85,6 +85,8 @@ struct RowsOfB<'a, const TILES: usize> {
     /// The tile that is being appended to.
     tile: usize,
     depth: usize,
+    /// The lines that are appended are rows already.
+    by_rows: bool,
 }
 
 /// The rows of B, in the columns of tiles from `first` on.
@@ -96,7 +98,12 @@ pub fn widen_b<'a, const TILES: usize>(
     first: usize,
     room: &'a mut Room,
 ) -> &'a [RowOfB<TILES>] {
-    let mut rows = RowsOfB::<TILES> { rows: room.0.as_chunks_mut().0.as_chunks_mut().0, tile: 0, depth: 0 };
+    let mut rows = RowsOfB::<TILES> {
+        rows: room.0.as_chunks_mut().0.as_chunks_mut().0,
+        tile: 0,
+        depth: 0,
+        by_rows: b.by_rows,
+    };
     for tile in 0..TILES {
         (rows.tile, rows.depth) = (tile, 0);
         widen_line(ops, warp, b, first + tile, &mut rows);
@@ -127,7 +134,11 @@ impl<const TILES: usize> Buffer for RowsOfB<'_, TILES> {
         for (group, places) in
             self.rows[self.depth..self.depth + LENGTH].as_chunks_mut::<4>().0.iter_mut().enumerate()
         {
-            let rows = ops.columns_to_rows(fill(|column| lines[column].as_chunks().0[group]));
+            let rows = if LENGTH == 8 && self.by_rows {
+                lines.as_flattened().as_chunks().0.as_chunks().0[group]
+            } else {
+                ops.columns_to_rows(fill(|column| lines[column].as_chunks().0[group]))
+            };
             for (place, row) in places.iter_mut().zip(&rows) {
                 place[self.tile].write_copy_of_slice(row);
             }

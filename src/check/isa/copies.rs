@@ -163,24 +163,20 @@ fn copy(site: &mut Site) -> Checked<Op> {
     };
     let limit = is_partial.then(|| source_limit(site, size)).transpose()?;
     Ok(site.body.expand(|body| {
-        let (places, values): (Vec<_>, Vec<_>) = (0..size / 4).map(|_| body.temporary(Type::B32)).unzip();
-        match limit {
-            None => load(body, from, Type::B32, &places),
-            Some(limit) => {
-                places.iter().for_each(|&place| body.assign(place, Operand::literal(Type::B32, 0)));
-                let is_whole = match limit.ty {
-                    Type::Pred => body.bits(BitOp::Not, &[limit]),
-                    _ => body.compare(Relation::Ge, limit, word(size)),
-                };
-                body.when(is_whole, |body| load(body, from, Type::B32, &places));
+        let whole = Piece { elements: size / 4, ..Piece::CHUNK };
+        let Some(limit) = limit else { return whole.copy(body, to, from, word(0)) };
+        let is_short =
+            if limit.ty == Type::Pred { limit } else { body.compare(Relation::Lt, limit, word(size)) };
+        let is_whole = body.bits(BitOp::Not, &[is_short]);
+        body.when(is_whole, |body| whole.copy(body, to, from, word(0)));
+        body.when(is_short, |body| {
+            put(body, to, None, Ordering::Weak, &vec![Operand::literal(Type::B32, 0); size as usize / 4]);
+            // Most sizes are either whole or zero, and a compiler can often tell.
+            if limit.ty != Type::Pred {
+                let part = body.mask(limit, (size - 1).into());
+                Piece::BYTE.copy_all(body, to, from, part);
             }
-        }
-        put(body, to, None, Ordering::Weak, &values);
-        // Most sizes are either whole or zero, and a compiler can often tell.
-        if let Some(used) = limit.filter(|limit| limit.ty != Type::Pred) {
-            let part = body.mask(used, (size - 1).into());
-            Piece::BYTE.copy_all(body, to, from, part);
-        }
+        });
     }))
 }
 
