@@ -2,7 +2,7 @@
 
 use crate::ir::*;
 use ptxaot_runtime::abi::CutKind;
-use ptxaot_runtime::abi::matrix::{Action, Format, Operation, flag};
+use ptxaot_runtime::abi::matrix::{Action, Operation, flag};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
@@ -37,7 +37,7 @@ impl Product {
     /// With no results filled in.
     fn at(function: &Function, value: Value) -> Option<Self> {
         let op = operation(function, value)?;
-        if op.action != Action::Product || op.has(flag::SPARSE) || matches!(op.a, Format::F64 | Format::B1) {
+        if op.action != Action::Product || !op.is_dense_product() {
             return None;
         }
         let Instruction { op: Op::Meet { results, .. }, args, .. } = &function[value] else { return None };

@@ -146,7 +146,7 @@ pub struct Operation {
 }
 
 impl Operation {
-    /// A dense product of elements from 4 to 32 bits may have any shape up to these, PTX's or not.
+    /// A [dense product](Self::is_dense_product) may have any shape up to these, PTX's or not.
     pub const MAX_ROWS: usize = 4;
     pub const MAX_COLUMNS: usize = 32;
 
@@ -161,6 +161,14 @@ impl Operation {
     #[inline]
     pub fn has(self, flag: u32) -> bool {
         self.flags & flag != 0
+    }
+
+    /// Whether this is a product that is computed in `f32`, with every element of A stored.
+    #[inline]
+    pub fn is_dense_product(self) -> bool {
+        matches!(self.action, Action::Product | Action::WarpgroupProduct)
+            && !self.has(flag::SPARSE)
+            && !matches!(self.a, Format::F64 | Format::B1)
     }
 
     pub const fn encode(self) -> u64 {

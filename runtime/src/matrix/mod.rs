@@ -55,13 +55,43 @@ macro_rules! enter {
 /// routine has no decoding and no loops left.
 macro_rules! specialize {
     ($isa:expr, $warp:expr, $($routine:path: $($op:expr),+;)+) => {
-        $($(if $warp.code == const { $op.encode() } {
+        $($(if I::TUNED && $warp.code == const { $op.encode() } {
             return enter!($routine, $isa, const { $op }, $warp);
         })+)+
     };
 }
 
+/// Only wide products gain from vectors that are wider than a tile.
 fn perform<I: Isa>(isa: I, warp: &Warp<'_>) {
+    use Format::*;
+
+    const fn wmma(format: Format) -> Operation {
+        Operation { flags: flag::B_BY_ROWS, ..tiles(2, format, F32) }
+    }
+    specialize! { isa, warp, product::wide: wmma(F16), wmma(Bf16); }
+
+    let op = Operation::decode(warp.code);
+    if !op.is_dense_product() || !op.columns.is_multiple_of(2) {
+        return perform_by_tiles(isa.tiles(), warp);
+    }
+    match op.a {
+        F16 if I::TUNED && op == common(op, F16, F32) => {
+            enter!(product::wide, isa, common(op, F16, F32), warp)
+        }
+        F16 if I::TUNED && op == common(op, F16, F16) => {
+            enter!(product::wide, isa, common(op, F16, F16), warp)
+        }
+        Bf16 if I::TUNED && op == common(op, Bf16, F32) => {
+            enter!(product::wide, isa, common(op, Bf16, F32), warp)
+        }
+        Tf32 if I::TUNED && op == common(op, Tf32, F32) => {
+            enter!(product::wide, isa, common(op, Tf32, F32), warp)
+        }
+        _ => enter!(product::wide, isa, op, warp),
+    }
+}
+
+fn perform_by_tiles<I: Isa>(isa: I, warp: &Warp<'_>) {
     use Action::{LoadA, LoadB, LoadLines};
     use Format::*;
     use flag::{B_BY_ROWS, SHARED, TRANSPOSED};
@@ -72,19 +102,20 @@ fn perform<I: Isa>(isa: I, warp: &Warp<'_>) {
     const fn lines(flags: u32) -> Operation {
         Operation { flags, ..Operation::new(LoadLines) }
     }
-    const fn wmma(format: Format) -> Operation {
-        Operation { flags: B_BY_ROWS, ..tiles(2, format, F32) }
+    const fn by_rows(format: Format) -> Operation {
+        Operation { flags: B_BY_ROWS, ..tiles(1, format, F32) }
     }
     specialize! { isa, warp,
-        product::narrow: tiles(1, F16, F32), tiles(1, Bf16, F32), tiles(1, Tf32, F32), tiles(1, S8, S32);
-        product::wide: wmma(F16), wmma(Bf16);
-        memory::move_lines:
-            lines(SHARED), lines(SHARED | TRANSPOSED),
-            lines(SHARED | B_BY_ROWS), lines(SHARED | TRANSPOSED | B_BY_ROWS);
         memory::load_multiplicand:
             load(LoadA, 0), load(LoadA, TRANSPOSED), load(LoadA, SHARED), load(LoadA, SHARED | TRANSPOSED),
             load(LoadB, B_BY_ROWS), load(LoadB, TRANSPOSED | B_BY_ROWS),
             load(LoadB, SHARED | B_BY_ROWS), load(LoadB, SHARED | TRANSPOSED | B_BY_ROWS);
+        memory::move_lines:
+            lines(SHARED), lines(SHARED | TRANSPOSED),
+            lines(SHARED | B_BY_ROWS), lines(SHARED | TRANSPOSED | B_BY_ROWS);
+        product::narrow:
+            tiles(1, F16, F32), tiles(1, Bf16, F32), tiles(1, Tf32, F32), tiles(1, S8, S32),
+            by_rows(F16), by_rows(Bf16);
     }
 
     let op = Operation::decode(warp.code);
@@ -93,11 +124,6 @@ fn perform<I: Isa>(isa: I, warp: &Warp<'_>) {
             F64 => enter!(scalar::doubles, isa, op, warp),
             B1 => enter!(scalar::bits, isa, op, warp),
             _ if op.has(flag::SPARSE) => enter!(sparse::product, isa, op, warp),
-            F16 if op == common(op, F16, F32) => enter!(product::wide, isa, common(op, F16, F32), warp),
-            F16 if op == common(op, F16, F16) => enter!(product::wide, isa, common(op, F16, F16), warp),
-            Bf16 if op == common(op, Bf16, F32) => enter!(product::wide, isa, common(op, Bf16, F32), warp),
-            Tf32 if op == common(op, Tf32, F32) => enter!(product::wide, isa, common(op, Tf32, F32), warp),
-            _ if op.columns.is_multiple_of(2) => enter!(product::wide, isa, op, warp),
             _ => enter!(product::narrow, isa, op, warp),
         },
         Action::QuadPairProducts => enter!(scalar::quad_pairs, isa, op, warp),

@@ -6,15 +6,9 @@ use super::isa::Isa;
 use super::sources::{Accumulator, Sources, write_floats};
 use super::warp::{Spare, Warp};
 use super::widen::widen_halves;
-use super::{Format, Operation, Plane, fill, flag};
+use super::{Format, Operation, Plane, Tile, fill, flag};
 use crate::abi::direction;
 use crate::softfloat;
-
-/// What a lane multiplies for its even or odd element of C, at place `k` of the lines of a tile.
-#[inline(always)]
-fn factors<T: Copy>(a: &[T; 32], b: &[T; 32], lane: usize, odd: usize, k: usize) -> (T, T) {
-    (a[lane / 4 * 4 + k], b[(lane % 4 * 2 + odd) * 4 + k])
-}
 
 /// A chain of fused multiply-adds that starts from C.
 #[inline(always)]
@@ -41,9 +35,11 @@ fn chain(op: Operation, warp: &Warp<'_>, multiply_add: impl Fn(f64, f64, f64) ->
             let (a, b) =
                 (warp.read(depth * op.rows + index / 2, spare_a), warp.read(first_b + depth, spare_b));
             for k in 0..4 {
-                for (lane, sum) in sums.iter_mut().enumerate() {
-                    let (a, b) = factors(a, b, lane, index % 2, k);
-                    *sum = multiply_add(f64::from_bits(a), f64::from_bits(b), f64::from_bits(*sum)).to_bits();
+                let right: [f64; 4] = fill(|pair| f64::from_bits(b[(2 * pair + index % 2) * 4 + k]));
+                for (sums, left) in sums.as_chunks_mut::<4>().0.iter_mut().zip(a.as_chunks::<4>().0) {
+                    for (sum, &right) in sums.iter_mut().zip(&right) {
+                        *sum = multiply_add(f64::from_bits(left[k]), right, f64::from_bits(*sum)).to_bits();
+                    }
                 }
             }
         }
@@ -61,12 +57,11 @@ pub fn bits(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
         for depth in 0..op.depth {
             let a = sources.a.tile(ops, warp, tile % op.rows, depth, spare_a);
             let b = sources.b.tile(ops, warp, tile / op.rows, depth, spare_b);
-            for (odd, sums) in sums.iter_mut().enumerate() {
-                for (lane, sum) in sums.iter_mut().enumerate() {
-                    for k in 0..4 {
-                        let (a, b) = factors(a, b, lane, odd, k);
-                        *sum += if op.has(flag::XOR) { a ^ b } else { a & b }.count_ones() as i32;
-                    }
+            let (rows, columns) = (bit_lines(a), bit_lines(b));
+            for (row, a) in rows.into_iter().enumerate() {
+                for (column, b) in columns.into_iter().enumerate() {
+                    let products = if op.has(flag::XOR) { a ^ b } else { a & b };
+                    sums[column % 2][4 * row + column / 2] += products.count_ones() as i32;
                 }
             }
         }
@@ -74,6 +69,12 @@ pub fn bits(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
             sources.c.add_integers(op, warp, index, sums);
         }
     }
+}
+
+#[inline(always)]
+fn bit_lines(tile: &Tile) -> [u128; 8] {
+    // SAFETY: both types are plain bits.
+    unsafe { std::mem::transmute::<Tile, [u128; 8]>(*tile) }
 }
 
 /// Lanes `4 * i..4 * i + 4`, with the four that are 16 higher, are the eight *members* that compute product `i`.

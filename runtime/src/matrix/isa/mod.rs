@@ -15,7 +15,10 @@ use super::{Line, Tile, Warp, perform};
 /// An instruction set. A value of the type proves that the CPU has it.
 pub trait Isa: Vectors {
     /// What works on one tile: its vectors have at most eight lanes.
-    type Tiles: TileOps;
+    type Tiles: Isa + TileOps;
+
+    /// Whether it is worth the code to specialize routines for common operations.
+    const TUNED: bool = true;
 
     /// Runs `routine`, which must be inlined to be compiled for this set, as must all that it calls.
     fn enter(self, routine: impl FnOnce());

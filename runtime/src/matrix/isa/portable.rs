@@ -10,6 +10,8 @@ pub struct Portable;
 impl Isa for Portable {
     type Tiles = Self;
 
+    const TUNED: bool = false;
+
     #[inline(never)]
     fn enter(self, routine: impl FnOnce()) {
         routine();
