@@ -16,7 +16,7 @@ mod widen;
 use crate::abi::matrix::{Action, Format, Operation, flag};
 use crate::abi::{self, Context, Cut};
 use isa::Isa;
-use warp::Warp;
+use warp::Warps;
 
 /// A line of a tile.
 type Line = [u32; 4];
@@ -27,26 +27,30 @@ type Tile = [u32; abi::WARP_SIZE as usize];
 /// One element of each lane.
 type Plane = [f32; abi::WARP_SIZE as usize];
 
-/// Performs the operation of a matrix cut for one warp.
+/// Performs the operation of a matrix cut for the warps that have these frames.
 ///
 /// # Safety
 ///
-/// The cut is valid, `frame` is the warp's, and the kernel's own accesses are valid.
+/// The cut is valid, all lanes of the warps are at it, and the kernel's own accesses are valid.
 #[inline]
-pub(crate) unsafe fn execute(cut: &Cut, frame: *mut u8, context: &Context) {
+pub(crate) unsafe fn execute(cut: &Cut, frames: &[*mut u8], context: &Context) {
     // SAFETY: the caller's promise.
-    let mut warp =
-        unsafe { Warp::new(cut.operands.as_slice(), cut.results.as_slice(), frame, context.shared) };
-    warp.shared_start = context.cluster.shared_start as usize;
-    isa::best().perform(&warp);
+    let mut warps =
+        unsafe { Warps::new(cut.operands.as_slice(), cut.results.as_slice(), frames, context.shared) };
+    warps.shared_start = context.cluster.shared_start as usize;
+    isa::best().perform(&warps);
 }
 
-/// Runs a routine in code of its own for the instruction set.
+/// Runs a routine for each warp, in code of its own for the instruction set.
 macro_rules! enter {
-    ($routine:path, $isa:expr, $op:expr, $warp:expr) => {
+    ($routine:path, $isa:expr, $op:expr, $warps:expr) => {
         $isa.enter(
             #[inline(always)]
-            || $routine($isa, $op, $warp),
+            || {
+                for warp in $warps.each() {
+                    $routine($isa, $op, &warp);
+                }
+            },
         )
     };
 }
@@ -54,44 +58,44 @@ macro_rules! enter {
 /// Runs the routine and returns, if the operation is one of these constants. Compiled for a constant, a
 /// routine has no decoding and no loops left.
 macro_rules! specialize {
-    ($isa:expr, $warp:expr, $($routine:path: $($op:expr),+;)+) => {
-        $($(if I::TUNED && $warp.code == const { $op.encode() } {
-            return enter!($routine, $isa, const { $op }, $warp);
+    ($isa:expr, $warps:expr, $($routine:path: $($op:expr),+;)+) => {
+        $($(if I::TUNED && $warps.code == const { $op.encode() } {
+            return enter!($routine, $isa, const { $op }, $warps);
         })+)+
     };
 }
 
 /// Only wide products gain from vectors that are wider than a tile.
-fn perform<I: Isa>(isa: I, warp: &Warp<'_>) {
+fn perform<I: Isa>(isa: I, warps: &Warps<'_>) {
     use Format::*;
 
     const fn wmma(format: Format) -> Operation {
         Operation { flags: flag::B_BY_ROWS, ..tiles(2, format, F32) }
     }
-    specialize! { isa, warp, product::wide: wmma(F16), wmma(Bf16); }
+    specialize! { isa, warps, product::wide: wmma(F16), wmma(Bf16); }
 
-    let op = Operation::decode(warp.code);
+    let op = Operation::decode(warps.code);
     if !op.is_dense_product() || !op.columns.is_multiple_of(2) {
-        return perform_by_tiles(isa.tiles(), warp);
+        return perform_by_tiles(isa.tiles(), warps);
     }
     match op.a {
         F16 if I::TUNED && op == common(op, F16, F32) => {
-            enter!(product::wide, isa, common(op, F16, F32), warp)
+            enter!(product::wide, isa, common(op, F16, F32), warps)
         }
         F16 if I::TUNED && op == common(op, F16, F16) => {
-            enter!(product::wide, isa, common(op, F16, F16), warp)
+            enter!(product::wide, isa, common(op, F16, F16), warps)
         }
         Bf16 if I::TUNED && op == common(op, Bf16, F32) => {
-            enter!(product::wide, isa, common(op, Bf16, F32), warp)
+            enter!(product::wide, isa, common(op, Bf16, F32), warps)
         }
         Tf32 if I::TUNED && op == common(op, Tf32, F32) => {
-            enter!(product::wide, isa, common(op, Tf32, F32), warp)
+            enter!(product::wide, isa, common(op, Tf32, F32), warps)
         }
-        _ => enter!(product::wide, isa, op, warp),
+        _ => enter!(product::wide, isa, op, warps),
     }
 }
 
-fn perform_by_tiles<I: Isa>(isa: I, warp: &Warp<'_>) {
+fn perform_by_tiles<I: Isa>(isa: I, warps: &Warps<'_>) {
     use Action::{LoadA, LoadB, LoadLines};
     use Format::*;
     use flag::{B_BY_ROWS, SHARED, TRANSPOSED};
@@ -105,7 +109,7 @@ fn perform_by_tiles<I: Isa>(isa: I, warp: &Warp<'_>) {
     const fn by_rows(format: Format) -> Operation {
         Operation { flags: B_BY_ROWS, ..tiles(1, format, F32) }
     }
-    specialize! { isa, warp,
+    specialize! { isa, warps,
         memory::load_multiplicand:
             load(LoadA, 0), load(LoadA, TRANSPOSED), load(LoadA, SHARED), load(LoadA, SHARED | TRANSPOSED),
             load(LoadB, B_BY_ROWS), load(LoadB, TRANSPOSED | B_BY_ROWS),
@@ -118,20 +122,20 @@ fn perform_by_tiles<I: Isa>(isa: I, warp: &Warp<'_>) {
             by_rows(F16), by_rows(Bf16);
     }
 
-    let op = Operation::decode(warp.code);
+    let op = Operation::decode(warps.code);
     match op.action {
         Action::Product | Action::WarpgroupProduct => match op.a {
-            F64 => enter!(scalar::doubles, isa, op, warp),
-            B1 => enter!(scalar::bits, isa, op, warp),
-            _ if op.has(flag::SPARSE) => enter!(sparse::product, isa, op, warp),
-            _ => enter!(product::narrow, isa, op, warp),
+            F64 => enter!(scalar::doubles, isa, op, warps),
+            B1 => enter!(scalar::bits, isa, op, warps),
+            _ if op.has(flag::SPARSE) => enter!(sparse::product, isa, op, warps),
+            _ => enter!(product::narrow, isa, op, warps),
         },
-        Action::QuadPairProducts => enter!(scalar::quad_pairs, isa, op, warp),
-        LoadA | LoadB => enter!(memory::load_multiplicand, isa, op, warp),
-        Action::LoadC => enter!(memory::load_accumulator, isa, op, warp),
-        Action::StoreD => enter!(memory::store_accumulator, isa, op, warp),
-        LoadLines | Action::StoreLines => enter!(memory::move_lines, isa, op, warp),
-        Action::Transpose => enter!(memory::transpose, isa, op, warp),
+        Action::QuadPairProducts => enter!(scalar::quad_pairs, isa, op, warps),
+        LoadA | LoadB => enter!(memory::load_multiplicand, isa, op, warps),
+        Action::LoadC => enter!(memory::load_accumulator, isa, op, warps),
+        Action::StoreD => enter!(memory::store_accumulator, isa, op, warps),
+        LoadLines | Action::StoreLines => enter!(memory::move_lines, isa, op, warps),
+        Action::Transpose => enter!(memory::transpose, isa, op, warps),
     }
 }
 

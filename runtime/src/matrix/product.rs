@@ -3,6 +3,8 @@
 //! A vector holds part of a row of sums, in the order of C's slots, so the accumulators are never shuffled.
 //! An element's products are summed from zero along K, and C is added last.
 
+use std::mem::MaybeUninit;
+
 use super::Operation;
 use super::isa::{Isa, TileOps, Vectors};
 use super::sources::Sources;
@@ -28,16 +30,18 @@ fn by_columns<V: Vectors, const TILES: usize>(vectors: V, ops: impl TileOps, op:
     let a = RowsOfA::widen(ops, warp, sources.a, op.rows, room_a);
     // The rows of sums that fit in the registers at once.
     let height = V::SUMS * V::LANES / (8 * TILES);
-    let sums = &mut Aligned([[[0.0; 8]; TILES]; 8]);
+    let sums = &mut Aligned([MaybeUninit::uninit(); 8]);
     for group in 0..op.columns / TILES {
         let b = widen_b::<TILES>(ops, warp, sources.b, group * TILES, room_b);
         for row in 0..op.rows {
             for (strip, sums) in sums.0.chunks_exact_mut(height).enumerate() {
                 multiply(vectors, a.strip(8 * row + strip * height, height), b, sums);
             }
+            // SAFETY: `multiply` wrote each row.
+            let sums = unsafe { &*sums.0.as_ptr().cast::<[RowOfB<TILES>; 8]>() };
             for tile in 0..TILES {
                 let number = (group * TILES + tile) * op.rows + row;
-                sources.c.add(ops, op, warp, number, &sums.0, tile);
+                sources.c.add(ops, op, warp, number, sums, tile);
             }
         }
     }
@@ -51,7 +55,7 @@ fn multiply<V: Vectors, const TILES: usize>(
     vectors: V,
     a: Strip<'_>,
     b: &[RowOfB<TILES>],
-    rows: &mut [RowOfB<TILES>],
+    rows: &mut [MaybeUninit<RowOfB<TILES>>],
 ) {
     const MAX_WIDTH: usize = 4;
     let width = 8 * TILES / V::LANES;
@@ -68,8 +72,10 @@ fn multiply<V: Vectors, const TILES: usize>(
         }
     }
     for (row, sums) in rows.iter_mut().zip(sums) {
+        let mut floats = [[0.0; 8]; TILES];
         for (index, &sum) in sums[..width].iter().enumerate() {
-            vectors.store(row.as_flattened_mut(), index, sum);
+            vectors.store(floats.as_flattened_mut(), index, sum);
         }
+        row.write(floats);
     }
 }

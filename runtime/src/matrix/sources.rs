@@ -149,7 +149,11 @@ impl Accumulator {
         rows: &[RowOfB<TILES>; 8],
         part: usize,
     ) {
-        let sum = |odd: usize, lane: usize| rows[lane / 4][part][4 * odd + lane % 4];
+        let mut pairs = [[[0.0; 8]; 2]; 4];
+        for (pair, [upper, lower]) in pairs.iter_mut().zip(rows.as_chunks().0) {
+            *pair = ops.split_rows(&upper[part], &lower[part]);
+        }
+        let sum = |odd: usize, lane: usize| pairs[lane / 8][odd][lane % 8];
         if op.c == Format::F32 && op.d == Format::F32 && !op.has(flag::NEGATE | flag::SATURATE) {
             let spare = &mut Spare::uninit();
             for odd in 0..2 {

@@ -1,7 +1,7 @@
 //! Compares each instruction set that this CPU has with the portable one. The file tests check the values.
 
 use super::isa::{self, Any};
-use super::{Action, Format, Operation, Warp, accumulator_width, flag};
+use super::{Action, Format, Operation, Warps, accumulator_width, flag};
 use crate::abi::{Operand, OperandKind};
 
 const SLOT_SIZE: usize = 256;
@@ -51,10 +51,9 @@ fn run(isa: Any, op: Operation, inputs: &[Input], (results, format): (usize, For
             Input::Addresses => operands.push(slot(Format::S32, 0x0000_3ff0_0000_3ff0)),
         }
     }
+    let frames = [frame.as_mut_ptr().cast()];
     // SAFETY: the slots are in the frame, and every address is in `shared`.
-    isa.perform(&unsafe {
-        Warp::new(&operands, &results, frame.as_mut_ptr().cast(), shared.as_mut_ptr().cast())
-    });
+    isa.perform(&unsafe { Warps::new(&operands, &results, &frames, shared.as_mut_ptr().cast()) });
 
     frame.truncate(results.len() * SLOT_SIZE / 8);
     assert!(results.is_empty() || frame.iter().any(|&bits| bits != 0), "{op:?} wrote nothing");

@@ -40,33 +40,50 @@ fn spread<R: Register>(value: u64, spare: &mut MaybeUninit<[R; 32]>) -> &[R; 32]
     spare.write([R::truncate(value); 32])
 }
 
-pub struct Warp<'a> {
+/// The warps that are at a cut.
+pub struct Warps<'a> {
     /// The encoded operation.
     pub code: u64,
     /// Those after the operation.
     operands: &'a [Operand],
     results: &'a [Operand],
-    frame: *mut u8,
-    pub shared: *mut u8,
+    frames: &'a [*mut u8],
+    shared: *mut u8,
     /// Where the block's own shared memory starts in its cluster's.
     pub shared_start: usize,
 }
 
-impl<'a> Warp<'a> {
+impl<'a> Warps<'a> {
     /// # Safety
     ///
-    /// The operands and results suit their operation, their slots lie in `frame`, and the memory that
-    /// they address is valid.
+    /// The operands and results suit their operation, their slots lie in each of `frames`, and the memory
+    /// that they address is valid.
     #[inline]
     pub unsafe fn new(
         operands: &'a [Operand],
         results: &'a [Operand],
-        frame: *mut u8,
+        frames: &'a [*mut u8],
         shared: *mut u8,
     ) -> Self {
-        Self { code: operands[0].value, operands: &operands[1..], results, frame, shared, shared_start: 0 }
+        Self { code: operands[0].value, operands: &operands[1..], results, frames, shared, shared_start: 0 }
     }
 
+    #[inline(always)]
+    pub fn each(&self) -> impl Iterator<Item = Warp<'a>> {
+        let Self { operands, results, shared, shared_start, .. } = *self;
+        self.frames.iter().map(move |&frame| Warp { operands, results, frame, shared, shared_start })
+    }
+}
+
+pub struct Warp<'a> {
+    operands: &'a [Operand],
+    results: &'a [Operand],
+    frame: *mut u8,
+    pub shared: *mut u8,
+    pub shared_start: usize,
+}
+
+impl Warp<'_> {
     #[inline(always)]
     pub fn operand_count(&self) -> usize {
         self.operands.len()

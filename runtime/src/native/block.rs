@@ -4,6 +4,7 @@
 //! them. The [`Scheduler`] takes over when they part, and until they meet again.
 
 use std::mem::{self, ManuallyDrop};
+use std::ptr;
 
 use super::collectives::{self, Collectives};
 use super::frame::{Frames, Site};
@@ -199,10 +200,10 @@ impl<'a> Block<'a> {
 
     fn perform_matrix(&mut self, site: Site<'_>, warps: u32, mode: &mut FloatMode) {
         mode.flush_subnormals(false);
-        for warp in bits(warps) {
-            // SAFETY: the cut is a matrix operation, and all lanes of the frame's warp are at it.
-            unsafe { matrix::execute(site.cut, self.frames.of(warp).as_ptr(), &self.context) };
-        }
+        let mut frames = [ptr::null_mut(); MAX_WARPS as usize];
+        frames.iter_mut().zip(bits(warps)).for_each(|(frame, warp)| *frame = self.frames.of(warp).as_ptr());
+        // SAFETY: the cut is a matrix operation, and all lanes of the frames' warps are at it.
+        unsafe { matrix::execute(site.cut, &frames[..warps.count_ones() as usize], &self.context) };
     }
 
     #[cold]

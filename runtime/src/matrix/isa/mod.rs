@@ -10,7 +10,7 @@ mod x86;
 
 use std::sync::LazyLock;
 
-use super::{Line, Tile, Warp, perform};
+use super::{Line, Tile, Warps, fill, perform};
 
 /// An instruction set. A value of the type proves that the CPU has it.
 pub trait Isa: Vectors {
@@ -47,6 +47,13 @@ pub trait Vectors: Copy {
 
 /// Conversions and shuffles.
 pub trait TileOps: Vectors {
+    /// Takes two rows of sums, and gives their first halves and their second halves.
+    #[inline(always)]
+    fn split_rows(self, upper: &[f32; 8], lower: &[f32; 8]) -> [[f32; 8]; 2] {
+        let half = |first: usize, i: usize| if i < 4 { upper[first + i] } else { lower[first + i - 4] };
+        [fill(|i| half(0, i)), fill(|i| half(4, i))]
+    }
+
     /// Converts a line of `f16`.
     fn widen_halves(self, line: Line) -> [f32; 8];
 
@@ -74,15 +81,15 @@ pub enum Any {
 
 impl Any {
     #[inline]
-    pub fn perform(self, warp: &Warp<'_>) {
+    pub fn perform(self, warps: &Warps<'_>) {
         match self {
-            Any::Portable(isa) => perform(isa, warp),
+            Any::Portable(isa) => perform(isa, warps),
             #[cfg(target_arch = "x86_64")]
-            Any::Avx2(isa) => perform(isa, warp),
+            Any::Avx2(isa) => perform(isa, warps),
             #[cfg(target_arch = "x86_64")]
-            Any::Avx512(isa) => perform(isa, warp),
+            Any::Avx512(isa) => perform(isa, warps),
             #[cfg(target_arch = "aarch64")]
-            Any::Neon(isa) => perform(isa, warp),
+            Any::Neon(isa) => perform(isa, warps),
         }
     }
 }

@@ -131,6 +131,18 @@ impl Vectors for Avx512 {
 }
 
 impl TileOps for Avx2 {
+    /// Left to itself, the compiler loads across two rows that were just stored, which stalls.
+    #[inline(always)]
+    fn split_rows(self, upper: &[f32; 8], lower: &[f32; 8]) -> [[f32; 8]; 2] {
+        let (upper, lower) = (self.load(upper, 0), self.load(lower, 0));
+        // SAFETY: `self` proves the features, and the types are plain bits.
+        unsafe {
+            let halves =
+                [_mm256_permute2f128_ps::<0x20>(upper, lower), _mm256_permute2f128_ps::<0x31>(upper, lower)];
+            transmute::<[__m256; 2], [[f32; 8]; 2]>(halves)
+        }
+    }
+
     #[inline(always)]
     fn widen_halves(self, line: Line) -> [f32; 8] {
         // SAFETY: `self` proves the features, and the types are plain bits.
