@@ -169,6 +169,12 @@ fn accumulator_width(format: Format) -> usize {
 }
 
 impl Operation {
+    /// Whether D is just the `f32` sum of C and the products.
+    #[inline(always)]
+    fn accumulates_plainly(self) -> bool {
+        self.c == Format::F32 && self.d == Format::F32 && !self.has(flag::NEGATE | flag::SATURATE)
+    }
+
     /// K, in tiles of A.
     #[inline(always)]
     fn depth_of_a(self) -> usize {

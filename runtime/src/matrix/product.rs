@@ -3,12 +3,10 @@
 //! A vector holds part of a row of sums, in the order of C's slots, so the accumulators are never shuffled.
 //! An element's products are summed from zero along K, and C is added last.
 
-use std::mem::MaybeUninit;
-
 use super::Operation;
 use super::isa::{Isa, TileOps, Vectors};
 use super::sources::Sources;
-use super::warp::Warp;
+use super::warp::{Spare, Warp};
 use super::widen::{Room, RowOfB, RowsOfA, Strip, widen_b};
 
 /// Takes the columns of tiles one by one.
@@ -30,32 +28,44 @@ fn by_columns<V: Vectors, const TILES: usize>(vectors: V, ops: impl TileOps, op:
     let a = RowsOfA::widen(ops, warp, sources.a, op.rows, room_a);
     // The rows of sums that fit in the registers at once.
     let height = V::SUMS * V::LANES / (8 * TILES);
-    let sums = &mut Aligned([MaybeUninit::uninit(); 8]);
     for group in 0..op.columns / TILES {
         let b = widen_b::<TILES>(ops, warp, sources.b, group * TILES, room_b);
         for row in 0..op.rows {
-            for (strip, sums) in sums.0.chunks_exact_mut(height).enumerate() {
-                multiply(vectors, a.strip(8 * row + strip * height, height), b, sums);
-            }
-            // SAFETY: `multiply` wrote each row.
-            let sums = unsafe { &*sums.0.as_ptr().cast::<[RowOfB<TILES>; 8]>() };
-            for tile in 0..TILES {
-                let number = (group * TILES + tile) * op.rows + row;
-                sources.c.add(ops, op, warp, number, sums, tile);
+            let number = |tile: usize| (group * TILES + tile) * op.rows + row;
+            let strip = |number: usize| a.strip(8 * row + number * height, height);
+            if op.accumulates_plainly() {
+                // These sums go from registers straight to their slots.
+                let [first, last] = &mut [[Spare::uninit(); 3]; 2];
+                let first = sources.c.plain(warp, number(0), first);
+                let tiles = [first, if TILES > 1 { sources.c.plain(warp, number(1), last) } else { first }];
+                for index in 0..8 / height {
+                    let sums = &mut [[[0.0; 8]; TILES]; 8][..height];
+                    multiply(vectors, strip(index), b, sums);
+                    for (pair, [upper, lower]) in (index * height / 2..).zip(sums.as_chunks().0) {
+                        for tile in 0..TILES {
+                            tiles[tile].add(ops, pair, &upper[tile], &lower[tile]);
+                        }
+                    }
+                }
+            } else {
+                let mut sums = [[[0.0; 8]; TILES]; 8];
+                for (index, sums) in sums.chunks_exact_mut(height).enumerate() {
+                    multiply(vectors, strip(index), b, sums);
+                }
+                for tile in 0..TILES {
+                    sources.c.add(ops, op, warp, number(tile), &sums, tile);
+                }
             }
         }
     }
 }
-
-#[repr(align(64))]
-struct Aligned<T>(T);
 
 #[inline(always)]
 fn multiply<V: Vectors, const TILES: usize>(
     vectors: V,
     a: Strip<'_>,
     b: &[RowOfB<TILES>],
-    rows: &mut [MaybeUninit<RowOfB<TILES>>],
+    rows: &mut [RowOfB<TILES>],
 ) {
     const MAX_WIDTH: usize = 4;
     let width = 8 * TILES / V::LANES;
@@ -72,10 +82,8 @@ fn multiply<V: Vectors, const TILES: usize>(
         }
     }
     for (row, sums) in rows.iter_mut().zip(sums) {
-        let mut floats = [[0.0; 8]; TILES];
         for (index, &sum) in sums[..width].iter().enumerate() {
-            vectors.store(floats.as_flattened_mut(), index, sum);
+            vectors.store(row.as_flattened_mut(), index, sum);
         }
-        row.write(floats);
     }
 }

@@ -138,6 +138,19 @@ impl Accumulator {
         if self.added { warp.read(self.first + index, spare) } else { &[0; _] }
     }
 
+    /// Finds the slots of a tile of `f32`. `spares` stand in for constants and for results that nothing reads.
+    #[inline(always)]
+    pub fn plain<'a>(self, warp: &'a Warp<'_>, tile: usize, spares: &'a mut [Spare; 3]) -> PlainTile<'a> {
+        let [even, odd, sink] = spares;
+        PlainTile {
+            c: [self.read(warp, 2 * tile, even), self.read(warp, 2 * tile + 1, odd)],
+            d: [
+                warp.result(2 * tile).unwrap_or(sink.as_mut_ptr()),
+                warp.result(2 * tile + 1).unwrap_or(sink.as_mut_ptr()),
+            ],
+        }
+    }
+
     /// Adds sums to a tile of C, and writes that of D. A row has its even columns and then its odd ones.
     #[inline(always)]
     pub fn add<const TILES: usize>(
@@ -154,13 +167,7 @@ impl Accumulator {
             *pair = ops.split_rows(&upper[part], &lower[part]);
         }
         let sum = |odd: usize, lane: usize| pairs[lane / 8][odd][lane % 8];
-        if op.c == Format::F32 && op.d == Format::F32 && !op.has(flag::NEGATE | flag::SATURATE) {
-            let spare = &mut Spare::uninit();
-            for odd in 0..2 {
-                let c = self.read(warp, 2 * tile + odd, spare);
-                warp.write(2 * tile + odd, fill(|lane| (sum(odd, lane) + f32::from_bits(c[lane])).to_bits()));
-            }
-        } else if op.d == Format::S32 {
+        if op.d == Format::S32 {
             for odd in 0..2 {
                 // SAFETY: a sum of products of small integers is in range.
                 let sums = fill(|lane| unsafe { sum(odd, lane).to_int_unchecked() });
@@ -203,6 +210,27 @@ impl Accumulator {
         }
         let [even, odd] = [self.read(warp, 2 * tile, spare), self.read(warp, 2 * tile + 1, other_spare)];
         [fill(|lane| f32::from_bits(even[lane])), fill(|lane| f32::from_bits(odd[lane]))]
+    }
+}
+
+/// The even and the odd columns of a tile of C and of D, where sums need no conversion.
+#[derive(Clone, Copy)]
+pub struct PlainTile<'a> {
+    c: [&'a Tile; 2],
+    d: [*mut Tile; 2],
+}
+
+impl PlainTile<'_> {
+    /// Adds sums to rows `2 * pair` and `2 * pair + 1`. It has no branch, which would make the compiler move
+    /// the products behind it and spill their factors.
+    #[inline(always)]
+    pub fn add(self, ops: impl TileOps, pair: usize, upper: &[f32; 8], lower: &[f32; 8]) {
+        for (odd, sums) in ops.split_rows(upper, lower).iter().enumerate() {
+            let c = &self.c[odd].as_chunks::<8>().0[pair % 4];
+            let totals = fill(|lane| sums[lane] + f32::from_bits(c[lane]));
+            // SAFETY: the tile has four pairs of rows, and nothing else refers to it.
+            unsafe { self.d[odd].cast::<[f32; 8]>().add(pair % 4).write(totals) };
+        }
     }
 }
 

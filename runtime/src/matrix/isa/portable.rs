@@ -27,7 +27,7 @@ impl Vectors for Portable {
     type Vector = [f32; 8];
 
     const LANES: usize = 8;
-    const SUMS: usize = 2;
+    const SUMS: usize = 4;
 
     #[inline]
     fn load(self, floats: &[f32], index: usize) -> [f32; 8] {

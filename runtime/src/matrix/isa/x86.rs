@@ -131,7 +131,6 @@ impl Vectors for Avx512 {
 }
 
 impl TileOps for Avx2 {
-    /// Left to itself, the compiler loads across two rows that were just stored, which stalls.
     #[inline(always)]
     fn split_rows(self, upper: &[f32; 8], lower: &[f32; 8]) -> [[f32; 8]; 2] {
         let (upper, lower) = (self.load(upper, 0), self.load(lower, 0));
