@@ -2,6 +2,7 @@
 
 mod addresses;
 mod dead;
+mod defer;
 mod flatten;
 mod flow;
 mod fuse;
@@ -13,7 +14,7 @@ mod number;
 mod sink;
 
 pub use dead::remove_dead_code;
-pub use hoist::hoist_invariants;
+
 pub use sink::sink_entry;
 
 use crate::ir::{Function, Op, Space, Value};
@@ -57,6 +58,14 @@ pub fn optimize_kernel(function: &mut Function) {
     fuse::fuse_products(function);
     matrices::combine_matrix_operations(function);
     simplify(function);
+}
+
+/// Prepares the vector form for the back end.
+pub fn optimize_vector_form(function: &mut Function) {
+    simplify(function);
+    hoist::hoist_invariants(function);
+    simplify(function);
+    defer::defer_to_cold_blocks(function);
 }
 
 /// Whether an instruction may run where the program would not have run it.

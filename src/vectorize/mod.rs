@@ -75,7 +75,10 @@ impl<'a> Prepared<'a> {
                 lanes == machine.lanes() || size * (lanes / machine.lanes()) as usize <= MAX_WIDENED_SIZE;
             lanes <= max_lanes.min(WARP_SIZE) && is_affordable
         });
-        let candidates = std::iter::once(1).chain(widths).map(|lanes| {
+        let force: Option<u32> = std::env::var("FORCE").ok().map(|v| v.parse::<u32>().unwrap().min(max_lanes)); // TUNING
+ let candidates = std::iter::once(1).chain(widths)
+.filter(|&l| force.is_none_or(|f| l == f || (l == 4 && size * (f as usize / 4) > MAX_WIDENED_SIZE))) // TUNING
+.map(|lanes| {
             let (vectorized, diverges) = self.at_width(lanes);
             (cost::per_thread(&vectorized.function, machine, diverges), vectorized)
         });
@@ -107,9 +110,7 @@ impl<'a> Prepared<'a> {
         drop(vectorizer);
         function.promote_variables();
         function.verify("vectorization");
-        opt::simplify(&mut function);
-        opt::hoist_invariants(&mut function);
-        opt::simplify(&mut function);
+        opt::optimize_vector_form(&mut function);
         let diverges =
             layout.headers().any(|header| shapes.waiting_exits(source, layout, header).next().is_some());
         (Vectorized { function, remarks }, diverges)
