@@ -168,6 +168,14 @@ impl Function {
 
     /// Makes some of the edges into one block meet in a new block first.
     pub fn funnel(&mut self, edges: &[Incoming]) -> Block {
+        if let [only] = *edges {
+            return self.split_edge(only.from, only.index);
+        }
+        self.funnel_with_params(edges)
+    }
+
+    /// Like [`Function::funnel`], where the new block has the parameters of the old one.
+    pub fn funnel_with_params(&mut self, edges: &[Incoming]) -> Block {
         let (target, funnel) = (self.edge(edges[0]).target, self.add_block());
         let params = self[target].params.clone();
         let args = params.into_iter().map(|param| self.add_param(funnel, self[param].ty)).collect();

@@ -23,12 +23,18 @@ pub(super) fn simplify(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Option<
             (_, Some(constant)) => rules.binary_with_constant(op, x, constant),
             _ => rules.binary(op, x, y),
         },
-        (Op::Compare(condition), &[x, y]) => rules.compare(condition, x, y),
+        (Op::Compare(condition), &[x, y]) => {
+            rules.compare(condition, x, y).or_else(|| rules.vector_compare(condition, x, y))
+        }
         (Op::Select, &[condition, x, y]) => rules.select(condition, x, y),
         (Op::Float(Float::Neg, _), &[x]) => match b.instruction(x) {
             Instruction { op: Op::Float(Float::Neg, _), args, .. } => Some(args[0]),
             _ => None,
         },
+        (Op::Float(Float::Add, mode), &[x, y]) => [(x, y), (y, x)].into_iter().find_map(|(term, negated)| {
+            matches!(rules.op(negated), Op::Float(Float::Neg, _))
+                .then(|| b.float(Float::Sub, mode, &[term, rules.arg(negated, 0)]))
+        }),
         (Op::Splat, &[x]) => {
             matches!(rules.op(x), Op::Constant(_) | Op::Undefined).then(|| b.emit(rules.op(x), ty, &[]))
         }
@@ -121,6 +127,13 @@ impl Rules<'_, '_> {
             And | Or | MinSigned | MinUnsigned | MaxSigned | MaxUnsigned if x == y => Some(x),
             Shl | ShrSigned | ShrUnsigned | RotateLeft if let Some(count) = self.unmasked_count(y) => {
                 Some(self.b.binary(op, x, count))
+            }
+            And | Or
+                if self.ty.is_vector()
+                    && [x, y].iter().all(|&each| self.op(each) == Op::Unary(Unary::Not)) =>
+            {
+                let dual = if op == And { Or } else { And };
+                Some(self.b.not(self.b.binary(dual, self.arg(x, 0), self.arg(y, 0))))
             }
             Add | Or | Xor => self.rotation(x, y).or_else(|| self.rotation(y, x)),
             _ => self.unsigned_twin(op, x, y),
@@ -237,6 +250,22 @@ impl Rules<'_, '_> {
             LtUnsigned | LeUnsigned if possible < c => self.constant(1),
             LtSigned | LeSigned if possible < c && c < b.ty(x).sign_bit() => self.constant(1),
             LtSigned if c == 0 && self.is_non_negative(x) => self.constant(0),
+            _ => None,
+        }
+    }
+
+    /// Leaves only the comparisons that vector units do best. A negation is free in a select or a mask.
+    fn vector_compare(&self, condition: Condition, x: Value, y: Value) -> Option<Value> {
+        use Condition::*;
+        let b = self.b;
+        match condition {
+            _ if !self.ty.is_vector() => None,
+            Ne => Some(b.not(b.eq(x, y))),
+            LeSigned => Some(b.not(b.compare(LtSigned, y, x))),
+            LtUnsigned if self.is_non_negative(x) && self.is_non_negative(y) => {
+                Some(b.compare(LtSigned, x, y))
+            }
+            LtUnsigned => Some(b.not(b.compare(LeUnsigned, y, x))),
             _ => None,
         }
     }

@@ -80,7 +80,7 @@ impl Lowering<'_, '_> {
         for &result in &activation.function.results {
             match result {
                 Parameter::Register(register) => {
-                    results.push(self.b.storable(self.b.get(activation.registers[register])))
+                    results.push(self.b.storable(self.register(&activation, register)))
                 }
                 Parameter::Memory(variable) => results.extend(self.load_words(variable)),
             }

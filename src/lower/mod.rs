@@ -17,7 +17,7 @@ use crate::expand::{self, Typed};
 use crate::ir::{self, Args, Block, Builder, Function, Terminator, Type, Value, Variable};
 use crate::opt;
 use crate::ptx::{self, FunctionId, Instruction, LabelId, Op, RegisterId, VariableId};
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use inlining::Inlining;
 use ptxaot_runtime::abi::fault;
 use rustc_hash::FxHashMap;
@@ -72,8 +72,12 @@ impl<'a> Scope<'a> {
 
     fn function(&self, id: FunctionId) -> Function {
         let mut function = Function::new(1);
-        let mut lowering =
-            Lowering { scope: self, b: Builder::new(&mut function), slots: FxHashMap::default() };
+        let mut lowering = Lowering {
+            scope: self,
+            b: Builder::new(&mut function),
+            slots: FxHashMap::default(),
+            written: SecondaryMap::new(),
+        };
         if id == self.kernel.function {
             let activation = lowering.activate(id);
             lowering.body(&activation);
@@ -94,12 +98,16 @@ struct Lowering<'a, 'f> {
     b: Builder<'f>,
     /// Inlined copies of a function share its slots, as no two are active at once.
     slots: FxHashMap<VariableId, ir::Slot>,
+    /// The last value written to each register, and where. It lets constants choose an expansion.
+    written: SecondaryMap<Variable, Option<(Value, Block)>>,
 }
 
 /// One copy of a function's body.
 struct Activation<'a> {
     function: &'a ptx::Function,
     registers: PrimaryMap<RegisterId, Variable>,
+    /// How many instructions write each register.
+    writers: SecondaryMap<RegisterId, u32>,
     /// The block that starts at each labelled instruction.
     blocks: FxHashMap<usize, Block>,
     epilogue: Block,
@@ -121,8 +129,17 @@ impl<'a> Lowering<'a, '_> {
     fn activate(&self, id: FunctionId) -> Activation<'a> {
         let (b, function) = (&self.b, &self.scope.module.functions[id]);
         let variable = |register: &ptx::Register| b.add_variable(Type::holding(register.ty.bits()));
+        let mut writers = SecondaryMap::new();
+        let results = function.body.iter().flat_map(|instruction| &instruction.results);
+        results.filter_map(|result| result.register).for_each(|register| writers[register] += 1);
+        for parameter in &function.params {
+            if let ptx::Parameter::Register(register) = *parameter {
+                writers[register] += 1;
+            }
+        }
         Activation {
             function,
+            writers,
             registers: function.registers.values().map(variable).collect(),
             blocks: function.labels.values().map(|&index| (index, b.add_block())).collect(),
             epilogue: b.add_block(),

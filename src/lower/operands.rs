@@ -7,7 +7,7 @@ use crate::ptx::{self, Destination, Operand, Placement, RegisterId, VariableId};
 impl Lowering<'_, '_> {
     pub(super) fn read(&mut self, activation: &Activation, operand: Operand) -> Value {
         let bits = operand.ty.bits();
-        let register = |id: RegisterId| self.b.get(activation.registers[id]);
+        let register = |id| self.register(activation, id);
         let whole = match operand.value {
             ptx::Value::Register(id) if activation.function.registers[id].ty.bits() == bits => {
                 return register(id);
@@ -30,9 +30,18 @@ impl Lowering<'_, '_> {
         self.fit(whole, bits)
     }
 
+    pub(super) fn register(&self, activation: &Activation, id: RegisterId) -> Value {
+        let (b, variable) = (&self.b, activation.registers[id]);
+        let is_fixed = |value| activation.writers[id] == 1 && b.as_constant(value).is_some();
+        match self.written[variable] {
+            Some((value, block)) if block == b.block() || is_fixed(value) => value,
+            _ => b.get(variable),
+        }
+    }
+
     /// Where `selector` is false, the register keeps its value.
     pub(super) fn write(
-        &self,
+        &mut self,
         activation: &Activation,
         to: Destination,
         value: Value,
@@ -46,7 +55,11 @@ impl Lowering<'_, '_> {
             value = b.resize(b.extend_low(value, bits, true), Type::holding(register_bits), true);
         }
         value = self.fit(value, register_bits);
-        b.set(variable, selector.map_or(value, |selector| b.select(selector, value, b.get(variable))));
+        if let Some(selector) = selector {
+            value = b.select(selector, value, self.register(activation, register));
+        }
+        b.set(variable, value);
+        self.written[variable] = Some((value, b.block()));
     }
 
     /// The low `bits` bits of a value, zero-extended in the narrowest type that holds them.

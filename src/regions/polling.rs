@@ -76,7 +76,7 @@ fn is_counted(function: &Function, layout: &Layout, homes: &Homes, header: Block
 /// Wraps the loop in an outer one, which yields whenever the inner one has used up its trips.
 fn yield_now_and_then(function: &mut Function, layout: &Layout, header: Block, pause: Value) {
     let (entry, back) = layout.loop_edges(header);
-    let outer = function.funnel(&[entry]);
+    let outer = function.funnel_with_params(&[entry]);
     let budget = function.constant(Type::B32, TRIPS_PER_YIELD.into());
     function.edge_mut(Incoming { from: outer, index: 0 }).args.push(budget);
     let mut args = function.edge(back).args.clone();

@@ -135,6 +135,11 @@ impl Model<'_> {
             Op::Splat | Op::Extract => return 2.0,
             _ if registers == 0.0 => return scalar_throughput(op),
             Op::Binary(op) if op.is_shift() && self.function[args[1]].ty.is_vector() => 12.0,
+            Op::Binary(Binary::Mul)
+                if self.function.as_constant(args[1]).is_some_and(|factor| factor.count_ones() == 2) =>
+            {
+                2.0
+            }
             Op::Binary(Binary::Mul) if is_wide => 7.0,
             Op::Binary(Binary::MulHighSigned | Binary::MulHighUnsigned) => 8.0,
             Op::Binary(op) if op.is_division() => 30.0,

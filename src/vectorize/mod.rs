@@ -75,13 +75,17 @@ impl<'a> Prepared<'a> {
                 lanes == machine.lanes() || size * (lanes / machine.lanes()) as usize <= MAX_WIDENED_SIZE;
             lanes <= max_lanes.min(WARP_SIZE) && is_affordable
         });
-        let force: Option<u32> = std::env::var("FORCE").ok().map(|v| v.parse::<u32>().unwrap().min(max_lanes)); // TUNING
- let candidates = std::iter::once(1).chain(widths)
-.filter(|&l| force.is_none_or(|f| l == f || (l == 4 && size * (f as usize / 4) > MAX_WIDENED_SIZE))) // TUNING
-.map(|lanes| {
-            let (vectorized, diverges) = self.at_width(lanes);
-            (cost::per_thread(&vectorized.function, machine, diverges), vectorized)
-        });
+        let force: Option<u32> =
+            std::env::var("FORCE").ok().map(|v| v.parse::<u32>().unwrap().min(max_lanes)); // TUNING
+        let candidates = std::iter::once(1)
+            .chain(widths)
+            .filter(|&l| {
+                force.is_none_or(|f| l == f || (l == 4 && size * (f as usize / 4) > MAX_WIDENED_SIZE))
+            }) // TUNING
+            .map(|lanes| {
+                let (vectorized, diverges) = self.at_width(lanes);
+                (cost::per_thread(&vectorized.function, machine, diverges), vectorized)
+            });
         candidates.min_by(|a, b| a.0.total_cmp(&b.0)).expect("one lane is always a candidate").1
     }
 

@@ -5,7 +5,7 @@ use crate::ir::*;
 use crate::shapes::Shape;
 
 /// In fewer lanes, a vector comparison is as cheap.
-const MIN_LANES_FOR_SCALAR_RANGES: u32 = 16;
+const MIN_LANES_FOR_SCALAR_RANGES: u32 = 8;
 
 /// How much logic is looked through.
 const DEPTH: u32 = 4;
@@ -71,15 +71,20 @@ impl Vectorizer<'_, '_> {
             return inverted_if(range.condition == Ne, bit);
         }
         let signed = matches!(range.condition, LtSigned | LeSigned);
-        let by_count = || {
-            let includes_bound = matches!(range.condition, LeSigned | LeUnsigned) != range.is_mirrored;
-            let [first, bound] = [first, bound].map(|value| b.resize(value, Type::B64, signed));
-            let below = b.sub(b.add(bound, includes_bound), first);
-            let count = b.binary(Binary::MinSigned, b.binary(Binary::MaxSigned, below, 0), self.lanes);
-            let bits = b.sub(b.shl(b.constant(Type::B64, 1), b.resize(count, Type::B32, false)), 1);
-            vec![inverted_if(range.is_mirrored, b.resize(bits, Type::B32, false))]
-        };
-        b.usually(self.stays_in_range(range.counter, first, 1, signed), by_count, || vec![by_vector()])[0]
+        let includes_bound = matches!(range.condition, LeSigned | LeUnsigned) != range.is_mirrored;
+        let [first, bound] = [first, bound].map(|value| b.resize(value, Type::B64, signed));
+        let end = b.add(bound, includes_bound);
+        if !self.shapes.never_wraps(self.source, range.counter, self.lanes) {
+            // This is an index into a whole array, which few groups reach the end of.
+            let all_below = || vec![inverted_if(range.is_mirrored, b.constant(Type::B32, self.all_lanes()))];
+            return b.usually(b.compare(LeSigned, b.add(first, self.lanes), end), all_below, || {
+                vec![by_vector()]
+            })[0];
+        }
+        let count =
+            b.binary(Binary::MinSigned, b.binary(Binary::MaxSigned, b.sub(end, first), 0), self.lanes);
+        let bits = b.sub(b.shl(b.constant(Type::B64, 1), b.resize(count, Type::B32, false)), 1);
+        inverted_if(range.is_mirrored, b.resize(bits, Type::B32, false))
     }
 
     /// Whether a 32-bit value that starts at `first` steps through all lanes without wrapping.

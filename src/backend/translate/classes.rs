@@ -38,17 +38,3 @@ pub fn floats(function: &Function, cfg: &Cfg) -> EntitySet<Value> {
         .for_each(|value| _ = floats.insert(value));
     floats
 }
-
-/// The scalars that only [`Op::Splat`] uses.
-pub fn only_broadcast(function: &Function, cfg: &Cfg) -> EntitySet<Value> {
-    let mut uses = function.use_counts(cfg);
-    let mut found = EntitySet::new();
-    for value in function.instructions(cfg).filter(|&value| function[value].op == Op::Splat) {
-        let scalar = function[value].args[0];
-        uses[scalar] -= 1;
-        if uses[scalar] == 0 {
-            found.insert(scalar);
-        }
-    }
-    found
-}

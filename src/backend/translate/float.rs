@@ -7,9 +7,40 @@ use cl::types::{F32X4, F64X2, I64X2};
 
 impl Translator<'_> {
     pub(super) fn float(&mut self, op: Float, args: &[Value]) -> Parts {
-        let args: Vec<Parts> = args.iter().map(|&arg| self.parts(arg, Class::Float)).collect();
+        let sign = self.source[args[0]].ty.sign_bit();
+        let args: Vec<Parts> = match (op, args) {
+            (Float::Neg, &[x]) => return self.with_bits(x, Binary::Xor, sign),
+            (Float::Abs, &[x]) => return self.with_bits(x, Binary::And, !sign),
+            (Float::Fma | Float::MulAdd, &[x, y, z]) => {
+                // On x86 the result overwrites the first factor, which had better not be needed again.
+                let factors = if self.is_temporary(x) { [x, y] } else { [y, x] };
+                factors.into_iter().chain([z]).map(|arg| self.fused_operand(arg)).collect()
+            }
+            _ => args.iter().map(|&arg| self.parts(arg, Class::Float)).collect(),
+        };
         let part = |index: usize| self.float_part(op, &args.iter().map(|arg| arg[index]).collect::<Parts>());
         (0..args[0].len()).map(part).collect()
+    }
+
+    /// Cranelift's own negation computes its mask each time.
+    fn with_bits(&mut self, value: Value, op: Binary, bits: u64) -> Parts {
+        let parts = self.parts(value, Class::Float);
+        let bits = self.constant(self.type_of(parts[0]), bits);
+        parts.into_iter().map(|part| self.native_binary(op, part, bits)).collect()
+    }
+
+    fn is_temporary(&self, value: Value) -> bool {
+        self.uses[value] == 1 && !matches!(self.source[value].op, Op::Constant(_) | Op::Splat)
+    }
+
+    /// A negation right before a fused multiply-add becomes part of it.
+    fn fused_operand(&mut self, value: Value) -> Parts {
+        match self.source[value] {
+            Instruction { op: Op::Float(Float::Neg, _), ref args, .. } if self.target.has_fma() => {
+                self.parts(args[0], Class::Float).into_iter().map(|part| self.ins().fneg(part)).collect()
+            }
+            _ => self.parts(value, Class::Float),
+        }
     }
 
     fn float_part(&mut self, op: Float, x: &[cl::Value]) -> cl::Value {
@@ -24,8 +55,7 @@ impl Translator<'_> {
             }
             Float::Fma | Float::MulAdd => self.ins().fma(x[0], x[1], x[2]),
             Float::Sqrt => self.ins().sqrt(x[0]),
-            Float::Neg => self.ins().fneg(x[0]),
-            Float::Abs => self.ins().fabs(x[0]),
+            Float::Neg | Float::Abs => unreachable!("these work on bits"),
             Float::Lesser => self.select_if_less(x[0], x[1], x),
             Float::Greater => self.select_if_less(x[1], x[0], x),
             Float::Round(Rounding::NearestEven) => self.ins().nearest(x[0]),

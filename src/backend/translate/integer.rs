@@ -55,6 +55,11 @@ impl Translator<'_> {
         let (x, y) = (self.parts(a, Class::Integer), self.parts(b, Class::Integer));
         let is_high_product = matches!(op, Binary::MulHighSigned | Binary::MulHighUnsigned);
         match (op, self.source.as_constant(b)) {
+            // A shifted sum is one instruction on scalars, and beats the three products of 64-bit lanes.
+            (Binary::Mul, Some(factor @ (3 | 5 | 9))) if !ty.is_vector() => self.shifted_sum(x, factor),
+            (Binary::Mul, Some(factor)) if ty.is_vector() && factor.count_ones() == 2 => {
+                self.shifted_sum(x, factor)
+            }
             _ if !ty.is_vector() => self.zip(x, y, |t, x, y| t.native_binary(op, x, y)),
             (Binary::RotateLeft, Some(count)) if count % 8 == 0 => {
                 let (size, by) = (ty.element().bytes() as u8, (count / 8) as u8);
@@ -83,16 +88,18 @@ impl Translator<'_> {
             _ if is_high_product => {
                 self.zip(x, y, |t, x, y| t.high_products(x, y, op == Binary::MulHighSigned))
             }
-            (Binary::Mul, Some(factor)) if ty.bits() == 64 && factor.count_ones() == 2 => {
-                let shifted_sum = |part| {
-                    let [low, high] = [factor.trailing_zeros(), factor.ilog2()]
-                        .map(|count| self.shift_by(Binary::Shl, part, count.into()));
-                    self.ins().iadd(low, high)
-                };
-                x.into_iter().map(shifted_sum).collect()
-            }
             _ => self.zip(x, y, |t, x, y| t.native_binary(op, x, y)),
         }
+    }
+
+    /// Multiplies by a factor that has two bits set.
+    fn shifted_sum(&mut self, parts: Parts, factor: u64) -> Parts {
+        let product = |part| {
+            let counts = [factor.trailing_zeros(), factor.ilog2()];
+            let [low, high] = counts.map(|count| self.shift_by(Binary::Shl, part, count.into()));
+            self.ins().iadd(low, high)
+        };
+        parts.into_iter().map(product).collect()
     }
 
     /// Any operation on scalars, or one that Cranelift has for vectors.

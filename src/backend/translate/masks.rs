@@ -11,7 +11,7 @@ impl Translator<'_> {
             return results;
         }
         let narrow = self.low_halves(&results);
-        self.alternates.insert(value, results);
+        self.wide_masks.insert(value, results);
         narrow
     }
 
@@ -38,7 +38,7 @@ impl Translator<'_> {
         if !self.source[condition].ty.is_vector() {
             return smallvec![self.splat(condition); self.part_count(ty)];
         }
-        match self.alternates.get(&condition) {
+        match self.wide_masks.get(&condition) {
             _ if ty.bits() < 64 => self.parts(condition, Class::Integer),
             Some(wide) => wide.clone(),
             None => {

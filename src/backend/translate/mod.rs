@@ -56,10 +56,10 @@ pub fn translate(source: &Function, target: &Target, isa: &dyn TargetIsa) -> cl:
         target,
         isa,
         floats: classes::floats(source, &cfg),
-        only_broadcast: classes::only_broadcast(source, &cfg),
+        uses: source.use_counts(&cfg),
         blocks: SecondaryMap::new(),
         values: SecondaryMap::new(),
-        alternates: FxHashMap::default(),
+        wide_masks: FxHashMap::default(),
         fields: FxHashMap::default(),
         scratch: None,
         is_cold: false,
@@ -77,11 +77,11 @@ struct Translator<'a> {
     target: &'a Target,
     isa: &'a dyn TargetIsa,
     floats: EntitySet<Value>,
-    only_broadcast: EntitySet<Value>,
+    uses: SecondaryMap<Value, u32>,
     blocks: SecondaryMap<Block, Option<cl::Block>>,
     values: SecondaryMap<Value, Parts>,
-    /// A second form that came for free: a loaded scalar in every lane, or a mask with 64-bit lanes.
-    alternates: FxHashMap<Value, Parts>,
+    /// The masks of 64-bit comparisons, before they were narrowed.
+    wide_masks: FxHashMap<Value, Parts>,
     /// The results of each [`Op::LoadLanes`].
     fields: FxHashMap<Value, Vec<Parts>>,
     scratch: Option<cl::StackSlot>,
@@ -164,13 +164,7 @@ impl<'a> Translator<'a> {
             Op::EachLane(op) => self.each_lane(op.into(), ty, args),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence | Op::Routine { .. } => {
                 let args: Parts = args.iter().map(|&arg| self.scalar(arg)).collect();
-                let result = self.effect(op, ty, self.class(value), &args);
-                if let Some(loaded) = result.filter(|_| self.only_broadcast.contains(value)) {
-                    // Only right after its load does a broadcast become part of it.
-                    let broadcast = self.broadcast(loaded);
-                    self.alternates.insert(value, smallvec![broadcast]);
-                }
-                result.into_iter().collect()
+                self.effect(op, ty, self.class(value), &args).into_iter().collect()
             }
             _ => unreachable!("{op} is not in vector form"),
         }
@@ -279,9 +273,6 @@ impl<'a> Translator<'a> {
     }
 
     fn splat(&mut self, value: Value) -> cl::Value {
-        if let Some(ready) = self.alternates.get(&value) {
-            return ready[0];
-        }
         let mut scalar = self.scalar(value);
         if self.source[value].ty == Type::PRED {
             let bit = self.ins().uextend(I32, scalar);
