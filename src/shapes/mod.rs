@@ -65,9 +65,11 @@ pub enum Scope<'a> {
     Block,
 }
 
+/// For decisions that are made before a region's width is known.
+pub const TYPICAL_LANES: u32 = 8;
+
 impl Scope<'_> {
-    /// For decisions that are made before a region's width is known.
-    pub const TYPICAL_GROUP: Self = Scope::Group { lanes: 8, saved: None };
+    pub const TYPICAL_GROUP: Self = Scope::Group { lanes: TYPICAL_LANES, saved: None };
 }
 
 #[derive(Default)]

@@ -5,6 +5,7 @@
 
 use super::Machine;
 use crate::ir::*;
+use crate::shapes::{Layout, Shapes};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,12 +16,21 @@ const UNITS_PER_CYCLE: f32 = 2.5;
 /// How far a CPU looks ahead, in units, for work that does not wait on a chain.
 const WINDOW: f32 = 60.0;
 /// What each doubling of the lanes adds to a loop that they leave at different trips.
-const IDLE_LANES: f32 = 0.15;
+const IDLE_LANES: f32 = 0.2;
+/// The share of such a loop's trips that take its cold paths, as its mask is seldom full.
+const PARTIAL_TRIPS: f32 = 0.25;
+/// A loop of more units than this no longer fits a CPU's cache of decoded instructions.
+const DECODED_CACHE: f32 = 2000.0;
+/// What it costs a loop to start on a cache line that no prefetcher foresaw.
+const NEW_LINE: f32 = 12.0;
+const LINE_BYTES: u32 = 64;
 /// A loop's recurrences are sought among this many of its parameters.
 const MAX_RECURRENCES: usize = 12;
 
 const SCALAR: f32 = 0.5;
 const BRANCH: f32 = 1.0;
+/// What a register costs that does not fit. Loads and stores overlap with arithmetic.
+const SPILL: f32 = 0.8;
 
 pub fn per_thread(function: &Function, machine: Machine, loops_diverge: bool) -> f32 {
     let cfg = Cfg::new(function);
@@ -30,13 +40,48 @@ pub fn per_thread(function: &Function, machine: Machine, loops_diverge: bool) ->
     for &block in cfg.order().iter().filter(|&&block| !function[block].cold) {
         loops.around(block).next().inspect(|&header| bodies[header].push(block));
     }
-    let idle = if loops_diverge { 1.0 + IDLE_LANES * function.lanes.ilog2() as f32 } else { 1.0 };
+    let mut cold_work = SecondaryMap::<Block, f32>::new();
+    for &block in cfg.order().iter().filter(|&&block| function[block].cold) {
+        let work: f32 = function[block].body.iter().map(|&value| model.throughput(value)).sum();
+        loops.around(block).next().inspect(|&header| cold_work[header] += work);
+    }
+    let idle = 1.0 + IDLE_LANES * function.lanes.ilog2() as f32;
     let loop_time = |(header, body): (Block, &Vec<Block>)| {
         let depth = loops.around(header).count() as i32 - 1;
-        model.trip(header, body) * TRIPS.powi(depth.min(8)) * if depth > 0 { idle } else { 1.0 }
+        let trip = model.trip(header, body);
+        trips(depth)
+            * if depth > 0 && loops_diverge {
+                (trip + PARTIAL_TRIPS * cold_work[header]) * idle
+            } else {
+                trip
+            }
     };
     let time: f32 = bodies.iter().filter(|(_, body)| !body.is_empty()).map(loop_time).sum();
     (time + BRANCH) / function.lanes as f32
+}
+
+/// A loop that walks down the columns of an array starts a new line on each trip, whatever part of it the
+/// group uses. `source` is the region's scalar form, and `shapes` those of a typical group.
+pub fn wasted_lines(source: &Function, layout: &Layout, shapes: &Shapes, lanes: u32) -> f32 {
+    let line_cost = |value: Value| {
+        let access = source[value].op.access().filter(|access| access.space.has_host_addresses())?;
+        let stride = shapes[source[value].args[0]]
+            .stride()
+            .filter(|&stride| stride == access.element.bytes().into())?;
+        Some(NEW_LINE / lanes.min(LINE_BYTES / stride as u32) as f32)
+    };
+    let block_cost = |&block: &Block| match layout.loops.around(block).count() {
+        0 => 0.0,
+        depth => {
+            trips(depth as i32) * source[block].body.iter().filter_map(|&value| line_cost(value)).sum::<f32>()
+        }
+    };
+    layout.order().iter().map(block_cost).sum()
+}
+
+/// How often a block inside this many loops is taken to run.
+fn trips(depth: i32) -> f32 {
+    TRIPS.powi(depth.min(8))
 }
 
 struct Model<'a> {
@@ -54,7 +99,8 @@ impl Model<'_> {
         let params = self.function[header].params.iter().take(MAX_RECURRENCES);
         let recurrence = params.map(|&param| self.longest_chain(body, Some(param))).fold(0.0, f32::max);
         let exposed_chain = self.longest_chain(body, None) * work / (work + WINDOW);
-        work.max(UNITS_PER_CYCLE * recurrence.max(exposed_chain))
+        let decoding = work * (work / DECODED_CACHE).min(2.0);
+        work.max(decoding).max(UNITS_PER_CYCLE * recurrence.max(exposed_chain))
     }
 
     /// The block's instructions and spills. Values that the loop never uses are spilled outside it.
@@ -69,7 +115,7 @@ impl Model<'_> {
         let mut work = if terminator.operand().is_some() { BRANCH } else { 0.0 };
         for &value in body.iter().rev() {
             let spilled = (1.0 - self.machine.registers as f32 / pressure).max(0.0);
-            work += self.throughput(value) + 2.0 * spilled * self.held_registers(value);
+            work += self.throughput(value) + SPILL * spilled * self.held_registers(value);
             pressure -= if live.remove(&value) { self.held_registers(value) } else { 0.0 };
             for &arg in &self.function[value].args {
                 pressure += if live.insert(arg) { self.held_registers(arg) } else { 0.0 };
@@ -130,6 +176,9 @@ impl Model<'_> {
         let (lanes, is_wide) = (self.function.lanes as f32, types().any(|ty| ty.bits() == 64));
         let per_register = match op {
             Op::LoadLanes(access) | Op::StoreLanes(access) => return self.access(access, args),
+            Op::EachLane(op @ LaneOp::Atomic(..)) if !self.function[args[1]].ty.is_vector() => {
+                return lanes * 4.0 + scalar_throughput(op.into());
+            }
             Op::EachLane(op) => return lanes * (2.0 + scalar_throughput(op.into())),
             Op::Output(_) | Op::Ramp(_) => return 0.0,
             Op::Splat | Op::Extract => return 2.0,
@@ -165,7 +214,7 @@ impl Model<'_> {
         match (has_mask, has_index) {
             (true, _) => lanes * (3.0 + fields),
             (_, false) if access.stride == size as i32 => registers + transposition,
-            _ => lanes * (1.3 * size.div_ceil(16) as f32 + if has_index { 1.0 } else { 0.0 }) + transposition,
+            _ => lanes * (1.3 * size.div_ceil(16) as f32 + if has_index { 1.5 } else { 0.0 }) + transposition,
         }
     }
 

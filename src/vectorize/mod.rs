@@ -14,7 +14,7 @@ mod predicates;
 use crate::ir::*;
 use crate::opt;
 use crate::regions::Region;
-use crate::shapes::{Layout, Scope, Shape, Shapes};
+use crate::shapes::{Layout, Scope, Shape, Shapes, TYPICAL_LANES};
 use crate::span::Span;
 use cranelift_entity::SecondaryMap;
 use group::Group;
@@ -69,23 +69,19 @@ impl<'a> Prepared<'a> {
 
     /// The version that should be fastest, of those with at most `max_lanes` lanes.
     pub fn best(&self, machine: Machine, max_lanes: u32) -> Vectorized {
+        let saved = Some(&self.region.likely_strides);
+        let typical = Shapes::new(&self.source, &self.layout, Scope::Group { lanes: TYPICAL_LANES, saved });
         let size = self.source.instructions(&self.layout.cfg).count();
         let widths = (0..).map(|doublings| machine.lanes() << doublings).take_while(|&lanes| {
             let is_affordable =
                 lanes == machine.lanes() || size * (lanes / machine.lanes()) as usize <= MAX_WIDENED_SIZE;
             lanes <= max_lanes.min(WARP_SIZE) && is_affordable
         });
-        let force: Option<u32> =
-            std::env::var("FORCE").ok().map(|v| v.parse::<u32>().unwrap().min(max_lanes)); // TUNING
-        let candidates = std::iter::once(1)
-            .chain(widths)
-            .filter(|&l| {
-                force.is_none_or(|f| l == f || (l == 4 && size * (f as usize / 4) > MAX_WIDENED_SIZE))
-            }) // TUNING
-            .map(|lanes| {
-                let (vectorized, diverges) = self.at_width(lanes);
-                (cost::per_thread(&vectorized.function, machine, diverges), vectorized)
-            });
+        let candidates = std::iter::once(1).chain(widths).map(|lanes| {
+            let (vectorized, diverges) = self.at_width(lanes);
+            let memory = cost::wasted_lines(&self.source, &self.layout, &typical, lanes);
+            (cost::per_thread(&vectorized.function, machine, diverges) + memory, vectorized)
+        });
         candidates.min_by(|a, b| a.0.total_cmp(&b.0)).expect("one lane is always a candidate").1
     }
 

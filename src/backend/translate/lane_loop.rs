@@ -55,19 +55,37 @@ impl Translator<'_> {
 
     /// Runs `body` for each bit of a mask that is not empty, lowest first.
     pub(super) fn for_lanes(&mut self, mask: Value, body: impl FnOnce(&mut Self, Lane)) {
+        self.fold_lanes(mask, &[], |t, lane, _| {
+            body(t, lane);
+            Parts::new()
+        });
+    }
+
+    /// Like [`Translator::for_lanes`], with values that each lane hands to the next.
+    pub(super) fn fold_lanes(
+        &mut self,
+        mask: Value,
+        initial: &[cl::Value],
+        body: impl FnOnce(&mut Self, Lane, &[cl::Value]) -> Parts,
+    ) -> Parts {
         let (next, done) = (self.inner_block(), self.inner_block());
         let mask = self.integer(mask);
         let mask = self.resize(mask, I64);
+        let passed = |left, state: &[cl::Value]| {
+            [&[left], state].concat().into_iter().map(BlockArg::Value).collect::<Vec<_>>()
+        };
         let left = self.b.append_block_param(next, I64);
-        self.ins().jump(next, &[mask.into()]);
+        let state: Parts =
+            initial.iter().map(|&value| self.b.append_block_param(next, self.type_of(value))).collect();
+        self.ins().jump(next, &passed(mask, initial));
         self.b.switch_to_block(next);
         let lane = self.ins().ctz(left);
-        body(self, Lane::Computed(lane));
-        let one = self.constant(I64, 1);
-        let below = self.ins().isub(left, one);
+        let state = body(self, Lane::Computed(lane), &state);
+        let below = self.ins().iadd_imm_s(left, -1);
         let left = self.ins().band(left, below);
-        self.ins().brif(left, next, &[left.into()], done, &[]);
+        self.ins().brif(left, next, &passed(left, &state), done, &[]);
         self.b.switch_to_block(done);
+        state
     }
 
     pub(super) fn reserve(&mut self, scratch: &mut Scratch, element: Element) -> Stashed {

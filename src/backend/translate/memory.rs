@@ -1,10 +1,8 @@
-//! One thread's loads, stores, atomics and calls.
+//! One thread's loads, stores and calls.
 
 use super::*;
 use crate::backend::descriptor::data_id;
 use crate::ptx::Ordering;
-use cl::AtomicRmwOp;
-use cl::condcodes::IntCC;
 use ptxaot_runtime::abi::{Context, RoutineId};
 use std::mem::offset_of;
 
@@ -76,83 +74,6 @@ impl Translator<'_> {
         }
     }
 
-    fn atomic(&mut self, op: Atomic, access: Access, args: &[cl::Value]) -> cl::Value {
-        let ty = integer_type(access.element);
-        let base = self.cast(args[0], I64);
-        let address = self.ins().iadd_imm_s(base, i64::from(access.offset));
-        let operands: Parts = args[1..].iter().map(|&arg| self.resize(arg, ty)).collect();
-        let old = match (op, integer_atomic(op)) {
-            // A block has one worker, so nothing can come between the load and the store.
-            _ if !access.space.has_host_addresses() => {
-                let old = self.ins().load(ty, unchecked(), address, 0);
-                let new = self.combine(op, old, &operands);
-                self.ins().store(unchecked(), new, address, 0);
-                old
-            }
-            (Atomic::CompareAndSwap, _) => {
-                self.ins().atomic_cas(unchecked(), address, operands[0], operands[1])
-            }
-            (Atomic::Exchange, _) => {
-                self.ins().atomic_rmw(ty, unchecked(), AtomicRmwOp::Xchg, address, operands[0])
-            }
-            (_, Some((_, native))) => self.ins().atomic_rmw(ty, unchecked(), native, address, operands[0]),
-            _ => {
-                let (retry, done) = (self.inner_block(), self.inner_block());
-                let first_guess = self.ins().load(ty, unchecked(), address, 0);
-                let expected = self.b.append_block_param(retry, ty);
-                self.ins().jump(retry, &[first_guess.into()]);
-                self.b.switch_to_block(retry);
-                let new = self.combine(op, expected, &operands);
-                let found = self.ins().atomic_cas(unchecked(), address, expected, new);
-                let swapped = self.ins().icmp(IntCC::Equal, found, expected);
-                self.ins().brif(swapped, done, &[], retry, &[found.into()]);
-                self.b.switch_to_block(done);
-                found
-            }
-        };
-        self.resize(old, part_type(access.element.into(), Class::Integer))
-    }
-
-    /// The value that an atomic operation leaves in memory.
-    fn combine(&mut self, op: Atomic, old: cl::Value, operands: &[cl::Value]) -> cl::Value {
-        let (ty, operand) = (self.type_of(old), operands[0]);
-        match op {
-            Atomic::Exchange => operand,
-            Atomic::CompareAndSwap => {
-                let matches = self.ins().icmp(IntCC::Equal, old, operand);
-                self.ins().select(matches, operands[1], old)
-            }
-            Atomic::Increment => {
-                let (next, zero) = (self.ins().iadd_imm_s(old, 1), self.constant(ty, 0));
-                let is_below = self.ins().icmp(IntCC::UnsignedLessThan, old, operand);
-                self.ins().select(is_below, next, zero)
-            }
-            Atomic::Decrement => {
-                let previous = self.ins().iadd_imm_s(old, -1);
-                self.ins().umin(previous, operand)
-            }
-            Atomic::AddFloat(mode) => {
-                let [a, b] = [old, operand].map(|bits| {
-                    let bits = self.flushed(mode, bits);
-                    self.cast(bits, if ty == I64 { F64 } else { F32 })
-                });
-                let sum = self.ins().fadd(a, b);
-                let sum = self.cast(sum, ty);
-                self.flushed(mode, sum)
-            }
-            _ => self.native_binary(integer_atomic(op).expect("the others are handled").0, old, operand),
-        }
-    }
-
-    fn flushed(&mut self, mode: Subnormals, bits: cl::Value) -> cl::Value {
-        if mode != Subnormals::Flush {
-            return bits;
-        }
-        let (exponent, sign) =
-            (self.ins().band_imm_u(bits, 0x7f80_0000), self.ins().band_imm_u(bits, 0x8000_0000));
-        self.ins().select(exponent, bits, sign)
-    }
-
     fn call(&mut self, id: RoutineId, args: &[cl::Value]) -> cl::Value {
         let context = self.values[self.source[self.source.entry].params[0]][0];
         let table = self.ins().load(I64, unchecked(), context, offset_of!(Context, routines) as i32);
@@ -181,19 +102,4 @@ impl Translator<'_> {
 
 pub(super) fn integer_type(element: Element) -> cl::Type {
     cl::Type::int_with_byte_size(element.bytes() as u16).expect("an element is a whole integer")
-}
-
-/// The arithmetic of an atomic operation that Cranelift has, and its name there.
-fn integer_atomic(op: Atomic) -> Option<(Binary, AtomicRmwOp)> {
-    Some(match op {
-        Atomic::Add => (Binary::Add, AtomicRmwOp::Add),
-        Atomic::And => (Binary::And, AtomicRmwOp::And),
-        Atomic::Or => (Binary::Or, AtomicRmwOp::Or),
-        Atomic::Xor => (Binary::Xor, AtomicRmwOp::Xor),
-        Atomic::MinSigned => (Binary::MinSigned, AtomicRmwOp::Smin),
-        Atomic::MinUnsigned => (Binary::MinUnsigned, AtomicRmwOp::Umin),
-        Atomic::MaxSigned => (Binary::MaxSigned, AtomicRmwOp::Smax),
-        Atomic::MaxUnsigned => (Binary::MaxUnsigned, AtomicRmwOp::Umax),
-        _ => return None,
-    })
 }

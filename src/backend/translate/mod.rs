@@ -3,6 +3,7 @@
 //! A vector becomes as many 128-bit *parts* as it needs. A vector of predicates has 32-bit lanes of all
 //! ones or all zeros. Constants are made anew at each use, so that they hold no register.
 
+mod atomic;
 mod classes;
 mod float;
 mod integer;
@@ -161,6 +162,11 @@ impl<'a> Translator<'a> {
                 self.store_lanes(lanes, args);
                 Parts::new()
             }
+            Op::EachLane(LaneOp::Atomic(op, access))
+                if access.space.has_host_addresses() && !self.source[args[1]].ty.is_vector() =>
+            {
+                self.shared_address_atomic(op, access, args)
+            }
             Op::EachLane(op) => self.each_lane(op.into(), ty, args),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence | Op::Routine { .. } => {
                 let args: Parts = args.iter().map(|&arg| self.scalar(arg)).collect();
@@ -262,8 +268,10 @@ impl<'a> Translator<'a> {
         let (ty, size) = (self.type_of(a), (REGISTER_BYTES as usize / picks.len()) as u8);
         let bytes = picks.iter().flat_map(|&pick| pick * size..(pick + 1) * size).collect();
         let handle = self.b.func.dfg.immediates.push(bytes);
-        let (a, b) = (self.cast(a, I8X16), self.cast(b, I8X16));
-        let shuffled = self.ins().shuffle(a, b, handle);
+        let first = self.cast(a, I8X16);
+        // One source makes a shorter shuffle, if Cranelift can see that it is one.
+        let second = if a == b { first } else { self.cast(b, I8X16) };
+        let shuffled = self.ins().shuffle(first, second, handle);
         self.cast(shuffled, ty)
     }
 
