@@ -7,9 +7,11 @@ use super::{CompiledKernel, Parts, Target};
 use crate::ir::Symbol;
 use crate::ptx::{self, Placement, Space, VariableId};
 use crate::regions::Region;
-use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module, ModuleResult};
+use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module, ModuleError};
 use ptxaot_runtime::abi;
 use std::mem::offset_of;
+
+type Outcome<T> = Result<T, Box<ModuleError>>;
 
 /// Code is compiled before any module exists, so a symbol's identity follows from the order of declaration.
 pub fn data_id(symbol: Symbol) -> DataId {
@@ -20,12 +22,7 @@ pub fn data_id(symbol: Symbol) -> DataId {
 }
 
 /// Returns the descriptor.
-pub fn assemble(
-    output: &mut impl Module,
-    parts: &Parts,
-    target: &Target,
-    name: &str,
-) -> ModuleResult<DataId> {
+pub fn assemble(output: &mut impl Module, parts: &Parts, target: &Target, name: &str) -> Outcome<DataId> {
     let module = parts.module;
     define_variables(output, module, name)?;
     let state = output.declare_anonymous_data(true, false)?;
@@ -62,7 +59,7 @@ pub fn assemble(
     Ok(id)
 }
 
-fn define_variables(output: &mut impl Module, module: &ptx::Module, name: &str) -> ModuleResult<()> {
+fn define_variables(output: &mut impl Module, module: &ptx::Module, name: &str) -> Outcome<()> {
     let constants = output.declare_data(&format!("{name}.constants"), Linkage::Local, true, false)?;
     assert_eq!(constants, data_id(Symbol::Constants));
     let (mut window, mut window_align) = (vec![0; module.const_size as usize], 1);
@@ -84,13 +81,7 @@ fn define_variables(output: &mut impl Module, module: &ptx::Module, name: &str) 
 }
 
 /// The data starts with `bytes`, and the rest is zero.
-fn define_data(
-    output: &mut impl Module,
-    id: DataId,
-    bytes: &[u8],
-    size: u64,
-    align: u32,
-) -> ModuleResult<()> {
+fn define_data(output: &mut impl Module, id: DataId, bytes: &[u8], size: u64, align: u32) -> Outcome<()> {
     let (mut data, size) = (DataDescription::new(), size.max(1) as usize);
     if bytes.iter().all(|&byte| byte == 0) {
         data.define_zeroinit(size);
@@ -100,11 +91,11 @@ fn define_data(
         data.define(whole.into());
     }
     data.set_align(align.into());
-    output.define_data(id, &data)
+    Ok(output.define_data(id, &data)?)
 }
 
 /// Each function is named for profiles and backtraces, after its region and width.
-fn define_code(output: &mut impl Module, kernel: &CompiledKernel, name: &str) -> ModuleResult<Vec<FuncId>> {
+fn define_code(output: &mut impl Module, kernel: &CompiledKernel, name: &str) -> Outcome<Vec<FuncId>> {
     let signature = super::translate::region_signature(output.isa());
     let mut ids = Vec::new();
     for (index, code) in kernel.code.iter().enumerate() {

@@ -57,6 +57,11 @@ impl Replacements {
     }
 }
 
+/// Rules build instructions, which are simplified in turn, and a long chain must not exhaust the stack.
+const MAX_NESTING: u32 = 32;
+
+type Expression = (Op, Type, Args);
+
 type Dominates<'f> = &'f dyn Fn(Block, Block) -> bool;
 
 pub struct Builder<'f> {
@@ -64,7 +69,9 @@ pub struct Builder<'f> {
     block: Cell<Block>,
     span: Cell<Span>,
     /// The latest instance of each pure instruction, and its block.
-    available: RefCell<FxHashMap<(Op, Type, Args), (Value, Block)>>,
+    available: RefCell<FxHashMap<Expression, (Value, Block)>>,
+    /// How many simplifications are under way.
+    nesting: Cell<u32>,
     dominates: Dominates<'f>,
 }
 
@@ -80,6 +87,7 @@ impl<'f> Builder<'f> {
             function: RefCell::new(function),
             span: Cell::default(),
             available: RefCell::default(),
+            nesting: Cell::new(0),
             dominates,
         }
     }
@@ -160,7 +168,10 @@ impl<'f> Builder<'f> {
         if matches!(op, Op::Constant(_) | Op::Undefined) {
             return self.function_mut().create(op, ty, &[], Span::default());
         }
-        if let Some(simpler) = simplify::simplify(self, op, ty, args) {
+        let nesting = self.nesting.replace(self.nesting.get() + 1);
+        let simpler = if nesting < MAX_NESTING { simplify::simplify(self, op, ty, args) } else { None };
+        self.nesting.set(nesting);
+        if let Some(simpler) = simpler {
             return simpler;
         }
         let block = self.block();

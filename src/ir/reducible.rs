@@ -7,6 +7,9 @@ use super::*;
 use crate::graph;
 use rustc_hash::FxHashSet;
 
+/// The edges into each block that may still be part of an inner cycle.
+type Edges = FxHashMap<Block, Vec<Incoming>>;
+
 impl Function {
     pub fn make_reducible(&mut self) {
         let cfg = Cfg::new(self);
@@ -18,11 +21,14 @@ impl Function {
         self.demote(&variables);
         self.demote_params(&cfg);
 
-        let mut scopes = vec![Cfg::new(self).order().to_vec()];
+        let cfg = Cfg::new(self);
+        let mut incoming: Edges =
+            cfg.order().iter().map(|&block| (block, cfg.incoming(block).to_vec())).collect();
+        let mut scopes = vec![cfg.order().to_vec()];
         while let Some(scope) = scopes.pop() {
             for mut cycle in graph::components(&scope, |block| self[block].terminator.successors()) {
                 if cycle.len() > 1 {
-                    let header = self.single_entry(&cycle);
+                    let header = self.single_entry(&cycle, &mut incoming);
                     cycle.retain(|&block| block != header);
                     scopes.push(cycle);
                 }
@@ -54,10 +60,9 @@ impl Function {
     }
 
     /// Returns the cycle's header, which is new if it had several entries.
-    fn single_entry(&mut self, cycle: &[Block]) -> Block {
-        let cfg = Cfg::new(self);
+    fn single_entry(&mut self, cycle: &[Block], incoming: &mut Edges) -> Block {
         let members: FxHashSet<Block> = cycle.iter().copied().collect();
-        let is_entry = |&block: &Block| cfg.predecessors(block).any(|from| !members.contains(&from));
+        let is_entry = |block: &Block| incoming[block].iter().any(|edge| !members.contains(&edge.from));
         let entries: Vec<Block> = cycle.iter().copied().filter(is_entry).collect();
         if let [only] = entries[..] {
             return only;
@@ -67,7 +72,7 @@ impl Function {
         let wanted = b.add_param(header, Type::B32);
         let cases: Vec<(u64, Block)> = (0..).zip(entries).collect();
         for &(case, entry) in &cases {
-            for &edge in cfg.incoming(entry) {
+            for edge in incoming.remove(&entry).unwrap_or_default() {
                 let args = vec![b.constant(Type::B32, case)];
                 *b.function_mut().edge_mut(edge) = Edge { target: header, args };
             }

@@ -41,10 +41,22 @@ fn in_window(b: &Builder, address: Value, depth: u32) -> Option<(Space, Value)> 
     match b.instruction(address) {
         Instruction { op: Op::Input(Input::Window(space)), .. } => Some((space, b.constant(Type::B64, 0))),
         Instruction { op: Op::Binary(Binary::Add), args, .. } if depth > 0 => (0..2).find_map(|side| {
-            let (space, offset) = in_window(b, args[side], depth - 1)?;
+            let (space, offset) = in_window(b, args[side], depth - 1)
+                .filter(|_| is_offset(&b.function(), args[1 - side], DEPTH))?;
             Some((space, b.add(offset, args[1 - side])))
         }),
         _ => None,
+    }
+}
+
+/// Whether a value is made of 32-bit numbers. Any other could be the distance to another space.
+fn is_offset(function: &Function, value: Value, depth: u32) -> bool {
+    match function[value].op {
+        Op::Constant(_) | Op::Unary(Unary::SignExtend | Unary::ZeroExtend) => true,
+        Op::Binary(_) => {
+            depth > 0 && function[value].args.iter().all(|&arg| is_offset(function, arg, depth - 1))
+        }
+        _ => false,
     }
 }
 

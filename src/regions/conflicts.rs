@@ -8,7 +8,7 @@ use super::plain_cut;
 use crate::ir::*;
 use crate::ptx::{Axis, Ordering};
 use crate::shapes::{Layout, Scope, Shape, Shapes};
-use crate::span::Span;
+
 use cranelift_entity::SecondaryMap;
 use ptxaot_runtime::abi::{CutKind, WARP_SIZE};
 
@@ -26,6 +26,8 @@ enum Kind {
 struct Touch {
     kind: Kind,
     space: Space,
+    /// In shared memory, volatile or atomic.
+    is_watched: bool,
     /// Unknown for an access of an earlier trip.
     place: Option<Place>,
 }
@@ -33,9 +35,10 @@ struct Touch {
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Place {
     address: Value,
+    /// What the address is known to be a multiple of.
+    alignment: i64,
     start: i64,
     end: i64,
-    span: Span,
 }
 
 /// Returns whether the kernel may rely on its lanes keeping step.
@@ -49,6 +52,9 @@ pub fn separate_conflicts(function: &mut Function, layout: &Layout, lockstep: bo
     let finder = Finder {
         shapes: Shapes::new(function, layout, Scope::Group { lanes: WARP_SIZE, saved: None }),
         has_rows: ops.iter().any(|op| matches!(op, Op::Input(Input::Thread(Axis::Y | Axis::Z)))),
+        has_volatile_pointer: ops
+            .iter()
+            .any(|op| is_volatile(op) && op.access().is_some_and(|access| access.space.has_host_addresses())),
         generic_may_be_shared: ops.contains(&Op::Input(Input::Window(Space::Shared))),
     };
     let mut open = SecondaryMap::<Block, Vec<Touch>>::new();
@@ -87,6 +93,8 @@ struct Finder {
     /// A warp may span several rows of the block, where a stride says nothing.
     has_rows: bool,
     generic_may_be_shared: bool,
+    /// Then a plain access to global memory may be the other end of a volatile one.
+    has_volatile_pointer: bool,
 }
 
 impl Finder {
@@ -112,7 +120,7 @@ impl Finder {
     }
 
     fn touch(&self, function: &Function, value: Value) -> Option<Touch> {
-        let Instruction { op, ref args, span, .. } = function[value];
+        let Instruction { op, ref args, .. } = function[value];
         let Access { space, element, offset, ordering } = op.access()?;
         let kind = match op {
             Op::Load(_) => Kind::Read,
@@ -120,31 +128,34 @@ impl Finder {
             _ => Kind::Atomic,
         };
         let is_shared = space == Space::Shared || (space == Space::Generic && self.generic_may_be_shared);
-        let place = Place {
-            address: args[0],
-            start: offset.into(),
-            end: i64::from(offset) + i64::from(element.bytes()),
-            span,
-        };
-        (is_shared || ordering != Ordering::Weak).then_some(Touch { kind, space, place: Some(place) })
+        let is_watched = is_shared || ordering != Ordering::Weak;
+        let (start, alignment) =
+            (i64::from(offset), 1 << function.possible_bits(args[0]).trailing_zeros().min(32));
+        let place = Place { address: args[0], alignment, start, end: start + i64::from(element.bytes()) };
+        let matters = is_watched || (self.has_volatile_pointer && space.has_host_addresses());
+        matters.then_some(Touch { kind, space, is_watched, place: Some(place) })
     }
 
-    fn conflict(&self, earlier: &Touch, later: &Touch) -> bool {
-        let share_space =
-            earlier.space == later.space || [earlier.space, later.space].contains(&Space::Generic);
-        let commute = earlier.kind == later.kind && earlier.kind != Kind::Write;
-        let are_apart = earlier.place.zip(later.place).is_some_and(|(a, b)| self.are_apart(a, b));
-        share_space && !commute && !are_apart
+    fn conflict(&self, a: &Touch, b: &Touch) -> bool {
+        let share_space = a.space == b.space || [a.space, b.space].contains(&Space::Generic);
+        let commute = a.kind == b.kind && a.kind != Kind::Write;
+        let is_signal = |touch: &Touch| touch.is_watched && touch.kind != Kind::Atomic;
+        let may_talk = (a.is_watched && b.is_watched) || is_signal(a) || is_signal(b);
+        let are_apart = a.place.zip(b.place).is_some_and(|(a, b)| self.are_apart(a, b));
+        share_space && may_talk && !commute && !are_apart
     }
 
     /// Whether no lane touches at one place what another lane of its warp touches at the other.
     fn are_apart(&self, a: Place, b: Place) -> bool {
-        let Shape::Strided(stride) = self.shapes[a.address] else {
-            return a.address == b.address && a.span == b.span;
-        };
         let extent = a.end.max(b.end) - a.start.min(b.start);
         let gap = a.start.max(b.start) - a.end.min(b.end);
-        let beyond_warp = !self.has_rows && gap >= stride.abs() * i64::from(WARP_SIZE - 1);
-        a.address == b.address && (a.span == b.span || extent <= stride.abs() || beyond_warp)
+        let are_fields = gap >= 0 && extent <= a.alignment;
+        let step_clear = match self.shapes[a.address] {
+            Shape::Strided(stride) if !self.has_rows => {
+                extent <= stride.abs() || gap >= stride.abs() * i64::from(WARP_SIZE - 1)
+            }
+            _ => false,
+        };
+        a.address == b.address && (are_fields || step_clear)
     }
 }

@@ -9,6 +9,7 @@ use crate::ir::*;
 use crate::shapes::{Layout, Scope, Shapes};
 use cranelift_entity::SecondaryMap;
 use ptxaot_runtime::abi::CutKind;
+use rustc_hash::FxHashMap;
 
 /// The most instructions that may be copied to spare one cut.
 const MAX_COPIED: usize = 200;
@@ -22,9 +23,26 @@ pub fn add_joins(function: &mut Function, layout: &Layout, keeps_step: bool) -> 
     if keeps_step {
         join_divergent_paths(function, layout, &shapes);
     }
-    let tails = tail_sizes(function, layout);
+    let mut loop_joins = limit_copies(function, layout);
+    // Only now are all the cuts known that a thread could skip on its way round a loop.
     let convergence = Convergence::new(function, layout, &shapes);
-    let mut loop_joins = Vec::new();
+    for header in layout.headers().rev().filter(|header| !loop_joins.contains_key(header)).collect::<Vec<_>>()
+    {
+        if repeats_cut(function, layout, header) && !stays_in_order(function, layout, &convergence, header) {
+            loop_joins.insert(header, join_at(function, layout, header));
+        }
+    }
+    loop_joins.into_values().collect()
+}
+
+fn repeats_cut(function: &Function, layout: &Layout, block: Block) -> bool {
+    layout.loops.is_header(block) && layout.loop_blocks(block).iter().any(|&inner| function.has_cut(inner))
+}
+
+/// Returns the cuts that were put at the headers of loops.
+fn limit_copies(function: &mut Function, layout: &Layout) -> FxHashMap<Block, Value> {
+    let tails = tail_sizes(function, layout);
+    let mut loop_joins = FxHashMap::default();
     // The blocks whose last cuts reach the end of each block, or the entry.
     let mut owners = SecondaryMap::<Block, Vec<Block>>::new();
     for &block in layout.order() {
@@ -32,15 +50,13 @@ pub fn add_joins(function: &mut Function, layout: &Layout, keeps_step: bool) -> 
             layout.sources(block).flat_map(|from| &owners[from]).copied().collect();
         reaching.sort_unstable();
         reaching.dedup();
-        let repeats_cut = layout.loops.is_header(block)
-            && layout.loop_blocks(block).iter().any(|&inner| function.has_cut(inner));
+        let repeats_cut = repeats_cut(function, layout, block);
         reaching.extend((repeats_cut || block == function.entry).then_some(block));
 
         let is_new_join = layout.sources(block).all(|from| owners[from].len() < reaching.len());
-        let copies_too_much = is_new_join && (reaching.len() - 1) * tails[block] > MAX_COPIED;
-        if copies_too_much || (repeats_cut && !stays_in_order(function, layout, &convergence, block)) {
+        if is_new_join && (reaching.len() - 1) * tails[block] > MAX_COPIED {
             let join = join_at(function, layout, block);
-            loop_joins.extend(repeats_cut.then_some(join));
+            loop_joins.extend(repeats_cut.then_some((block, join)));
         }
         owners[block] = if function.has_cut(block) { vec![block] } else { reaching };
     }

@@ -97,7 +97,7 @@ impl CutKernel {
             splits.into_iter().map(|(meet, head)| Cut { meet: Some(meet), head }).collect();
         // A loop's own cut comes after the loop's other cuts, so that no thread overtakes another.
         cuts.sort_by_cached_key(|cut| match layout.loops.around(cut.head).next() {
-            Some(header) if loop_joins.iter().any(|&join| Some(join) == cut.meet) => {
+            Some(header) if cut.meet.is_some_and(|meet| loop_joins.contains(&meet)) => {
                 (layout.position(layout.latch(header)), 1)
             }
             _ => (layout.position(cut.head), 0),

@@ -79,6 +79,7 @@ pub struct Shapes {
     base_bits: SecondaryMap<Value, u64>,
     /// The first position in the layout during which lanes may be waiting at each block.
     waits_from: SecondaryMap<Block, Option<usize>>,
+    most_waiting: usize,
 }
 
 impl Shapes {
@@ -100,6 +101,11 @@ impl Shapes {
 
     pub fn waits_from(&self, block: Block) -> Option<usize> {
         self.waits_from[block]
+    }
+
+    /// The most blocks at which lanes may be waiting at once.
+    pub fn most_waiting(&self) -> usize {
+        self.most_waiting
     }
 
     /// Whether lanes may arrive at the block while others wait there.
@@ -130,6 +136,7 @@ impl Shapes {
         let mut changed = false;
         let mut waiting = BTreeSet::new();
         for (position, &block) in layout.order().iter().enumerate() {
+            self.most_waiting = self.most_waiting.max(waiting.len());
             waiting.remove(&position);
             if layout.loops.is_header(block) {
                 waiting.extend(self.waiting_exits(function, layout, block).map(|exit| layout.position(exit)));

@@ -23,6 +23,9 @@ use ptxaot_runtime::abi::WARP_SIZE;
 /// The most instructions, times registers per value, for which a wider version is worth its compile time.
 const MAX_WIDENED_SIZE: usize = 6000;
 
+/// Code grows with the square of the number of masks that are kept at once.
+const MAX_WAITING: usize = 40;
+
 /// What the vectorizer knows of the target.
 #[derive(Clone, Copy)]
 pub struct Machine {
@@ -69,26 +72,38 @@ impl<'a> Prepared<'a> {
 
     /// The version that should be fastest, of those with at most `max_lanes` lanes.
     pub fn best(&self, machine: Machine, max_lanes: u32) -> Vectorized {
-        let saved = Some(&self.region.likely_strides);
-        let typical = Shapes::new(&self.source, &self.layout, Scope::Group { lanes: TYPICAL_LANES, saved });
-        let size = self.source.instructions(&self.layout.cfg).count();
-        let widths = (0..).map(|doublings| machine.lanes() << doublings).take_while(|&lanes| {
-            let is_affordable =
-                lanes == machine.lanes() || size * (lanes / machine.lanes()) as usize <= MAX_WIDENED_SIZE;
-            lanes <= max_lanes.min(WARP_SIZE) && is_affordable
-        });
-        let candidates = std::iter::once(1).chain(widths).map(|lanes| {
-            let (vectorized, diverges) = self.at_width(lanes);
-            let memory = cost::wasted_lines(&self.source, &self.layout, &typical, lanes);
-            (cost::per_thread(&vectorized.function, machine, diverges) + memory, vectorized)
+        let Self { source, layout, .. } = self;
+        let size = source.instructions(&layout.cfg).count();
+        let wider = (1..)
+            .map(|doublings| 1 << doublings)
+            .take_while(|registers| size * registers <= MAX_WIDENED_SIZE);
+        let vector_widths =
+            std::iter::once(1).chain(wider).map(|registers| registers as u32 * machine.lanes());
+        let widths = std::iter::once(1)
+            .chain(vector_widths)
+            .take_while(|&lanes| lanes <= max_lanes.clamp(1, WARP_SIZE));
+        let typical = self.shapes(TYPICAL_LANES);
+        let candidates = widths.filter_map(|lanes| {
+            let shapes = Some(self.shapes(lanes)).filter(|shapes| shapes.most_waiting() <= MAX_WAITING)?;
+            let vectorized = self.at_width(lanes, &shapes);
+            let diverges =
+                layout.headers().any(|header| shapes.waiting_exits(source, layout, header).next().is_some());
+            let time = cost::per_thread(&vectorized.function, machine, diverges);
+            Some((time + cost::wasted_lines(source, layout, &typical, lanes), vectorized))
         });
         candidates.min_by(|a, b| a.0.total_cmp(&b.0)).expect("one lane is always a candidate").1
     }
 
-    /// Also tells whether lanes may leave some loop at different trips.
-    fn at_width(&self, lanes: u32) -> (Vectorized, bool) {
+    fn shapes(&self, lanes: u32) -> Shapes {
+        Shapes::new(
+            &self.source,
+            &self.layout,
+            Scope::Group { lanes, saved: Some(&self.region.likely_strides) },
+        )
+    }
+
+    fn at_width(&self, lanes: u32, shapes: &Shapes) -> Vectorized {
         let Self { region, source, layout, line } = self;
-        let shapes = Shapes::new(source, layout, Scope::Group { lanes, saved: Some(&region.likely_strides) });
         let mut function = Function::new(lanes);
         let b = Builder::new(&mut function);
         let group = Group::open(&b, source.local_size);
@@ -98,7 +113,7 @@ impl<'a> Prepared<'a> {
             region,
             source,
             layout,
-            shapes: &shapes,
+            shapes,
             line,
             lanes,
             group,
@@ -111,9 +126,7 @@ impl<'a> Prepared<'a> {
         function.promote_variables();
         function.verify("vectorization");
         opt::optimize_vector_form(&mut function);
-        let diverges =
-            layout.headers().any(|header| shapes.waiting_exits(source, layout, header).next().is_some());
-        (Vectorized { function, remarks }, diverges)
+        Vectorized { function, remarks }
     }
 }
 

@@ -1,8 +1,9 @@
 //! Everything that generated code shares with the runtime: the object format's ABI.
 //!
-//! Objects keep working with later runtimes. So once a [`VERSION`] is released, its structures only
-//! grow at the end, its enumerations only gain values, and the runtime reads a newer field only from an
-//! object whose version has it.
+//! Objects keep working with later runtimes. So once a [`VERSION`] is released, enumerations only gain
+//! values, and [`Module`] and [`Context`] only grow at the end. Every other structure lies in arrays, and
+//! keeps its size: it grows through its `reserved` and `extension` fields. The runtime reads a newer field
+//! only from an object whose version has it.
 //!
 //! # Execution model
 //!
@@ -102,6 +103,8 @@ pub struct Kernel {
     /// Zero if there is no limit but CUDA's.
     pub max_threads: u32,
     pub cluster: cluster::Demands,
+    /// Zero. A later version may put the address of more fields here.
+    pub extension: usize,
 }
 
 /// Where a parameter lies in a kernel's parameter space, in bytes.
@@ -131,6 +134,8 @@ pub struct Variant {
     /// Nonzero if the threads of a warp run in lockstep, as before sm_70.
     pub lockstep: u32,
     pub reserved: u32,
+    /// Zero. A later version may put the address of more fields here.
+    pub extension: usize,
 }
 
 /// The bits of [`Variant::cpu_features`].
@@ -181,6 +186,8 @@ pub struct Cut {
     pub flush_subnormals: u32,
     /// The PTX line, for messages.
     pub line: u32,
+    /// Zero. A later version may put the address of more fields here.
+    pub extension: usize,
 }
 
 /// What happens at a cut. Each comment gives the cut's `results = operands`. A predicate is a 32-bit

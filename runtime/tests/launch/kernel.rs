@@ -149,6 +149,7 @@ impl<'a> Program<'a> {
         ];
         let index = self.cuts.len();
         self.cuts.push(Cut {
+            extension: 0,
             region: REGIONS[index],
             operands: leak(operands.into()),
             results: leak(results.into()),
@@ -170,6 +171,7 @@ impl<'a> Program<'a> {
             ..*cut
         };
         abi::Variant {
+            extension: 0,
             cuts: leak(self.cuts.iter().map(copy).collect()),
             cpu_features: 0,
             row_multiple: 1,
@@ -224,6 +226,7 @@ pub fn descriptor(variants: Vec<abi::Variant>) -> &'static mut abi::Module {
         constants: leak(Vec::new()),
     }));
     module.kernels = leak(vec![abi::Kernel {
+        extension: 0,
         module,
         name: c"k".as_ptr(),
         params: leak(vec![abi::Param { offset: 0, size: 8 }]),

@@ -1,0 +1,98 @@
+//! What the compiler makes of common patterns, as its remarks tell, and that odd ones do not overwhelm it.
+
+use ptxaot_compiler::{Engine, Form, Input, LaunchOptions, Options, Program};
+
+/// `%out` points to the thread's own word of the one parameter's array.
+fn kernel(functions: &str, body: &str) -> Program {
+    let ptx = format!(
+        ".version 7.8 .target sm_80 .address_size 64
+        {functions}
+        .entry k(.param .u64 data) {{
+            .reg .b32 %i, %x; .reg .b64 %data, %out, %in; .reg .pred %p, %q;
+            ld.param.u64 %data, [data];
+            mov.u32 %i, %tid.x;
+            mad.wide.u32 %out, %i, 4, %data;
+            {body}
+        }}"
+    );
+    Input::new().source("k.ptx", ptx).check().unwrap()
+}
+
+fn remarks(program: &Program) -> Vec<String> {
+    let text = program.print(Form::Remarks, &Options::new()).unwrap();
+    text.lines().map(|line| line.split_once("remark: ").unwrap().1.to_owned()).collect()
+}
+
+/// Loads from the index in `%x`, with enough arithmetic after it to be worth vectors.
+fn remarks_on_load(index: &str) -> Vec<String> {
+    let arithmetic = "fma.rn.f32 %x, %x, %x, %x;".repeat(20);
+    let body = format!(
+        "{index} mad.wide.s32 %in, %x, 4, %data; ld.global.b32 %x, [%in]; {arithmetic} st.global.b32 [%out], %x;"
+    );
+    let mut remarks = remarks(&kernel("", &body));
+    assert!(remarks.remove(0).ends_with(" threads at a time"));
+    remarks
+}
+
+fn run(program: &Program, mut words: [u32; 4]) -> [u32; 4] {
+    let pointer = (words.as_mut_ptr() as u64).to_ne_bytes();
+    let instance = program.load(Engine::Native, &Options::new()).unwrap();
+    // SAFETY: each of the four threads touches only its own word.
+    unsafe { instance.launch("k", &LaunchOptions::new(1, 4), &[&pointer]).unwrap() };
+    words
+}
+
+#[test]
+fn a_flat_index_needs_no_gather() {
+    let index = "mov.u32 %x, %ctaid.x; mad.lo.u32 %x, %x, 1000, %i;";
+    assert_eq!(remarks_on_load(index), [""; 0]);
+}
+
+#[test]
+fn a_clamped_index_is_tested() {
+    let expected = "a vector access if the addresses, tested at run time, are consecutive or equal";
+    assert_eq!(remarks_on_load("min.s32 %x, %i, 100;"), [expected]);
+}
+
+#[test]
+fn a_stride_is_named() {
+    let expected = "gathered or scattered: neighbouring threads are 28 bytes apart";
+    assert_eq!(remarks_on_load("mul.lo.u32 %x, %i, 7;"), [expected]);
+}
+
+#[test]
+fn a_loaded_index_is_gathered() {
+    let expected = "gathered or scattered: the address is not a fixed step from thread to thread";
+    assert_eq!(remarks_on_load("ld.global.u32 %x, [%out];"), [expected]);
+}
+
+#[test]
+fn only_recursion_takes_the_general_form() {
+    let is_general = |call: &str| {
+        let function = format!(
+            ".func (.reg .b32 y) f(.reg .b32 x) {{ .reg .pred p; shr.u32 y, x, 1; setp.ne.u32 p, y, 0; {call} ret; }}"
+        );
+        let program = kernel(&function, "call (%x), f, (%i); st.global.u32 [%out], %x;");
+        remarks(&program).iter().any(|remark| remark.contains("takes the general form"))
+    };
+    assert!(!is_general(""));
+    assert!(is_general("@p call (y), f, (y);"));
+}
+
+#[test]
+fn a_long_chain_of_logic_fits_the_stack() {
+    let chain = "or.b32 %x, %x, %i;".repeat(30_000);
+    let body =
+        format!("ld.global.u32 %x, [%out]; {chain} and.b32 %x, %x, 0xff000; st.global.u32 [%out], %x;");
+    assert_eq!(run(&kernel("", &body), [0x1234, 0, u32::MAX, 0x5000]), [0x1000, 0, 0xff000, 0x5000]);
+}
+
+#[test]
+fn a_loop_may_have_hundreds_of_exits() {
+    let tests: String =
+        (0..300).map(|exit| format!("setp.eq.u32 %p, %x, {exit}; @%p bra exit{exit};")).collect();
+    let exits: String =
+        (0..300).map(|exit| format!("exit{exit}: st.global.u32 [%out], {}; ret;", 2 * exit)).collect();
+    let body = format!("ld.global.u32 %x, [%out]; again: {tests} shr.u32 %x, %x, 1; bra again; {exits}");
+    assert_eq!(run(&kernel("", &body), [0, 299, 300, 4000]), [0, 598, 300, 500]);
+}
