@@ -10,6 +10,7 @@ mod link;
 mod matrix;
 mod memory;
 mod operands;
+mod reconverge;
 mod threads;
 
 use crate::diagnostic::Diagnostic;
@@ -49,6 +50,8 @@ struct Scope<'a> {
     has_stack: bool,
     /// Threads may order their weak accesses by fences.
     has_fence: bool,
+    /// The lanes of a warp run in lockstep, and have a way to tell.
+    sees_lockstep: bool,
 }
 
 impl<'a> Scope<'a> {
@@ -59,6 +62,12 @@ impl<'a> Scope<'a> {
             functions().flat_map(|function| &function.locals).map(|&id| module.variables[id].align);
         let allocas = ops().filter_map(|op| if let Op::Alloca { align } = *op { Some(align) } else { None });
         let uses_stack = |op: &Op| matches!(op, Op::Alloca { .. } | Op::StackSave | Op::StackRestore);
+        let involves_warp = |op: &Op| match op {
+            Op::Load(access) | Op::Store(access) => {
+                access.space == ptx::Space::Shared || access.ordering != ptx::Ordering::Weak
+            }
+            _ => matches!(op, Op::Warp { .. } | Op::Barrier(_)),
+        };
         Self {
             module,
             kernel,
@@ -66,6 +75,7 @@ impl<'a> Scope<'a> {
             shared: kernel.shared.iter().copied().collect(),
             stack_align: variables.chain(allocas).fold(16, u32::max),
             has_stack: !inlining.called().is_empty() || ops().any(uses_stack),
+            sees_lockstep: kernel.lockstep && (!kernel.shared.is_empty() || ops().any(involves_warp)),
             has_fence: ops().any(|op| matches!(op, Op::Fence)),
         }
     }
@@ -89,6 +99,9 @@ impl<'a> Scope<'a> {
         function.make_reducible();
         function.verify("lowering");
         opt::promote_locals(&mut function);
+        if self.sees_lockstep {
+            reconverge::reconverge_after_calls(&mut function);
+        }
         function
     }
 }

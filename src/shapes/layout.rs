@@ -113,30 +113,28 @@ impl Layout {
 
     /// Passes each value that is used after its loop through parameters of the loop's exits.
     fn close_loops(&self, function: &mut Function) {
-        let homes = function.homes(&self.cfg);
-        let mut escapes = Vec::new();
-        for &block in &self.order {
-            for (value, home) in function.uses(block).filter_map(|value| Some((value, homes[value]?))) {
-                escapes.extend(self.loops.left(home, block).map(|header| (header, value)));
-            }
+        let left =
+            |exit: Block| self.cfg.predecessors(exit).flat_map(move |from| self.loops.left(from, exit));
+        if self.headers().next().is_none() {
+            return;
         }
-        escapes.sort_unstable();
-        escapes.dedup();
+        let mut is_exit = SecondaryMap::<Block, bool>::new();
+        self.order.iter().for_each(|&block| is_exit[block] = left(block).next().is_some());
+        let (homes, live) = (function.homes(&self.cfg), function.live_in(&self.cfg, |block| is_exit[block]));
+        let mut escapes = Vec::new();
+        for (exit, live) in live.iter().filter(|(_, live)| !live.is_empty()) {
+            let left: FxHashSet<Block> = left(exit).collect();
+            let was_inside = |&&value: &&Value| {
+                homes[value].is_some_and(|home| self.loops.around(home).any(|header| left.contains(&header)))
+            };
+            escapes.extend(live.iter().filter(was_inside).map(|&value| (exit, value)));
+        }
         let variables = function.variables_for(escapes.iter().map(|&(_, value)| value));
-        let mut seen = FxHashSet::default();
         let mut assignments = Vec::new();
-        for group in escapes.chunk_by(|a, b| a.0 == b.0) {
-            let exits: Vec<Block> = self.exits(function, group[0].0).map(|(_, to)| to).collect();
-            for (exit, &(_, value)) in
-                exits.iter().flat_map(|&exit| group.iter().map(move |escape| (exit, escape)))
-            {
-                let reaches = homes[value].is_some_and(|home| home != exit && self.cfg.dominates(home, exit));
-                if reaches && seen.insert((exit, value)) {
-                    let param = function.add_param(exit, function[value].ty);
-                    self.cfg.incoming(exit).iter().for_each(|&edge| function.edge_mut(edge).args.push(value));
-                    assignments.push((exit, function.assignment(variables[&value], param)));
-                }
-            }
+        for (exit, value) in escapes {
+            let param = function.add_param(exit, function[value].ty);
+            self.cfg.incoming(exit).iter().for_each(|&edge| function.edge_mut(edge).args.push(value));
+            assignments.push((exit, function.assignment(variables[&value], param)));
         }
         if !variables.is_empty() {
             function.demote(&variables);
