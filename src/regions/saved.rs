@@ -41,8 +41,9 @@ impl Saved {
             if kernel.cuts.len() > 1 { function.live_in(&layout.cfg, is_head) } else { SecondaryMap::new() };
         let recomputed = recomputed_values(kernel);
         let webs = webs(function, &layout.cfg);
+        let pinned = webs_with_results(kernel, &webs);
         let [mut frame, mut uniforms] =
-            [Space::Frame, Space::Uniforms].map(|space| Allocator::new(space, function, &webs));
+            [Space::Frame, Space::Uniforms].map(|space| Allocator::new(space, function, &webs, &pinned));
 
         let mut cuts = Vec::new();
         for (index, cut) in kernel.cuts.iter().enumerate() {
@@ -147,11 +148,22 @@ fn webs(function: &Function, cfg: &Cfg) -> UnionFind<u32> {
     webs
 }
 
+/// The webs in which a cut's result is passed to a parameter. No region stores that value, so it is copied
+/// unless it comes to be in the parameter's slot.
+fn webs_with_results(kernel: &CutKernel, webs: &UnionFind<u32>) -> FxHashSet<u32> {
+    let function = &kernel.function;
+    let edges = kernel.layout.cfg.order().iter().flat_map(|&block| function[block].terminator.edges());
+    let results = edges.flat_map(|edge| &edge.args).filter(|&&arg| matches!(function[arg].op, Op::Output(_)));
+    results.map(|result| webs.find(result.as_u32())).collect()
+}
+
 /// Hands out the slots of one space, cut by cut. A thread is at one cut at a time, so each starts afresh.
 struct Allocator<'a> {
     space: Space,
     function: &'a Function,
     webs: &'a UnionFind<u32>,
+    /// The webs whose slots no other value may take.
+    pinned: &'a FxHashSet<u32>,
     size: u32,
     /// Slots of different widths lay their lanes out differently, so a slot keeps its width.
     slots: Vec<Access>,
@@ -160,9 +172,14 @@ struct Allocator<'a> {
 }
 
 impl<'a> Allocator<'a> {
-    fn new(space: Space, function: &'a Function, webs: &'a UnionFind<u32>) -> Self {
+    fn new(
+        space: Space,
+        function: &'a Function,
+        webs: &'a UnionFind<u32>,
+        pinned: &'a FxHashSet<u32>,
+    ) -> Self {
         let (latest_of_value, latest_of_web) = Default::default();
-        Self { space, function, webs, size: 0, slots: Vec::new(), latest_of_value, latest_of_web }
+        Self { space, function, webs, pinned, size: 0, slots: Vec::new(), latest_of_value, latest_of_web }
     }
 
     /// Gives each value a slot of its own: its last one if it can, else one that its web has had.
@@ -177,6 +194,7 @@ impl<'a> Allocator<'a> {
                 places.insert(value, slot);
             }
         }
+        taken.extend(self.pinned.iter().filter_map(|web| Some(self.latest_of_web.get(web)?.offset)));
         let mut free: Vec<Access> =
             self.slots.iter().rev().copied().filter(|slot| !taken.contains(&slot.offset)).collect();
         for &value in values {
