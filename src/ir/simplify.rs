@@ -35,6 +35,9 @@ pub(super) fn simplify(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Option<
             matches!(rules.op(negated), Op::Float(Float::Neg, _))
                 .then(|| b.float(Float::Sub, mode, &[term, rules.arg(negated, 0)]))
         }),
+        (Op::Convert(Convert::UnsignedToFloat, mode), &[x]) if rules.is_non_negative(x) => {
+            Some(b.convert(Convert::SignedToFloat, mode, ty, x))
+        }
         (Op::Splat, &[x]) => {
             matches!(rules.op(x), Op::Constant(_) | Op::Undefined).then(|| b.emit(rules.op(x), ty, &[]))
         }

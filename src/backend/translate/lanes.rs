@@ -115,7 +115,9 @@ impl Translator<'_> {
     fn load_rows(&mut self, run: Addresses, first: u32, ty: cl::Type) -> cl::Value {
         let Lanes { element, fields, .. } = run.lanes;
         let row_bytes = element.bytes() * u32::from(fields);
-        let rows = if run.is_contiguous() || row_bytes == REGISTER_BYTES {
+        let rows = if let Some(picked) = self.load_close_rows(run, first) {
+            picked
+        } else if run.is_contiguous() || row_bytes == REGISTER_BYTES {
             let (address, offset) = self.lane_address(run, Lane::Known(first));
             match element {
                 Element::U8 => {
@@ -140,6 +142,22 @@ impl Translator<'_> {
             parts[0]
         };
         self.cast(rows, ty)
+    }
+
+    /// Picks narrow elements out of one register's worth of bytes, if four lanes are that close together.
+    fn load_close_rows(&mut self, run: Addresses, first: u32) -> Option<cl::Value> {
+        let (stride, size) = (u32::try_from(run.lanes.stride).ok()?, run.lanes.element.bytes());
+        let reach = |lanes: u32| (lanes - 1) * stride + size;
+        let suits = run.index.is_none() && size < stride && reach(I32X4.lane_count()) <= REGISTER_BYTES;
+        // The load stays between the first lane's element and the last lane's.
+        let start =
+            reach(self.source.lanes).checked_sub(REGISTER_BYTES).filter(|_| suits)?.min(first * stride);
+        let bytes = self.ins().load(I8X16, unchecked(), run.base, run.lanes.offset + start as i32);
+        let picks = self.vector_constant(I8X16, |byte| match (byte as u32 / 4, byte as u32 % 4) {
+            (lane, within) if within < size => ((first + lane) * stride + within - start).into(),
+            _ => u8::MAX.into(),
+        });
+        Some(self.ins().swizzle(bytes, picks))
     }
 
     fn store_run(&mut self, run: Addresses, columns: &[Parts]) {
