@@ -1,5 +1,6 @@
 //! `cargo bench`: native code beside the OpenCL CPU runtimes and the interpreter, with results checked.
 
+mod blas;
 mod chart;
 mod opencl;
 mod ours;
@@ -8,6 +9,7 @@ mod table;
 mod workload;
 mod workloads;
 
+use blas::Blas;
 use clap::Parser;
 use opencl::Peer;
 use ours::Ours;
@@ -22,7 +24,7 @@ use workloads::Maker;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Times each kernel. OPENCL_LIBRARY names an OpenCL loader that is not on the library path
+/// Times each kernel. OPENCL_LIBRARY and BLAS_LIBRARY name an OpenCL loader and an OpenBLAS that are not on the library path
 #[derive(Parser)]
 #[command(bin_name = "cargo bench --")]
 struct Settings {
@@ -49,6 +51,8 @@ struct Settings {
 enum Topic {
     /// Native code and each OpenCL runtime
     Peers,
+    /// The tensor-core products and OpenBLAS
+    Blas,
     /// Native code and the interpreter, at a reduced size
     Interpreter,
     /// Two workers and one
@@ -92,13 +96,17 @@ impl Settings {
             fs::write(&path, chart::draw(&against_peers)?)
                 .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
         }
+        let against_blas = self.against_blas()?;
         let against_interpreter = self.against_interpreter()?;
         let workers = self.workers()?;
         let launches = self.select(Topic::Latency, workloads::LAUNCHES);
         let title = "Microseconds to launch an empty kernel and wait for it";
         let latency = self.against_peers(title, &launches, &peers, 1000, 1e6)?;
 
-        if [against_peers, against_interpreter, workers, latency].iter().all(|table| table.rows.is_empty()) {
+        if [against_peers, against_blas, against_interpreter, workers, latency]
+            .iter()
+            .all(|table| table.rows.is_empty())
+        {
             return Err("no benchmark matches".into());
         }
         Ok(())
@@ -121,6 +129,25 @@ impl Settings {
             }
             self.race(repeats).best_times(&workload, &contenders)
         })
+    }
+
+    fn against_blas(&self) -> Result<Table> {
+        let selected = self.select(Topic::Blas, workloads::TENSOR_PRODUCTS);
+        let blas = Blas::installed().inspect_err(|error| println!("No OpenBLAS: {error}")).ok();
+        let title = "Milliseconds for a product of 1024 cubed, and ptxaot's speed over OpenBLAS in f32";
+        Table::print(
+            title,
+            ["ptxaot"].into_iter().chain(blas.as_ref().map(Blas::name)),
+            1e3,
+            &selected,
+            |_, make| {
+                let mut times = self.race(1).best_times(&make(Size::Full), &[&Ours(Engine::Native)])?;
+                if let Some(blas) = &blas {
+                    times.extend(self.race(1).best_times(&workloads::plain_product(), &[blas])?);
+                }
+                Ok(times)
+            },
+        )
     }
 
     fn against_interpreter(&self) -> Result<Table> {

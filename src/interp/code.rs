@@ -81,6 +81,8 @@ pub struct Step {
     pub results: Box<[Target]>,
     /// It reads something that another thread may change, so a loop around it may be waiting.
     pub polls: bool,
+    /// The thread asks for others to have a turn.
+    pub sleeps: bool,
     pub line: u32,
 }
 

@@ -159,6 +159,7 @@ impl Decoder<'_> {
             sources: [].into(),
             results: [].into(),
             polls: false,
+            sleeps: false,
             line: 0,
         });
     }
@@ -187,6 +188,7 @@ impl Decoder<'_> {
             sources: instruction.sources.iter().map(|operand| self.source(operand)).collect(),
             results: instruction.results.iter().map(target).collect(),
             polls: polls(instruction),
+            sleeps: matches!(instruction.op, Op::Sleep),
             line: self.sources.location(instruction.span).line,
         }
     }
@@ -263,7 +265,7 @@ fn polls(instruction: &Instruction) -> bool {
     match &instruction.op {
         Op::Load(access) => access.ordering != Ordering::Weak,
         Op::Atomic(..) => instruction.results.iter().any(|result| result.register.is_some()),
-        Op::Fence | Op::Sleep => true,
+        Op::Fence => true,
         _ => instruction
             .sources
             .iter()

@@ -28,7 +28,10 @@ pub struct Cfg {
 
 impl Cfg {
     pub fn new(function: &Function) -> Self {
-        let mut cfg = Self { order: reverse_postorder(function), nodes: SecondaryMap::new() };
+        let mut cfg = Self {
+            order: reverse_postorder(function),
+            nodes: SecondaryMap::with_capacity(function.blocks.len()),
+        };
         for (rank, &from) in cfg.order.iter().enumerate() {
             cfg.nodes[from].rank = rank as u32;
             for (index, target) in function[from].terminator.successors().enumerate() {

@@ -24,7 +24,11 @@ const MAX_ROUNDS: usize = 4;
 
 /// Folds, shares and removes what it can, in any form.
 pub fn simplify(function: &mut Function) {
-    for _ in 0..MAX_ROUNDS {
+    simplify_within(function, MAX_ROUNDS);
+}
+
+fn simplify_within(function: &mut Function, rounds: usize) {
+    for _ in 0..rounds {
         let merged_values = number::number_values(function);
         dead::remove_dead_code(function);
         let changed_flow = flow::straighten(function);
@@ -62,9 +66,10 @@ pub fn optimize_kernel(function: &mut Function) {
 
 /// Prepares the vector form for the back end.
 pub fn optimize_vector_form(function: &mut Function) {
-    simplify(function);
+    // This runs for every width that is tried, and later rounds find next to nothing.
+    simplify_within(function, 1);
     hoist::hoist_invariants(function);
-    simplify(function);
+    simplify_within(function, 1);
     defer::defer_to_cold_blocks(function);
 }
 

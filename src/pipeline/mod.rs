@@ -111,14 +111,9 @@ impl<'a> Pipeline<'a> {
     /// A version for each of the widths, until one suits all the rest.
     fn vectorize(&self, region: &Region, widths: &[u32]) -> Vec<Vectorized> {
         let line = |span| self.line(span);
-        let prepared = Prepared::new(region, &line);
-        let mut versions: Vec<Vectorized> = Vec::new();
-        for width in widths.iter().map(|&width| width.min(self.settings.max_lanes.unwrap_or(width))) {
-            if versions.last().is_none_or(|wider| wider.function.lanes > width) {
-                versions.push(prepared.best(self.settings.target.machine(), width));
-            }
-        }
-        versions
+        let limits: Vec<u32> =
+            widths.iter().map(|&width| width.min(self.settings.max_lanes.unwrap_or(width))).collect();
+        Prepared::new(region, &line).best(self.settings.target.machine(), &limits)
     }
 
     fn assemble<T>(&self, finish: impl FnOnce(&Parts) -> Result<T, String>) -> Result<T, Diagnostics> {

@@ -70,28 +70,45 @@ impl<'a> Prepared<'a> {
         Self { region, layout: Layout::normalize(&mut source), source, line }
     }
 
-    /// The version that should be fastest, of those with at most `max_lanes` lanes.
-    pub fn best(&self, machine: Machine, max_lanes: u32) -> Vectorized {
+    /// The version that should be fastest within each limit on the lanes, until one suits all the rest.
+    /// The limits do not rise.
+    pub fn best(&self, machine: Machine, limits: &[u32]) -> Vec<Vectorized> {
+        let mut candidates = self.candidates(machine, limits[0]);
+        candidates.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut by_speed = candidates.into_iter().map(|(_, version)| version);
+        let mut versions: Vec<Vectorized> = Vec::new();
+        for &limit in limits {
+            if versions.last().is_none_or(|wider| wider.function.lanes > limit) {
+                versions.extend(by_speed.find(|version| version.function.lanes <= limit.max(1)));
+            }
+        }
+        versions
+    }
+
+    /// Versions of rising width, each with its time for a thread. The first has one lane.
+    fn candidates(&self, machine: Machine, max_lanes: u32) -> Vec<(f32, Vectorized)> {
         let Self { source, layout, .. } = self;
         let size = source.instructions(&layout.cfg).count();
         let wider = (1..)
             .map(|doublings| 1 << doublings)
             .take_while(|registers| size * registers <= MAX_WIDENED_SIZE);
-        let vector_widths =
-            std::iter::once(1).chain(wider).map(|registers| registers as u32 * machine.lanes());
-        let widths = std::iter::once(1)
-            .chain(vector_widths)
-            .take_while(|&lanes| lanes <= max_lanes.clamp(1, WARP_SIZE));
+        let widths = std::iter::once(1).chain(wider).map(|registers| registers as u32 * machine.lanes());
         let typical = self.shapes(TYPICAL_LANES);
-        let candidates = widths.filter_map(|lanes| {
-            let shapes = Some(self.shapes(lanes)).filter(|shapes| shapes.most_waiting() <= MAX_WAITING)?;
-            let vectorized = self.at_width(lanes, &shapes);
+        let mut candidates: Vec<(f32, Vectorized)> = Vec::new();
+        for lanes in std::iter::once(1).chain(widths.take_while(|&lanes| lanes <= max_lanes.min(WARP_SIZE))) {
+            let shapes = self.shapes(lanes);
+            // Once widening has stopped paying, more of it only adds spills.
+            let is_past_best = matches!(&candidates[..], [_, .., narrower, last] if last.0 > narrower.0);
+            if is_past_best || shapes.most_waiting() > MAX_WAITING {
+                break;
+            }
+            let version = self.at_width(lanes, &shapes);
             let diverges =
                 layout.headers().any(|header| shapes.waiting_exits(source, layout, header).next().is_some());
-            let time = cost::per_thread(&vectorized.function, machine, diverges);
-            Some((time + cost::wasted_lines(source, layout, &typical, lanes), vectorized))
-        });
-        candidates.min_by(|a, b| a.0.total_cmp(&b.0)).expect("one lane is always a candidate").1
+            let time = cost::per_thread(&version.function, machine, diverges);
+            candidates.push((time + cost::wasted_lines(source, layout, &typical, lanes), version));
+        }
+        candidates
     }
 
     fn shapes(&self, lanes: u32) -> Shapes {

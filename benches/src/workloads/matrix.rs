@@ -62,6 +62,21 @@ pub fn triton_gemm(size: Size) -> Workload {
     workload
 }
 
+/// `C = A * B` in `f32`, of the size of the two products above. It has no kernel.
+pub fn plain_product() -> Workload {
+    let n = 1024;
+    let mut random = Random::new();
+    let [left, right] = [(); 2].map(|()| random.uniform(n * n, -1.0..1.0));
+
+    let mut workload = Workload::new("plain_product");
+    let (_, _, c) = (workload.input(&left), workload.input(&right), workload.output::<f32>(n * n));
+    workload.expect(c, |i| {
+        let (sum, error) = dot(&left[i / n * n..][..n], right[i % n..].iter().step_by(n));
+        near(sum, error)
+    });
+    workload
+}
+
 fn halves(random: &mut Random, count: usize) -> Vec<f16> {
     random.uniform(count, -1.0..1.0).into_iter().map(f16::from_f32).collect()
 }

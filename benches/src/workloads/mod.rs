@@ -12,6 +12,8 @@ use crate::workload::{Size, Workload};
 use ptxaot_compiler::LaunchOptions;
 use std::ops::Range;
 
+pub use matrix::plain_product;
+
 pub type Maker = fn(Size) -> Workload;
 
 pub const KERNELS: &[(&str, Maker)] = &[
@@ -38,8 +40,11 @@ pub const KERNELS: &[(&str, Maker)] = &[
     ("imad_4_chains", |size| compute::imad(size, "kernel2", 4)),
 ];
 
+pub const TENSOR_PRODUCTS: &[(&str, Maker)] =
+    &[("wmma_gemm", matrix::wmma_gemm), ("triton_gemm", matrix::triton_gemm)];
+
 pub const LAUNCHES: &[(&str, Maker)] =
-    &[("launch_1x32", |_| empty(1, 32)), ("launch_64x256", |_| empty(64, 256))];
+    &[("launch_2x32", |_| empty(2, 32)), ("launch_64x256", |_| empty(64, 256))];
 
 fn empty(blocks: u32, threads: u32) -> Workload {
     let mut workload = Workload::new("empty");

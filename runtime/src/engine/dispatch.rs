@@ -1,6 +1,6 @@
 //! Hands a grid's blocks to the workers.
 //!
-//! Blocks start in order, so the first unfinished block is always running, and a block may wait for any
+//! Workers claim blocks in order, so the first unfinished one is always running, and a block may wait for any
 //! earlier one. To wait for a later one it must be resident together with it: a worker whose blocks all
 //! yield takes on another, at once in a cooperative launch and otherwise when its patience ends.
 //!

@@ -142,12 +142,10 @@ impl Accumulator {
     #[inline(always)]
     pub fn plain<'a>(self, warp: &'a Warp<'_>, tile: usize, spares: &'a mut [Spare; 3]) -> PlainTile<'a> {
         let [even, odd, sink] = spares;
+        let sink = sink.as_mut_ptr();
         PlainTile {
             c: [self.read(warp, 2 * tile, even), self.read(warp, 2 * tile + 1, odd)],
-            d: [
-                warp.result(2 * tile).unwrap_or(sink.as_mut_ptr()),
-                warp.result(2 * tile + 1).unwrap_or(sink.as_mut_ptr()),
-            ],
+            d: [warp.result(2 * tile).unwrap_or(sink), warp.result(2 * tile + 1).unwrap_or(sink)],
         }
     }
 

@@ -54,7 +54,7 @@ pub const FORMS: &[Form] = &[
     form("mbarrier.test_wait{.parity}{.acquire|relaxed}{.cta|cluster}{.CTA}.b64         p, [a], state", test),
     form(
         "mbarrier.try_wait{.parity}{.acquire|relaxed}{.cta|cluster}{.CTA}.b64          p, [a], state, time?",
-        test,
+        try_wait,
     ),
     form(
         "mbarrier.pending_count.b64                                                    count, state",
@@ -180,6 +180,15 @@ fn arrive_after_copies(site: &mut Site) -> Checked<Op> {
 }
 
 fn test(site: &mut Site) -> Checked<Op> {
+    wait(site, false)
+}
+
+fn try_wait(site: &mut Site) -> Checked<Op> {
+    wait(site, true)
+}
+
+/// A thread that `suspends` lets the others have a turn before it gives up.
+fn wait(site: &mut Site, suspends: bool) -> Checked<Op> {
     let (complete, object) = (site.body.destination(&site.operands[0], Type::Pred)?, object(site, 1)?);
     let by_parity = site.has("parity");
     let phase =
@@ -189,10 +198,18 @@ fn test(site: &mut Site) -> Checked<Op> {
     }
     Ok(site.body.expand(|body| {
         let phase = if by_parity { scaled(body, phase, PHASE, 0) } else { phase };
-        let state =
-            body.step(Op::Load(object.access(Type::U64, Ordering::Acquire)), Type::U64, &[object.base]);
-        let difference = body.bits(BitOp::Xor, &[state, phase]);
-        let has_ended = body.compare(Relation::Ge, difference, long(PHASE));
+        let has_ended = |body: &mut Body| {
+            let state =
+                body.step(Op::Load(object.access(Type::U64, Ordering::Acquire)), Type::U64, &[object.base]);
+            let difference = body.bits(BitOp::Xor, &[state, phase]);
+            body.compare(Relation::Ge, difference, long(PHASE))
+        };
+        if suspends {
+            let has_ended = has_ended(body);
+            let must_wait = body.bits(BitOp::Not, &[has_ended]);
+            body.when(must_wait, |body| body.emit(Op::Sleep, Vec::new(), Vec::new()));
+        }
+        let has_ended = has_ended(body);
         body.assign(complete, has_ended);
     }))
 }

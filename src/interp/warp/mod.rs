@@ -107,7 +107,8 @@ impl<'a> Warp<'a> {
                 }
             };
             outcome.map_err(|fault| at(step, fault))?;
-            self.polls = self.polls.saturating_add(step.polls.into());
+            self.polls =
+                self.polls.saturating_add(if step.sleeps { POLLS_PER_TURN } else { step.polls.into() });
             path.pc += 1;
         }
     }
