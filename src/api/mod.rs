@@ -7,8 +7,9 @@ mod instance;
 mod options;
 mod program;
 
+pub use crate::pipeline::Form;
 pub use error::{Error, ErrorKind};
 pub use input::Input;
 pub use instance::{Engine, Instance};
 pub use options::Options;
-pub use program::{Form, Kernel, Program};
+pub use program::{Kernel, Program};

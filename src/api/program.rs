@@ -3,7 +3,7 @@
 use super::bindings::{Header, Source, launchers};
 use super::{Engine, Error, Instance, Options};
 use crate::diagnostic::Diagnostics;
-use crate::pipeline;
+use crate::pipeline::{self, Form};
 use crate::ptx;
 use crate::source::Sources;
 use ptxaot_runtime::Param;
@@ -31,26 +31,6 @@ pub struct Program {
 pub struct Kernel<'a> {
     module: &'a ptx::Module,
     kernel: &'a ptx::Kernel,
-}
-
-/// What [`Program::print`] shows. Each is for people to read: its text is not stable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Form {
-    /// The checked and linked module.
-    Checked,
-    /// Scalar SSA, for one thread.
-    Ssa,
-    /// The regions between the points where threads meet.
-    Regions,
-    /// The loops over groups of lanes.
-    Vector,
-    /// Cranelift IR.
-    Clif,
-    /// Machine code.
-    Asm,
-    /// How each kernel was vectorized.
-    Remarks,
 }
 
 impl Program {
@@ -89,17 +69,7 @@ impl Program {
 
     /// Compiles as far as `form`, and returns that as text.
     pub fn print(&self, form: Form, options: &Options) -> Result<String, Error> {
-        let settings = options.settings()?;
-        let form = match form {
-            Form::Checked => return Ok(self.module.to_string()),
-            Form::Ssa => pipeline::Form::Ssa,
-            Form::Regions => pipeline::Form::Regions,
-            Form::Vector => pipeline::Form::Vector,
-            Form::Clif => pipeline::Form::Clif,
-            Form::Asm => pipeline::Form::Asm,
-            Form::Remarks => pipeline::Form::Remarks,
-        };
-        self.rendered(pipeline::print(&self.module, &self.sources, &settings, form))
+        self.rendered(pipeline::print(&self.module, &self.sources, &options.settings()?, form))
     }
 
     /// Makes the kernels ready to launch in this process. `options` must name no target.

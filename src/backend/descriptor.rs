@@ -1,43 +1,33 @@
-//! Defines a module's variables, its code, and the descriptor that tells the runtime of them.
+//! The descriptor that tells the runtime of a module's kernels and variables.
 //!
 //! The descriptor and all that it points to are one piece of data, laid out as [`abi`] says. Every
 //! supported target has 64-bit, little-endian pointers, so the host's layout is the target's.
 
+use super::symbols::{Outcome, Symbols, define_data};
 use super::{CompiledKernel, Parts, Target};
 use crate::ir::Symbol;
 use crate::ptx::{self, Placement, Space, VariableId};
 use crate::regions::Region;
-use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module, ModuleError};
+use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module};
 use ptxaot_runtime::abi;
 use std::mem::offset_of;
 
-type Outcome<T> = Result<T, Box<ModuleError>>;
-
-/// Code is compiled before any module exists, so a symbol's identity follows from the order of declaration.
-pub fn data_id(symbol: Symbol) -> DataId {
-    DataId::from_u32(match symbol {
-        Symbol::Constants => 0,
-        Symbol::Global(variable) => variable.as_u32() + 1,
-    })
-}
-
-/// Returns the descriptor.
+/// Defines the whole module, and returns its descriptor.
 pub fn assemble(output: &mut impl Module, parts: &Parts, target: &Target, name: &str) -> Outcome<DataId> {
     let module = parts.module;
-    define_variables(output, module, name)?;
-    let state = output.declare_anonymous_data(true, false)?;
-    define_data(output, state, &[], size_of::<u32>() as u64, align_of::<u32>() as u32)?;
+    let symbols = Symbols::define_variables(output, module)?;
+    let state = define_data(output, &[], size_of::<u32>() as u64, align_of::<u32>() as u32)?;
     let id = output.declare_data(&format!("{name}_module"), Linkage::Export, false, false)?;
 
     let mut code = Vec::new();
     for (kernel, compiled) in module.kernels.iter().zip(parts.kernels) {
-        code.push(define_code(
+        code.push(symbols.define_code(
             output,
             compiled,
             &format!("{name}.{}", module.functions[kernel.function].name),
         )?);
     }
-    let mut writer = Writer { parts, target, id, bytes: Vec::new(), pointers: Vec::new() };
+    let mut writer = Writer { parts, target, symbols, id, bytes: Vec::new(), pointers: Vec::new() };
     writer.module(state, &code);
 
     let mut data = DataDescription::new();
@@ -59,54 +49,6 @@ pub fn assemble(output: &mut impl Module, parts: &Parts, target: &Target, name: 
     Ok(id)
 }
 
-fn define_variables(output: &mut impl Module, module: &ptx::Module, name: &str) -> Outcome<()> {
-    let constants = output.declare_data(&format!("{name}.constants"), Linkage::Local, true, false)?;
-    assert_eq!(constants, data_id(Symbol::Constants));
-    let (mut window, mut window_align) = (vec![0; module.const_size as usize], 1);
-    for (id, variable) in &module.variables {
-        let data = output.declare_anonymous_data(true, false)?;
-        assert_eq!(data, data_id(Symbol::Global(id)));
-        if variable.placement == Placement::Loader {
-            define_data(output, data, &variable.bytes, variable.size, variable.align)?;
-        } else {
-            // It only keeps the numbering, but an undefined local symbol makes an ELF file invalid.
-            define_data(output, data, &[], 0, 1)?;
-        }
-        if let (Space::Const, Placement::Offset(offset)) = (variable.space, variable.placement) {
-            window[offset as usize..][..variable.bytes.len()].copy_from_slice(&variable.bytes);
-            window_align = window_align.max(variable.align);
-        }
-    }
-    define_data(output, constants, &window, module.const_size, window_align)
-}
-
-/// The data starts with `bytes`, and the rest is zero.
-fn define_data(output: &mut impl Module, id: DataId, bytes: &[u8], size: u64, align: u32) -> Outcome<()> {
-    let (mut data, size) = (DataDescription::new(), size.max(1) as usize);
-    if bytes.iter().all(|&byte| byte == 0) {
-        data.define_zeroinit(size);
-    } else {
-        let mut whole = bytes.to_vec();
-        whole.resize(size, 0);
-        data.define(whole.into());
-    }
-    data.set_align(align.into());
-    Ok(output.define_data(id, &data)?)
-}
-
-/// Each function is named for profiles and backtraces, after its region and width.
-fn define_code(output: &mut impl Module, kernel: &CompiledKernel, name: &str) -> Outcome<Vec<FuncId>> {
-    let signature = super::translate::region_signature(output.isa());
-    let mut ids = Vec::new();
-    for (index, code) in kernel.code.iter().enumerate() {
-        let id =
-            output.declare_function(&format!("{name}.{index}x{}", code.lanes), Linkage::Local, &signature)?;
-        output.define_function_bytes(id, code.alignment, &code.bytes, &code.relocations)?;
-        ids.push(id);
-    }
-    Ok(ids)
-}
-
 #[derive(Clone, Copy)]
 enum Pointee {
     Data(DataId, usize),
@@ -116,6 +58,7 @@ enum Pointee {
 struct Writer<'a> {
     parts: &'a Parts<'a>,
     target: &'a Target,
+    symbols: Symbols,
     id: DataId,
     bytes: Vec<u8>,
     pointers: Vec<(usize, Pointee)>,
@@ -128,7 +71,7 @@ impl Writer<'_> {
         let at = self.reserve(size_of::<Module>());
         self.word(at + offset_of!(Module, version), abi::VERSION);
         self.pointers.push((at + offset_of!(Module, state), Pointee::Data(state, 0)));
-        let constants = Pointee::Data(data_id(Symbol::Constants), 0);
+        let constants = Pointee::Data(self.symbols.id(Symbol::Constants), 0);
         self.slice_of(at + offset_of!(Module, constants), constants, module.const_size as usize);
 
         let kernels = module.kernels.iter().zip(kernels).zip(code).collect();
@@ -247,7 +190,7 @@ impl Writer<'_> {
             Placement::Offset(start) => (Symbol::Constants, start as usize),
             _ => (Symbol::Global(variable), 0),
         };
-        self.pointers.push((at, Pointee::Data(data_id(symbol), start + offset as usize)));
+        self.pointers.push((at, Pointee::Data(self.symbols.id(symbol), start + offset as usize)));
     }
 
     /// Writes an [`abi::Slice`] of `T`, whose elements `write` fills in.

@@ -4,6 +4,7 @@
 //! results are then [assembled](descriptor) into an object file, or into this process.
 
 mod descriptor;
+mod symbols;
 mod target;
 mod translate;
 

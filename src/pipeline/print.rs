@@ -11,13 +11,23 @@ use crate::span::Span;
 use crate::vectorize::{Remark, Vectorized};
 use ptxaot_runtime::abi::CutKind;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What [`Program::print`](crate::Program::print) shows. Each is for people to read: its text is not stable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Form {
+    /// The checked and linked module.
+    Checked,
+    /// Scalar SSA, for one thread.
     Ssa,
+    /// The regions between the points where threads meet.
     Regions,
+    /// The loops over groups of lanes.
     Vector,
+    /// Cranelift IR.
     Clif,
+    /// Machine code.
     Asm,
+    /// How each kernel was vectorized.
     Remarks,
 }
 
@@ -27,6 +37,9 @@ pub fn print(
     settings: &Settings,
     form: Form,
 ) -> Result<String, Diagnostics> {
+    if form == Form::Checked {
+        return Ok(module.to_string());
+    }
     let pipeline = Pipeline::new(module, sources, settings, Destination::Object)?;
     Ok(pipeline.each_kernel(|kernel| pipeline.print(kernel, form))?.concat())
 }

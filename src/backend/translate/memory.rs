@@ -1,7 +1,7 @@
 //! One thread's loads, stores and calls.
 
 use super::*;
-use crate::backend::descriptor::data_id;
+use crate::backend::symbols::provisional_name;
 use crate::ptx::Ordering;
 use ptxaot_runtime::abi::{Context, RoutineId};
 use std::mem::offset_of;
@@ -87,9 +87,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn symbol(&mut self, symbol: Symbol) -> cl::Value {
-        // This is how `cranelift_module` names data.
-        let name = cl::UserExternalName { namespace: 1, index: data_id(symbol).as_u32() };
-        let name = cl::ExternalName::user(self.b.func.declare_imported_user_function(name));
+        let name =
+            cl::ExternalName::user(self.b.func.declare_imported_user_function(provisional_name(symbol)));
         let global = self.b.create_global_value(cl::GlobalValueData::Symbol {
             name,
             offset: 0.into(),
