@@ -203,9 +203,7 @@ fn join_functions(
         sites.push((sites.len() as u64, resumption));
     }
     for (id, block) in returns {
-        let Some((&(_, first), others)) = sites.get(&id).and_then(|sites| sites.split_first()) else {
-            continue;
-        };
+        let (&(_, first), others) = sites[&id].split_first().expect("every linked function is called");
         b.switch_to(block);
         let frame = frame_pointer(&b);
         set_stack_pointer(&b, frame);

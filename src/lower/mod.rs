@@ -33,10 +33,24 @@ pub fn lower(module: &ptx::Module, kernel: &ptx::Kernel) -> Result<Lowered, Diag
     let inlining = Inlining::new(module, kernel);
     let scope = Scope::new(module, kernel, &inlining);
     let main = scope.function(kernel.function);
-    let callees = inlining.called().iter().map(|&id| (id, scope.function(id))).collect();
+    // Only the calls that survive simplification count: any other would get a way back from its callee.
+    let (mut callees, mut wanted) = (Vec::<(FunctionId, Function)>::new(), calls_of(&main));
+    while let Some(id) = wanted.pop() {
+        if callees.iter().all(|&(known, _)| known != id) {
+            let callee = scope.function(id);
+            wanted.extend(calls_of(&callee));
+            callees.push((id, callee));
+        }
+    }
+    let called = callees.iter().map(|&(id, _)| id).collect();
     let mut function = link::link(&scope, main, callees)?;
     opt::optimize_kernel(&mut function);
-    Ok(Lowered { function, called: inlining.called().to_vec() })
+    Ok(Lowered { function, called })
+}
+
+fn calls_of(function: &Function) -> Vec<FunctionId> {
+    let callee = |value: Value| if let ir::Op::Call(id) = function[value].op { Some(id) } else { None };
+    function.instructions(&ir::Cfg::new(function)).filter_map(callee).collect()
 }
 
 /// What holds throughout a kernel and its callees.
