@@ -10,7 +10,7 @@ use crate::ptx::{Axis, Ordering};
 use crate::shapes::{Layout, Scope, Shape, Shapes};
 
 use cranelift_entity::SecondaryMap;
-use ptxaot_runtime::abi::{CutKind, WARP_SIZE};
+use ptxaot_runtime::abi::{CutKind, RoutineId, WARP_SIZE};
 
 /// Past this many, the accesses since the last cut are remembered only by their kinds.
 const MAX_OPEN: usize = 48;
@@ -28,7 +28,7 @@ struct Touch {
     space: Space,
     /// In shared memory, volatile or atomic.
     is_watched: bool,
-    /// Unknown for an access of an earlier trip.
+    /// Unknown for an access of an earlier trip, or by a call.
     place: Option<Place>,
 }
 
@@ -43,7 +43,8 @@ struct Place {
 
 /// Returns whether the kernel may rely on its lanes keeping step.
 pub fn separate_conflicts(function: &mut Function, layout: &Layout, lockstep: bool) -> bool {
-    let ops: Vec<Op> = function.instructions(&layout.cfg).map(|value| function[value].op).collect();
+    let ops: Vec<Op> =
+        function.instructions(&layout.cfg).map(|value| as_access(function[value].op)).collect();
     let is_volatile =
         |op: &Op| matches!(op, Op::Load(access) | Op::Store(access) if access.ordering != Ordering::Weak);
     if !lockstep && !ops.iter().any(|op| *op == Op::Fence || is_volatile(op)) {
@@ -79,6 +80,12 @@ pub fn separate_conflicts(function: &mut Function, layout: &Layout, lockstep: bo
         }
     }
     true
+}
+
+/// A volatile access of 128 bits is a call, which may write anywhere.
+fn as_access(op: Op) -> Op {
+    let anywhere = Access { ordering: Ordering::Relaxed, ..Access::new(Space::Generic, Element::B64, 0) };
+    if matches!(op, Op::Routine { id: RoutineId::CompareAndSwap128, .. }) { Op::Store(anywhere) } else { op }
 }
 
 fn remember(touches: &mut Vec<Touch>, touch: Touch) {
@@ -121,8 +128,8 @@ impl Finder {
 
     fn touch(&self, function: &Function, value: Value) -> Option<Touch> {
         let Instruction { op, ref args, .. } = function[value];
-        let Access { space, element, offset, ordering } = op.access()?;
-        let kind = match op {
+        let Access { space, element, offset, ordering } = as_access(op).access()?;
+        let kind = match as_access(op) {
             Op::Load(_) => Kind::Read,
             Op::Store(_) => Kind::Write,
             _ => Kind::Atomic,
@@ -133,7 +140,7 @@ impl Finder {
             (i64::from(offset), 1 << function.possible_bits(args[0]).trailing_zeros().min(32));
         let place = Place { address: args[0], alignment, start, end: start + i64::from(element.bytes()) };
         let matters = is_watched || (self.has_volatile_pointer && space.has_host_addresses());
-        matters.then_some(Touch { kind, space, is_watched, place: Some(place) })
+        matters.then_some(Touch { kind, space, is_watched, place: op.access().map(|_| place) })
     }
 
     fn conflict(&self, a: &Touch, b: &Touch) -> bool {

@@ -12,6 +12,8 @@ impl Generator {
 
     /// Sometimes the threads that part get a register that lists them, which the mask of the others gives.
     fn parting_members(&mut self, context: &Context, together: Together) -> Option<(u32, String)> {
+        // Before sm_70, a mask may not name lanes that have left for the end of the kernel.
+        (!(self.lockstep && self.exits)).then_some(())?;
         let outer = context.members().filter(|_| together == Together::Alone && self.rng.one_in(3))?;
         let number = self.number();
         self.declare(&format!("%mask{number}"));
