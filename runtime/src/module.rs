@@ -9,11 +9,12 @@ use crate::{Dim3, Error, ErrorCode, LaunchOptions, Param, abi, native};
 
 /// The descriptor that an object exports as `NAME_module`.
 ///
-/// ```ignore
+/// ```no_run
 /// unsafe extern "C" {
 ///     safe static saxpy_module: ptxaot_runtime::Module;
 /// }
 /// let kernel = saxpy_module.kernel("saxpy")?;
+/// # Ok::<(), ptxaot_runtime::Error>(())
 /// ```
 #[repr(transparent)]
 pub struct Module(abi::Module);
