@@ -66,6 +66,11 @@ impl Target {
         self.level.is_none_or(|level| level >= V3)
     }
 
+    /// Whether vector arithmetic may take only aligned operands from memory, as before AVX.
+    pub(super) fn needs_aligned_operands(&self) -> bool {
+        self.level.is_some_and(|level| level < V3)
+    }
+
     pub(super) fn is_x86(&self) -> bool {
         self.level.is_some()
     }

@@ -128,6 +128,10 @@ impl Translator<'_> {
                     self.ins().uwiden_low(halves)
                 }
                 Element::U16 => self.ins().uload16x4(unchecked(), address, offset),
+                // Cranelift would fold a load of the right type into SSE's `cmpps`, which faults unless it is aligned.
+                _ if self.target.needs_aligned_operands() => {
+                    self.ins().load(I8X16, unchecked(), address, offset)
+                }
                 _ => self.ins().load(ty, unchecked(), address, offset),
             }
         } else {
