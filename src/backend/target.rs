@@ -3,12 +3,9 @@
 use crate::vectorize::Machine;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use ptxaot_runtime::abi::cpu;
+use ptxaot_runtime::abi::cpu::LEVELS;
 use target_lexicon::{Architecture, Triple};
 
-/// Each x86-64 level's name, and the features that a launch checks for.
-const LEVELS: [(&str, u64); 3] =
-    [("x86-64-v2", cpu::X86_64_V2), ("x86-64-v3", cpu::X86_64_V3), ("x86-64-v4", cpu::X86_64_V4)];
 const V3: usize = 1;
 
 #[derive(Clone, Debug)]
@@ -35,10 +32,10 @@ impl Target {
             (Architecture::X86_64, Some("native")) => Some(host_level()),
             (Architecture::X86_64, None) => Some(if is_host { host_level().min(V3) } else { V3 }),
             (Architecture::X86_64, Some(name)) => {
-                Some(LEVELS.iter().position(|level| level.0 == name).ok_or_else(|| {
+                Some(LEVELS.iter().position(|level| level.1 == name).ok_or_else(|| {
                     format!(
                         "unknown CPU `{name}`: the choices are native, {}",
-                        LEVELS.map(|level| level.0).join(", ")
+                        LEVELS.map(|level| level.1).join(", ")
                     )
                 })?)
             }
@@ -76,7 +73,7 @@ impl Target {
     }
 
     pub(super) fn cpu_features(&self) -> u64 {
-        self.level.map_or(0, |level| LEVELS[level].1)
+        self.level.map_or(0, |level| LEVELS[level].0)
     }
 
     pub(super) fn isa(&self, position_independent: bool) -> Result<OwnedTargetIsa, String> {
@@ -96,7 +93,7 @@ impl Target {
         }
         let mut isa = isa::lookup(self.triple.clone()).map_err(|error| error.to_string())?;
         if let Some(level) = self.level {
-            isa.enable(LEVELS[level].0).expect("Cranelift has each level");
+            isa.enable(LEVELS[level].1).expect("Cranelift has each level");
             if level >= V3 {
                 isa.enable("has_avx").expect("Cranelift has this setting");
             }
@@ -107,5 +104,5 @@ impl Target {
 
 fn host_level() -> usize {
     let features = ptxaot_runtime::engine::host_features();
-    LEVELS.iter().rposition(|level| features & level.1 != 0).unwrap_or(0)
+    LEVELS.iter().rposition(|level| features & level.0 != 0).unwrap_or(0)
 }

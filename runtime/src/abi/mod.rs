@@ -143,6 +143,10 @@ pub mod cpu {
     pub const X86_64_V2: u64 = 1 << 0;
     pub const X86_64_V3: u64 = 1 << 1;
     pub const X86_64_V4: u64 = 1 << 2;
+
+    /// Each level's bit and its name for `--cpu`, lowest first.
+    pub const LEVELS: [(u64, &str); 3] =
+        [(X86_64_V2, "x86-64-v2"), (X86_64_V3, "x86-64-v3"), (X86_64_V4, "x86-64-v4")];
 }
 
 /// Runs the threads in the groups from `first` up to `end`, of which there is at least one.

@@ -3,9 +3,6 @@
 use crate::abi::{Variant, cpu};
 use crate::{Dim3, Error, ErrorCode};
 
-const LEVELS: [(u64, &str); 3] =
-    [(cpu::X86_64_V2, "x86-64-v2"), (cpu::X86_64_V3, "x86-64-v3"), (cpu::X86_64_V4, "x86-64-v4")];
-
 /// The first variant that suits the block and a CPU with these [`cpu`] features.
 pub fn select(variants: &[Variant], block: Dim3, features: u64) -> Result<&Variant, Error> {
     let single_row = block.y == 1 && block.z == 1;
@@ -24,7 +21,8 @@ pub fn select(variants: &[Variant], block: Dim3, features: u64) -> Result<&Varia
 }
 
 fn unsupported_cpu(missing: u64, features: u64) -> Error {
-    let highest = |features: u64| LEVELS.iter().rfind(|(bit, _)| features & bit != 0).map(|&(_, name)| name);
+    let highest =
+        |features: u64| cpu::LEVELS.iter().rfind(|(bit, _)| features & bit != 0).map(|&(_, name)| name);
     let needed = highest(missing).map_or("features".into(), |level| format!("{level} features"));
     let advice = highest(features).unwrap_or("native");
     let message = format!("it needs {needed} that this CPU lacks: compile it again with `--cpu {advice}`");
@@ -40,7 +38,7 @@ pub fn host_features() -> u64 {
     let v2 = has!("sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "cmpxchg16b");
     let v3 = v2 && has!("avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "lzcnt", "movbe");
     let v4 = v3 && has!("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl");
-    LEVELS.iter().zip([v2, v3, v4]).filter(|&(_, present)| present).map(|((bit, _), _)| bit).sum()
+    cpu::LEVELS.iter().zip([v2, v3, v4]).filter(|&(_, present)| present).map(|((bit, _), _)| bit).sum()
 }
 
 /// The [`cpu`] features of this machine.
