@@ -1,0 +1,1 @@
+//! NVIDIA's driver interface, `libcuda.so.1`, on ptxaot.
