@@ -54,5 +54,7 @@ mod span;
 mod syntax;
 mod vectorize;
 
+#[doc(hidden)]
+pub use api::internal;
 pub use api::{Engine, Error, ErrorKind, Form, Input, Instance, Kernel, Options, Program};
 pub use ptxaot_runtime::{Dim3, ErrorCode, LaunchOptions, Param};

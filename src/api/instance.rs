@@ -91,6 +91,10 @@ impl Instance {
             Code::Interpreted(instance) => Ok(instance.global(name)?),
         }
     }
+
+    pub(super) fn interpreter(&self) -> Option<&interp::Instance> {
+        if let Code::Interpreted(instance) = &self.0 { Some(instance) } else { None }
+    }
 }
 
 fn descriptor(loaded: &backend::Loaded) -> &Module {

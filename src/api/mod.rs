@@ -4,8 +4,10 @@ mod bindings;
 mod error;
 mod input;
 mod instance;
+pub mod internal;
 mod options;
 mod program;
+mod sanitizer;
 
 pub use crate::pipeline::Form;
 pub use error::{Error, ErrorKind};

@@ -16,8 +16,11 @@ mod layout;
 mod matrix;
 mod memory;
 mod registers;
+mod sanitize;
 mod variables;
 mod warp;
+
+pub use sanitize::Sanitizer;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ptx::Module;
