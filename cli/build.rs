@@ -1,51 +1,53 @@
-//! Builds the runtime as a static library, for the command to carry.
+//! Prepares the runtime for the command to carry: its header, its static library and its sources.
 //!
 //! Cargo has no stable way to depend on another package's `staticlib`, and `cargo install` keeps
-//! only binaries. The runtime has no dependencies, so plain `rustc` can build it.
+//! only binaries.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
-use std::process::Command;
-use std::{env, fs};
+#[path = "src/config/rustc.rs"]
+mod rustc;
 
-/// Users link this library into their own programs, so it is the same in every profile.
-const CODEGEN: [&str; 6] =
-    ["opt-level=3", "lto=fat", "codegen-units=1", "panic=abort", "relocation-model=pic", "debuginfo=0"];
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
 
-/// The C compiler adds these itself, in the form that suits a static or a dynamic link.
-const IMPLIED_LIBRARIES: [&str; 2] = ["-lc", "-lgcc_s"];
-
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> Result<(), Box<dyn Error>> {
     let runtime = PathBuf::from(env::var("DEP_PTXAOT_RUNTIME_ROOT")?);
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    let target = env::var("TARGET")?;
     let header = runtime.join("include/ptxaot.h");
-    let library = out.join("libptxaot.a");
-    let system_libraries = out.join("system-libraries");
     println!("cargo::rerun-if-changed={}", runtime.join("src").display());
-    println!("cargo::rerun-if-changed={}", header.display());
 
-    let status = Command::new(env::var("RUSTC")?)
-        .current_dir(&runtime)
-        .args(["src/lib.rs", "--crate-name=ptxaot_runtime", "--crate-type=staticlib"])
-        .args(["--edition=2024", "--cap-lints=allow", "--target", &env::var("TARGET")?])
-        .args(CODEGEN.map(|option| format!("-C{option}")))
-        .arg(format!("--print=native-static-libs={}", system_libraries.display()))
-        .arg("-o")
-        .arg(&library)
-        .status()?;
-    if !status.success() {
-        return Err(format!("rustc could not build the runtime: {status}").into());
-    }
+    let library = out.join("libptxaot.a");
+    let system_libraries = rustc::build_runtime(&runtime, &target, &library).map_err(|error| {
+        eprintln!("{error}");
+        "cannot build the runtime"
+    })?;
 
-    let mut hasher = DefaultHasher::new();
-    (fs::read(&header)?, fs::read(&library)?).hash(&mut hasher);
-    let system_libraries = fs::read_to_string(system_libraries)?;
-    let system_libraries: Vec<_> =
-        system_libraries.split_whitespace().filter(|flag| !IMPLIED_LIBRARIES.contains(flag)).collect();
+    let sources = out.join("sources.rs");
+    let entries = files_under(&runtime, "src")?
+        .into_iter()
+        .map(|name| format!("({name:?}, include_bytes!({:?})),\n", runtime.join(&name)));
+    fs::write(&sources, format!("[\n{}]\n", String::from_iter(entries)))?;
 
     println!("cargo::rustc-env=RUNTIME_HEADER={}", header.display());
     println!("cargo::rustc-env=RUNTIME_LIBRARY={}", library.display());
-    println!("cargo::rustc-env=RUNTIME_HASH={:016x}", hasher.finish());
-    println!("cargo::rustc-env=RUNTIME_SYSTEM_LIBRARIES={}", system_libraries.join(" "));
+    println!("cargo::rustc-env=RUNTIME_SOURCES={}", sources.display());
+    println!("cargo::rustc-env=RUNTIME_SYSTEM_LIBRARIES={system_libraries}");
+    println!("cargo::rustc-env=RUNTIME_TARGET={target}");
     Ok(())
+}
+
+/// The files in a folder of `root` and below it, in order and relative to `root`.
+fn files_under(root: &Path, folder: &str) -> io::Result<Vec<String>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(root.join(folder))? {
+        let name = format!("{folder}/{}", entry?.file_name().display());
+        if root.join(&name).is_dir() {
+            files.extend(files_under(root, &name)?);
+        } else {
+            files.push(name);
+        }
+    }
+    files.sort();
+    Ok(files)
 }

@@ -2,6 +2,7 @@
 
 mod bindings;
 mod compile;
+mod config;
 mod examples;
 mod inputs;
 mod link;

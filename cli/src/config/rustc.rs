@@ -1,0 +1,43 @@
+//! Builds the runtime as a static library. The build script uses this file too.
+//!
+//! The runtime has no dependencies, so plain `rustc` can build it.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs, io};
+
+/// Users link this library into their own programs, so it is the same in every profile.
+const CODEGEN: [&str; 6] =
+    ["opt-level=3", "lto=fat", "codegen-units=1", "panic=abort", "relocation-model=pic", "debuginfo=0"];
+
+/// The C compiler adds these itself, in the form that suits a static or a dynamic link.
+const IMPLIED_LIBRARIES: [&str; 2] = ["-lc", "-lgcc_s"];
+
+/// Builds the runtime's `package` into the absolute path `library`, and returns the flags of the system
+/// libraries that it needs.
+pub fn build_runtime(package: &Path, target: &str, library: &Path) -> io::Result<String> {
+    let mut rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
+    if Path::new(&rustc).components().count() > 1 {
+        rustc = std::path::absolute(rustc)?.into();
+    }
+    let list = library.with_extension("libraries");
+    let output = Command::new(&rustc)
+        // With relative paths, the library does not depend on where its sources were.
+        .current_dir(package)
+        .args(["src/lib.rs", "--crate-name=ptxaot_runtime", "--crate-type=staticlib"])
+        .args(["--edition=2024", "--cap-lints=allow", &format!("--target={target}")])
+        .args(CODEGEN.map(|option| format!("-C{option}")))
+        .arg(format!("--print=native-static-libs={}", list.display()))
+        .arg("-o")
+        .arg(library)
+        .output()
+        .map_err(|error| io::Error::other(format!("cannot run {}: {error}", rustc.display())))?;
+    if !output.status.success() {
+        // Without the target's standard library, a thousand errors follow from the first.
+        let errors = String::from_utf8_lossy(&output.stderr);
+        let first = errors.split("\n\n").next().unwrap_or_default().trim_end();
+        return Err(io::Error::other(format!("{} failed ({})\n{first}", rustc.display(), output.status)));
+    }
+    let list = fs::read_to_string(list)?;
+    Ok(Vec::from_iter(list.split_whitespace().filter(|flag| !IMPLIED_LIBRARIES.contains(flag))).join(" "))
+}
