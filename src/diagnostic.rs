@@ -72,6 +72,14 @@ impl Diagnostic {
         self.kind == Kind::Unsupported
     }
 
+    pub fn span(&self) -> Option<Span> {
+        self.span
+    }
+
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
     /// The message and its place, to be quoted in another message.
     pub fn summary(&self, sources: &Sources) -> String {
         match self.span.map(|span| sources.location(span)) {

@@ -38,6 +38,7 @@
 mod api;
 mod backend;
 mod check;
+mod demangle;
 mod diagnostic;
 mod expand;
 mod graph;
@@ -56,5 +57,5 @@ mod vectorize;
 
 #[doc(hidden)]
 pub use api::internal;
-pub use api::{Engine, Error, ErrorKind, Form, Input, Instance, Kernel, Options, Program};
+pub use api::{Engine, Error, ErrorKind, Form, Global, Input, Instance, Kernel, Options, Program};
 pub use ptxaot_runtime::{Dim3, ErrorCode, LaunchOptions, Param};

@@ -53,7 +53,7 @@ impl Input {
         let selection =
             check::Selection { kernels: self.kernels.clone(), skip_unsupported: self.skip_unsupported };
         let module = syntax::parse(&sources)
-            .and_then(|files| check::check(&sources, &files, &selection))
+            .and_then(|files| check::check(&files, &selection))
             .map_err(|diagnostics| Error::diagnosed(&diagnostics, &sources))?;
         Ok(Program::new(sources, module))
     }

@@ -1,14 +1,13 @@
 //! A program that is loaded into this process.
 
-use super::Error;
-use crate::diagnostic::Diagnostics;
+use super::native::{CodeCache, Native};
+use super::{Error, Program};
 use crate::interp;
-use crate::ptx;
-use crate::source::Sources;
-use crate::{backend, pipeline};
+use crate::pipeline::Settings;
+use ptxaot_runtime::LaunchOptions;
 use ptxaot_runtime::engine::Arguments;
-use ptxaot_runtime::{LaunchOptions, Module};
-use std::{fmt, ptr};
+use std::fmt;
+use std::sync::Arc;
 
 /// What runs the kernels of an [`Instance`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -42,20 +41,26 @@ pub enum Engine {
 pub struct Instance(Code);
 
 enum Code {
-    Native(backend::Loaded),
+    Native(Box<Native>),
     Interpreted(interp::Instance),
 }
 
 impl Instance {
+    /// Compiles nothing yet.
     pub(super) fn new(
-        module: &ptx::Module,
-        sources: &Sources,
+        program: &Program,
         engine: Engine,
-        settings: &pipeline::Settings,
-    ) -> Result<Self, Diagnostics> {
+        settings: Settings,
+        cache: Option<Arc<dyn CodeCache>>,
+    ) -> Result<Self, Error> {
+        let Program { module, sources, .. } = program;
         Ok(Self(match engine {
-            Engine::Native => Code::Native(pipeline::load(module, sources, settings)?),
-            Engine::Interpreter => Code::Interpreted(interp::Instance::new(module, sources)?),
+            Engine::Native => {
+                Code::Native(Native::new(module.clone(), sources.clone(), settings, cache)?.into())
+            }
+            Engine::Interpreter => {
+                Code::Interpreted(program.rendered(interp::Instance::new(module, sources))?)
+            }
         }))
     }
 
@@ -73,7 +78,7 @@ impl Instance {
         // SAFETY: the caller's promise.
         unsafe {
             match &self.0 {
-                Code::Native(loaded) => descriptor(loaded).kernel(kernel)?.launch_with(options, args)?,
+                Code::Native(native) => native.kernel(kernel)?.launch_with(options, args)?,
                 Code::Interpreted(instance) => instance.launch(kernel, options, args)?,
             }
         }
@@ -84,22 +89,20 @@ impl Instance {
     /// launches, for as long as the instance lives.
     pub fn global(&self, name: &str) -> Result<*mut [u8], Error> {
         match &self.0 {
-            Code::Native(loaded) => {
-                let global = descriptor(loaded).global(name)?;
-                Ok(ptr::slice_from_raw_parts_mut(global.as_ptr(), global.size()))
+            Code::Native(native) => {
+                native.variables.find(name).ok_or_else(|| Error::not_found("global", name))
             }
             Code::Interpreted(instance) => Ok(instance.global(name)?),
         }
     }
 
+    pub(super) fn native(&self) -> Option<&Native> {
+        if let Code::Native(native) = &self.0 { Some(native) } else { None }
+    }
+
     pub(super) fn interpreter(&self) -> Option<&interp::Instance> {
         if let Code::Interpreted(instance) = &self.0 { Some(instance) } else { None }
     }
-}
-
-fn descriptor(loaded: &backend::Loaded) -> &Module {
-    // SAFETY: the descriptor is valid for as long as its code is loaded.
-    unsafe { Module::from_ptr(ptr::from_ref(loaded.descriptor()).cast()) }
 }
 
 impl fmt::Debug for Instance {

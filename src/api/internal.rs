@@ -1,3 +1,72 @@
 //! What only ptxaot's own crates use. It may change in any release.
 
+pub use super::native::CodeCache;
 pub use super::sanitizer::Sanitizer;
+pub use crate::source::Location;
+
+use super::{Engine, Error, Instance, Kernel, Options, Program};
+use crate::demangle::demangle;
+use crate::diagnostic::Diagnostic;
+use crate::ptx;
+use ptxaot_runtime::abi::cluster::Demands;
+use std::sync::Arc;
+
+/// As [`Program::load`], but each kernel is compiled when it is first launched or [prepared](prepare).
+pub fn load_on_demand(
+    program: &Program,
+    engine: Engine,
+    options: &Options,
+    cache: Option<Arc<dyn CodeCache>>,
+) -> Result<Instance, Error> {
+    Instance::new(program, engine, options.host_settings()?, cache)
+}
+
+/// Compiles the kernel, unless that has been done or the instance is interpreted.
+pub fn prepare(instance: &Instance, kernel: &str) -> Result<(), Error> {
+    instance.native().map_or(Ok(()), |native| native.kernel(kernel).map(drop))
+}
+
+/// The 80 of the kernel's `.target sm_80`.
+pub fn target(kernel: Kernel) -> u32 {
+    kernel.kernel.architecture
+}
+
+/// What the kernel's directives say of its clusters.
+pub fn cluster(kernel: Kernel) -> Demands {
+    kernel.kernel.cluster
+}
+
+/// The kernels that [`Input::skip_unsupported`](super::Input::skip_unsupported) left out.
+pub fn skipped(program: &Program) -> impl ExactSizeIterator<Item = Skipped<'_>> {
+    program.module.skipped.iter().map(move |skipped| Skipped { program, skipped })
+}
+
+/// A kernel that reaches something unsupported.
+#[derive(Clone, Copy)]
+pub struct Skipped<'a> {
+    program: &'a Program,
+    skipped: &'a ptx::Skipped,
+}
+
+impl<'a> Skipped<'a> {
+    /// The PTX (mangled) name.
+    pub fn name(self) -> &'a str {
+        &self.program.module.functions[self.skipped.function].name
+    }
+
+    /// As [`Kernel::demangled_name`].
+    pub fn demangled_name(self) -> Option<String> {
+        demangle(self.name())
+    }
+
+    /// Each thing that is unsupported, and its place.
+    pub fn reasons(self) -> impl Iterator<Item = (&'a str, Option<Location<'a>>)> {
+        let place = move |reason: &Diagnostic| reason.span().map(|span| self.program.sources.location(span));
+        self.skipped.reasons.iter().map(move |reason| (reason.message(), place(reason)))
+    }
+
+    /// The error that selecting this kernel would give.
+    pub fn error(self) -> Error {
+        Error::diagnosed(&self.skipped.reasons.iter().cloned().collect(), &self.program.sources)
+    }
+}

@@ -5,8 +5,10 @@ mod error;
 mod input;
 mod instance;
 pub mod internal;
+mod native;
 mod options;
 mod program;
+mod reflection;
 mod sanitizer;
 
 pub use crate::pipeline::Form;
@@ -14,4 +16,5 @@ pub use error::{Error, ErrorKind};
 pub use input::Input;
 pub use instance::{Engine, Instance};
 pub use options::Options;
-pub use program::{Kernel, Program};
+pub use program::Program;
+pub use reflection::{Global, Kernel};

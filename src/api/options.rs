@@ -16,6 +16,7 @@ pub struct Options {
     target: Option<String>,
     cpu: Option<String>,
     max_lanes: Option<u32>,
+    debug_info: bool,
 }
 
 impl Options {
@@ -30,6 +31,8 @@ impl Options {
     }
 
     /// `native`, or a level such as `x86-64-v2`. The default is the host's level, at most `x86-64-v3`.
+    ///
+    /// A list such as `x86-64-v2,x86-64-v3` gives code for each, and a launch takes the best that its CPU runs.
     pub fn cpu(self, cpu: impl Into<String>) -> Self {
         Self { cpu: Some(cpu.into()), ..self }
     }
@@ -39,12 +42,17 @@ impl Options {
         Self { max_lanes: Some(lanes), ..self }
     }
 
+    /// Whether to add line tables and unwind information, for debuggers and profilers. The code is the same.
+    pub fn debug_info(self, debug_info: bool) -> Self {
+        Self { debug_info, ..self }
+    }
+
     pub(super) fn settings(&self) -> Result<Settings, Error> {
         if let Some(lanes) = self.max_lanes.filter(|lanes| !lanes.is_power_of_two() || *lanes > WARP_SIZE) {
             return Err(Error::options(format_args!("the lanes must be 1, 2, 4, 8, 16 or 32, not {lanes}")));
         }
-        let target = Target::new(self.target.as_deref(), self.cpu.as_deref()).map_err(Error::options)?;
-        Ok(Settings { target, max_lanes: self.max_lanes })
+        let targets = Target::each(self.target.as_deref(), self.cpu.as_deref()).map_err(Error::options)?;
+        Ok(Settings { targets, max_lanes: self.max_lanes, debug_info: self.debug_info })
     }
 
     /// The settings for code that runs in this process.

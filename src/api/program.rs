@@ -1,13 +1,14 @@
 //! A checked module, and what can be made from it.
 
 use super::bindings::{Header, Source, launchers};
-use super::{Engine, Error, Instance, Options};
+use super::native::Native;
+use super::{Engine, Error, Global, Instance, Kernel, Options};
 use crate::diagnostic::Diagnostics;
 use crate::pipeline::{self, Form};
 use crate::ptx;
 use crate::source::Sources;
-use ptxaot_runtime::Param;
 use std::fmt;
+use std::sync::Arc;
 
 /// PTX that has been checked and linked, by [`Input::check`](crate::Input::check).
 ///
@@ -21,27 +22,29 @@ use std::fmt;
 /// # Ok::<(), ptxaot_compiler::Error>(())
 /// ```
 pub struct Program {
-    sources: Sources,
-    module: ptx::Module,
+    pub(super) sources: Arc<Sources>,
+    pub(super) module: Arc<ptx::Module>,
     warnings: String,
-}
-
-/// A kernel of a [`Program`].
-#[derive(Clone, Copy)]
-pub struct Kernel<'a> {
-    module: &'a ptx::Module,
-    kernel: &'a ptx::Kernel,
 }
 
 impl Program {
     pub(super) fn new(sources: Sources, module: ptx::Module) -> Self {
-        let warnings: Vec<_> = module.skipped.iter().map(|message| format!("warning: {message}")).collect();
-        Self { sources, module, warnings: warnings.join("\n") }
+        let warning = |ptx::Skipped { function, reasons }: &ptx::Skipped| {
+            let (name, reason) = (&module.functions[*function].name, reasons[0].summary(&sources));
+            format!("warning: skipped the kernel `{name}`: {reason}")
+        };
+        let warnings: Vec<_> = module.skipped.iter().map(warning).collect();
+        Self { sources: sources.into(), module: module.into(), warnings: warnings.join("\n") }
     }
 
     /// The kernels that were selected, in source order.
     pub fn kernels(&self) -> impl ExactSizeIterator<Item = Kernel<'_>> {
         self.module.kernels.iter().map(|kernel| Kernel { module: &self.module, kernel })
+    }
+
+    /// The variables that the host can look up, in source order.
+    pub fn globals(&self) -> impl Iterator<Item = Global<'_>> {
+        self.module.globals().map(|(_, variable)| Global(variable))
     }
 
     /// What the user should be told, such as which kernels were skipped. Empty if there is nothing.
@@ -74,37 +77,19 @@ impl Program {
 
     /// Makes the kernels ready to launch in this process. `options` must name no target.
     pub fn load(&self, engine: Engine, options: &Options) -> Result<Instance, Error> {
-        self.rendered(Instance::new(&self.module, &self.sources, engine, &options.host_settings()?))
+        let instance = Instance::new(self, engine, options.host_settings()?, None)?;
+        self.rendered(instance.native().map_or(Ok(()), Native::compile_all))?;
+        Ok(instance)
     }
 
-    fn rendered<T>(&self, result: Result<T, Diagnostics>) -> Result<T, Error> {
+    pub(super) fn rendered<T>(&self, result: Result<T, Diagnostics>) -> Result<T, Error> {
         result.map_err(|diagnostics| Error::diagnosed(&diagnostics, &self.sources))
-    }
-}
-
-impl<'a> Kernel<'a> {
-    /// The PTX (mangled) name.
-    pub fn name(self) -> &'a str {
-        &self.module.functions[self.kernel.function].name
-    }
-
-    /// The name of each parameter, and where it lies in NVIDIA's layout.
-    pub fn params(self) -> impl ExactSizeIterator<Item = (&'a str, Param)> {
-        self.module
-            .kernel_params(self.kernel)
-            .map(|(id, param)| (self.module.variables[id].name.as_str(), param))
     }
 }
 
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Program").field("kernels", &Vec::from_iter(self.kernels())).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Kernel<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Kernel").field(&self.name()).finish()
     }
 }
 

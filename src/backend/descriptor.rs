@@ -4,31 +4,46 @@
 //! supported target has 64-bit, little-endian pointers, so the host's layout is the target's.
 
 use super::symbols::{Outcome, Symbols, define_data};
-use super::{CompiledKernel, Parts, Target};
+use super::{CompiledKernel, Destination, Parts};
 use crate::ir::Symbol;
-use crate::ptx::{self, Placement, Space, VariableId};
+use crate::ptx::{self, Placement, VariableId};
 use crate::regions::Region;
 use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module};
 use ptxaot_runtime::abi;
 use std::mem::offset_of;
 
-/// Defines the whole module, and returns its descriptor.
-pub fn assemble(output: &mut impl Module, parts: &Parts, target: &Target, name: &str) -> Outcome<DataId> {
+/// The functions of each compilation of a kernel, in the order of [`CompiledKernel::code`].
+pub type Functions = Vec<Vec<FuncId>>;
+
+/// Defines the whole module, and returns the functions of each kernel.
+pub fn assemble(
+    output: &mut impl Module,
+    parts: &Parts,
+    destination: Destination,
+    name: &str,
+) -> Outcome<Vec<Functions>> {
     let module = parts.module;
-    let symbols = Symbols::define_variables(output, module)?;
-    let state = define_data(output, &[], size_of::<u32>() as u64, align_of::<u32>() as u32)?;
+    let (symbols, state) = match destination {
+        Destination::Object => (
+            Symbols::define_variables(output, module)?,
+            Some(define_data(output, &[], size_of::<u32>() as u64, align_of::<u32>() as u32)?),
+        ),
+        Destination::Process => (Symbols::default(), None),
+    };
     let id = output.declare_data(&format!("{name}_module"), Linkage::Export, false, false)?;
 
     let mut code = Vec::new();
-    for (kernel, compiled) in module.kernels.iter().zip(parts.kernels) {
-        code.push(symbols.define_code(
-            output,
-            compiled,
-            &format!("{name}.{}", module.functions[kernel.function].name),
-        )?);
+    for (kernel, compilations) in parts.kernels {
+        let name = format!("{name}.{}", module.functions[kernel.function].name);
+        let define = |compiled: &CompiledKernel| match compilations.len() {
+            1 => symbols.define_code(output, compiled, &name),
+            _ => symbols.define_code(output, compiled, &format!("{name}.{}", compiled.target.cpu_name())),
+        };
+        code.push(compilations.iter().map(define).collect::<Outcome<_>>()?);
     }
-    let mut writer = Writer { parts, target, symbols, id, bytes: Vec::new(), pointers: Vec::new() };
-    writer.module(state, &code);
+    let mut writer = Writer { parts, symbols, id, bytes: Vec::new(), pointers: Vec::new() };
+    let at = writer.module(&code);
+    state.into_iter().for_each(|state| writer.variables(at, state));
 
     let mut data = DataDescription::new();
     data.define(writer.bytes.into());
@@ -46,7 +61,7 @@ pub fn assemble(output: &mut impl Module, parts: &Parts, target: &Target, name: 
         }
     }
     output.define_data(id, &data)?;
-    Ok(id)
+    Ok(code)
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +72,6 @@ enum Pointee {
 
 struct Writer<'a> {
     parts: &'a Parts<'a>,
-    target: &'a Target,
     symbols: Symbols,
     id: DataId,
     bytes: Vec<u8>,
@@ -65,27 +79,26 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn module(&mut self, state: DataId, code: &[Vec<FuncId>]) {
-        use abi::{Fixup, Global, Module};
-        let Parts { module, kernels, .. } = *self.parts;
+    fn module(&mut self, code: &[Functions]) -> usize {
+        use abi::{Kernel, Module};
         let at = self.reserve(size_of::<Module>());
         self.word(at + offset_of!(Module, version), abi::VERSION);
+        let kernels = self.parts.kernels.iter().zip(code).collect();
+        self.slice::<Kernel, _>(
+            at + offset_of!(Module, kernels),
+            kernels,
+            |writer, at, ((kernel, compilations), code)| writer.kernel(at, kernel, compilations, code),
+        );
+        at
+    }
+
+    fn variables(&mut self, at: usize, state: DataId) {
+        use abi::{Fixup, Global, Module};
+        let module = self.parts.module;
         self.pointers.push((at + offset_of!(Module, state), Pointee::Data(state, 0)));
         let constants = Pointee::Data(self.symbols.id(Symbol::Constants), 0);
         self.slice_of(at + offset_of!(Module, constants), constants, module.const_size as usize);
-
-        let kernels = module.kernels.iter().zip(kernels).zip(code).collect();
-        self.slice::<abi::Kernel, _>(
-            at + offset_of!(Module, kernels),
-            kernels,
-            |writer, at, ((kernel, compiled), code)| {
-                writer.kernel(at, kernel, compiled, code);
-            },
-        );
-        let is_public = |variable: &ptx::Variable| {
-            variable.module_scope && matches!(variable.space, Space::Global | Space::Const)
-        };
-        let globals = module.variables.iter().filter(|(_, variable)| is_public(variable)).collect();
+        let globals = module.globals().collect();
         self.slice::<Global, _>(at + offset_of!(Module, globals), globals, |writer, at, (id, variable)| {
             writer.string(at + offset_of!(Global, name), &variable.name);
             writer.address(at + offset_of!(Global, address), id, 0);
@@ -108,7 +121,7 @@ impl Writer<'_> {
         );
     }
 
-    fn kernel(&mut self, at: usize, kernel: &ptx::Kernel, compiled: &CompiledKernel, code: &[FuncId]) {
+    fn kernel(&mut self, at: usize, kernel: &ptx::Kernel, compilations: &[CompiledKernel], code: &Functions) {
         use abi::cluster::Demands;
         use abi::{Cut, Kernel, Param, Variant};
         let module = self.parts.module;
@@ -132,19 +145,31 @@ impl Writer<'_> {
             writer.word(at + offset_of!(Param, offset), param.offset);
             writer.word(at + offset_of!(Param, size), param.size);
         });
-        let variants = compiled.variants.iter().collect();
-        self.slice::<Variant, _>(at + offset_of!(Kernel, variants), variants, |writer, at, variant| {
-            writer.double_word(at + offset_of!(Variant, cpu_features), writer.target.cpu_features());
-            writer.word(at + offset_of!(Variant, row_multiple), variant.row_multiple);
-            writer.word(at + offset_of!(Variant, frame_size), compiled.regions.frame_size);
-            writer.word(at + offset_of!(Variant, uniform_size), compiled.regions.uniform_size);
-            writer.word(at + offset_of!(Variant, local_size), compiled.local_size);
-            writer.word(at + offset_of!(Variant, lockstep), kernel.lockstep.into());
-            let cuts = compiled.regions.regions.iter().zip(&variant.code).collect();
-            writer.slice::<Cut, _>(at + offset_of!(Variant, cuts), cuts, |writer, at, (region, &index)| {
-                writer.cut(at, region, code[index], compiled.code[index].lanes);
-            });
-        });
+        let variants = (compilations.iter().zip(code))
+            .flat_map(|(compiled, code)| {
+                compiled.variants.iter().map(move |variant| (compiled, code, variant))
+            })
+            .collect();
+        self.slice::<Variant, _>(
+            at + offset_of!(Kernel, variants),
+            variants,
+            |writer, at, (compiled, code, variant)| {
+                writer.double_word(at + offset_of!(Variant, cpu_features), compiled.target.cpu_features());
+                writer.word(at + offset_of!(Variant, row_multiple), variant.row_multiple);
+                writer.word(at + offset_of!(Variant, frame_size), compiled.regions.frame_size);
+                writer.word(at + offset_of!(Variant, uniform_size), compiled.regions.uniform_size);
+                writer.word(at + offset_of!(Variant, local_size), compiled.local_size);
+                writer.word(at + offset_of!(Variant, lockstep), kernel.lockstep.into());
+                let cuts = compiled.regions.regions.iter().zip(&variant.code).collect();
+                writer.slice::<Cut, _>(
+                    at + offset_of!(Variant, cuts),
+                    cuts,
+                    |writer, at, (region, &index)| {
+                        writer.cut(at, region, code[index], compiled.code[index].lanes);
+                    },
+                );
+            },
+        );
     }
 
     fn cut(&mut self, at: usize, region: &Region, code: FuncId, lanes: u32) {
@@ -153,7 +178,7 @@ impl Writer<'_> {
         self.word(at + offset_of!(Cut, kind), region.kind as u32);
         self.word(at + offset_of!(Cut, lanes), lanes);
         self.word(at + offset_of!(Cut, flush_subnormals), region.flushes_subnormals.into());
-        self.word(at + offset_of!(Cut, line), (self.parts.line)(region.span));
+        self.word(at + offset_of!(Cut, line), self.parts.sources.line(region.span));
         self.slice::<u32, _>(at + offset_of!(Cut, successors), region.successors.clone(), Self::word);
         for (field, operands) in
             [(offset_of!(Cut, operands), &region.operands), (offset_of!(Cut, results), &region.results)]

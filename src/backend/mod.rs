@@ -1,29 +1,31 @@
 //! Machine code, by way of Cranelift, which no other module knows of.
 //!
 //! Each region is [translated](translate) and compiled on its own, so that many can be at once. The
-//! results are then [assembled](descriptor) into an object file, or into this process.
+//! results are then [assembled](descriptor) into an object file, which can be [loaded](loader) into this
+//! process.
 
 mod descriptor;
+mod loader;
 mod symbols;
 mod target;
 mod translate;
 
+pub use loader::Loaded;
 pub use target::Target;
 
-use crate::ir::Function;
+use crate::ir::{Function, Symbol};
 use crate::ptx;
 use crate::regions::Regions;
-use crate::span::Span;
+use crate::source::Sources;
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
-use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, ModuleReloc, default_libcall_names};
 use cranelift_object::{ObjectBuilder, ObjectModule};
-use ptxaot_runtime::abi;
 
-/// A kernel's regions, compiled.
+/// A kernel's regions, compiled for one CPU level.
 pub struct CompiledKernel {
+    pub target: Target,
     pub regions: Regions,
     pub local_size: u32,
     pub code: Vec<Code>,
@@ -48,25 +50,27 @@ pub struct Code {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Destination {
     Object,
+    /// The variables are not part of the object, so that its kernels can share them with those of others.
     Process,
 }
 
 pub struct Backend {
     target: Target,
+    destination: Destination,
     isa: OwnedTargetIsa,
 }
 
 /// A whole module, ready to be assembled.
 pub struct Parts<'a> {
     pub module: &'a ptx::Module,
-    /// One for each of the module's kernels.
-    pub kernels: &'a [CompiledKernel],
-    pub line: &'a dyn Fn(Span) -> u32,
+    pub sources: &'a Sources,
+    /// Each with its compilations, the highest CPU level first.
+    pub kernels: &'a [(&'a ptx::Kernel, Vec<CompiledKernel>)],
 }
 
 impl Backend {
-    pub fn new(target: &Target, destination: Destination) -> Result<Self, String> {
-        Ok(Self { target: target.clone(), isa: target.isa(destination == Destination::Object)? })
+    pub fn new(target: &Target, destination: Destination, debug_info: bool) -> Result<Self, String> {
+        Ok(Self { target: target.clone(), destination, isa: target.isa(destination, debug_info)? })
     }
 
     /// The Cranelift IR of a region in vector form.
@@ -98,27 +102,8 @@ impl Backend {
         let builder =
             ObjectBuilder::new(self.isa.clone(), name, default_libcall_names()).map_err(describe)?;
         let mut object = ObjectModule::new(builder);
-        descriptor::assemble(&mut object, parts, &self.target, name).map_err(describe)?;
+        descriptor::assemble(&mut object, parts, self.destination, name).map_err(describe)?;
         object.finish().emit().map_err(describe)
-    }
-
-    pub fn load(&self, parts: &Parts) -> Result<Loaded, String> {
-        extern "C" fn fmaf(a: f32, b: f32, c: f32) -> f32 {
-            a.mul_add(b, c)
-        }
-        extern "C" fn fma(a: f64, b: f64, c: f64) -> f64 {
-            a.mul_add(b, c)
-        }
-        let mut builder = JITBuilder::with_isa(self.isa.clone(), default_libcall_names());
-        builder.symbols([("fmaf", fmaf as *const u8), ("fma", fma as *const u8)]);
-        let mut memory = JITModule::new(builder);
-        let descriptor =
-            descriptor::assemble(&mut memory, parts, &self.target, "loaded").map_err(describe)?;
-        memory.finalize_definitions().map_err(describe)?;
-        Ok(Loaded {
-            descriptor: memory.get_finalized_data(descriptor).0.cast(),
-            memory: Some(Box::new(memory)),
-        })
     }
 
     fn run_cranelift(&self, function: &Function, with_text: bool) -> Result<Context, String> {
@@ -131,34 +116,17 @@ impl Backend {
     }
 }
 
+/// Loads an object that was made for [`Destination::Process`]. `address` tells where each variable is.
+pub fn load(
+    object: &[u8],
+    name: &str,
+    target: &Target,
+    address: &dyn Fn(Symbol) -> u64,
+) -> Result<Loaded, String> {
+    let isa = target.isa(Destination::Process, false)?;
+    Loaded::new(object, name, isa, address).map_err(|error| format!("cannot load `{name}`: {error}"))
+}
+
 fn describe(error: impl std::fmt::Display) -> String {
     error.to_string()
-}
-
-/// A module in this process's memory.
-pub struct Loaded {
-    descriptor: *const abi::Module,
-    /// Taken only to be freed.
-    memory: Option<Box<JITModule>>,
-}
-
-// SAFETY: until it is dropped, only the descriptor is read, and the runtime shares that among threads.
-unsafe impl Send for Loaded {}
-// SAFETY: as above.
-unsafe impl Sync for Loaded {}
-
-impl Loaded {
-    pub fn descriptor(&self) -> &abi::Module {
-        // SAFETY: it lies in `memory`, which lives as long as `self`.
-        unsafe { &*self.descriptor }
-    }
-}
-
-impl Drop for Loaded {
-    fn drop(&mut self) {
-        if let Some(memory) = self.memory.take() {
-            // SAFETY: every launch borrows the descriptor, so none is running.
-            unsafe { memory.free_memory() }
-        }
-    }
 }

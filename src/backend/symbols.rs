@@ -2,10 +2,11 @@
 
 use super::CompiledKernel;
 use crate::ir::Symbol;
-use crate::ptx::{self, Placement, Space};
+use crate::ptx::{self, Placement, Space, VariableId};
 use cranelift_codegen::ir::UserExternalName;
 use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module, ModuleError, ModuleRelocTarget};
 use rustc_hash::FxHashMap;
+use std::fmt;
 
 pub type Outcome<T> = Result<T, Box<ModuleError>>;
 
@@ -17,6 +18,32 @@ pub fn provisional_name(symbol: Symbol) -> UserExternalName {
     }
 }
 
+fn named(provisional: UserExternalName) -> Symbol {
+    match provisional.namespace {
+        0 => Symbol::Constants,
+        _ => Symbol::Global(VariableId::from_u32(provisional.index)),
+    }
+}
+
+/// The name by which an object that does not define a variable refers to it.
+pub struct Import(pub Symbol);
+
+impl Import {
+    pub fn parse(name: &str) -> Option<Self> {
+        let (namespace, index) = name.strip_prefix("data.")?.split_once('.')?;
+        Some(Self(named(UserExternalName::new(namespace.parse().ok()?, index.parse().ok()?))))
+    }
+}
+
+impl fmt::Display for Import {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let UserExternalName { namespace, index } = provisional_name(self.0);
+        write!(f, "data.{namespace}.{index}")
+    }
+}
+
+/// The variables that an object defines. It imports any other that its code uses.
+#[derive(Default)]
 pub struct Symbols(FxHashMap<UserExternalName, DataId>);
 
 impl Symbols {
@@ -60,7 +87,7 @@ impl Symbols {
             let mut relocations = code.relocations.clone();
             for relocation in &mut relocations {
                 if let ModuleRelocTarget::User { namespace, index } = relocation.name {
-                    relocation.name = self.0[&UserExternalName::new(namespace, index)].into();
+                    relocation.name = self.data(output, UserExternalName::new(namespace, index))?.into();
                 }
             }
             let id = output.declare_function(
@@ -72,6 +99,15 @@ impl Symbols {
             ids.push(id);
         }
         Ok(ids)
+    }
+
+    fn data(&self, output: &mut impl Module, name: UserExternalName) -> Outcome<DataId> {
+        match self.0.get(&name) {
+            Some(&id) => Ok(id),
+            None => {
+                Ok(output.declare_data(&Import(named(name)).to_string(), Linkage::Import, true, false)?)
+            }
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! The CPU that code is compiled for.
 
+use super::Destination;
 use crate::vectorize::Machine;
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use ptxaot_runtime::abi::cpu::LEVELS;
-use target_lexicon::{Architecture, Triple};
+use target_lexicon::{Architecture, BinaryFormat, Triple};
 
 const V3: usize = 1;
 
@@ -16,6 +17,16 @@ pub struct Target {
 }
 
 impl Target {
+    /// One for each of the levels that `cpus` lists, highest first.
+    pub fn each(triple: Option<&str>, cpus: Option<&str>) -> Result<Vec<Self>, String> {
+        let cpus = cpus.map_or(vec![None], |cpus| cpus.split(',').map(|cpu| Some(cpu.trim())).collect());
+        let mut targets: Vec<_> =
+            cpus.into_iter().map(|cpu| Self::new(triple, cpu)).collect::<Result<_, _>>()?;
+        targets.sort_by_key(|target| std::cmp::Reverse(target.level));
+        targets.dedup_by_key(|target| target.level);
+        Ok(targets)
+    }
+
     /// By default, the host's architecture and level, but at most `x86-64-v3`.
     pub fn new(triple: Option<&str>, cpu: Option<&str>) -> Result<Self, String> {
         let triple = match triple {
@@ -52,7 +63,17 @@ impl Target {
                 "the target `{triple}` is not supported: it must be little-endian, with 64-bit pointers"
             ));
         }
+        if !matches!(triple.binary_format, BinaryFormat::Elf | BinaryFormat::Macho | BinaryFormat::Coff) {
+            return Err(format!(
+                "the target `{triple}` does not name a system whose objects are ELF, Mach-O or COFF, as `{}-unknown-linux-gnu` does",
+                triple.architecture
+            ));
+        }
         Ok(Self { triple, level })
+    }
+
+    pub fn cpu_name(&self) -> &'static str {
+        self.level.map_or("armv8-a", |level| LEVELS[level].1)
     }
 
     pub fn machine(&self) -> Machine {
@@ -76,22 +97,28 @@ impl Target {
         self.level.map_or(0, |level| LEVELS[level].0)
     }
 
-    pub(super) fn isa(&self, position_independent: bool) -> Result<OwnedTargetIsa, String> {
+    pub(super) fn isa(&self, destination: Destination, unwind_info: bool) -> Result<OwnedTargetIsa, String> {
         let mut shared = settings::builder();
+        let flag = |is_set| if is_set { "true" } else { "false" };
         let flags = [
             // Cranelift's optimizer reorders code in ways that spill.
             ("opt_level", "none"),
             ("regalloc_algorithm", "backtracking"),
-            ("is_pic", if position_independent { "true" } else { "false" }),
-            ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+            ("is_pic", flag(destination == Destination::Object)),
+            ("enable_verifier", flag(cfg!(debug_assertions))),
             ("enable_probestack", "true"),
             ("probestack_strategy", "inline"),
-            ("unwind_info", "false"),
+            ("unwind_info", flag(unwind_info)),
         ];
         for (name, value) in flags {
             shared.set(name, value).expect("Cranelift has this setting");
         }
-        let mut isa = isa::lookup(self.triple.clone()).map_err(|error| error.to_string())?;
+        let binary_format = match destination {
+            Destination::Object => self.triple.binary_format,
+            Destination::Process => BinaryFormat::Elf,
+        };
+        let mut isa = isa::lookup(Triple { binary_format, ..self.triple.clone() })
+            .map_err(|error| error.to_string())?;
         if let Some(level) = self.level {
             isa.enable(LEVELS[level].1).expect("Cranelift has each level");
             if level >= V3 {

@@ -328,7 +328,7 @@ impl<'a> Body<'a> {
         }
         self.program.module.functions[self.id] = self.function;
         let facts = &mut self.program.functions[self.id];
-        (facts.uses, facts.lockstep) = (self.uses, self.header.architecture < 70);
+        (facts.uses, facts.architecture) = (self.uses, self.header.architecture);
     }
 }
 

@@ -31,6 +31,7 @@ pub struct Declared {
     pub align: u32,
     /// A `.ptr` to global or generic memory.
     pub is_host_pointer: bool,
+    pub is_managed: bool,
 }
 
 impl Declared {
@@ -106,6 +107,7 @@ impl Declared {
             lanes,
             align,
             is_host_pointer,
+            is_managed: declaration.is_managed,
         })
     }
 

@@ -5,8 +5,7 @@ use super::program::Program;
 use super::special::RESERVED_SHARED;
 use super::{Checked, Selection};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::ptx::{Callee, FunctionId, Kernel, Module, Op, VariableId};
-use crate::source::Sources;
+use crate::ptx::{Callee, FunctionId, Kernel, Module, Op, Skipped, Space, VariableId};
 use ptxaot_runtime::abi::cluster;
 use ptxaot_runtime::engine::MAX_SHARED;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// CUDA aligns dynamic shared memory so, and kernels rely on it whatever they declare.
 const DYNAMIC_SHARED_ALIGN: u64 = 16;
 
-pub fn select(mut program: Program, selection: &Selection, sources: &Sources) -> Result<Module, Diagnostics> {
+pub fn select(mut program: Program, selection: &Selection) -> Result<Module, Diagnostics> {
     resolve_open_calls(&mut program);
     for facts in program.functions.values_mut() {
         facts.uses.callees.sort_unstable();
@@ -28,11 +27,10 @@ pub fn select(mut program: Program, selection: &Selection, sources: &Sources) ->
         let callees = reachable(&program, function);
         let reached = || std::iter::once(function).chain(callees.iter().copied());
         let faults = || reached().flat_map(|function| &program.functions[function].uses.faults);
-        if selection.skip_unsupported
-            && let Some(reason) = faults().find(|fault| fault.is_unsupported())
-        {
-            let name = &program.module.functions[function].name;
-            program.module.skipped.push(format!("skipped the kernel `{name}`: {}", reason.summary(sources)));
+        if selection.skip_unsupported && faults().any(Diagnostic::is_unsupported) {
+            let reasons: Diagnostics = faults().filter(|fault| fault.is_unsupported()).cloned().collect();
+            let reasons = reasons.into_iter().collect();
+            program.module.skipped.push(Skipped { function, reasons });
             continue;
         }
         needed.extend(reached());
@@ -132,6 +130,9 @@ fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> 
     if reached.clone().any(|&it| program.functions[it].uses.cluster) {
         cluster.flags |= cluster::USED;
     }
+    let locals = reached.clone().flat_map(|&it| &program.module.functions[it].locals);
+    let locals = locals.filter(|&&id| program.variables[id].declared_space == Space::Local);
+    let local_size = locals.map(|&id| program.module.variables[id].size).sum();
     let mut variables: Vec<_> = reached.flat_map(|&it| &program.functions[it].uses.shared).copied().collect();
     variables.sort_unstable();
     variables.dedup();
@@ -155,7 +156,9 @@ fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> 
         required_block: facts.required_block,
         max_threads: facts.max_threads,
         cluster,
-        lockstep: facts.lockstep,
+        local_size,
+        architecture: facts.architecture,
+        lockstep: facts.architecture < 70,
     })
 }
 

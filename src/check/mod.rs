@@ -15,6 +15,7 @@ mod kernels;
 mod link;
 mod matrix;
 mod operand;
+mod origins;
 mod program;
 mod scope;
 mod special;
@@ -23,7 +24,6 @@ mod system;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ptx::Module;
-use crate::source::Sources;
 use crate::syntax::File;
 use decode::Decoder;
 use header::Header;
@@ -42,7 +42,7 @@ pub struct Selection {
     pub skip_unsupported: bool,
 }
 
-pub fn check(sources: &Sources, files: &[File], selection: &Selection) -> Result<Module, Diagnostics> {
+pub fn check(files: &[File], selection: &Selection) -> Result<Module, Diagnostics> {
     let mut program = Program::default();
     let headers: Vec<_> = files.iter().map(|file| Header::read(file, &mut program.errors)).collect();
     let units = link::link(files, &mut program);
@@ -63,7 +63,8 @@ pub fn check(sources: &Sources, files: &[File], selection: &Selection) -> Result
         }
     }
     program.size_variadic_arguments();
-    kernels::select(program, selection, sources)
+    program.module.origins = origins::origins(files);
+    kernels::select(program, selection)
 }
 
 /// "1 operand", "2 operands".

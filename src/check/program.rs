@@ -32,7 +32,7 @@ pub struct FunctionFacts {
     pub max_threads: Option<u32>,
     pub cluster: Demands,
     pub param_size: u32,
-    pub lockstep: bool,
+    pub architecture: u32,
     pub uses: Uses,
 }
 
@@ -115,6 +115,7 @@ impl Program {
             bytes: Vec::new(),
             relocations: Vec::new(),
             module_scope: false,
+            is_managed: declared.is_managed,
             span: name.span,
         }))
     }

@@ -21,6 +21,7 @@ mod variables;
 mod warp;
 
 pub use sanitize::Sanitizer;
+pub use variables::Variables;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ptx::Module;
@@ -29,7 +30,6 @@ use block::Block;
 use code::Code;
 use ptxaot_runtime::engine::{Arguments, Launch};
 use ptxaot_runtime::{Error, ErrorCode, LaunchOptions};
-use variables::Variables;
 
 /// A decoded module, with its own `.global` and `.const` variables.
 pub struct Instance {

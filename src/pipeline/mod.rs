@@ -4,14 +4,13 @@ mod print;
 
 pub use print::{Form, print};
 
-use crate::backend::{Backend, CompiledKernel, Destination, Loaded, Parts, Target, Variant};
+use crate::backend::{self, Backend, CompiledKernel, Destination, Loaded, Parts, Target, Variant};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::ir::{Cfg, Function, Input, Op, Value};
+use crate::ir::{Cfg, Function, Input, Op, Symbol, Value};
 use crate::lower::lower;
 use crate::ptx::{self, Axis};
 use crate::regions::{self, Region, Regions};
 use crate::source::Sources;
-use crate::span::Span;
 use crate::vectorize::{Prepared, Vectorized};
 use ptxaot_runtime::abi::WARP_SIZE;
 use rayon::prelude::*;
@@ -19,9 +18,12 @@ use rayon::prelude::*;
 /// Blocks with several rows are most often this wide, or a multiple of it.
 const USUAL_ROW: u32 = 16;
 
+#[derive(Debug)]
 pub struct Settings {
-    pub target: Target,
+    /// One system, and each CPU level that gets its own code, highest first.
+    pub targets: Vec<Target>,
     pub max_lanes: Option<u32>,
+    pub debug_info: bool,
 }
 
 /// An object file that exports `{name}_module`.
@@ -31,19 +33,62 @@ pub fn object(
     settings: &Settings,
     name: &str,
 ) -> Result<Vec<u8>, Diagnostics> {
-    let pipeline = Pipeline::new(module, sources, settings, Destination::Object)?;
-    pipeline.assemble(|parts| pipeline.backend.object(parts, name))
+    assemble(module, &module.kernels, sources, settings, Destination::Object, name)
 }
 
-pub fn load(module: &ptx::Module, sources: &Sources, settings: &Settings) -> Result<Loaded, Diagnostics> {
-    let pipeline = Pipeline::new(module, sources, settings, Destination::Process)?;
-    pipeline.assemble(|parts| pipeline.backend.load(parts))
+/// An object for [`load`], with one kernel and no variables.
+pub fn loadable(
+    module: &ptx::Module,
+    sources: &Sources,
+    settings: &Settings,
+    kernel: &ptx::Kernel,
+) -> Result<Vec<u8>, Diagnostics> {
+    assemble(module, std::slice::from_ref(kernel), sources, settings, Destination::Process, "loaded")
 }
 
+/// `address` tells where the module's variables are.
+pub fn load(
+    object: &[u8],
+    name: &str,
+    settings: &Settings,
+    address: &dyn Fn(Symbol) -> u64,
+) -> Result<Loaded, Diagnostic> {
+    backend::load(object, name, &settings.targets[0], address).map_err(Diagnostic::unplaced)
+}
+
+fn assemble(
+    module: &ptx::Module,
+    kernels: &[ptx::Kernel],
+    sources: &Sources,
+    settings: &Settings,
+    destination: Destination,
+    name: &str,
+) -> Result<Vec<u8>, Diagnostics> {
+    let pipeline = |target| Pipeline::new(module, sources, settings, target, destination);
+    let pipelines: Vec<_> = settings.targets.iter().map(pipeline).collect::<Result<_, _>>()?;
+    let kernels = each_kernel(kernels, |kernel| {
+        Ok((kernel, pipelines.iter().map(|pipeline| pipeline.kernel(kernel)).collect::<Result<_, _>>()?))
+    })?;
+    let parts = Parts { module, sources, kernels: &kernels };
+    Ok(pipelines[0].backend.object(&parts, name).map_err(Diagnostic::unplaced)?)
+}
+
+fn each_kernel<'a, T: Send>(
+    kernels: &'a [ptx::Kernel],
+    work: impl Fn(&'a ptx::Kernel) -> Result<T, Diagnostic> + Sync + Send,
+) -> Result<Vec<T>, Diagnostics> {
+    let results: Vec<_> = kernels.par_iter().map(work).collect();
+    let diagnostics: Diagnostics =
+        results.iter().filter_map(|result| result.as_ref().err().cloned()).collect();
+    diagnostics.or_value(results.into_iter().flatten().collect())
+}
+
+/// The compiler for one CPU level.
 struct Pipeline<'a> {
     module: &'a ptx::Module,
     sources: &'a Sources,
     settings: &'a Settings,
+    target: &'a Target,
     backend: Backend,
 }
 
@@ -52,14 +97,11 @@ impl<'a> Pipeline<'a> {
         module: &'a ptx::Module,
         sources: &'a Sources,
         settings: &'a Settings,
-        to: Destination,
+        target: &'a Target,
+        destination: Destination,
     ) -> Result<Self, Diagnostic> {
-        Ok(Self {
-            module,
-            sources,
-            settings,
-            backend: Backend::new(&settings.target, to).map_err(Diagnostic::unplaced)?,
-        })
+        let backend = Backend::new(target, destination, settings.debug_info).map_err(Diagnostic::unplaced)?;
+        Ok(Self { module, sources, settings, target, backend })
     }
 
     fn kernel(&self, kernel: &ptx::Kernel) -> Result<CompiledKernel, Diagnostic> {
@@ -87,18 +129,17 @@ impl<'a> Pipeline<'a> {
         }
         // Any variant is right for any block, so the last one takes all that are left.
         variants.last_mut().expect("a kernel has a variant").row_multiple = 1;
-        Ok(CompiledKernel { regions, local_size, code, variants })
+        Ok(CompiledKernel { target: self.target.clone(), regions, local_size, code, variants })
     }
 
     fn regions(&self, kernel: &ptx::Kernel, function: Function) -> Regions {
-        let settings =
-            regions::Settings { lockstep: kernel.lockstep, has_fma: self.settings.target.has_fma() };
+        let settings = regions::Settings { lockstep: kernel.lockstep, has_fma: self.target.has_fma() };
         regions::cut_into_regions(function, &settings)
     }
 
     /// The widest groups of each variant. A group never spans two rows, so wider ones would have idle lanes.
     fn row_widths(&self, kernel: &ptx::Kernel, function: &Function) -> Vec<u32> {
-        let narrowest = self.settings.target.machine().lanes();
+        let narrowest = self.target.machine().lanes();
         let reads_row =
             |value: Value| matches!(function[value].op, Op::Input(Input::Thread(Axis::Y | Axis::Z)));
         match kernel.required_block {
@@ -110,30 +151,10 @@ impl<'a> Pipeline<'a> {
 
     /// A version for each of the widths, until one suits all the rest.
     fn vectorize(&self, region: &Region, widths: &[u32]) -> Vec<Vectorized> {
-        let line = |span| self.line(span);
+        let line = |span| self.sources.line(span);
         let limits: Vec<u32> =
             widths.iter().map(|&width| width.min(self.settings.max_lanes.unwrap_or(width))).collect();
-        Prepared::new(region, &line).best(self.settings.target.machine(), &limits)
-    }
-
-    fn assemble<T>(&self, finish: impl FnOnce(&Parts) -> Result<T, String>) -> Result<T, Diagnostics> {
-        let kernels = self.each_kernel(|kernel| self.kernel(kernel))?;
-        let parts = Parts { module: self.module, kernels: &kernels, line: &|span| self.line(span) };
-        Ok(finish(&parts).map_err(Diagnostic::unplaced)?)
-    }
-
-    fn each_kernel<T: Send>(
-        &self,
-        work: impl Fn(&ptx::Kernel) -> Result<T, Diagnostic> + Sync + Send,
-    ) -> Result<Vec<T>, Diagnostics> {
-        let results: Vec<_> = self.module.kernels.par_iter().map(work).collect();
-        let diagnostics: Diagnostics =
-            results.iter().filter_map(|result| result.as_ref().err().cloned()).collect();
-        diagnostics.or_value(results.into_iter().flatten().collect())
-    }
-
-    fn line(&self, span: Span) -> u32 {
-        if span == Span::default() { 0 } else { self.sources.location(span).line }
+        Prepared::new(region, &line).best(self.target.machine(), &limits)
     }
 
     fn failure(&self, kernel: &ptx::Kernel, problem: &str) -> Diagnostic {

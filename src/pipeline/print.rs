@@ -1,6 +1,6 @@
 //! The intermediate forms as text, and remarks on how kernels were vectorized.
 
-use super::{Pipeline, Settings};
+use super::{Pipeline, Settings, each_kernel};
 use crate::backend::Destination;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::lower::{Lowered, lower};
@@ -40,8 +40,15 @@ pub fn print(
     if form == Form::Checked {
         return Ok(module.to_string());
     }
-    let pipeline = Pipeline::new(module, sources, settings, Destination::Object)?;
-    Ok(pipeline.each_kernel(|kernel| pipeline.print(kernel, form))?.concat())
+    let mut text = String::new();
+    for target in &settings.targets {
+        if settings.targets.len() > 1 {
+            text += &format!("for {}\n", target.cpu_name());
+        }
+        let pipeline = Pipeline::new(module, sources, settings, target, Destination::Object)?;
+        text.extend(each_kernel(&module.kernels, |kernel| pipeline.print(kernel, form))?);
+    }
+    Ok(text)
 }
 
 impl Pipeline<'_> {

@@ -13,6 +13,7 @@
 mod compute;
 mod instruction;
 pub mod matrix;
+mod origins;
 mod print;
 mod special;
 mod types;
@@ -20,9 +21,11 @@ mod types;
 pub use compute::*;
 pub use instruction::*;
 pub use matrix::Matrix;
+pub use origins::*;
 pub use special::*;
 pub use types::*;
 
+use crate::diagnostic::Diagnostic;
 use crate::span::Span;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use ptxaot_runtime::Param;
@@ -61,11 +64,27 @@ pub struct Module {
     pub kernels: Vec<Kernel>,
     /// The size of the `.const` window, which all kernels share.
     pub const_size: u64,
-    /// A message for each kernel that was left out because it reaches something unsupported.
-    pub skipped: Vec<String>,
+    pub skipped: Vec<Skipped>,
+    pub origins: Origins,
+}
+
+/// A kernel that was left out because it reaches something unsupported.
+#[derive(Clone, Debug)]
+pub struct Skipped {
+    pub function: FunctionId,
+    /// At least one.
+    pub reasons: Vec<Diagnostic>,
 }
 
 impl Module {
+    /// The `.global` and `.const` variables that the host can look up.
+    pub fn globals(&self) -> impl Iterator<Item = (VariableId, &Variable)> {
+        let is_public = |variable: &Variable| {
+            variable.module_scope && matches!(variable.space, Space::Global | Space::Const)
+        };
+        self.variables.iter().filter(move |(_, variable)| is_public(variable))
+    }
+
     /// Each parameter of a kernel, and where it lies in NVIDIA's layout.
     pub fn kernel_params(
         &self,
@@ -96,6 +115,7 @@ pub struct Variable {
     pub relocations: Vec<Relocation>,
     /// Declared outside any function, so that the host can look it up by name.
     pub module_scope: bool,
+    pub is_managed: bool,
     pub span: Span,
 }
 
@@ -152,6 +172,10 @@ pub struct Kernel {
     /// If it uses its cluster, the shared window is the cluster's, and the address of each shared variable is
     /// its offset plus [`Special::SharedStart`].
     pub cluster: Demands,
+    /// The bytes of the `.local` variables that it and its callees declare.
+    pub local_size: u64,
+    /// The 80 of `.target sm_80`.
+    pub architecture: u32,
     /// The target is older than sm_70, so the threads of a warp run in lockstep.
     pub lockstep: bool,
 }

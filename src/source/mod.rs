@@ -34,11 +34,14 @@ struct Unit {
     literal: Option<c_string::Literal>,
 }
 
-/// A position in the user's file. Lines and columns count from 1.
+/// A position in the user's file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Location<'a> {
+    /// The name that the source was given.
     pub file: &'a str,
+    /// Counted from 1.
     pub line: u32,
+    /// Counted from 1, in characters.
     pub column: u32,
 }
 
@@ -97,6 +100,11 @@ impl Sources {
     pub fn location(&self, span: Span) -> Location<'_> {
         let Excerpt { file, line, line_text, range } = self.excerpt(span);
         Location { file, line, column: line_text[..range.start].chars().count() as u32 + 1 }
+    }
+
+    /// The line in the user's file, or 0 for code that has no place there.
+    pub fn line(&self, span: Span) -> u32 {
+        if span == Span::default() { 0 } else { self.excerpt(span).line }
     }
 
     pub fn excerpt(&self, span: Span) -> Excerpt<'_> {

@@ -26,6 +26,8 @@ const EXPECTATIONS: &[(Rule, &str)] = &[
     (Rule::symbol, "an operand"),
     (Rule::expression, "an operand"),
     (Rule::string, "a string"),
+    (Rule::string_label, "a name"),
+    (Rule::position, "a number"),
     (Rule::integer, "a number"),
     (Rule::number, "a number"),
     (Rule::entry, "`.entry`, `.func` or a state space"),

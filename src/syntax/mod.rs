@@ -1,13 +1,15 @@
-//! The syntax tree: PTX as it was written, less comments, pragmas and debugging information, and with
-//! constant expressions evaluated.
+//! The syntax tree: PTX as it was written, less comments and pragmas, and with constant expressions
+//! evaluated.
 
 mod constant;
+mod debug;
 mod errors;
 mod operand;
 mod parser;
 mod print;
 
 pub use constant::Constant;
+pub use debug::{DebugInfo, Location, Position};
 pub use parser::parse;
 pub use print::commas;
 
@@ -18,6 +20,7 @@ pub struct File<'a> {
     pub items: Vec<Item<'a>>,
     /// The first character that is not in a comment.
     pub start: Span,
+    pub debug: DebugInfo<'a>,
 }
 
 /// A piece of text, and where it stands.
@@ -78,6 +81,7 @@ pub struct Declaration<'a> {
     /// The state space, alignment, vector length and type.
     pub qualifiers: Vec<Directive<'a>>,
     pub names: Vec<Declarator<'a>>,
+    pub is_managed: bool,
 }
 
 #[derive(Debug)]

@@ -38,13 +38,14 @@ pub fn parse(sources: &Sources) -> Result<Vec<File<'_>>, Diagnostics> {
     let mut files = Vec::new();
     let mut errors = Vec::new();
     for (base, text) in sources.modules() {
-        let mut cursor = Cursor { text, base, start: 0, next: 0, items: Vec::new(), errors: Vec::new() };
+        let mut cursor = Cursor { text, base, ..Cursor::default() };
         files.push(cursor.file());
         errors.append(&mut cursor.errors);
     }
     Diagnostics::from_iter(errors).or_value(files)
 }
 
+#[derive(Default)]
 pub(super) struct Cursor<'a> {
     pub text: &'a str,
     /// The [`Span`] offset of `text`.
@@ -54,6 +55,7 @@ pub(super) struct Cursor<'a> {
     /// Where the next one starts.
     pub next: usize,
     items: Vec<Item<'a>>,
+    pub debug: DebugInfo<'a>,
     errors: Vec<Diagnostic>,
 }
 
@@ -98,7 +100,8 @@ impl<'a> Cursor<'a> {
         {
             self.errors.push(error);
         }
-        File { items: std::mem::take(&mut self.items), start: self.span_of(first..first) }
+        let (items, debug) = (std::mem::take(&mut self.items), std::mem::take(&mut self.debug));
+        File { items, start: self.span_of(first..first), debug }
     }
 
     fn read_items(&mut self) -> Parsed<()> {
@@ -107,7 +110,10 @@ impl<'a> Cursor<'a> {
             let mut children = node.clone().into_inner();
             let item = match node.as_rule() {
                 Rule::EOI => return Ok(()),
-                Rule::annotation => continue,
+                Rule::annotation => {
+                    self.annotation(node);
+                    continue;
+                }
                 Rule::version => Item::Version(self.word(children.take_next())),
                 Rule::target => Item::Target(self.words(node)),
                 Rule::address_size => {
@@ -176,6 +182,7 @@ impl<'a> Cursor<'a> {
                 Err(error) => self.errors.push(error),
             }
         }
+        self.debug.locations.push((self.span_of(self.next..self.next).start, None));
         Ok(body)
     }
 
@@ -193,6 +200,10 @@ impl<'a> Cursor<'a> {
             Rule::function => {
                 let prototype = self.function(node.into_inner())?;
                 self.items.push(Item::Function(prototype));
+                return Ok(None);
+            }
+            Rule::annotation => {
+                self.annotation(node);
                 return Ok(None);
             }
             _ => return Ok(None),
@@ -225,6 +236,7 @@ impl<'a> Cursor<'a> {
         Ok(Declaration {
             linkage: linkage(&mut children),
             qualifiers: self.each(children.clone(), Rule::qualifier, Self::directive)?,
+            is_managed: children.clone().any(is_managed),
             names: self.each(children, Rule::declarator, Self::declarator)?,
         })
     }
@@ -263,6 +275,10 @@ impl<'a> Cursor<'a> {
 /// Whether this cannot be inside a function, which must then lack its closing brace. A prototype can.
 fn ends_body(node: &Node) -> bool {
     node.as_rule() == Rule::EOI || (node.as_rule() == Rule::function && node.as_str().ends_with('{'))
+}
+
+fn is_managed(node: Node) -> bool {
+    node.as_rule() == Rule::attribute && node.into_inner().any(|property| property.as_str() == ".managed")
 }
 
 fn linkage(nodes: &mut Nodes) -> Linkage {
