@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::{hint, thread};
 
 use super::pool;
-use super::{BlockRunner, FloatMode, Launch, Progress};
+use super::{BlockRunner, FloatMode, Launch, OBSERVER, Progress};
 use crate::{Dim3, Error, ErrorCode};
 
 /// The most blocks that a worker claims at once.
@@ -178,6 +178,9 @@ impl Grid<'_> {
     /// Chunks grow from one block, so that polling is noticed early, and shrink again towards the end of
     /// the grid, so that the workers finish together.
     fn claim(&self, previous: &Chunk) -> Option<Chunk> {
+        if let Some(observer) = OBSERVER.get() {
+            observer.advance(previous.size, self.blocks);
+        }
         let share = (self.blocks - previous.end) / (8 * self.workers);
         let polls = self.polls.load(Ordering::Relaxed);
         let size = if polls { 1 } else { share.min(2 * previous.size).clamp(1, MAX_CHUNK) };

@@ -8,6 +8,7 @@ mod cluster;
 mod dispatch;
 mod float_mode;
 mod launch;
+mod observer;
 mod pool;
 pub mod printf;
 pub mod services;
@@ -17,6 +18,7 @@ pub use buffer::Buffer;
 pub use cluster::Member;
 pub use float_mode::FloatMode;
 pub use launch::{Arguments, Launch, MAX_SHARED, Signature};
+pub use observer::{OBSERVER, Observer};
 
 use crate::{Dim3, ErrorCode};
 

@@ -28,6 +28,10 @@ pub unsafe fn vprintf(format: *const c_char, arguments: *const u8) -> i32 {
     }
     // SAFETY: the caller's promise.
     let (text, count) = unsafe { render(CStr::from_ptr(format).to_bytes(), arguments) };
+    if let Some(observer) = super::OBSERVER.get() {
+        observer.print(&text);
+        return count;
+    }
     // What a C host has printed comes first.
     // SAFETY: the stream is C's own standard output.
     unsafe {
