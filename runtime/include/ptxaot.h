@@ -4,8 +4,13 @@
  *
  *     extern const ptxaot_module NAME_module;
  *
- * Any thread may call any function here at any time. The environment variable PTXAOT_THREADS sets the
- * number of workers; the default is the number of CPUs that the process may use.
+ * Any thread may call any function here at any time, also after fork. The environment variable PTXAOT_THREADS
+ * sets the number of workers; the default is the number of CPUs that the process may use.
+ *
+ * A function that fails returns NULL or an error code, and ptxaot_last_error then says why. What a function
+ * returns of a module is valid for as long as the module's object is loaded.
+ *
+ * A kernel is trusted code, like any other in an object file: nothing checks its addresses.
  */
 #ifndef PTXAOT_H
 #define PTXAOT_H
@@ -17,18 +22,22 @@
 extern "C" {
 #endif
 
+/* The kernels and variables of one object file. */
 typedef struct ptxaot_module ptxaot_module;
+
+/* A kernel of a module. */
 typedef struct ptxaot_kernel ptxaot_kernel;
 
+/* The size of a grid, a cluster or a block. */
 typedef struct {
     uint32_t x, y, z;
 } ptxaot_dim3;
 
-/* What a launch returns. Values never change, and later releases may add more. */
+/* The error codes. Values never change, and later releases may add more. */
 enum {
     PTXAOT_SUCCESS = 0,
 
-    /* Below 100: the launch could not start. */
+    /* Below 100: nothing ran. */
     PTXAOT_ERROR_INVALID_ARGUMENT = 1,      /* a null pointer, or options that this runtime does not know */
     PTXAOT_ERROR_INVALID_CONFIGURATION = 2, /* past a limit of CUDA or of the kernel */
     PTXAOT_ERROR_OUT_OF_MEMORY = 3,         /* no memory for a block */
@@ -37,15 +46,21 @@ enum {
     PTXAOT_ERROR_NOT_FOUND = 6,             /* the module has no such name */
 
     /* From 100: the kernel failed while it ran. */
-    PTXAOT_ERROR_TRAP = 100,
-    PTXAOT_ERROR_ASSERT = 101,
-    PTXAOT_ERROR_STACK_OVERFLOW = 102,
-    PTXAOT_ERROR_BAD_TARGET = 103, /* an indirect call or branch had no such target */
-    PTXAOT_ERROR_DEADLOCK = 104,
-    PTXAOT_ERROR_BAD_ACCESS = 105,
+    PTXAOT_ERROR_TRAP = 100,              /* a thread executed trap */
+    PTXAOT_ERROR_ASSERT = 101,            /* an assert failed */
+    PTXAOT_ERROR_STACK_OVERFLOW = 102,    /* calls or alloca used up a thread's stack */
+    PTXAOT_ERROR_BAD_TARGET = 103,        /* an indirect call or branch had no such target */
+    PTXAOT_ERROR_DEADLOCK = 104,          /* every thread of a block waits for another */
+    PTXAOT_ERROR_BAD_ACCESS = 105,        /* a memory access was found to be invalid */
     PTXAOT_ERROR_INVALID_OPERATION = 106, /* a use that PTX does not define, such as of barrier 16 */
-    PTXAOT_ERROR_INTERNAL = 199
+    PTXAOT_ERROR_INTERNAL = 199           /* a fault of ptxaot itself */
 };
+
+/* The name of a code, such as "PTXAOT_ERROR_TRAP", or "unknown". */
+const char *ptxaot_error_name(int code);
+
+/* The message of the calling thread's last failure, or "". It is valid until that thread's next failure. */
+const char *ptxaot_last_error(void);
 
 /* The kernel with this PTX (mangled) name, or NULL. */
 const ptxaot_kernel *ptxaot_module_kernel(const ptxaot_module *module, const char *name);
@@ -56,7 +71,7 @@ void *ptxaot_module_global(const ptxaot_module *module, const char *name, size_t
 
 /* Runs the grid to its end, flushes what it printed to standard output, and returns 0; else an error code.
  * args[i] points to the value of parameter i, as in cudaLaunchKernel. Any host pointer is a valid global
- * pointer. */
+ * pointer. If the kernel is NULL because a look-up has just failed, the message says why that did. */
 int ptxaot_launch(const ptxaot_kernel *kernel, ptxaot_dim3 grid, ptxaot_dim3 block, size_t dynamic_shared,
                   void **args);
 
@@ -80,8 +95,41 @@ typedef struct {
 /* As ptxaot_launch. An option that this runtime does not know is an error, unless it is zero. */
 int ptxaot_launch_with(const ptxaot_kernel *kernel, const ptxaot_launch_options *options, void **args);
 
-/* The message of the calling thread's last failure, or "". It is valid until that thread's next failure. */
-const char *ptxaot_last_error(void);
+/* The describe functions fill in a structure and return 0; else they zero it and return an error code. Later
+ * releases add fields at the end, so size is that of the structure. A field that this runtime does not know is
+ * set to zero.
+ *
+ *     ptxaot_kernel_info info;
+ *     if (ptxaot_kernel_describe(kernel, &info, sizeof info) == 0) puts(info.name);
+ */
+typedef struct {
+    size_t kernel_count;
+    size_t global_count;
+} ptxaot_module_info;
+
+int ptxaot_module_describe(const ptxaot_module *module, ptxaot_module_info *info, size_t size);
+
+/* The kernel with this index, from 0 in the order of the PTX, or NULL. */
+const ptxaot_kernel *ptxaot_module_kernel_at(const ptxaot_module *module, size_t index);
+
+/* The name to give ptxaot_module_global for the variable with this index, or NULL. */
+const char *ptxaot_module_global_name(const ptxaot_module *module, size_t index);
+
+/* Where a parameter lies in a kernel's parameter space, in bytes. The layout is NVIDIA's. */
+typedef struct {
+    uint32_t offset, size;
+} ptxaot_param;
+
+typedef struct {
+    const char *name;           /* the PTX (mangled) name */
+    const ptxaot_param *params; /* NULL if there are none */
+    size_t param_count;
+    size_t static_shared;       /* the bytes of shared memory that a block has before any dynamic ones */
+    ptxaot_dim3 required_block; /* .reqntid, or all zero */
+    uint32_t max_threads;       /* the threads in a block that .maxntid allows, or zero */
+} ptxaot_kernel_info;
+
+int ptxaot_kernel_describe(const ptxaot_kernel *kernel, ptxaot_kernel_info *info, size_t size);
 
 #ifdef __cplusplus
 }

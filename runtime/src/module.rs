@@ -34,11 +34,14 @@ unsafe impl Sync for Kernel {}
 // SAFETY: as above.
 unsafe impl Sync for Global {}
 
-/// The values of [`abi::Module::state`].
+/// The values of [`abi::Module::state`], after the zero that it starts with.
 mod state {
-    pub const FRESH: u32 = 0;
-    pub const FIXING: u32 = 1;
     pub const READY: u32 = 2;
+
+    /// It names the process, so that a forked child does not wait for a thread of its parent.
+    pub fn fixing() -> u32 {
+        std::process::id() << 1 | 1
+    }
 }
 
 impl Module {
@@ -96,10 +99,16 @@ impl Module {
     fn apply_fixups_once(&self) {
         // SAFETY: the descriptor is valid.
         let (progress, fixups) = unsafe { (&*self.0.state, self.0.fixups.as_slice()) };
-        if progress
-            .compare_exchange(state::FRESH, state::FIXING, Ordering::Acquire, Ordering::Acquire)
-            .is_ok()
+        while let seen = progress.load(Ordering::Acquire)
+            && seen != state::READY
         {
+            let fixing = state::fixing();
+            if seen == fixing
+                || progress.compare_exchange(seen, fixing, Ordering::Acquire, Ordering::Relaxed).is_err()
+            {
+                std::thread::yield_now();
+                continue;
+            }
             for fixup in fixups {
                 let address = (fixup.target as u64).wrapping_add_signed(fixup.addend).to_le_bytes();
                 let bytes = &address[fixup.first_byte as usize..][..fixup.size as usize];
@@ -107,9 +116,6 @@ impl Module {
                 unsafe { fixup.place.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
             }
             progress.store(state::READY, Ordering::Release);
-        }
-        while progress.load(Ordering::Acquire) != state::READY {
-            std::thread::yield_now();
         }
     }
 }
@@ -119,6 +125,10 @@ impl Kernel {
     pub fn name(&self) -> &str {
         // SAFETY: the descriptor is valid.
         unsafe { identifier(self.0.name) }
+    }
+
+    pub(crate) fn c_name(&self) -> *const c_char {
+        self.0.name
     }
 
     /// Where each parameter lies in the parameter space, in NVIDIA's layout.
@@ -181,6 +191,10 @@ impl Global {
     pub fn name(&self) -> &str {
         // SAFETY: the descriptor is valid.
         unsafe { identifier(self.0.name) }
+    }
+
+    pub(crate) fn c_name(&self) -> *const c_char {
+        self.0.name
     }
 
     /// The variable's bytes, which the host may read and write between launches.

@@ -35,3 +35,25 @@ fn widths_and_precisions_may_be_arguments() {
 fn what_is_no_conversion_is_text() {
     assert_eq!(printf("100%% %n %y %99999999999d %", &[]), ("100% %n %y %99999999999d %".into(), 0));
 }
+
+#[test]
+fn malformed_conversions_take_no_argument() {
+    for text in
+        ["%hhn", "%ln", "%1$d", "%hf", "%llld", "%ls", "%.", "%-", "%5", "%*", "%**d", "%'d", "%m", "%\u{e9}"]
+    {
+        assert_eq!(printf(&format!("%d {text}"), &[7]), (format!("7 {text}"), 1));
+    }
+}
+
+#[test]
+fn huge_fields_are_text_or_are_cut() {
+    for text in ["%1048577d", "%.1048577f", "%2147483647s", "%4294967296.4294967296d"] {
+        assert_eq!(printf(text, &[]), (text.into(), 0));
+    }
+    for width in [i32::MAX, i32::MIN] {
+        let (text, count) = printf("%*d", &[width as u32, 7]);
+        assert_eq!((text.len(), text.trim(), count), (1 << 20, "7", 2));
+    }
+    let [low, high] = wide(f64::MIN.to_bits());
+    assert_eq!(printf("%.*f", &[i32::MAX as u32, 0, low, high]).0.len(), "-.".len() + 309 + (1 << 20));
+}

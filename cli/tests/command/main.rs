@@ -4,6 +4,7 @@ mod bindings;
 mod compile;
 mod config;
 mod examples;
+mod hosts;
 mod inputs;
 mod link;
 mod run;

@@ -11,8 +11,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::{hint, thread};
 
-use super::pool;
-use super::{BlockRunner, FloatMode, Launch, OBSERVER, Progress};
+use super::{BlockRunner, FloatMode, Launch, OBSERVER, Progress, process};
 use crate::{Dim3, Error, ErrorCode};
 
 /// The most blocks that a worker claims at once.
@@ -32,17 +31,17 @@ impl Launch<'_> {
         size: Dim3,
         new_runner: impl Fn(u32) -> Result<R, Error> + Sync,
     ) -> Result<(), Error> {
-        let (pool, blocks) = (pool::get()?, size.volume());
+        let blocks = size.volume();
         let grid = Grid {
             launch: self,
             size,
             blocks,
-            workers: blocks.min(pool.workers().into()),
+            workers: blocks.min(self.workers.into()),
             claimed: OwnCacheLine(AtomicU64::new(0)),
             polls: AtomicBool::new(false),
             failure: OnceLock::new(),
         };
-        pool.run(grid.workers as u32, &|worker| {
+        process::get().pool.run(grid.workers as u32, &|worker| {
             let work = || grid.work(|| new_runner(worker).map_err(|error| self.refusal(&error)));
             let result = panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
                 Err(Error::new(ErrorCode::Internal, format!("ptxaot panicked in kernel `{}`", self.kernel)))

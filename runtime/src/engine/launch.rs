@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use super::{Buffer, Fault, cluster, pool};
+use super::{Buffer, Fault, cluster, process};
 use crate::abi::cluster::Demands;
 use crate::abi::{MAX_WARPS, WARP_SIZE};
 use crate::{Dim3, Error, ErrorCode, LaunchOptions, Param};
@@ -81,7 +81,7 @@ impl<'a> Launch<'a> {
             params,
             shared_size: kernel.static_shared as usize + options.dynamic_shared,
             grid_id: LAUNCHES.fetch_add(1, Ordering::Relaxed) + 1,
-            workers: pool::get().map_err(refuse)?.workers(),
+            workers: process::get().pool.workers().map_err(refuse)?,
             cluster,
             uses_clusters: kernel.cluster.is_used(),
             grid_workspace: options.cooperative.then(|| Box::new([8, 0].map(AtomicU32::new))),
@@ -182,7 +182,7 @@ unsafe fn pack(params: &[Param], args: Arguments<'_>, space: &Buffer) -> Result<
             Arguments::Bytes(values) => values[i].as_ptr(),
         };
         assert!(offset + size <= space.size(), "a parameter lies outside the parameter space");
-        // SAFETY: both sides have `size` bytes.
+        // SAFETY: the value has `size` bytes, by the check or the caller's promise, and the space is new.
         unsafe { space.as_ptr().add(offset).copy_from_nonoverlapping(value, size) };
     }
     Ok(())

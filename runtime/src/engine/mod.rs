@@ -7,10 +7,13 @@ mod buffer;
 mod cluster;
 mod dispatch;
 mod float_mode;
+mod helper;
 mod launch;
 mod observer;
+mod output;
 mod pool;
 pub mod printf;
+pub(crate) mod process;
 pub mod services;
 
 pub use crate::native::host_features;

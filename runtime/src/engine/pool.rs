@@ -4,16 +4,15 @@
 //! so a job never waits for a helper to wake, and any number of threads can launch at once.
 
 use std::num::NonZero;
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use std::{env, hint, ptr, thread};
+use std::{env, hint, mem, ptr, thread};
 
+use super::helper::Helper;
 use crate::{Error, ErrorCode};
 
 const MAX_WORKERS: u32 = 4096;
-/// Generated code can have big frames. Only the pages that it touches cost memory.
-const STACK_SIZE: usize = 64 << 20;
 /// How long a thread polls before it sleeps: a few times what it costs to wake it.
 const SPIN_TIME: Duration = Duration::from_micros(100);
 
@@ -21,7 +20,10 @@ const SPIN_TIME: Duration = Duration::from_micros(100);
 type Work<'a> = dyn Fn(u32) + Sync + 'a;
 
 pub struct Pool {
-    workers: u32,
+    /// With the thread that launches. Zero until the first launch.
+    workers: AtomicU32,
+    /// The calls of `run` that may be using helpers.
+    running: AtomicU32,
     state: Mutex<State>,
     /// Counts the jobs ever posted, for polling without the lock.
     posts: AtomicU32,
@@ -29,11 +31,12 @@ pub struct Pool {
     helper_left: Condvar,
 }
 
-#[derive(Default)]
 struct State {
     /// The jobs, each with the number of helpers that it can still use.
     posted: Vec<(&'static Job<'static>, u32)>,
-    started_helpers: u32,
+    helpers: Vec<Helper>,
+    /// The helpers must end, and no more may start.
+    closed: bool,
     sleeping_helpers: u32,
     sleeping_launchers: u32,
 }
@@ -44,32 +47,9 @@ struct Job<'a> {
     helpers: AtomicU32,
 }
 
-static POOL: AtomicPtr<Pool> = AtomicPtr::new(ptr::null_mut());
-
-/// The pool of this process.
-pub fn get() -> Result<&'static Pool, Error> {
-    loop {
-        // SAFETY: a pool that was stored here is never freed.
-        if let Some(pool) = unsafe { POOL.load(Ordering::Acquire).as_ref() } {
-            return Ok(pool);
-        }
-        let pool = Pool::new(worker_count(
-            env::var_os("PTXAOT_THREADS").unwrap_or_default().to_string_lossy().trim(),
-        )?);
-        #[cfg(unix)]
-        forget_pool_at_fork();
-        // A lock here could be left held by a fork. The loser of a race has started no threads.
-        let _ = POOL.compare_exchange(
-            ptr::null_mut(),
-            ptr::from_ref(pool).cast_mut(),
-            Ordering::Release,
-            Ordering::Relaxed,
-        );
-    }
-}
-
 fn worker_count(setting: &str) -> Result<u32, Error> {
     if setting.is_empty() {
+        // On Linux this heeds the affinity mask and the quotas of cgroups.
         return Ok(thread::available_parallelism().map_or(1, NonZero::get) as u32);
     }
     setting.parse().ok().filter(|count| (1..=MAX_WORKERS).contains(count)).ok_or_else(|| {
@@ -78,33 +58,33 @@ fn worker_count(setting: &str) -> Result<u32, Error> {
     })
 }
 
-/// A child process has none of the helpers, so it needs a pool of its own.
-#[cfg(unix)]
-fn forget_pool_at_fork() {
-    type Handler = Option<extern "C" fn()>;
-    unsafe extern "C" {
-        safe fn pthread_atfork(prepare: Handler, parent: Handler, child: Handler) -> std::ffi::c_int;
-    }
-    extern "C" fn forget() {
-        POOL.store(ptr::null_mut(), Ordering::Relaxed);
-    }
-    pthread_atfork(None, None, Some(forget));
-}
-
 impl Pool {
-    /// A pool for `workers` threads, counting the one that launches. Helpers start when a job needs them.
-    pub fn new(workers: u32) -> &'static Self {
-        Box::leak(Box::new(Self {
-            workers,
-            state: Mutex::default(),
+    /// Helpers start when a job needs them.
+    pub const fn new() -> Self {
+        Self {
+            workers: AtomicU32::new(0),
+            running: AtomicU32::new(0),
+            state: Mutex::new(State {
+                posted: Vec::new(),
+                helpers: Vec::new(),
+                closed: false,
+                sleeping_helpers: 0,
+                sleeping_launchers: 0,
+            }),
             posts: AtomicU32::new(0),
             job_posted: Condvar::new(),
             helper_left: Condvar::new(),
-        }))
+        }
     }
 
-    pub fn workers(&self) -> u32 {
-        self.workers
+    /// The most threads that work on a job. The first call decides.
+    pub fn workers(&self) -> Result<u32, Error> {
+        if self.workers.load(Ordering::Relaxed) == 0 {
+            let count =
+                worker_count(env::var_os("PTXAOT_THREADS").unwrap_or_default().to_string_lossy().trim())?;
+            let _ = self.workers.compare_exchange(0, count, Ordering::Relaxed, Ordering::Relaxed);
+        }
+        Ok(self.workers.load(Ordering::Relaxed))
     }
 
     /// Calls `work` on this thread as worker 0, and on up to `workers - 1` helpers that come in the meantime.
@@ -114,22 +94,42 @@ impl Pool {
         }
         let job = Job { work, helpers: AtomicU32::new(0) };
         // SAFETY: `work` does not unwind, so `withdraw` outlasts every use of this reference.
-        let posted = unsafe { std::mem::transmute::<&Job<'_>, &'static Job<'static>>(&job) };
+        let posted = unsafe { mem::transmute::<&Job<'_>, &'static Job<'static>>(&job) };
+        self.running.fetch_add(1, Ordering::Relaxed);
         self.post(posted, workers - 1);
         work(0);
         self.withdraw(posted);
+        self.running.fetch_sub(1, Ordering::Relaxed);
+    }
+
+    /// Ends the helpers, unless a job is running. Later jobs have only the thread that launches them.
+    #[cfg_attr(not(unix), expect(dead_code))]
+    pub fn close(&self) {
+        let is_busy = || self.running.load(Ordering::Relaxed) > 0;
+        // A signal handler may call `exit` in a launch that holds the lock.
+        if is_busy() {
+            return;
+        }
+        let mut state = self.lock();
+        if is_busy() {
+            return;
+        }
+        (state.closed, state.posted) = (true, Vec::new());
+        let helpers = mem::take(&mut state.helpers);
+        drop(state);
+        self.job_posted.notify_all();
+        helpers.into_iter().for_each(Helper::join);
     }
 
     fn post(&'static self, job: &'static Job<'static>, helpers: u32) {
         let mut state = self.lock();
-        while state.started_helpers < helpers {
-            let index = state.started_helpers + 1;
-            let builder = thread::Builder::new().name(format!("ptxaot-{index}")).stack_size(STACK_SIZE);
-            if builder.spawn(move || self.help(index)).is_err() {
-                // The job needs no particular number of helpers.
-                break;
-            }
-            state.started_helpers = index;
+        if state.closed {
+            return;
+        }
+        for index in state.helpers.len() as u32 + 1..=helpers {
+            // The job needs no particular number of helpers.
+            let Some(helper) = Helper::spawn(index, move || self.help(index)) else { break };
+            state.helpers.push(helper);
         }
         state.posted.push((job, helpers));
         let sleepers = state.sleeping_helpers;
@@ -156,8 +156,7 @@ impl Pool {
     }
 
     fn help(&self, index: u32) {
-        loop {
-            let job = self.join_job();
+        while let Some(job) = self.join_job() {
             (job.work)(index);
             let state = self.lock();
             // The job may be gone once this is seen.
@@ -170,14 +169,15 @@ impl Pool {
         }
     }
 
-    fn join_job(&self) -> &'static Job<'static> {
+    /// Waits for a job, until the pool is closed.
+    fn join_job(&self) -> Option<&'static Job<'static>> {
         let mut state = self.lock();
         let mut busy_lately = true;
-        loop {
+        while !state.closed {
             if let Some((job, vacancies)) = state.posted.iter_mut().find(|(_, vacancies)| *vacancies > 0) {
                 *vacancies -= 1;
                 job.helpers.fetch_add(1, Ordering::Relaxed);
-                return job;
+                return Some(job);
             }
             if busy_lately {
                 let seen = self.posts.load(Ordering::Relaxed);
@@ -191,6 +191,7 @@ impl Pool {
                 busy_lately = true;
             }
         }
+        None
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

@@ -1,7 +1,8 @@
 //! `vprintf`. The format is parsed here, so that only well-formed conversions of single numbers reach C.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::io::{self, Write};
+use std::ffi::{CStr, CString, c_char, c_int};
+
+use super::process;
 
 /// The greatest width or precision. A conversion with a greater one is text.
 const MAX_FIELD: u32 = 1 << 20;
@@ -9,12 +10,6 @@ const MAX_FIELD: u32 = 1 << 20;
 #[cfg_attr(target_env = "msvc", link(name = "legacy_stdio_definitions"))]
 unsafe extern "C" {
     fn snprintf(buffer: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
-    fn fflush(stream: *mut c_void) -> c_int;
-    #[cfg(not(windows))]
-    #[cfg_attr(any(target_vendor = "apple", target_os = "freebsd"), link_name = "__stdoutp")]
-    static mut stdout: *mut c_void;
-    #[cfg(windows)]
-    fn __acrt_iob_func(descriptor: u32) -> *mut c_void;
 }
 
 /// Prints to standard output in one piece, and returns the number of arguments, or -1 if `format` is null.
@@ -32,16 +27,8 @@ pub unsafe fn vprintf(format: *const c_char, arguments: *const u8) -> i32 {
         observer.print(&text);
         return count;
     }
-    // What a C host has printed comes first.
-    // SAFETY: the stream is C's own standard output.
-    unsafe {
-        #[cfg(windows)]
-        let stdout = __acrt_iob_func(1);
-        fflush(stdout);
-    }
-    let mut out = io::stdout().lock();
     // CUDA gives a kernel no way to learn that its output was lost.
-    let _ = out.write_all(&text).and_then(|()| out.flush());
+    let _ = process::get().output.write(&text);
     count
 }
 
@@ -91,7 +78,7 @@ impl Arguments {
     fn next_string(&mut self, limit: usize) -> impl Iterator<Item = u8> + use<> {
         let string = self.next::<*const u8>();
         let string = if string.is_null() { c"(null)".as_ptr().cast() } else { string };
-        // SAFETY: the format asks for a string, which ends at a NUL or at the limit.
+        // SAFETY: the format asks for a string, and `take_while` asks for no byte after its NUL.
         (0..limit).map(move |i| unsafe { *string.add(i) }).take_while(|&byte| byte != 0)
     }
 }

@@ -1,8 +1,10 @@
 //! What a kernel's threads can ask of the host, other than printing.
 
 use std::ffi::{CStr, c_char, c_void};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::PoisonError;
 use std::time::Instant;
+
+use super::process;
 
 mod c {
     use super::c_void;
@@ -29,8 +31,7 @@ pub unsafe fn free(pointer: *mut u8) {
 
 /// The nanoseconds since the first call, which never decrease.
 pub fn clock() -> u64 {
-    static START: OnceLock<Instant> = OnceLock::new();
-    START.get_or_init(Instant::now).elapsed().as_nanos() as u64
+    process::get().epoch.get_or_init(Instant::now).elapsed().as_nanos() as u64
 }
 
 /// The message for a call of `__assertfail`.
@@ -58,8 +59,8 @@ pub unsafe fn assert_message(
 ///
 /// `address` is valid for reading and writing.
 pub unsafe fn compare_and_swap_128(address: *mut u128, expected: Option<u128>, new: u128) -> u128 {
-    static LOCKS: [Mutex<()>; 64] = [const { Mutex::new(()) }; 64];
-    let _guard = LOCKS[address.addr() / 16 % LOCKS.len()].lock().unwrap_or_else(PoisonError::into_inner);
+    let locks = &process::get().wide_words;
+    let _guard = locks[address.addr() / 16 % locks.len()].lock().unwrap_or_else(PoisonError::into_inner);
     // SAFETY: the caller's promise.
     unsafe {
         let old = address.read_unaligned();

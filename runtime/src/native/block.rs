@@ -9,6 +9,7 @@ use std::ptr;
 use super::collectives::{self, Collectives};
 use super::frame::{Frames, Site};
 use super::groups::Shape;
+use super::routines::Caller;
 use super::scheduler::{Scheduler, Step};
 use super::stops::Wait;
 use super::threads::{bits, low_bits};
@@ -29,7 +30,7 @@ enum State<'a> {
 }
 
 pub struct Block<'a> {
-    context: Context,
+    caller: Caller,
     cuts: &'a [Cut],
     state: State<'a>,
     /// One bit for each warp.
@@ -58,6 +59,7 @@ impl<'a> Block<'a> {
         let warps = threads.div_ceil(WARP_SIZE);
         let arrivals_size = cuts.len() * size_of::<[u32; MAX_WARPS as usize]>();
         let (workspace, [shared, frames, uniforms, arrivals, local]) = Workspace::acquire(
+            worker,
             Shape { block: options.block, frame_size: variant.frame_size },
             [
                 if cluster_window.is_some() { 0 } else { launch.shared_size },
@@ -94,7 +96,7 @@ impl<'a> Block<'a> {
         // SAFETY: the block owns the window, and uses it only for its own warps and the variant's cuts.
         let frames = unsafe { Frames::new(frames, variant.frame_size) };
         Ok(Self {
-            context,
+            caller: Caller { context, assertion: None },
             cuts,
             state: State::Apart,
             warps: low_bits(warps),
@@ -131,7 +133,7 @@ impl<'a> Block<'a> {
                 Wait::Barrier | Wait::Members | Wait::Warp => break site.index as i32,
             }
             let groups = self.workspace.groups.all(site.cut.lanes);
-            match call_region(site.cut, &mut self.context, groups, mode) {
+            match call_region(site.cut, &mut self.caller, groups, mode) {
                 next @ 0.. => site = self.site(next as u32),
                 outcome::EXITED => return Ok(Some(Progress::Done)),
                 outcome => break outcome,
@@ -160,7 +162,7 @@ impl<'a> Block<'a> {
             match self.scheduler.next(&mut self.collectives)? {
                 Step::Run(site) => {
                     let groups = self.workspace.groups.select(site.cut.lanes, self.scheduler.running());
-                    let outcome = call_region(site.cut, &mut self.context, groups, mode);
+                    let outcome = call_region(site.cut, &mut self.caller, groups, mode);
                     self.report(site, outcome)?;
                     if self.reunite() {
                         return Ok(None);
@@ -188,7 +190,7 @@ impl<'a> Block<'a> {
                 for &index in unsafe { site.cut.successors.as_slice() } {
                     let successor = self.site(index);
                     // SAFETY: there is an entry for each cut, and no region is running.
-                    let arrivals = unsafe { &mut *self.context.arrivals.add(index as usize) };
+                    let arrivals = unsafe { &mut *self.caller.context.arrivals.add(index as usize) };
                     self.scheduler.some_reached(successor, arrivals);
                 }
                 self.scheduler.rest_exited();
@@ -203,36 +205,39 @@ impl<'a> Block<'a> {
         let mut frames = [ptr::null_mut(); MAX_WARPS as usize];
         frames.iter_mut().zip(bits(warps)).for_each(|(frame, warp)| *frame = self.frames.of(warp).as_ptr());
         // SAFETY: the cut is a matrix operation, and all lanes of the frames' warps are at it.
-        unsafe { matrix::execute(site.cut, &frames[..warps.count_ones() as usize], &self.context) };
+        unsafe { matrix::execute(site.cut, &frames[..warps.count_ones() as usize], &self.caller.context) };
     }
 
     #[cold]
-    fn fault(&self) -> Fault {
-        let (code, message) = match self.context.fault {
+    fn fault(&mut self) -> Fault {
+        let (code, message) = match self.caller.context.fault {
             fault::TRAP => (ErrorCode::Trap, "trap".into()),
-            fault::ASSERT => (ErrorCode::Assert, routines::take_assertion()),
+            fault::ASSERT => (
+                ErrorCode::Assert,
+                self.caller.assertion.take().unwrap_or_else(|| "an assertion failed".into()),
+            ),
             fault::STACK_OVERFLOW => (ErrorCode::StackOverflow, "stack overflow".into()),
             fault::BAD_TARGET => {
                 (ErrorCode::BadTarget, "an indirect call or branch has no such target".into())
             }
             other => (ErrorCode::Internal, format!("unknown fault {other}")),
         };
-        Fault::new(code, self.context.fault_thread, self.context.fault_line, message)
+        Fault::new(code, self.caller.context.fault_thread, self.caller.context.fault_line, message)
     }
 }
 
 #[inline]
-fn call_region(cut: &Cut, context: &mut Context, groups: &[Group], mode: &mut FloatMode) -> i32 {
+fn call_region(cut: &Cut, caller: &mut Caller, groups: &[Group], mode: &mut FloatMode) -> i32 {
     mode.flush_subnormals(cut.flush_subnormals != 0);
     let groups = groups.as_ptr_range();
     // SAFETY: the promise of `Block::new`, and the threads of the groups are at this cut.
-    unsafe { (cut.region)(context, groups.start, groups.end) }
+    unsafe { (cut.region)(ptr::from_mut(caller).cast(), groups.start, groups.end) }
 }
 
 impl BlockRunner for Block<'_> {
     #[inline]
     fn start(&mut self, index: Dim3) {
-        self.context.block_index = index.into();
+        self.caller.context.block_index = index.into();
         self.state = State::Together(self.site(0));
     }
 
@@ -252,7 +257,7 @@ impl BlockRunner for Block<'_> {
 
 impl Member for Block<'_> {
     fn join(&mut self, place: Place) {
-        self.context.cluster = place;
+        self.caller.context.cluster = place;
     }
 
     fn live_lanes(&self, warp: u32) -> u32 {
@@ -266,6 +271,6 @@ impl Member for Block<'_> {
 impl Drop for Block<'_> {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
-        unsafe { ManuallyDrop::take(&mut self.workspace) }.release();
+        unsafe { ManuallyDrop::take(&mut self.workspace) }.release(self.caller.context.worker);
     }
 }

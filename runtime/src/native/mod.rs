@@ -17,6 +17,8 @@ mod variant;
 mod workspace;
 
 pub use variant::host_features;
+#[cfg(unix)]
+pub(crate) use workspace::free_kept_workspaces;
 
 use crate::engine::Launch;
 use crate::{Error, abi};

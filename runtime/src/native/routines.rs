@@ -2,8 +2,6 @@
 //!
 //! A routine inherits its region's floating-point mode, so one that depends on the mode enters its own.
 
-use std::cell::RefCell;
-
 use crate::abi::{Context, Routine};
 use crate::engine::{FloatMode, printf, services};
 use crate::softfloat;
@@ -21,14 +19,12 @@ pub static TABLE: &[Routine] = &[
     softfloat::sqrt_directed,
 ];
 
-thread_local! {
-    /// The first assertion to fail in the region that this thread is running.
-    static ASSERTION: RefCell<Option<String>> = const { RefCell::new(None) };
-}
-
-/// The message for a region that has just failed an assertion.
-pub fn take_assertion() -> String {
-    ASSERTION.try_with(RefCell::take).ok().flatten().unwrap_or_else(|| "an assertion failed".into())
+/// A block's context, with what the routines keep behind it. Regions get a pointer to the whole.
+#[repr(C)]
+pub struct Caller {
+    pub context: Context,
+    /// The first assertion to fail.
+    pub assertion: Option<String>,
 }
 
 unsafe extern "C" fn vprintf(_: *mut Context, format: u64, arguments: u64, _: u64, _: u64) -> u64 {
@@ -48,7 +44,7 @@ unsafe extern "C" fn free(_: *mut Context, pointer: u64, _: u64, _: u64, _: u64)
 }
 
 unsafe extern "C" fn assert_fail(
-    _: *mut Context,
+    context: *mut Context,
     condition: u64,
     file: u64,
     line: u64,
@@ -56,8 +52,8 @@ unsafe extern "C" fn assert_fail(
 ) -> u64 {
     // SAFETY: the kernel passes what `__assertfail` takes.
     let message = unsafe { services::assert_message(condition as _, file as _, line as u32, function as _) };
-    // A thread that is ending does without the details.
-    let _ = ASSERTION.try_with(|first| _ = first.borrow_mut().get_or_insert(message));
+    // SAFETY: the region passes on its own context, which starts a `Caller` that only this thread uses.
+    unsafe { &mut (*context.cast::<Caller>()).assertion }.get_or_insert(message);
     0
 }
 

@@ -1,17 +1,51 @@
-//! The memory and tables of a resident block. A thread keeps them for its next launch.
+//! The memory and tables of a resident block. A worker keeps them for its next launch.
 
-use std::cell::Cell;
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::groups::{Groups, Shape};
 use crate::Error;
 use crate::abi::{PADDING, WINDOW_ALIGN};
 use crate::engine::Buffer;
 
-/// The most memory that an idle thread holds on to.
+/// The most memory in a workspace that is kept.
 const MAX_KEPT: usize = 4 << 20;
 
-thread_local! {
-    static KEPT: Cell<Option<Box<Workspace>>> = const { Cell::new(None) };
+/// Null, or a box that belongs to whoever takes it out.
+struct Place(AtomicPtr<Workspace>);
+
+impl Place {
+    fn take(&self) -> Option<Box<Workspace>> {
+        if self.0.load(Ordering::Relaxed).is_null() {
+            return None;
+        }
+        let kept = self.0.swap(ptr::null_mut(), Ordering::Acquire);
+        // SAFETY: `replace` put a box here, and the swap gave it to this thread alone.
+        (!kept.is_null()).then(|| unsafe { Box::from_raw(kept) })
+    }
+
+    fn replace(&self, workspace: Box<Workspace>) -> Option<Box<Workspace>> {
+        let old = self.0.swap(Box::into_raw(workspace), Ordering::AcqRel);
+        // SAFETY: as in `take`.
+        (!old.is_null()).then(|| unsafe { Box::from_raw(old) })
+    }
+}
+
+/// The places of one worker, in a cache line of their own.
+#[repr(align(128))]
+struct Shelf([Place; 16]);
+
+static SHELVES: [Shelf; 256] = [const { Shelf([const { Place(AtomicPtr::new(ptr::null_mut())) }; _]) }; _];
+
+/// Every thread that launches is worker 0, which so needs several.
+fn places(worker: u32) -> &'static [Place] {
+    let places = &SHELVES[worker as usize % SHELVES.len()].0;
+    if worker == 0 { places } else { &places[..1] }
+}
+
+#[cfg(unix)]
+pub fn free_kept_workspaces() {
+    SHELVES.iter().flat_map(|shelf| &shelf.0).for_each(|place| drop(place.take()));
 }
 
 pub struct Workspace {
@@ -22,6 +56,7 @@ pub struct Workspace {
 impl Workspace {
     /// Returns a workspace and, for each of `sizes`, a window in it that is aligned and padded, and holds anything.
     pub fn acquire<const N: usize>(
+        worker: u32,
         shape: Shape,
         sizes: [usize; N],
     ) -> Result<(Box<Self>, [*mut u8; N]), Error> {
@@ -31,8 +66,8 @@ impl Workspace {
             size += window.next_multiple_of(WINDOW_ALIGN) + PADDING;
             offset
         });
-        let mut workspace = match KEPT.try_with(Cell::take) {
-            Ok(Some(kept)) if kept.memory.size() >= size => kept,
+        let mut workspace = match places(worker).iter().find_map(Place::take) {
+            Some(kept) if kept.memory.size() >= size => kept,
             _ => Box::new(Self { memory: Buffer::new(size)?, groups: Groups::new(shape) }),
         };
         if workspace.groups.shape() != shape {
@@ -42,10 +77,10 @@ impl Workspace {
         Ok((workspace, windows))
     }
 
-    pub fn release(self: Box<Self>) {
+    pub fn release(self: Box<Self>, worker: u32) {
         if self.memory.size() <= MAX_KEPT {
-            // This fails only in a thread that is ending, which needs nothing kept.
-            let _ = KEPT.try_with(|kept| kept.set(Some(self)));
+            // What each place held moves on to the next, and what the last held is freed.
+            places(worker).iter().try_fold(self, |workspace, place| place.replace(workspace));
         }
     }
 }

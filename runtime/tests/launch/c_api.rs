@@ -1,6 +1,6 @@
 //! The functions of `ptxaot.h`.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::{ptr, thread};
 
 use ptxaot_runtime::abi::{Global, fault};
@@ -36,6 +36,7 @@ unsafe extern "C" {
         args: Args,
     ) -> c_int;
     fn ptxaot_launch_with(kernel: *const c_void, options: *const Options, args: Args) -> c_int;
+    safe fn ptxaot_error_name(code: c_int) -> *const c_char;
     safe fn ptxaot_last_error() -> *const c_char;
 }
 
@@ -66,6 +67,16 @@ fn look_ups_return_null_with_a_message() {
         assert_eq!(last_error(), "the module is null");
     }
     assert_eq!(thread::spawn(last_error).join().unwrap(), "");
+}
+
+#[test]
+fn a_long_message_keeps_both_ends() {
+    let name = CString::new("é".repeat(5000) + "z").unwrap();
+    // SAFETY: both pointers are valid.
+    unsafe { ptxaot_module_kernel(ptr::from_ref(descriptor(Vec::new())).cast(), name.as_ptr()) };
+    let message = last_error();
+    assert!(message.starts_with("the module has no kernel `éé") && message.ends_with("ééz`"), "{message}");
+    assert!(message.contains("é...é") && (4090..4096).contains(&message.len()), "{message}");
 }
 
 #[test]
@@ -121,7 +132,7 @@ fn options_may_be_longer_but_not_unknown() {
 }
 
 #[test]
-fn the_header_has_the_values_of_the_error_codes() {
+fn the_header_has_the_names_and_values_of_the_error_codes() {
     use ErrorCode::*;
     let codes = [
         InvalidArgument,
@@ -142,8 +153,15 @@ fn the_header_has_the_values_of_the_error_codes() {
     let in_header: Vec<_> = include_str!("../../include/ptxaot.h")
         .lines()
         .filter_map(|line| {
-            Some(line.trim().strip_prefix("PTXAOT_ERROR_")?.split(',').next()?.replace('_', ""))
+            line.trim().split_once(" = ").filter(|(name, _)| name.starts_with("PTXAOT_ERROR_"))
         })
+        .map(|(name, rest)| (name, rest.split([',', ' ']).next().unwrap().parse::<c_int>().unwrap()))
         .collect();
-    assert_eq!(in_header, codes.map(|code| format!("{code:?} = {}", code as i32).to_uppercase()));
+    // SAFETY: it is always a C string.
+    let name_of = |code| unsafe { CStr::from_ptr(ptxaot_error_name(code)) }.to_str().unwrap();
+    assert_eq!(in_header, codes.map(|code| (name_of(code as c_int), code as c_int)));
+    for code in codes {
+        assert_eq!(name_of(code as c_int).replace('_', ""), format!("PTXAOTERROR{code:?}").to_uppercase());
+    }
+    assert_eq!([name_of(0), name_of(-1), name_of(7)], ["PTXAOT_SUCCESS", "unknown", "unknown"]);
 }

@@ -49,6 +49,16 @@ fn a_newer_object_is_refused() {
 }
 
 #[test]
+fn fixups_that_a_parent_process_had_begun_are_finished() {
+    let (mut byte, descriptor) = (0, descriptor(Vec::new()));
+    let target = std::ptr::without_provenance(0x77);
+    descriptor.fixups = leak(vec![Fixup { place: &raw mut byte, target, addend: 0, first_byte: 0, size: 1 }]);
+    descriptor.state = Box::leak(Box::new(((std::process::id() + 1) << 1 | 1).into()));
+    module(descriptor).kernel("k").unwrap();
+    assert_eq!(byte, 0x77);
+}
+
+#[test]
 fn fixups_are_applied_once_before_a_look_up() {
     let mut bytes = [0xee_u8; 4];
     let place = bytes.as_mut_ptr();

@@ -8,8 +8,6 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use std::sync::LazyLock;
-
 use super::{Line, Tile, Warps, fill, perform};
 
 /// An instruction set. A value of the type proves that the CPU has it.
@@ -111,6 +109,5 @@ pub fn detected() -> impl Iterator<Item = Any> {
 
 #[inline]
 pub fn best() -> Any {
-    static BEST: LazyLock<Any> = LazyLock::new(|| detected().last().unwrap_or(PORTABLE));
-    *BEST
+    detected().last().unwrap_or(PORTABLE)
 }

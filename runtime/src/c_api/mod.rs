@@ -2,10 +2,13 @@
 //!
 //! Every pointer that they take is null or valid.
 
-use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+mod describe;
+mod last_error;
+
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::{ptr, slice};
 
+use crate::engine::process;
 use crate::{Dim3, Error, ErrorCode, Kernel, LaunchOptions, Module};
 
 const COOPERATIVE: u64 = 1;
@@ -27,14 +30,10 @@ struct Options {
 /// A greater size is taken for one that was never set.
 const MAX_OPTIONS_SIZE: usize = 4096;
 
-thread_local! {
-    static LAST_ERROR: RefCell<Option<CString>> = const { RefCell::new(None) };
-}
-
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ptxaot_module_kernel(module: Option<&Module>, name: *const c_char) -> Option<&Kernel> {
     // SAFETY: the caller's promise.
-    unsafe { look_up(module, name, Module::kernel) }
+    unsafe { look_up(module, name, Module::kernel) }.inspect_err(last_error::remember_look_up).ok()
 }
 
 #[unsafe(no_mangle)]
@@ -44,7 +43,7 @@ unsafe extern "C" fn ptxaot_module_global(
     size: *mut usize,
 ) -> *mut c_void {
     // SAFETY: the caller's promise.
-    let global = unsafe { look_up(module, name, Module::global) };
+    let global = unsafe { look_up(module, name, Module::global) }.inspect_err(last_error::remember).ok();
     if !size.is_null() {
         // SAFETY: the caller's promise.
         unsafe { size.write(global.map_or(0, |global| global.size())) };
@@ -76,30 +75,39 @@ unsafe extern "C" fn ptxaot_launch_with(
 
 #[unsafe(no_mangle)]
 extern "C" fn ptxaot_last_error() -> *const c_char {
-    let message = LAST_ERROR.try_with(|last| last.borrow().as_deref().map(CStr::as_ptr));
-    message.ok().flatten().unwrap_or(c"".as_ptr())
+    last_error::message()
 }
 
+/// # Safety
+///
+/// `name` is null or a C string.
 unsafe fn look_up<'a, T>(
     module: Option<&'a Module>,
     name: *const c_char,
     find: impl FnOnce(&'a Module, &str) -> Result<&'a T, Error>,
-) -> Option<&'a T> {
-    let found = match module {
-        None => Err(invalid("the module is null")),
-        Some(_) if name.is_null() => Err(invalid("the name is null")),
-        // SAFETY: the caller's promise.
-        Some(module) => find(module, &unsafe { CStr::from_ptr(name) }.to_string_lossy()),
-    };
-    found.inspect_err(remember).ok()
+) -> Result<&'a T, Error> {
+    let module = non_null(module)?;
+    if name.is_null() {
+        return Err(invalid("the name is null"));
+    }
+    // SAFETY: the caller's promise.
+    find(module, &unsafe { CStr::from_ptr(name) }.to_string_lossy())
 }
 
+fn non_null(module: Option<&Module>) -> Result<&Module, Error> {
+    module.ok_or_else(|| invalid("the module is null"))
+}
+
+/// # Safety
+///
+/// `args` is null or has a pointer for each parameter, and the rest is as for [`Kernel::launch`].
 unsafe fn launch(
     kernel: Option<&Kernel>,
     options: &LaunchOptions,
     args: *const *const c_void,
 ) -> Result<(), Error> {
-    let kernel = kernel.ok_or_else(|| invalid("cannot launch: the kernel is null"))?;
+    let kernel = kernel.ok_or_else(|| last_error::null_kernel("launch"))?;
+    process::get().output.ignore_rust_stream();
     // SAFETY: the caller's promise. The launch refuses too few arguments.
     unsafe {
         let args = if args.is_null() { &[] } else { slice::from_raw_parts(args, kernel.params().len()) };
@@ -108,6 +116,10 @@ unsafe fn launch(
 }
 
 /// Reads options that may come from a newer header.
+///
+/// # Safety
+///
+/// `options` is null, or has as many bytes as its first field says.
 unsafe fn read_options(options: *const Options) -> Result<LaunchOptions, Error> {
     if options.is_null() {
         return Err(invalid("cannot launch: the options are null"));
@@ -137,10 +149,5 @@ fn invalid(message: impl Into<String>) -> Error {
 }
 
 fn status(result: Result<(), Error>) -> c_int {
-    result.inspect_err(remember).map_or_else(|error| error.code() as c_int, |()| 0)
-}
-
-fn remember(error: &Error) {
-    // This fails only in a thread that is ending.
-    let _ = LAST_ERROR.try_with(|last| last.replace(CString::new(error.to_string()).ok()));
+    result.inspect_err(last_error::remember).map_or_else(|error| error.code() as c_int, |()| 0)
 }
