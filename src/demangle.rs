@@ -1,5 +1,7 @@
 //! The source's name for a symbol.
 
+use cpp_demangle::DemangleOptions;
+
 /// `name` as C++ or Rust source would write it, with a C++ function's parameter types, or `None` if it is
 /// not mangled.
 pub fn demangle(name: &str) -> Option<String> {
@@ -9,10 +11,19 @@ pub fn demangle(name: &str) -> Option<String> {
     {
         return Some(format!("{symbol:#}"));
     }
+    cpp(name, DemangleOptions::new().no_return_type())
+}
+
+/// Whether a kernel is an instance of a C++ template. No other kernel's name has the return type.
+pub fn is_template(kernel: &str) -> bool {
+    cpp(kernel, DemangleOptions::new()).is_some_and(|source| source.starts_with("void "))
+}
+
+fn cpp(name: &str, options: DemangleOptions) -> Option<String> {
     // Without the prefix, a name such as `f` would be read as a type.
     let symbol = cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"))?;
     let mut text = Bounded(String::new());
-    symbol.structured_demangle(&mut text, &cpp_demangle::DemangleOptions::new().no_return_type()).ok()?;
+    symbol.structured_demangle(&mut text, &options).ok()?;
     Some(text.0)
 }
 

@@ -2,7 +2,7 @@
 
 use crate::source::{Location, Sources};
 use crate::span::Span;
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 /// How many diagnostics are shown with their source line. The rest take one line each.
 const SHOWN_IN_FULL: usize = 20;
@@ -90,15 +90,22 @@ impl Diagnostic {
 
     fn in_full(&self, sources: &Sources) -> String {
         let snippet = |span, kind: AnnotationKind, label: Option<&'static str>| {
-            let excerpt = sources.excerpt(span);
-            Snippet::source(excerpt.line_text)
-                .path(excerpt.file)
-                .line_start(excerpt.line as usize)
-                .annotation(kind.span(excerpt.range).label(label))
+            let excerpt = sources.excerpt(span)?;
+            let snippet =
+                Snippet::source(excerpt.line_text).path(excerpt.file).line_start(excerpt.line as usize);
+            Some(snippet.annotation(kind.span(excerpt.range).label(label)))
         };
+        let primary = self.span.and_then(|span| snippet(span, AnnotationKind::Primary, None));
+        let place_alone = self.span.filter(|_| primary.is_none()).map(|span| {
+            let Location { file, line, column } = sources.location(span);
+            Origin::path(file).line(line as usize).char_column(column as usize)
+        });
         let group = Group::with_title(Level::ERROR.primary_title(&self.message))
-            .elements(self.span.map(|span| snippet(span, AnnotationKind::Primary, None)))
-            .elements(self.related.map(|(span, label)| snippet(span, AnnotationKind::Context, Some(label))))
+            .elements(primary)
+            .elements(place_alone)
+            .elements(
+                self.related.and_then(|(span, label)| snippet(span, AnnotationKind::Context, Some(label))),
+            )
             .elements(self.help.as_ref().map(|help| Level::HELP.message(help)));
         Renderer::plain().render(&[group]) + "\n"
     }
@@ -120,6 +127,10 @@ pub struct Diagnostics(Vec<Diagnostic>);
 impl Diagnostics {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.0.iter()
     }
 
     /// Whether the input is valid as far as is known, and only needs what ptxaot lacks.

@@ -1,9 +1,10 @@
 //! PTX that has not been checked yet.
 
 use super::{Error, Program};
-use crate::diagnostic::Diagnostics;
+use crate::check::Selection;
+use crate::front::{Front, Outcome};
 use crate::source::Sources;
-use crate::{check, syntax};
+use crate::syntax;
 
 /// PTX sources to be linked into one [`Program`], and which of their kernels it is to have.
 ///
@@ -17,8 +18,8 @@ use crate::{check, syntax};
 #[must_use]
 pub struct Input {
     files: Vec<(String, Vec<u8>)>,
-    kernels: Vec<String>,
-    skip_unsupported: bool,
+    selection: Selection,
+    pub(super) preferred_target: Option<u32>,
 }
 
 impl Input {
@@ -27,7 +28,10 @@ impl Input {
         Self::default()
     }
 
-    /// Adds a file of PTX, or of C with PTX in string literals. Messages call it `name`.
+    /// Adds a file, which messages call `name`. It is PTX, C with PTX in string literals, or a container of
+    /// PTX: a fatbin, object, archive, library, program, cubin with line information or `cuobjdump` listing.
+    ///
+    /// Where a container has PTX for several GPUs, the newest that is supported is taken.
     pub fn source(mut self, name: impl Into<String>, contents: impl Into<Vec<u8>>) -> Self {
         self.files.push((name.into(), contents.into()));
         self
@@ -37,30 +41,27 @@ impl Input {
     ///
     /// What the other kernels use need not be supported.
     pub fn kernel(mut self, name: impl Into<String>) -> Self {
-        self.kernels.push(name.into());
+        self.selection.kernels.push(name.into());
         self
     }
 
     /// Whether a kernel that uses something unsupported is left out, with a
     /// [warning](Program::warnings), instead of being an error.
-    pub fn skip_unsupported(self, skip_unsupported: bool) -> Self {
-        Self { skip_unsupported, ..self }
+    pub fn skip_unsupported(mut self, skip_unsupported: bool) -> Self {
+        self.selection.skip_unsupported = skip_unsupported;
+        self
     }
 
     /// Checks and links the sources. The error reports every independent fault.
     pub fn check(&self) -> Result<Program, Error> {
-        let sources = self.sources()?;
-        let selection =
-            check::Selection { kernels: self.kernels.clone(), skip_unsupported: self.skip_unsupported };
-        let module = syntax::parse(&sources)
-            .and_then(|files| check::check(&files, &selection))
-            .map_err(|diagnostics| Error::diagnosed(&diagnostics, &sources))?;
-        Ok(Program::new(sources, module))
+        let Outcome { sources, module, warnings } = self.open()?.check(&self.selection);
+        let module = module.map_err(|diagnostics| Error::diagnosed(&diagnostics, &sources))?;
+        Ok(Program::new(sources, module, warnings))
     }
 
     /// The PTX text found in the sources, valid or not.
     pub fn text(&self) -> Result<String, Error> {
-        Ok(self.sources()?.modules().flat_map(|(_, text)| [text.trim_end(), "\n"]).collect())
+        Ok(self.sources()?.modules().flat_map(|module| [module.text.trim_end(), "\n"]).collect())
     }
 
     /// The syntax tree, for people to read: its text is not stable.
@@ -71,10 +72,15 @@ impl Input {
         Ok(files.iter().map(|file| file.to_string()).collect())
     }
 
+    fn open(&self) -> Result<Front<'_>, Error> {
+        Front::open(&self.files, self.preferred_target)
+            .map_err(|faults| Error::diagnosed(&faults, &Sources::default()))
+    }
+
     fn sources(&self) -> Result<Sources, Error> {
-        let mut sources = Sources::default();
-        let faults: Diagnostics =
-            self.files.iter().filter_map(|(name, bytes)| sources.add(name, bytes).err()).flatten().collect();
-        if faults.is_empty() { Ok(sources) } else { Err(Error::diagnosed(&faults, &sources)) }
+        match self.open()?.sources(&self.selection) {
+            (sources, Ok(())) => Ok(sources),
+            (sources, Err(faults)) => Err(Error::diagnosed(&faults, &sources)),
+        }
     }
 }

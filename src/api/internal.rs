@@ -2,14 +2,22 @@
 
 pub use super::native::CodeCache;
 pub use super::sanitizer::Sanitizer;
+pub use crate::limits::INPUT_BYTES as MAX_INPUT_BYTES;
 pub use crate::source::Location;
 
-use super::{Engine, Error, Instance, Kernel, Options, Program};
+use super::{Engine, Error, Input, Instance, Kernel, Options, Program};
 use crate::demangle::demangle;
 use crate::diagnostic::Diagnostic;
 use crate::ptx;
 use ptxaot_runtime::abi::cluster::Demands;
 use std::sync::Arc;
+
+/// Of a module's PTX versions, takes the newest that is supported at or below this target (80 for `sm_80`),
+/// or the oldest if all are above it.
+pub fn prefer_target(mut input: Input, architecture: u32) -> Input {
+    input.preferred_target = Some(architecture);
+    input
+}
 
 /// As [`Program::load`], but each kernel is compiled when it is first launched or [prepared](prepare).
 pub fn load_on_demand(

@@ -6,7 +6,7 @@ use crate::interp::Variables;
 use crate::ir::Symbol;
 use crate::pipeline::{self, Settings};
 use crate::ptx;
-use crate::source::Sources;
+use crate::source::{Sources, Text};
 use crate::span::Span;
 use ptxaot_runtime::{Kernel, Module};
 use rayon::prelude::*;
@@ -102,7 +102,7 @@ impl Native {
 
 fn fingerprint(sources: &Sources, settings: &Settings) -> Sha256 {
     let mut hash = Sha256::new_with_prefix(format!("{settings:?}\n"));
-    for (start, text) in sources.modules() {
+    for Text { start, text, .. } in sources.modules() {
         // Code holds the numbers of lines, and debug information the names of files.
         let at = sources.location(Span { start, end: start });
         hash.update(format!("{} {} {:?}\n", text.len(), at.line, settings.debug_info.then_some(at.file)));

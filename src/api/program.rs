@@ -28,12 +28,18 @@ pub struct Program {
 }
 
 impl Program {
-    pub(super) fn new(sources: Sources, module: ptx::Module) -> Self {
-        let warning = |ptx::Skipped { function, reasons }: &ptx::Skipped| {
+    pub(super) fn new(sources: Sources, module: ptx::Module, mut warnings: Vec<String>) -> Self {
+        let is_selected = |id: &&_| module.kernels.iter().any(|kernel| kernel.function == **id);
+        warnings.extend(module.renamed.iter().filter(is_selected).map(|&id| {
+            let ptx::Function { name, span, .. } = &module.functions[id];
+            let file = sources.location(*span).file;
+            format!("{file} has a kernel whose name is taken, so it is called `{name}`")
+        }));
+        warnings.extend(module.skipped.iter().map(|ptx::Skipped { function, reasons }| {
             let (name, reason) = (&module.functions[*function].name, reasons[0].summary(&sources));
-            format!("warning: skipped the kernel `{name}`: {reason}")
-        };
-        let warnings: Vec<_> = module.skipped.iter().map(warning).collect();
+            format!("skipped the kernel `{name}`: {reason}")
+        }));
+        let warnings: Vec<_> = warnings.iter().map(|warning| format!("warning: {warning}")).collect();
         Self { sources: sources.into(), module: module.into(), warnings: warnings.join("\n") }
     }
 

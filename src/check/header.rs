@@ -106,6 +106,11 @@ impl Header {
     }
 }
 
+/// Whether ptxaot knows this `.version` and this `.target`.
+pub fn is_known(version: Version, architecture: u32) -> bool {
+    version <= NEWEST_VERSION && ARCHITECTURES.contains(&architecture)
+}
+
 fn version(word: Word) -> Checked<Version> {
     let parts = word.text.split_once('.');
     let version = parts.and_then(|(major, minor)| Some((major.parse().ok()?, minor.parse().ok()?)));

@@ -4,6 +4,7 @@ use super::Checked;
 use super::declaration::{Declared, Signature, Storage, variable_names};
 use super::program::{FunctionFacts, Program};
 use super::scope::{Binding, Names, redefinition};
+use crate::demangle::is_template;
 use crate::diagnostic::Diagnostic;
 use crate::ptx::{FunctionId, Space, VariableId};
 use crate::syntax::{Declaration, Declarator, File, Function, Item, Linkage, Word};
@@ -57,6 +58,15 @@ enum Strength {
 }
 
 impl Mention<'_> {
+    fn is_kernel(&self) -> bool {
+        matches!(self.subject, Subject::Function(Function { is_kernel: true, .. }, _))
+    }
+
+    /// The host finds a kernel by name alone, whatever its linkage.
+    fn is_public(&self) -> bool {
+        self.linkage != Linkage::Internal || self.is_kernel()
+    }
+
     fn strength(&self) -> Strength {
         match (&self.subject, self.linkage) {
             (Subject::Function(Function { body: None, .. }, _), _) | (_, Linkage::Extern) => {
@@ -110,7 +120,8 @@ pub fn link<'a>(files: &'a [File<'a>], program: &mut Program) -> Vec<Unit<'a>> {
             collect(index, item, &mut units[index], &mut mentions, &mut program.errors);
         }
     }
-    let mut symbols = group(&mentions);
+    let private = separate(files, &mut mentions);
+    let mut symbols = group(&mentions, &private);
     // An alias takes the meaning of another name, so it goes last.
     symbols.sort_by_key(|symbol| matches!(strongest(symbol).subject, Subject::Alias(_)));
     for symbol in &symbols {
@@ -123,6 +134,7 @@ pub fn link<'a>(files: &'a [File<'a>], program: &mut Program) -> Vec<Unit<'a>> {
             units[mention.file].names.insert(mention.name.clone(), binding.clone());
         }
     }
+    number_kernels(program);
     expose_variables(&symbols, &units, program);
     units
 }
@@ -206,18 +218,54 @@ fn variable_subject<'a>(
     Ok(Subject::Variable { declarator, declared, space, size })
 }
 
+/// The modules in a program or library were compiled apart, and CUDA loads each by itself. So one that
+/// defines a name again keeps its own, and this returns the indexes of those definitions. The exception is a
+/// template's kernel, of which the host's linker too keeps any one copy.
+fn separate(files: &[File], mentions: &mut [Mention]) -> Vec<usize> {
+    let mut first_file = FxHashMap::default();
+    let mut repeated = Vec::new();
+    for (index, mention) in mentions.iter_mut().enumerate() {
+        if mention.strength() != Strength::Strong || !mention.is_public() {
+            continue;
+        }
+        let first = *first_file.entry(mention.name.clone()).or_insert(mention.file);
+        if first == mention.file || !files[mention.file].is_embedded {
+            continue;
+        }
+        if mention.linkage == Linkage::Visible && mention.is_kernel() && is_template(&mention.name) {
+            mention.linkage = Linkage::Weak;
+        } else {
+            repeated.push(index);
+        }
+    }
+    repeated
+}
+
+/// Adds `.2`, `.3` and so on to the names of kernels that were kept apart, so that the host can find each.
+fn number_kernels(program: &mut Program) {
+    let mut counts = FxHashMap::default();
+    for (id, function) in program.module.functions.iter_mut() {
+        if program.functions[id].is_kernel {
+            let count = counts.entry(function.name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            if *count > 1 {
+                function.name = format!("{}.{count}", function.name);
+                program.module.renamed.push(id);
+            }
+        }
+    }
+}
+
 /// The mentions of each symbol, in source order. A name that a file never exports or imports is its own.
-fn group<'m, 'a>(mentions: &'m [Mention<'a>]) -> Vec<Vec<&'m Mention<'a>>> {
-    // The host finds a kernel by name alone, whatever its linkage.
-    let is_public = |mention: &&Mention| {
-        mention.linkage != Linkage::Internal
-            || matches!(mention.subject, Subject::Function(Function { is_kernel: true, .. }, _))
-    };
-    let public: FxHashSet<_> = mentions.iter().filter(is_public).map(|it| (it.file, &*it.name)).collect();
+fn group<'m, 'a>(mentions: &'m [Mention<'a>], private: &[usize]) -> Vec<Vec<&'m Mention<'a>>> {
+    let key = |mention: &'m Mention| (mention.file, &*mention.name);
+    let mut public: FxHashSet<_> = mentions.iter().filter(|it| it.is_public()).map(key).collect();
+    for &index in private {
+        public.remove(&key(&mentions[index]));
+    }
     let mut numbers = FxHashMap::default();
     let mut symbols: Vec<Vec<_>> = Vec::new();
     for mention in mentions {
-        let owner = (!public.contains(&(mention.file, &*mention.name))).then_some(mention.file);
+        let owner = (!public.contains(&key(mention))).then_some(mention.file);
         let number = *numbers.entry((owner, &*mention.name)).or_insert(symbols.len());
         symbols.resize(symbols.len().max(number + 1), Vec::new());
         symbols[number].push(mention);

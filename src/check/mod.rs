@@ -22,6 +22,8 @@ mod special;
 mod steps;
 mod system;
 
+pub use header::is_known;
+
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ptx::Module;
 use crate::syntax::File;

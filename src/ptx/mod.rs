@@ -65,6 +65,8 @@ pub struct Module {
     /// The size of the `.const` window, which all kernels share.
     pub const_size: u64,
     pub skipped: Vec<Skipped>,
+    /// The kernels whose names got a number, because an earlier module has another kernel of that name.
+    pub renamed: Vec<FunctionId>,
     pub origins: Origins,
 }
 

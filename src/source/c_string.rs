@@ -8,48 +8,32 @@ use std::ops::Range;
 pub struct Literal {
     pub text: String,
     /// For each piece of `text`, where it starts there and where it starts in the file.
-    pieces: Vec<(usize, usize)>,
+    pieces: Vec<(u32, u32)>,
 }
 
 impl Literal {
     /// The bytes of the file that spell a range of `text`.
     pub fn origin(&self, range: Range<usize>) -> Range<usize> {
         let in_file = |offset: usize| {
-            let piece = self.pieces.partition_point(|&(start, _)| start <= offset) - 1;
+            let piece = self.pieces.partition_point(|&(start, _)| start as usize <= offset) - 1;
             let (start, file_start) = self.pieces[piece];
-            file_start + (offset - start)
+            file_start as usize + (offset - start as usize)
         };
         let start = in_file(range.start);
         start..if range.is_empty() { start } else { in_file(range.end - 1) + 1 }
     }
 
     fn push(&mut self, piece: &str, file_offset: usize) {
-        self.pieces.push((self.text.len(), file_offset));
+        // An empty piece matters only until the next one comes.
+        self.pieces.pop_if(|(start, _)| *start as usize == self.text.len());
+        self.pieces.push((self.text.len() as u32, file_offset as u32));
         self.text.push_str(piece);
     }
 }
 
-pub fn literals(file: &str) -> Vec<Literal> {
+pub fn literals(file: &str) -> impl Iterator<Item = Literal> {
     let mut reader = Reader { file, rest: file };
-    let mut found = Vec::new();
-    let mut current = Literal::default();
-    loop {
-        reader.rest = skip_comments(reader.rest);
-        if reader.eat("R\"") {
-            reader.raw_string(&mut current);
-        } else if reader.eat("\"") {
-            reader.string(&mut current);
-        } else if !reader.eat("\\") {
-            if !current.pieces.is_empty() {
-                current.text.truncate(current.text.trim_end_matches('\0').len());
-                found.push(std::mem::take(&mut current));
-            }
-            let unclosed_comment = reader.rest.starts_with("/*");
-            if unclosed_comment || !(reader.eat("'\"'") || reader.next().is_some()) {
-                return found;
-            }
-        }
-    }
+    std::iter::from_fn(move || reader.literal())
 }
 
 struct Reader<'a> {
@@ -58,6 +42,25 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    fn literal(&mut self) -> Option<Literal> {
+        let mut literal = Literal::default();
+        loop {
+            self.rest = skip_comments(self.rest);
+            if self.eat("R\"") {
+                self.raw_string(&mut literal);
+            } else if self.eat("\"") {
+                self.string(&mut literal);
+            } else if self.eat("\\") {
+                // A macro goes on in the next line.
+            } else if !literal.pieces.is_empty() {
+                literal.text.truncate(literal.text.trim_end_matches('\0').len());
+                return Some(literal);
+            } else if self.rest.starts_with("/*") || !(self.eat("'\"'") || self.next().is_some()) {
+                return None;
+            }
+        }
+    }
+
     fn offset(&self) -> usize {
         self.file.len() - self.rest.len()
     }

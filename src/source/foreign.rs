@@ -6,20 +6,12 @@ pub struct Format {
     pub help: &'static str,
 }
 
-const GET_PTX: &str = "compile the CUDA source with `nvcc -ptx`, or extract the PTX from a program or library \
-                       that embeds it with `cuobjdump -xptx all`";
+const GET_PTX: &str =
+    "compile the CUDA source with `nvcc -ptx`, or pass a program or library that embeds PTX";
 
 /// Formats that are not UTF-8 text.
 pub fn binary(bytes: &[u8]) -> Option<Format> {
-    const ELF_MACHINE_CUDA: [u8; 2] = 190u16.to_le_bytes();
     let what = match bytes {
-        [0x7f, b'E', b'L', b'F', ..] if bytes.get(18..20) == Some(&ELF_MACHINE_CUDA) => {
-            "a cubin: GPU machine code, not PTX"
-        }
-        [0x50, 0xed, 0x55, 0xba, ..] => "a fatbin: a container for GPU machine code, not PTX text",
-        [0x7f, b'E', b'L', b'F', ..] | [b'!', b'<', b'a', b'r', b'c', b'h', b'>', ..] => {
-            "a compiled program, object or library: machine code, not PTX"
-        }
         [b'B', b'C', 0xc0, 0xde, ..] => return Some(llvm("LLVM bitcode, not PTX")),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..] => {
             let help = "save it as UTF-8, for example with `iconv -f UTF-16 -t UTF-8`";
@@ -42,6 +34,8 @@ pub fn disassembly(text: &str) -> Option<Format> {
         "a dump of a cubin: GPU machine code, not PTX"
     } else if starts("code for sm_") || starts(".headerflags") || starts(".elftype") || starts("/*0000*/") {
         "a SASS listing: GPU machine code, not PTX"
+    } else if starts("Fatbin elf code:") {
+        "a `cuobjdump` listing with GPU machine code but no PTX"
     } else {
         return None;
     };
@@ -51,10 +45,7 @@ pub fn disassembly(text: &str) -> Option<Format> {
 /// Text that does not start as PTX does.
 pub fn text(text: &str) -> Option<Format> {
     let starts = |prefix| has_line_starting(text, prefix);
-    if starts("Fatbin ptx code:") {
-        let help = "`cuobjdump -xptx all` writes each PTX module to a file of its own";
-        Some(Format { what: "a `cuobjdump` listing, not a PTX file", help })
-    } else if starts(".version") {
+    if starts(".version") {
         None
     } else if starts("; ModuleID") || starts("target triple") || starts("define ") {
         Some(llvm("LLVM IR, not PTX"))

@@ -1,20 +1,23 @@
 //! From the user's bytes to PTX text, and from a [`Span`] of that text back to the user's file.
 
 mod c_string;
+pub mod container;
 mod foreign;
+mod lines;
 
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::span::Span;
+use lines::Lines;
 use std::ops::Range;
-
-/// The most input that one compilation takes. Far above real files, and it keeps offsets in 32 bits.
-const MAX_INPUT_BYTES: usize = 1 << 30;
 
 /// The inputs of one compilation.
 #[derive(Debug, Default)]
 pub struct Sources {
     files: Vec<File>,
     units: Vec<Unit>,
+    /// The size of all the files' text.
+    size: usize,
 }
 
 /// A file as the user sees it.
@@ -22,7 +25,8 @@ pub struct Sources {
 struct File {
     name: String,
     text: String,
-    line_starts: Vec<usize>,
+    lines: Lines,
+    is_embedded: bool,
 }
 
 /// The text of one PTX module: a whole file, or a string literal in it.
@@ -32,6 +36,15 @@ struct Unit {
     /// The [`Span`] offset of its first byte.
     start: u32,
     literal: Option<c_string::Literal>,
+}
+
+/// The text of a PTX module, for the parser.
+pub struct Text<'a> {
+    pub text: &'a str,
+    /// The [`Span`] offset of its first byte.
+    pub start: u32,
+    /// Whether it came from a container, where a compiler put it.
+    pub is_embedded: bool,
 }
 
 /// A position in the user's file.
@@ -55,78 +68,106 @@ pub struct Excerpt<'a> {
 
 impl Sources {
     /// Adds a file of PTX, or of C with PTX in string literals.
-    pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), Diagnostics> {
-        if self.next_start() as usize + bytes.len() > MAX_INPUT_BYTES {
-            return Err(Diagnostic::unplaced(format!("{name}: the input is larger than 1 GiB")).into());
-        }
+    pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<(), Diagnostic> {
         if let Some(format) = foreign::binary(bytes) {
-            return Err(Diagnostic::unplaced(format!("{name} is {}", format.what))
-                .with_help(format.help)
-                .into());
+            return Err(Diagnostic::unplaced(format!("{name} is {}", format.what)).with_help(format.help));
         }
-        let text = String::from_utf8_lossy(bytes);
-        let text =
-            text.trim_start_matches('\u{feff}').trim_end_matches(|c: char| c == '\0' || c.is_whitespace());
-        let line_ends = text.match_indices('\n').map(|(at, _)| at + 1);
-        let line_starts = std::iter::once(0).chain(line_ends).collect();
-        self.files.push(File { name: name.to_owned(), text: text.to_owned(), line_starts });
-
+        let start = self.next_start();
+        let text = self.add_file(name, bytes, 0, false)?;
         if skip_comments(text).starts_with('.') && foreign::disassembly(text).is_none() {
             self.add_unit(None);
             return Ok(());
         }
-        let mut literals = c_string::literals(text);
-        literals.retain(|literal| skip_comments(&literal.text).starts_with(".version"));
+        let is_ptx = |literal: &c_string::Literal| skip_comments(&literal.text).starts_with(".version");
+        let literals: Vec<_> = c_string::literals(text).filter(is_ptx).collect();
         if !literals.is_empty() {
             literals.into_iter().for_each(|literal| self.add_unit(Some(literal)));
             return Ok(());
         }
-        let start = self.next_start();
+        let format = foreign::text(text);
         self.add_unit(None);
-        match foreign::text(text) {
-            Some(format) => {
-                let message = format!("this is {}", format.what);
-                Err(Diagnostic::invalid(Span { start, end: start }, message).with_help(format.help).into())
-            }
-            None => Ok(()),
-        }
+        format.map_or(Ok(()), |format| {
+            let message = format!("this is {}", format.what);
+            Err(Diagnostic::invalid(Span { start, end: start }, message).with_help(format.help))
+        })
     }
 
-    /// The text of each PTX module, with the [`Span`] offset of its first byte.
-    pub fn modules(&self) -> impl Iterator<Item = (u32, &str)> {
-        self.units.iter().map(|unit| (unit.start, self.text(unit)))
+    /// Adds a module from a container. If that is a text file, the module starts after `lines_before` lines.
+    fn add_embedded(&mut self, name: &str, bytes: &[u8], lines_before: u32) -> Result<(), Diagnostic> {
+        self.add_file(name, bytes, lines_before, true)?;
+        self.add_unit(None);
+        Ok(())
+    }
+
+    fn add_file(
+        &mut self,
+        name: &str,
+        bytes: &[u8],
+        lines_before: u32,
+        is_embedded: bool,
+    ) -> Result<&str, Diagnostic> {
+        let replacement = |invalid: &[u8]| invalid.len().min(1) * char::REPLACEMENT_CHARACTER.len_utf8();
+        let size: usize = bytes.utf8_chunks().map(|it| it.valid().len() + replacement(it.invalid())).sum();
+        if self.size + size > limits::TEXT_BYTES {
+            let limit = limits::TEXT_BYTES >> 20;
+            return Err(Diagnostic::unplaced(format!("{name}: the input has more than {limit} MiB of text")));
+        }
+        self.size += size;
+        let mut text = String::from_utf8_lossy(bytes).into_owned();
+        text.truncate(text.trim_end_matches(|c: char| c == '\0' || c.is_whitespace()).len());
+        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+        let lines = Lines::new(&text, lines_before);
+        Ok(&self.files.push_mut(File { name: name.to_owned(), text, lines, is_embedded }).text)
+    }
+
+    pub fn modules(&self) -> impl Iterator<Item = Text<'_>> {
+        let is_embedded = |unit: &Unit| self.files[unit.file].is_embedded;
+        self.units.iter().map(move |unit| Text {
+            text: self.text(unit),
+            start: unit.start,
+            is_embedded: is_embedded(unit),
+        })
     }
 
     pub fn location(&self, span: Span) -> Location<'_> {
-        let Excerpt { file, line, line_text, range } = self.excerpt(span);
-        Location { file, line, column: line_text[..range.start].chars().count() as u32 + 1 }
+        let (file, range) = self.origin(span);
+        let position = file.lines.position(&file.text, range.start);
+        Location { file: &file.name, line: position.line + 1, column: position.column + 1 }
     }
 
     /// The line in the user's file, or 0 for code that has no place there.
     pub fn line(&self, span: Span) -> u32 {
-        if span == Span::default() { 0 } else { self.excerpt(span).line }
+        if span == Span::default() { 0 } else { self.location(span).line }
     }
 
-    pub fn excerpt(&self, span: Span) -> Excerpt<'_> {
+    /// `None` if the line is too long to show.
+    pub fn excerpt(&self, span: Span) -> Option<Excerpt<'_>> {
+        const LONGEST_LINE: usize = 1 << 16;
+        let (file, range) = self.origin(span);
+        let (before, after) = file.text.as_bytes().split_at(range.start);
+        let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+        let end = range.start + memchr::memchr(b'\n', after).unwrap_or(after.len());
+        let line_text = file.text[start..end].trim_end_matches('\r');
+        let in_line = |offset: usize| line_text.floor_char_boundary(offset - start);
+        let (line, range) = (self.location(span).line, in_line(range.start)..in_line(range.end));
+        (line_text.len() <= LONGEST_LINE).then_some(Excerpt { file: &file.name, line, line_text, range })
+    }
+
+    /// The bytes of a file that spell a span.
+    fn origin(&self, span: Span) -> (&File, Range<usize>) {
         let unit = &self.units[self.units.partition_point(|unit| unit.start <= span.start) - 1];
         let file = &self.files[unit.file];
         let in_unit = (span.start - unit.start) as usize..(span.end.max(span.start) - unit.start) as usize;
-        let in_file = unit.literal.as_ref().map_or(in_unit.clone(), |literal| literal.origin(in_unit));
-        let line = file.line_starts.partition_point(|&start| start <= in_file.start);
-        let line_start = file.line_starts[line - 1];
-        let line_end = file.line_starts.get(line).copied().unwrap_or(file.text.len());
-        let line_text = file.text[line_start..line_end].trim_end_matches(['\r', '\n']);
-        let in_line = |offset: usize| line_text.floor_char_boundary(offset - line_start);
-        let range = in_line(in_file.start)..in_line(in_file.end);
-        Excerpt { file: &file.name, line: line as u32, line_text, range }
+        let range = unit.literal.as_ref().map_or(in_unit.clone(), |literal| literal.origin(in_unit));
+        (file, file.text.floor_char_boundary(range.start)..range.end)
     }
 
     fn add_unit(&mut self, literal: Option<c_string::Literal>) {
         self.units.push(Unit { file: self.files.len() - 1, start: self.next_start(), literal });
     }
 
-    /// Leaves a gap of one byte, so that the end of a unit is still a position in it.
-    fn next_start(&self) -> u32 {
+    /// The [`Span`] offset of the next module. A gap of one byte keeps the end of the last a position in it.
+    pub fn next_start(&self) -> u32 {
         self.units.last().map_or(0, |unit| unit.start + self.text(unit).len() as u32 + 1)
     }
 

@@ -20,6 +20,8 @@ pub struct File<'a> {
     pub items: Vec<Item<'a>>,
     /// The first character that is not in a comment.
     pub start: Span,
+    /// Whether it came from a container, where a compiler put it.
+    pub is_embedded: bool,
     pub debug: DebugInfo<'a>,
 }
 

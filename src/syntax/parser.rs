@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::source::{Sources, skip_comments};
+use crate::source::{Sources, Text, skip_comments};
 use pest::Parser;
 
 /// Far above real files. It bounds the cost of looking up a name.
@@ -37,9 +37,9 @@ impl<'a> TakeNode<'a> for Nodes<'a> {
 pub fn parse(sources: &Sources) -> Result<Vec<File<'_>>, Diagnostics> {
     let mut files = Vec::new();
     let mut errors = Vec::new();
-    for (base, text) in sources.modules() {
+    for Text { text, start: base, is_embedded } in sources.modules() {
         let mut cursor = Cursor { text, base, ..Cursor::default() };
-        files.push(cursor.file());
+        files.push(cursor.file(is_embedded));
         errors.append(&mut cursor.errors);
     }
     Diagnostics::from_iter(errors).or_value(files)
@@ -91,7 +91,7 @@ impl<'a> Cursor<'a> {
         Ok(node)
     }
 
-    fn file(&mut self) -> File<'a> {
+    fn file(&mut self, is_embedded: bool) -> File<'a> {
         let first = self.text.len() - skip_comments(self.text).len();
         // An error outside a body ends the file: there is no telling where the next item starts. After
         // one inside a body, the braces may be out of step, so it is not even reported.
@@ -101,7 +101,7 @@ impl<'a> Cursor<'a> {
             self.errors.push(error);
         }
         let (items, debug) = (std::mem::take(&mut self.items), std::mem::take(&mut self.debug));
-        File { items, start: self.span_of(first..first), debug }
+        File { items, start: self.span_of(first..first), is_embedded, debug }
     }
 
     fn read_items(&mut self) -> Parsed<()> {

@@ -1,0 +1,251 @@
+//! Finds the PTX in what nvcc and its tools write: fatbins, cubins, host files, archives and listings.
+
+mod cubin;
+mod fatbin;
+mod host;
+mod listing;
+mod packing;
+
+use super::Sources;
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use fatbin::{Entry, Kind};
+use packing::Packed;
+use std::fmt;
+
+/// Machine code is unpacked only to look for PTX in its line information, and no more of it than this.
+const MACHINE_CODE_SEARCHED: usize = 1 << 30;
+
+const ADD_PTX: &str = "have nvcc keep the PTX with `-gencode arch=compute_80,code=compute_80` (`-arch=sm_80` \
+                       does so too), or write it to a file with `nvcc -ptx`";
+const ADD_LINE_INFO: &str = "compile with `nvcc -ptx` or `-fatbin` in place of `-cubin`, or add `-lineinfo`, \
+                             which keeps the PTX in the cubin";
+
+/// The GPU that code was compiled for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    /// The 90 of `sm_90a`.
+    pub architecture: u32,
+    pub features: Features,
+}
+
+/// What a target has beyond the features that later GPUs keep, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Features {
+    Portable,
+    Family,
+    Architecture,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let suffix = match self.features {
+            Features::Portable => "",
+            Features::Family => "f",
+            Features::Architecture => "a",
+        };
+        write!(f, "sm_{}{suffix}", self.architecture)
+    }
+}
+
+/// One translation unit, which may have been compiled for several targets.
+pub struct Module<'a> {
+    /// The file, and the member if it is an archive.
+    place: String,
+    /// Counts from 1, if the place has other modules.
+    number: Option<usize>,
+    pub versions: Vec<Version<'a>>,
+}
+
+/// A module as compiled for one target.
+pub struct Version<'a> {
+    /// A cubin on its own has no other version to be told from, and so needs none.
+    pub target: Option<Target>,
+    /// The PTX `.version`, or zeros if only the text has it.
+    pub isa: (u32, u32),
+    content: Content<'a>,
+}
+
+enum Content<'a> {
+    Ptx(Packed<'a>),
+    Cubin(Packed<'a>),
+    /// A part of a text file, after so many lines.
+    Lines(&'a [u8], u32),
+}
+
+impl Module<'_> {
+    /// What messages call a version: `lib.a(k.o)[sm_80]`, or `lib.so[module 3, sm_80]`.
+    pub fn name(&self, version: &Version) -> String {
+        let number = self.number.map(|number| format!("module {number}"));
+        let parts: Vec<_> = number.into_iter().chain(version.target.map(|it| it.to_string())).collect();
+        if parts.is_empty() { self.place.clone() } else { format!("{}[{}]", self.place, parts.join(", ")) }
+    }
+
+    pub fn add_to(&self, sources: &mut Sources, version: &Version) -> Result<(), Diagnostic> {
+        let name = self.name(version);
+        match &version.content {
+            Content::Lines(text, lines_before) => sources.add_embedded(&self.place, text, *lines_before),
+            Content::Ptx(packed) => sources.add_embedded(&name, &packed.unpack(&name)?, 0),
+            Content::Cubin(packed) => {
+                let cubin = packed.unpack(&name)?;
+                let sections = cubin::read(&name, &cubin)?.ptx;
+                if sections.is_empty() {
+                    return Err(no_ptx(&name, "only GPU machine code", ADD_PTX));
+                }
+                sections.iter().try_for_each(|section| sources.add_embedded(&name, &cubin::text(section), 0))
+            }
+        }
+    }
+}
+
+/// What a container holds.
+#[derive(Default)]
+pub struct Contents<'a> {
+    /// At least one.
+    pub modules: Vec<Module<'a>>,
+    pub warnings: Vec<String>,
+}
+
+/// `None` if the file is no container.
+pub fn open<'a>(name: &str, bytes: &'a [u8]) -> Result<Option<Contents<'a>>, Diagnostic> {
+    let mut search = Search::default();
+    if host::is_archive(bytes) {
+        for (member, bytes) in host::members(name, bytes)? {
+            search.binary(&format!("{name}({member})"), bytes)?;
+        }
+    } else if !search.binary(name, bytes)? {
+        let modules = listing::modules(name, bytes)?;
+        return Ok((!modules.is_empty()).then(|| Contents { modules, warnings: Vec::new() }));
+    }
+    search.finish(name, cubin::is_cubin(bytes)).map(Some)
+}
+
+#[derive(Default)]
+struct Search<'a> {
+    modules: Vec<Module<'a>>,
+    /// Modules whose PTX is only in the line information of machine code.
+    from_line_info: Vec<Module<'a>>,
+    /// The place of each module that has code but no PTX.
+    without_ptx: Vec<String>,
+    has_lto_ir: bool,
+    /// Whether some PTX was compiled with `-dc`.
+    has_relocatable_ptx: bool,
+    parts: usize,
+    machine_code_searched: usize,
+}
+
+impl<'a> Search<'a> {
+    /// Returns whether the format is one that can hold device code.
+    fn binary(&mut self, place: &str, bytes: &'a [u8]) -> Result<bool, Diagnostic> {
+        if cubin::is_cubin(bytes) {
+            let packed = Packed::plain(bytes);
+            let version = Version { target: None, isa: (0, 0), content: Content::Cubin(packed) };
+            self.machine_code(Module { place: place.to_owned(), number: None, versions: vec![version] })?;
+            return Ok(true);
+        }
+        let sections = if bytes.starts_with(&fatbin::MAGIC) {
+            vec![host::Section { bytes, is_relocatable: false }]
+        } else if let Some(sections) = host::sections(place, bytes)? {
+            sections
+        } else {
+            return Ok(false);
+        };
+        let (with_ptx, with_line_info) = (self.modules.len(), self.from_line_info.len());
+        for section in sections {
+            for fatbin in fatbin::split(section.bytes) {
+                let entries = fatbin.and_then(fatbin::entries).map_err(|fault| damaged(place, fault))?;
+                self.parts += 1 + entries.len();
+                if self.parts > limits::CONTAINER_PARTS {
+                    return Err(too_many_parts(place));
+                }
+                self.fatbin(place, &entries, section.is_relocatable)?;
+            }
+        }
+        let found = self.modules.len() - with_ptx + self.from_line_info.len() - with_line_info;
+        let modules = self.modules[with_ptx..].iter_mut().chain(&mut self.from_line_info[with_line_info..]);
+        modules.zip(1..).for_each(|(module, number)| module.number = (found > 1).then_some(number));
+        Ok(true)
+    }
+
+    fn fatbin(&mut self, place: &str, entries: &[Entry<'a>], is_relocatable: bool) -> Result<(), Diagnostic> {
+        let of_kind = |kind| entries.iter().filter(move |entry| entry.kind == kind);
+        let module = |versions| Module { place: place.to_owned(), number: None, versions };
+        let version = |entry: &Entry, isa, content| Version { target: Some(entry.target), isa, content };
+        let ptx: Vec<_> =
+            of_kind(Kind::Ptx).map(|it| version(it, it.version, Content::Ptx(it.payload))).collect();
+        let cubins: Vec<_> =
+            of_kind(Kind::Cubin).map(|it| version(it, (0, 0), Content::Cubin(it.payload))).collect();
+        if !ptx.is_empty() {
+            self.has_relocatable_ptx |= is_relocatable;
+            self.modules.push(module(ptx));
+        } else if !cubins.is_empty() {
+            self.machine_code(module(cubins))?;
+        } else if of_kind(Kind::LtoIr).next().is_some() {
+            self.has_lto_ir = true;
+            self.without_ptx.push(place.to_owned());
+        }
+        Ok(())
+    }
+
+    /// All versions were compiled with the same flags, so the first tells whether they have line information.
+    fn machine_code(&mut self, module: Module<'a>) -> Result<(), Diagnostic> {
+        let first = &module.versions[0];
+        let (has_ptx, has_code) = match &first.content {
+            Content::Cubin(packed)
+                if packed.size <= limits::TEXT_BYTES
+                    && self.machine_code_searched < MACHINE_CODE_SEARCHED =>
+            {
+                self.machine_code_searched += packed.size;
+                let name = module.name(first);
+                let bytes = packed.unpack(&name)?;
+                let cubin = cubin::read(&name, &bytes)?;
+                (!cubin.ptx.is_empty(), cubin.has_code)
+            }
+            _ => (false, true),
+        };
+        if has_ptx {
+            self.from_line_info.push(module);
+        } else if has_code {
+            self.without_ptx.push(module.place);
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, name: &str, is_cubin: bool) -> Result<Contents<'a>, Diagnostic> {
+        // Beside relocatable PTX, machine code on its own is what the device linker made of that PTX.
+        if self.has_relocatable_ptx {
+            return Ok(Contents { modules: self.modules, warnings: Vec::new() });
+        }
+        self.modules.append(&mut self.from_line_info);
+        if self.modules.is_empty() {
+            return Err(if is_cubin {
+                no_ptx(name, "only GPU machine code: it is a cubin without line information", ADD_LINE_INFO)
+            } else if self.has_lto_ir {
+                no_ptx(name, "only LTO-IR, NVIDIA's form for link-time optimization", ADD_PTX)
+            } else if self.without_ptx.is_empty() {
+                no_ptx(name, "and no other GPU code", "pass a file that nvcc compiled from CUDA kernels")
+            } else {
+                no_ptx(name, "only GPU machine code", ADD_PTX)
+            });
+        }
+        let warnings = self.without_ptx.chunk_by(|a, b| a == b).map(|places| match places {
+            [place] => format!("{place} has a module with no PTX, whose kernels are left out"),
+            _ => {
+                format!("{} has {} modules with no PTX, whose kernels are left out", places[0], places.len())
+            }
+        });
+        Ok(Contents { modules: self.modules, warnings: warnings.collect() })
+    }
+}
+
+fn no_ptx(name: &str, instead: &str, help: &str) -> Diagnostic {
+    Diagnostic::unplaced(format!("{name} has no PTX, {instead}")).with_help(help)
+}
+
+fn damaged(name: &str, fault: impl fmt::Display) -> Diagnostic {
+    Diagnostic::unplaced(format!("{name} is damaged: {fault}"))
+}
+
+fn too_many_parts(name: &str) -> Diagnostic {
+    Diagnostic::unplaced(format!("{name} has more than {} parts", limits::CONTAINER_PARTS))
+}

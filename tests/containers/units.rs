@@ -1,0 +1,94 @@
+//! Several translation units in one input, whose names repeat.
+
+use crate::wrap::{Entry, archive, elf, fatbin, object};
+use crate::{input, instances, kernels, report, sample, stored};
+use object::BinaryFormat;
+use ptxaot_compiler::{Input, Program};
+
+const FILL: &str = "_Z4fillIiEvPT_S0_";
+
+/// Each unit's kernel sees its own `static` variable, and the template's kernel is there once.
+#[track_caller]
+fn assert_both_units(program: &Program) {
+    assert_eq!(kernels(program).iter().filter(|name| name.contains(FILL)).count(), 1);
+    let counts: Vec<_> = kernels(program).into_iter().filter(|name| name.contains("count")).collect();
+    for instance in instances(program) {
+        assert_eq!([stored(&instance, "first"), stored(&instance, "second")], [20, 40]);
+        let mut counted: Vec<_> = counts.iter().map(|name| stored(&instance, name)).collect();
+        counted.sort_unstable();
+        assert_eq!(counted, [10, 20]);
+    }
+}
+
+#[test]
+fn whole_programs_keep_their_own_definitions() {
+    let [first, second] = ["first.fatbin", "second.fatbin"].map(sample);
+    for input in [
+        input(elf(&[&first, &second])),
+        input(archive(&[("first.o", &elf(&[&first])), ("second.o", &elf(&[&second]))])),
+        input(sample("units_cuobjdump.txt")),
+        Input::new().source("first", first).source("second", second),
+    ] {
+        let program = input.check().unwrap();
+        assert_both_units(&program);
+        assert!(
+            program.warnings().ends_with("has a kernel whose name is taken, so it is called `_Z5countPi.2`")
+        );
+    }
+}
+
+#[test]
+fn a_renamed_kernel_can_be_selected() {
+    let library = elf(&[&sample("first.fatbin"), &sample("second.fatbin")]);
+    let program = input(library).kernel("_Z5countPi.2").check().unwrap();
+    assert_eq!(instances(&program).map(|instance| stored(&instance, "_Z5countPi.2")), [20, 20]);
+}
+
+#[test]
+fn separately_compiled_units_link() {
+    let [first, second, linked] = ["first_dc.fatbin", "second_dc.fatbin", "linked_debug.cubin"].map(sample);
+    let linked_fatbin =
+        fatbin(&[Entry { kind: 2, architecture: 80, payload: linked.clone(), ..Entry::default() }]);
+    let sections = [(".nv_fatbin", &[&linked_fatbin[..]][..]), ("__nv_relfatbin", &[&first, &second])];
+    for bytes in [object(BinaryFormat::Elf, &sections), linked] {
+        let program = input(bytes).check().unwrap();
+        assert_both_units(&program);
+        assert_eq!(program.warnings(), "");
+    }
+}
+
+fn unit(body: &str) -> Vec<u8> {
+    fatbin(&[Entry::ptx((8, 0), 80, body)])
+}
+
+#[test]
+fn an_import_gets_the_first_export_and_a_later_unit_keeps_its_own() {
+    let reader = |name| {
+        format!(
+            ".entry {name}(.param .u64 out) {{ .reg .u64 p; .reg .u32 r;
+             ld.param.u64 p, [out]; ld.global.u32 r, [x]; st.u32 [p], r; }}"
+        )
+    };
+    let importer = unit(&format!(".extern .global .u32 x; {}", reader("imports")));
+    let first = unit(".visible .global .u32 x = 1;");
+    let second = unit(&format!(".visible .global .u32 x = 2; {}", reader("owns")));
+    for instance in instances(&input(elf(&[&importer, &first, &second])).check().unwrap()) {
+        assert_eq!([stored(&instance, "imports"), stored(&instance, "owns")], [1, 2]);
+    }
+}
+
+#[test]
+fn a_module_without_ptx_is_a_warning() {
+    let program = input(elf(&[&sample("saxpy_no_ptx.fatbin"), &sample("first.fatbin")])).check().unwrap();
+    assert_eq!(program.warnings(), "warning: in has a module with no PTX, whose kernels are left out");
+}
+
+#[test]
+fn an_error_names_the_container_and_the_member() {
+    let (good, bad) = (unit(""), unit(".entry k() {\nbra nowhere; }"));
+    assert!(report(bad.clone()).contains("--> in[sm_80]:5:5"));
+    assert!(report(archive(&[("k.o", &elf(&[&good, &bad]))])).contains("--> in(k.o)[module 2, sm_80]:5:5"));
+    let listing = String::from_utf8(sample("saxpy_cuobjdump.txt")).unwrap().replace("ret;", "bra nowhere;");
+    let line = 1 + listing.lines().position(|line| line.contains("nowhere")).unwrap();
+    assert!(report(listing).contains(&format!("--> in:{line}:5")));
+}
