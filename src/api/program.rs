@@ -65,13 +65,17 @@ impl Program {
     }
 
     /// A C and C++ header for the [`object`](Self::object) of that name, with a typed function
-    /// `{name}_launch_{kernel}` for each kernel.
+    /// `{name}_launch_{kernel}` for each kernel: under its PTX name, and under its demangled name where
+    /// that is unambiguous.
     pub fn c_header(&self, name: &str) -> Result<String, Error> {
+        if name == "ptxaot" {
+            return Err(Error::options("the name `ptxaot` would clash with the names in <ptxaot.h>"));
+        }
         Ok(Header { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
     }
 
     /// The contents of a Rust module for the [`object`](Self::object) of that name, with a typed function
-    /// `launch_{kernel}` for each kernel. It needs the `ptxaot-runtime` crate.
+    /// `launch_{kernel}` for each one of the [header](Self::c_header). It needs the `ptxaot-runtime` crate.
     pub fn rust_source(&self, name: &str) -> Result<String, Error> {
         Ok(Source { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
     }

@@ -36,17 +36,33 @@ extern const ptxaot_module {name}_module;
 #else
 #define PTXAOT_PASSED_ON(position)
 #endif
+
+/* <stdbool.h> would take the name from a program that has its own bool. */
+#ifdef __cplusplus
+#define PTXAOT_BOOL bool
+#else
+#define PTXAOT_BOOL _Bool
+#endif
+
+/* Why a kernel was not found: the object is newer than the runtime, or is not this header's. */
+static inline int ptxaot_{name}_lookup_error(void)
+{{
+    ptxaot_module_info info;
+    int status = ptxaot_module_describe(&{name}_module, &info, sizeof info);
+    return status ? status : PTXAOT_ERROR_NOT_FOUND;
+}}
 "
         )?;
         self.launchers.iter().try_for_each(|launcher| function(f, name, launcher))?;
-        writeln!(f, "\n#undef PTXAOT_PASSED_ON\n#endif")
+        writeln!(f, "\n#undef PTXAOT_BOOL\n#undef PTXAOT_PASSED_ON\n#endif")
     }
 }
 
 fn function(f: &mut fmt::Formatter<'_>, name: &str, launcher: &Launcher) -> fmt::Result {
-    let Launcher { kernel, function, params } = launcher;
+    let Launcher { kernel, title, function, params } = launcher;
+    write!(f, "\n/* {title} */")?;
     // Positions start at 1, and three parameters come first.
-    for (position, _) in (4..).zip(params).filter(|(_, param)| **param == HostType::Pointer) {
+    for (position, _) in (4..).zip(params).filter(|(_, param)| **param == HostType::Address) {
         write!(f, "\nPTXAOT_PASSED_ON({position})")?;
     }
     write!(
@@ -59,9 +75,11 @@ fn function(f: &mut fmt::Formatter<'_>, name: &str, launcher: &Launcher) -> fmt:
         match param {
             HostType::Unsigned { bits } => write!(f, "uint{bits}_t arg{index}")?,
             HostType::Signed { bits } => write!(f, "int{bits}_t arg{index}")?,
-            HostType::F32 => write!(f, "float arg{index}")?,
-            HostType::F64 => write!(f, "double arg{index}")?,
-            HostType::Pointer => write!(f, "const void *arg{index}")?,
+            HostType::Builtin(builtin) => write!(f, "{} arg{index}", builtin.c)?,
+            HostType::Pointer { pointee, is_const } => {
+                write!(f, "{}{} *arg{index}", if *is_const { "const " } else { "" }, pointee.c)?
+            }
+            HostType::Address => write!(f, "const void *arg{index}")?,
             HostType::Bytes(size) => {
                 write!(f, "const void *arg{index} /* the address of its {size} bytes */")?
             }
@@ -76,7 +94,7 @@ fn function(f: &mut fmt::Formatter<'_>, name: &str, launcher: &Launcher) -> fmt:
 {{
     void *args[] = {{{addresses}NULL}};
     const ptxaot_kernel *kernel = ptxaot_module_kernel(&{name}_module, \"{kernel}\");
-    return kernel ? ptxaot_launch(kernel, grid, block, dynamic_shared, args) : PTXAOT_ERROR_NOT_FOUND;
+    return kernel ? ptxaot_launch(kernel, grid, block, dynamic_shared, args) : ptxaot_{name}_lookup_error();
 }}
 "
     )

@@ -1,94 +1,57 @@
 //! Typed launch functions for an object's kernels, as C or Rust source.
 //!
 //! Callers compile against these signatures, so the rules that choose a name or a type never change.
+//! `docs/linking.md` states them.
 
 mod c;
+mod names;
 mod rust;
+mod signature;
+mod types;
 
 pub use c::Header;
 pub use rust::Source;
 
-use crate::ptx::{self, Contents, Op, Operand, Space, Type, Value, VariableId};
-use rustc_hash::FxHashSet;
+use crate::ptx;
+use signature::Signature;
+use types::HostType;
 
 pub struct Launcher<'a> {
-    /// The PTX (mangled) name.
+    /// The PTX (mangled) name, whose characters need no escape in a string.
     kernel: &'a str,
+    /// What to call the kernel in a comment.
+    title: String,
     /// An identifier that no other launcher of the object has.
     function: String,
     params: Vec<HostType>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum HostType {
-    Unsigned {
-        bits: u32,
-    },
-    Signed {
-        bits: u32,
-    },
-    F32,
-    F64,
-    Pointer,
-    /// Passed by address: a struct, or bits that may be an integer or a float. To guess would let a C
-    /// compiler convert the argument without a word.
-    Bytes(u64),
-}
-
+/// A launcher for each kernel under its PTX name, and another under its demangled name if it gets one.
 pub fn launchers(module: &ptx::Module) -> Vec<Launcher<'_>> {
-    let mut taken = FxHashSet::default();
-    let launchers = module.kernels.iter().map(|kernel| {
-        let entry = &module.functions[kernel.function];
-        let mut function = format!("launch_{}", entry.name.replace(['$', '%'], "_"));
-        while !taken.insert(function.clone()) {
-            function.push('_');
-        }
-        let addresses = used_as_addresses(entry);
-        let params = module
-            .kernel_params(kernel)
-            .map(|(param, _)| host_type(&module.variables[param], addresses.contains(&param)));
-        Launcher { kernel: &entry.name, function, params: params.collect() }
-    });
-    launchers.collect()
-}
+    let kernels: Vec<_> =
+        module.kernels.iter().map(|kernel| &*module.functions[kernel.function].name).collect();
+    let signatures: Vec<_> = kernels.iter().map(|kernel| Signature::of(kernel)).collect();
+    let mangled_names = names::mangled(&kernels);
+    let demangled_names = names::demangled(&signatures, &mangled_names);
 
-fn host_type(param: &ptx::Variable, used_as_address: bool) -> HostType {
-    use Type::*;
-    match param.contents {
-        Contents::Pointer => HostType::Pointer,
-        Contents::Scalar(U64 | S64 | B64) if used_as_address => HostType::Pointer,
-        Contents::Scalar(ty @ (U8 | U16 | U32 | U64)) => HostType::Unsigned { bits: ty.bits() },
-        Contents::Scalar(ty) if ty.is_signed() => HostType::Signed { bits: ty.bits() },
-        Contents::Scalar(F32) => HostType::F32,
-        Contents::Scalar(F64) => HostType::F64,
-        Contents::Scalar(_) | Contents::Aggregate => HostType::Bytes(param.size),
+    let mut launchers = Vec::new();
+    for (index, kernel) in module.kernels.iter().enumerate() {
+        let launcher = |name: &str, title: &str, params| Launcher {
+            kernel: kernels[index],
+            title: inert(title),
+            function: format!("launch_{name}"),
+            params,
+        };
+        launchers.push(launcher(&mangled_names[index], kernels[index], types::from_ptx(module, kernel)));
+        if let (Some(name), Some(signature)) = (&demangled_names[index], &signatures[index]) {
+            launchers.push(launcher(name, signature.text(), types::from_source(module, kernel, signature)));
+        }
     }
+    launchers
 }
 
-/// The parameters that are loaded straight into a register that is a global or generic address.
-fn used_as_addresses(entry: &ptx::Function) -> FxHashSet<VariableId> {
-    let is_host_address = |op: &Op| match op {
-        Op::FromGeneric(space) => *space == Space::Global,
-        Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => {
-            matches!(access.space, Space::Global | Space::Generic)
-        }
-        _ => false,
-    };
-    let addresses: FxHashSet<_> = (entry.body.iter())
-        .filter(|instruction| is_host_address(&instruction.op))
-        .filter_map(|instruction| match instruction.sources[0].value {
-            Value::Register(register) => Some(register),
-            _ => None,
-        })
-        .collect();
-    (entry.body.iter())
-        .filter_map(|instruction| {
-            match (&instruction.op, &instruction.sources[..], &instruction.results[..]) {
-                (Op::Load(_), [Operand { value: Value::Address(param, _), .. }], [result]) => {
-                    addresses.contains(&result.register?).then_some(*param)
-                }
-                _ => None,
-            }
-        })
-        .collect()
+/// Keeps out whatever could end a comment or a span of code, splice lines or start a trigraph. A Rust name
+/// can spell any character.
+fn inert(text: &str) -> String {
+    text.replace(|c: char| !matches!(c, ' '..='~') || "/\\?`".contains(c), "_")
 }

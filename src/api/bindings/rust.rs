@@ -30,11 +30,12 @@ pub fn module() -> &'static ::ptxaot_runtime::Module {{
     }
 }
 
-fn function(f: &mut fmt::Formatter<'_>, Launcher { kernel, function, params }: &Launcher) -> fmt::Result {
+fn function(f: &mut fmt::Formatter<'_>, launcher: &Launcher) -> fmt::Result {
+    let Launcher { kernel, title, function, params } = launcher;
     write!(
         f,
         "
-/// Runs the kernel `{kernel}` to its end.
+/// Runs the kernel `{title}` to its end.
 ///
 /// # Safety
 ///
@@ -48,9 +49,11 @@ pub unsafe fn {function}(
         let ty = match param {
             HostType::Unsigned { bits } => format!("u{bits}"),
             HostType::Signed { bits } => format!("i{bits}"),
-            HostType::F32 => "f32".into(),
-            HostType::F64 => "f64".into(),
-            HostType::Pointer => "*const ::core::ffi::c_void".into(),
+            HostType::Builtin(builtin) => builtin.rust.into(),
+            HostType::Pointer { pointee, is_const } => {
+                format!("*{} {}", if *is_const { "const" } else { "mut" }, pointee.rust)
+            }
+            HostType::Address => "*const ::core::ffi::c_void".into(),
             HostType::Bytes(size) => format!("[u8; {size}]"),
         };
         writeln!(f, "    arg{index}: {ty},")?;
