@@ -1,4 +1,4 @@
-//! The programs in `examples/`.
+//! The example that needs only `cc`. `.ci/examples` runs them all.
 
 use crate::link::SAXPY_OUTPUT;
 use crate::support::{Folder, Outcome, in_project};
@@ -8,12 +8,4 @@ fn the_c_host_runs_with_a_space_in_the_path_of_the_cache() {
     let folder = Folder::new();
     let mut script = folder.command(in_project("examples/c/run.sh"));
     Outcome::of(script.env("XDG_CACHE_HOME", folder.path("my cache"))).prints(SAXPY_OUTPUT);
-}
-
-#[test]
-fn the_rust_host_runs() {
-    let folder = Folder::new();
-    let mut cargo = folder.command(env!("CARGO"));
-    cargo.args(["run", "--offline", "--locked", "--target-dir", "target", "--manifest-path"]);
-    Outcome::of(cargo.arg(in_project("examples/rust/Cargo.toml"))).prints(SAXPY_OUTPUT);
 }

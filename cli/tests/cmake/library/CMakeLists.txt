@@ -1,0 +1,2 @@
+find_package(ptxaot REQUIRED)
+add_library(library STATIC)
