@@ -5,18 +5,24 @@ use cpp_demangle::DemangleOptions;
 /// `name` as C++ or Rust source would write it, with a C++ function's parameter types, or `None` if it is
 /// not mangled.
 pub fn demangle(name: &str) -> Option<String> {
-    // Rust's older scheme is a subset of C++'s, so it is tried first. It has no parameters.
-    if let Ok(symbol) = rustc_demangle::try_demangle(name)
-        && (name.starts_with("_R") || format!("{symbol:#}") != symbol.to_string())
-    {
-        return Some(format!("{symbol:#}"));
-    }
-    cpp(name, DemangleOptions::new().no_return_type())
+    rust(name).or_else(|| cpp(name, DemangleOptions::new().no_return_type()))
+}
+
+/// `name` with neither mangling nor parameter types.
+pub fn plain_name(name: &str) -> String {
+    let cpp = || cpp(name, DemangleOptions::new().no_return_type().no_params());
+    rust(name).or_else(cpp).unwrap_or_else(|| name.to_owned())
 }
 
 /// Whether a kernel is an instance of a C++ template. No other kernel's name has the return type.
 pub fn is_template(kernel: &str) -> bool {
     cpp(kernel, DemangleOptions::new()).is_some_and(|source| source.starts_with("void "))
+}
+
+/// Rust's older scheme is a subset of C++'s, which only a hash at the end tells apart.
+fn rust(name: &str) -> Option<String> {
+    let symbol = rustc_demangle::try_demangle(name).ok()?;
+    Some(format!("{symbol:#}")).filter(|unhashed| name.starts_with("_R") || *unhashed != symbol.to_string())
 }
 
 fn cpp(name: &str, options: DemangleOptions) -> Option<String> {

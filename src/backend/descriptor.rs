@@ -34,10 +34,14 @@ pub fn assemble(
 
     let mut code = Vec::new();
     for (kernel, compilations) in parts.kernels {
-        let name = format!("{name}.{}", module.functions[kernel.function].name);
+        let name = &module.functions[kernel.function].name;
         let define = |compiled: &CompiledKernel| match compilations.len() {
-            1 => symbols.define_code(output, compiled, &name),
-            _ => symbols.define_code(output, compiled, &format!("{name}.{}", compiled.target.cpu_name())),
+            1 => symbols.define_code(output, compiled, name),
+            _ => symbols.define_code(
+                output,
+                compiled,
+                &format!("{name}.{}", compiled.target.cpu_name().replace('-', "_")),
+            ),
         };
         code.push(compilations.iter().map(define).collect::<Outcome<_>>()?);
     }
@@ -165,20 +169,21 @@ impl Writer<'_> {
                     at + offset_of!(Variant, cuts),
                     cuts,
                     |writer, at, (region, &index)| {
-                        writer.cut(at, region, code[index], compiled.code[index].lanes);
+                        let line = writer.parts.sources.line(compiled.sites.span(region.site));
+                        writer.cut(at, region, code[index], compiled.code[index].lanes, line);
                     },
                 );
             },
         );
     }
 
-    fn cut(&mut self, at: usize, region: &Region, code: FuncId, lanes: u32) {
+    fn cut(&mut self, at: usize, region: &Region, code: FuncId, lanes: u32, line: u32) {
         use abi::{Cut, Operand};
         self.pointers.push((at + offset_of!(Cut, region), Pointee::Code(code)));
         self.word(at + offset_of!(Cut, kind), region.kind as u32);
         self.word(at + offset_of!(Cut, lanes), lanes);
         self.word(at + offset_of!(Cut, flush_subnormals), region.flushes_subnormals.into());
-        self.word(at + offset_of!(Cut, line), self.parts.sources.line(region.span));
+        self.word(at + offset_of!(Cut, line), line);
         self.slice::<u32, _>(at + offset_of!(Cut, successors), region.successors.clone(), Self::word);
         for (field, operands) in
             [(offset_of!(Cut, operands), &region.operands), (offset_of!(Cut, results), &region.results)]

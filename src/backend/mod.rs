@@ -4,21 +4,24 @@
 //! results are then [assembled](descriptor) into an object file, which can be [loaded](loader) into this
 //! process.
 
+mod debug;
 mod descriptor;
 mod loader;
 mod symbols;
 mod target;
 mod translate;
 
+pub use debug::Places;
 pub use loader::Loaded;
 pub use target::Target;
 
-use crate::ir::{Function, Symbol};
+use crate::ir::{Function, Sites, Symbol};
 use crate::ptx;
 use crate::regions::Regions;
 use crate::source::Sources;
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::Function as Clif;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_module::{FuncId, ModuleReloc, default_libcall_names};
 use cranelift_object::{ObjectBuilder, ObjectModule};
@@ -27,6 +30,9 @@ use cranelift_object::{ObjectBuilder, ObjectModule};
 pub struct CompiledKernel {
     pub target: Target,
     pub regions: Regions,
+    pub sites: Sites,
+    /// Only for debug information.
+    pub places: Option<Places>,
     pub local_size: u32,
     pub code: Vec<Code>,
     /// In order of preference.
@@ -44,6 +50,7 @@ pub struct Code {
     alignment: u64,
     bytes: Vec<u8>,
     relocations: Vec<ModuleReloc>,
+    debug: Option<debug::CodeInfo>,
 }
 
 /// Where the code will go.
@@ -57,6 +64,7 @@ pub enum Destination {
 pub struct Backend {
     target: Target,
     destination: Destination,
+    debug_info: bool,
     isa: OwnedTargetIsa,
 }
 
@@ -70,22 +78,31 @@ pub struct Parts<'a> {
 
 impl Backend {
     pub fn new(target: &Target, destination: Destination, debug_info: bool) -> Result<Self, String> {
-        Ok(Self { target: target.clone(), destination, isa: target.isa(destination, debug_info)? })
+        Ok(Self {
+            target: target.clone(),
+            destination,
+            debug_info,
+            isa: target.isa(destination, debug_info)?,
+        })
     }
 
     /// The Cranelift IR of a region in vector form.
     pub fn clif(&self, function: &Function) -> String {
-        translate::translate(function, &self.target, &*self.isa).to_string()
+        self.translate(function).0.to_string()
     }
 
     pub fn assembly(&self, function: &Function) -> Result<String, String> {
-        let context = self.run_cranelift(function, true)?;
+        let context = self.run_cranelift(self.translate(function).0, true)?;
         Ok(context.compiled_code().and_then(|code| code.vcode.clone()).unwrap_or_default())
     }
 
-    pub fn compile(&self, function: &Function) -> Result<Code, String> {
-        let context = self.run_cranelift(function, false)?;
-        let buffer = &context.compiled_code().expect("the function was compiled").buffer;
+    pub fn compile(&self, function: &Function, places: Option<&Places>) -> Result<Code, String> {
+        let (clif, trail) = self.translate(function);
+        let context = self.run_cranelift(clif, false)?;
+        let code = context.compiled_code().expect("the function was compiled");
+        let buffer = &code.buffer;
+        let debug = (places.zip(trail))
+            .map(|(places, trail)| debug::CodeInfo::new(function, places, &trail, code, &*self.isa));
         // A region never refers to itself, so its own identity is not needed.
         let relocation =
             |relocation| ModuleReloc::from_mach_reloc(relocation, &context.func, FuncId::from_u32(0));
@@ -94,6 +111,7 @@ impl Backend {
             alignment: buffer.alignment.into(),
             bytes: buffer.data().to_vec(),
             relocations: buffer.relocs().iter().map(relocation).collect(),
+            debug: debug.transpose()?,
         })
     }
 
@@ -102,12 +120,20 @@ impl Backend {
         let builder =
             ObjectBuilder::new(self.isa.clone(), name, default_libcall_names()).map_err(describe)?;
         let mut object = ObjectModule::new(builder);
-        descriptor::assemble(&mut object, parts, self.destination, name).map_err(describe)?;
-        object.finish().emit().map_err(describe)
+        let functions = descriptor::assemble(&mut object, parts, self.destination, name).map_err(describe)?;
+        let mut product = object.finish();
+        if self.debug_info {
+            debug::add(&mut product, parts, &functions, &*self.isa).map_err(describe)?;
+        }
+        product.emit().map_err(describe)
     }
 
-    fn run_cranelift(&self, function: &Function, with_text: bool) -> Result<Context, String> {
-        let mut context = Context::for_function(translate::translate(function, &self.target, &*self.isa));
+    fn translate(&self, function: &Function) -> (Clif, Option<translate::Trail>) {
+        translate::translate(function, &self.target, &*self.isa, self.debug_info)
+    }
+
+    fn run_cranelift(&self, function: Clif, with_text: bool) -> Result<Context, String> {
+        let mut context = Context::for_function(function);
         context.set_disasm(with_text);
         context
             .compile(&*self.isa, &mut ControlPlane::default())

@@ -74,7 +74,8 @@ impl Symbols {
         self.0[&provisional_name(symbol)]
     }
 
-    /// Each function is named for profiles and backtraces, after its kernel and its width.
+    /// Each function is named for profiles and backtraces, after its kernel and its width, in a form that
+    /// demanglers read as a clone of the kernel.
     pub fn define_code(
         &self,
         output: &mut impl Module,
@@ -91,7 +92,7 @@ impl Symbols {
                 }
             }
             let id = output.declare_function(
-                &format!("{name}.{index}x{}", code.lanes),
+                &format!("{name}.part{index}x{}", code.lanes),
                 Linkage::Local,
                 &signature,
             )?;

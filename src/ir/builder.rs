@@ -67,7 +67,7 @@ type Dominates<'f> = &'f dyn Fn(Block, Block) -> bool;
 pub struct Builder<'f> {
     function: RefCell<&'f mut Function>,
     block: Cell<Block>,
-    span: Cell<Span>,
+    site: Cell<Site>,
     /// The latest instance of each pure instruction, and its block.
     available: RefCell<FxHashMap<Expression, (Value, Block)>>,
     /// How many simplifications are under way.
@@ -85,7 +85,7 @@ impl<'f> Builder<'f> {
         Self {
             block: Cell::new(function.entry),
             function: RefCell::new(function),
-            span: Cell::default(),
+            site: Cell::default(),
             available: RefCell::default(),
             nesting: Cell::new(0),
             dominates,
@@ -120,12 +120,12 @@ impl<'f> Builder<'f> {
         self.block.set(block);
     }
 
-    pub fn span(&self) -> Span {
-        self.span.get()
+    pub fn site(&self) -> Site {
+        self.site.get()
     }
 
-    pub fn set_span(&self, span: Span) {
-        self.span.set(span);
+    pub fn set_site(&self, site: Site) {
+        self.site.set(site);
     }
 
     pub fn emit(&self, op: Op, ty: Type, args: &[Value]) -> Value {
@@ -134,8 +134,8 @@ impl<'f> Builder<'f> {
 
     /// Appends an instruction that is in no block, unless something simpler can stand for it.
     pub fn append(&self, value: Value) -> Value {
-        let Instruction { op, ty, args, span } = self.instruction(value);
-        self.set_span(span);
+        let Instruction { op, ty, args, site } = self.instruction(value);
+        self.set_site(site);
         self.place(op, ty, &args, Some(value))
     }
 
@@ -158,7 +158,7 @@ impl<'f> Builder<'f> {
         let body = std::mem::take(&mut self.function_mut()[block].body);
         for value in body {
             self.function_mut()[value].args.iter_mut().for_each(|arg| *arg = replacements.of(*arg));
-            self.set_span(self.function()[value].span);
+            self.set_site(self.function()[value].site);
             replacements.insert(value, replace(value));
         }
         self.function_mut()[block].terminator.map_uses(|value| replacements.of(value));
@@ -166,7 +166,7 @@ impl<'f> Builder<'f> {
 
     fn place(&self, op: Op, ty: Type, args: &[Value], existing: Option<Value>) -> Value {
         if matches!(op, Op::Constant(_) | Op::Undefined) {
-            return self.function_mut().create(op, ty, &[], Span::default());
+            return self.function_mut().create(op, ty, &[], Site::default());
         }
         let nesting = self.nesting.replace(self.nesting.get() + 1);
         let simpler = if nesting < MAX_NESTING { simplify::simplify(self, op, ty, args) } else { None };
@@ -183,7 +183,7 @@ impl<'f> Builder<'f> {
             return value;
         }
         let mut function = self.function_mut();
-        let value = existing.unwrap_or_else(|| function.create(op, ty, args, self.span()));
+        let value = existing.unwrap_or_else(|| function.create(op, ty, args, self.site()));
         function[block].body.push(value);
         if let Some(key) = key {
             available.insert(key, (value, block));

@@ -20,6 +20,7 @@ mod op;
 mod print;
 mod reducible;
 mod simplify;
+mod site;
 mod ssa;
 mod types;
 mod verify;
@@ -31,9 +32,9 @@ pub use copy::*;
 pub use eval::evaluate;
 pub use loops::*;
 pub use op::*;
+pub use site::*;
 pub use types::*;
 
-use crate::span::Span;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -65,7 +66,7 @@ pub struct Instruction {
     pub op: Op,
     pub ty: Type,
     pub args: Args,
-    pub span: Span,
+    pub site: Site,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -98,7 +99,7 @@ pub enum Terminator {
     #[default]
     Exit,
     /// Ends the launch with an [`abi::fault`](ptxaot_runtime::abi::fault).
-    Fail(u32, Span),
+    Fail(u32, Site),
     /// In region form: the thread waits at the cut with this index.
     Wait(u32),
     /// From a device function, with no value; or from the vector form, with its outcome.
@@ -186,8 +187,8 @@ impl Function {
     }
 
     /// Makes an instruction that is in no block yet.
-    pub fn create(&mut self, op: Op, ty: Type, args: &[Value], span: Span) -> Value {
-        let mut create = || self.values.push(Instruction { op, ty, args: args.into(), span });
+    pub fn create(&mut self, op: Op, ty: Type, args: &[Value], site: Site) -> Value {
+        let mut create = || self.values.push(Instruction { op, ty, args: args.into(), site });
         match op {
             Op::Constant(_) | Op::Undefined => *self.constants.entry((op, ty)).or_insert_with(create),
             _ => create(),
@@ -195,17 +196,17 @@ impl Function {
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.create(Op::Constant(bits & ty.all_ones()), ty, &[], Span::default())
+        self.create(Op::Constant(bits & ty.all_ones()), ty, &[], Site::default())
     }
 
     pub fn undefined(&mut self, ty: Type) -> Value {
-        self.create(Op::Undefined, ty, &[], Span::default())
+        self.create(Op::Undefined, ty, &[], Site::default())
     }
 
     /// This function's own copy of another's literal.
     pub fn copy_literal(&mut self, literal: &Instruction) -> Value {
         debug_assert!(matches!(literal.op, Op::Constant(_) | Op::Undefined));
-        self.create(literal.op, literal.ty, &[], Span::default())
+        self.create(literal.op, literal.ty, &[], Site::default())
     }
 
     pub fn as_constant(&self, value: Value) -> Option<u64> {
@@ -225,7 +226,7 @@ impl Function {
     }
 
     pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
-        let param = self.create(Op::Parameter, ty, &[], Span::default());
+        let param = self.create(Op::Parameter, ty, &[], Site::default());
         self[block].params.push(param);
         param
     }

@@ -29,7 +29,7 @@ impl Function {
             let mut body = Vec::new();
             let read = |function: &mut Self, body: &mut Vec<Value>, value: Value| {
                 let Some(&variable) = variables.get(&value) else { return value };
-                body.push(function.create(Op::Get(variable), function[value].ty, &[], function[value].span));
+                body.push(function.create(Op::Get(variable), function[value].ty, &[], function[value].site));
                 body[body.len() - 1]
             };
             for value in self.definitions(block).collect::<Vec<_>>() {
@@ -55,7 +55,7 @@ impl Function {
 
     /// An [`Op::Set`] that is in no block yet.
     pub fn assignment(&mut self, variable: Variable, value: Value) -> Value {
-        self.create(Op::Set(variable), Type::VOID, &[value], self[value].span)
+        self.create(Op::Set(variable), Type::VOID, &[value], self[value].site)
     }
 
     fn mentions(&self, cfg: &Cfg) -> SecondaryMap<Variable, Mentions> {

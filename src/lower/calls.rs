@@ -3,7 +3,7 @@
 use super::memory::unsigned_element;
 use super::{Activation, Lowering, failure, link};
 use crate::expand::Typed;
-use crate::ir::{Access, Args, Element, Op, Space, Terminator, Type, Value};
+use crate::ir::{Access, Args, Element, Op, Site, Space, Terminator, Type, Value};
 use crate::ptx::{self, Call, Callee, Destination, FunctionId, Parameter, Passed, SystemCall, VariableId};
 use ptxaot_runtime::abi::{RoutineId, fault};
 
@@ -38,7 +38,7 @@ impl Lowering<'_, '_> {
 
     fn call_function(&mut self, id: FunctionId, arguments: &[Value]) -> Vec<Value> {
         if self.scope.inlining.inlines(id) {
-            return self.run(id, arguments.to_vec());
+            return self.run(id, arguments.to_vec(), self.b.site());
         }
         let (b, function) = (&self.b, &self.scope.module.functions[id]);
         self.put_words(link::stack_pointer(b), arguments);
@@ -49,9 +49,9 @@ impl Lowering<'_, '_> {
     /// The whole of a function that is not inlined.
     pub(super) fn called_function(&mut self, id: FunctionId) {
         let function = &self.scope.module.functions[id];
-        self.b.set_span(function.span);
+        self.go_to(id, function.span, Site::default());
         let arguments = self.take_words(link::frame_pointer(&self.b), function, &function.params);
-        let results = self.run(id, arguments);
+        let results = self.run(id, arguments, Site::default());
         self.put_words(link::frame_pointer(&self.b), &results);
         self.b.terminate(Terminator::Return(self.b.nothing()));
     }
@@ -68,13 +68,13 @@ impl Lowering<'_, '_> {
     }
 
     /// Lowers a copy of a function's body, from its arguments to its results.
-    fn run(&mut self, id: FunctionId, arguments: Vec<Value>) -> Vec<Value> {
-        let (activation, span) = (self.activate(id), self.b.span());
+    fn run(&mut self, id: FunctionId, arguments: Vec<Value>, call: Site) -> Vec<Value> {
+        let (activation, site) = (self.activate(id, call), self.b.site());
         let allocates = activation.function.body.iter().any(|line| matches!(line.op, ptx::Op::Alloca { .. }));
         let stack = allocates.then(|| link::stack_pointer(&self.b));
         self.bind(&activation, arguments);
         self.body(&activation);
-        self.b.set_span(span);
+        self.b.set_site(site);
         stack.inspect(|&stack| link::set_stack_pointer(&self.b, stack));
         let mut results = Vec::new();
         for &result in &activation.function.results {
@@ -127,7 +127,7 @@ impl Lowering<'_, '_> {
             SystemCall::Free => _ = self.routine(RoutineId::Free, Type::VOID, arguments),
             SystemCall::AssertFail => {
                 self.routine(RoutineId::AssertFail, Type::VOID, &arguments[..4]);
-                self.end_with(Terminator::Fail(fault::ASSERT, self.b.span()));
+                self.end_with(Terminator::Fail(fault::ASSERT, self.b.site()));
             }
         }
         Vec::new()

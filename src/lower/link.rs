@@ -188,12 +188,12 @@ fn join_functions(
     let mut sites = FxHashMap::<FunctionId, Vec<(u64, Block)>>::default();
     for block in blocks {
         let last = b.function()[block].body.last().map(|&value| b.instruction(value));
-        let Some(Instruction { op: Op::Call(id), span, .. }) = last else { continue };
+        let Some(Instruction { op: Op::Call(id), site, .. }) = last else { continue };
         b.function_mut()[block].body.pop();
         let resumption = b.function()[block].terminator.edges()[0].target;
         let sites = sites.entry(id).or_default();
         b.switch_to(block);
-        b.set_span(span);
+        b.set_site(site);
         let frame = stack_pointer(&b);
         b.store(local(RETURN_SITE), frame, b.constant(Type::B32, sites.len() as u64));
         b.store(local(CALLERS_FRAME), frame, frame_pointer(&b));

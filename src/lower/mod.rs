@@ -15,9 +15,12 @@ mod threads;
 
 use crate::diagnostic::Diagnostic;
 use crate::expand::{self, Typed};
-use crate::ir::{self, Args, Block, Builder, Function, Terminator, Type, Value, Variable};
+use crate::ir::{
+    self, Args, Block, Builder, Function, Site, SiteData, Sites, Terminator, Type, Value, Variable,
+};
 use crate::opt;
 use crate::ptx::{self, FunctionId, Instruction, LabelId, Op, RegisterId, VariableId};
+use crate::span::Span;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use inlining::Inlining;
 use ptxaot_runtime::abi::fault;
@@ -25,6 +28,7 @@ use rustc_hash::FxHashMap;
 
 pub struct Lowered {
     pub function: Function,
+    pub sites: Sites,
     /// The device functions that were not inlined.
     pub called: Vec<FunctionId>,
 }
@@ -32,12 +36,13 @@ pub struct Lowered {
 pub fn lower(module: &ptx::Module, kernel: &ptx::Kernel) -> Result<Lowered, Diagnostic> {
     let inlining = Inlining::new(module, kernel);
     let scope = Scope::new(module, kernel, &inlining);
-    let main = scope.function(kernel.function);
+    let mut sites = Sites::default();
+    let main = scope.function(kernel.function, &mut sites);
     // Only the calls that survive simplification count: any other would get a way back from its callee.
     let (mut callees, mut wanted) = (Vec::<(FunctionId, Function)>::new(), calls_of(&main));
     while let Some(id) = wanted.pop() {
         if callees.iter().all(|&(known, _)| known != id) {
-            let callee = scope.function(id);
+            let callee = scope.function(id, &mut sites);
             wanted.extend(calls_of(&callee));
             callees.push((id, callee));
         }
@@ -45,7 +50,7 @@ pub fn lower(module: &ptx::Module, kernel: &ptx::Kernel) -> Result<Lowered, Diag
     let called = callees.iter().map(|&(id, _)| id).collect();
     let mut function = link::link(&scope, main, callees)?;
     opt::optimize_kernel(&mut function);
-    Ok(Lowered { function, called })
+    Ok(Lowered { function, sites, called })
 }
 
 fn calls_of(function: &Function) -> Vec<FunctionId> {
@@ -94,16 +99,17 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn function(&self, id: FunctionId) -> Function {
+    fn function(&self, id: FunctionId, sites: &mut Sites) -> Function {
         let mut function = Function::new(1);
         let mut lowering = Lowering {
             scope: self,
+            sites,
             b: Builder::new(&mut function),
             slots: FxHashMap::default(),
             written: SecondaryMap::new(),
         };
         if id == self.kernel.function {
-            let activation = lowering.activate(id);
+            let activation = lowering.activate(id, Site::default());
             lowering.body(&activation);
         } else {
             lowering.called_function(id);
@@ -122,6 +128,7 @@ impl<'a> Scope<'a> {
 
 struct Lowering<'a, 'f> {
     scope: &'a Scope<'a>,
+    sites: &'f mut Sites,
     b: Builder<'f>,
     /// Inlined copies of a function share its slots, as no two are active at once.
     slots: FxHashMap<VariableId, ir::Slot>,
@@ -131,7 +138,10 @@ struct Lowering<'a, 'f> {
 
 /// One copy of a function's body.
 struct Activation<'a> {
+    id: FunctionId,
     function: &'a ptx::Function,
+    /// Where it was inlined.
+    call: Site,
     registers: PrimaryMap<RegisterId, Variable>,
     /// How many instructions write each register.
     writers: SecondaryMap<RegisterId, u32>,
@@ -153,7 +163,12 @@ struct Skip {
 }
 
 impl<'a> Lowering<'a, '_> {
-    fn activate(&self, id: FunctionId) -> Activation<'a> {
+    /// What is built next comes from `span`.
+    fn go_to(&mut self, function: FunctionId, span: Span, call: Site) {
+        self.b.set_site(self.sites.add(SiteData { span, function, call }));
+    }
+
+    fn activate(&self, id: FunctionId, call: Site) -> Activation<'a> {
         let (b, function) = (&self.b, &self.scope.module.functions[id]);
         let variable = |register: &ptx::Register| b.add_variable(Type::holding(register.ty.bits()));
         let mut writers = SecondaryMap::new();
@@ -165,7 +180,9 @@ impl<'a> Lowering<'a, '_> {
             }
         }
         Activation {
+            id,
             function,
+            call,
             writers,
             registers: function.registers.values().map(variable).collect(),
             blocks: function.labels.values().map(|&index| (index, b.add_block())).collect(),
@@ -185,7 +202,7 @@ impl<'a> Lowering<'a, '_> {
             if let Some(&block) = label {
                 self.flow_into(block);
             }
-            self.b.set_span(instruction.span);
+            self.go_to(activation.id, instruction.span, activation.call);
             // Arithmetic needs no branch: its guard selects between the new and the old results.
             let mut selector = None;
             if let (Some(guard), None) = (instruction.guard, &skip) {
@@ -235,7 +252,7 @@ impl<'a> Lowering<'a, '_> {
             Op::Call(ref call) => return self.call(call, &sources, &results),
             Op::Return => self.end_with(Terminator::Jump(activation.epilogue.into())),
             Op::Exit => self.end_with(Terminator::Exit),
-            Op::Trap => self.end_with(Terminator::Fail(fault::TRAP, instruction.span)),
+            Op::Trap => self.end_with(Terminator::Fail(fault::TRAP, self.b.site())),
             Op::Sleep => self.sleep(),
             Op::Nop => {}
             Op::Barrier(barrier) => return self.barrier(barrier, &sources, &results),
@@ -260,7 +277,7 @@ impl<'a> Lowering<'a, '_> {
 /// A block that fails with this fault, at the current instruction.
 fn failure(b: &Builder, fault: u32) -> Block {
     let block = b.add_cold_block();
-    b.function_mut()[block].terminator = Terminator::Fail(fault, b.span());
+    b.function_mut()[block].terminator = Terminator::Fail(fault, b.site());
     block
 }
 

@@ -25,16 +25,16 @@ pub fn reconverge_after_calls(function: &mut Function) {
     }
     for (fork, join) in forks {
         let body = &function[fork].body;
-        let (at, span) = (
+        let (at, site) = (
             body.len() - usize::from(ends_in_call(function, fork)),
-            body.last().map(|&last| function[last].span),
+            body.last().map(|&last| function[last].site),
         );
-        let (span, nothing) = (span.unwrap_or_default(), function.undefined(Type::VOID));
+        let (site, nothing) = (site.unwrap_or_default(), function.undefined(Type::VOID));
         let part =
-            function.create(Op::Meet { kind: CutKind::ActiveMask, results: 1 }, Type::VOID, &[nothing], span);
-        let members = function.create(Op::Output(0), Type::B32, &[part], span);
+            function.create(Op::Meet { kind: CutKind::ActiveMask, results: 1 }, Type::VOID, &[nothing], site);
+        let members = function.create(Op::Output(0), Type::B32, &[part], site);
         let rejoin =
-            function.create(Op::Meet { kind: CutKind::WarpSync, results: 0 }, Type::VOID, &[members], span);
+            function.create(Op::Meet { kind: CutKind::WarpSync, results: 0 }, Type::VOID, &[members], site);
         function[fork].body.splice(at..at, [part, members]);
         function[join].body.insert(0, rejoin);
     }

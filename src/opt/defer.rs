@@ -58,7 +58,8 @@ impl Copier<'_> {
     fn copy(&mut self, function: &mut Function, value: Value) -> Value {
         if self.sizes[value] > 0 && !self.copies.contains_key(&value) {
             let args = self.args(function, value);
-            let copy = function.values.push(Instruction { args, ..function[value] });
+            let site = function[value].site.moved();
+            let copy = function.values.push(Instruction { args, site, ..function[value] });
             self.body.push(copy);
             self.copies.insert(value, copy);
         }

@@ -18,7 +18,7 @@ pub fn flatten_branches(function: &mut Function) {
         }
         b.function_mut()[block].body.extend(body);
         b.switch_to(block);
-        b.set_span(b.function()[condition].span);
+        b.set_site(b.function()[condition].site);
         let args: Vec<_> =
             yes.args.into_iter().zip(no.args).map(|(yes, no)| b.select(condition, yes, no)).collect();
         b.jump(yes.target, &args);

@@ -30,7 +30,7 @@ pub fn separate_inductions(function: &mut Function) {
             };
 
             let ty = b.ty(counter);
-            let distance = b.function_mut().create(Op::Parameter, ty, &[], b.span());
+            let distance = b.function_mut().create(Op::Parameter, ty, &[], b.site());
             b.switch_to(back.from);
             let (zero, further) =
                 (b.constant(ty, 0), steps.into_iter().fold(distance, |sum, step| b.add(sum, step)));

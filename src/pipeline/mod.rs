@@ -4,10 +4,10 @@ mod print;
 
 pub use print::{Form, print};
 
-use crate::backend::{self, Backend, CompiledKernel, Destination, Loaded, Parts, Target, Variant};
+use crate::backend::{self, Backend, CompiledKernel, Destination, Loaded, Parts, Places, Target, Variant};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::ir::{Cfg, Function, Input, Op, Symbol, Value};
-use crate::lower::lower;
+use crate::ir::{Cfg, Function, Input, Op, Sites, Symbol, Value};
+use crate::lower::{Lowered, lower};
 use crate::ptx::{self, Axis};
 use crate::regions::{self, Region, Regions};
 use crate::source::Sources;
@@ -105,14 +105,15 @@ impl<'a> Pipeline<'a> {
     }
 
     fn kernel(&self, kernel: &ptx::Kernel) -> Result<CompiledKernel, Diagnostic> {
-        let function = lower(self.module, kernel)?.function;
+        let Lowered { function, sites, .. } = lower(self.module, kernel)?;
+        let places = self.settings.debug_info.then(|| Places::new(self.module, self.sources, &sites));
         let (local_size, row_widths) = (function.local_size, self.row_widths(kernel, &function));
         let regions = self.regions(kernel, function);
         let compile = |region: &Region| {
-            let versions = self.vectorize(region, &row_widths);
+            let versions = self.vectorize(region, &sites, &row_widths);
             versions
                 .iter()
-                .map(|version| self.backend.compile(&version.function))
+                .map(|version| self.backend.compile(&version.function, places.as_ref()))
                 .collect::<Result<Vec<_>, _>>()
         };
         let versions: Result<Vec<_>, String> = regions.regions.par_iter().map(compile).collect();
@@ -129,7 +130,7 @@ impl<'a> Pipeline<'a> {
         }
         // Any variant is right for any block, so the last one takes all that are left.
         variants.last_mut().expect("a kernel has a variant").row_multiple = 1;
-        Ok(CompiledKernel { target: self.target.clone(), regions, local_size, code, variants })
+        Ok(CompiledKernel { target: self.target.clone(), regions, sites, places, local_size, code, variants })
     }
 
     fn regions(&self, kernel: &ptx::Kernel, function: Function) -> Regions {
@@ -150,8 +151,8 @@ impl<'a> Pipeline<'a> {
     }
 
     /// A version for each of the widths, until one suits all the rest.
-    fn vectorize(&self, region: &Region, widths: &[u32]) -> Vec<Vectorized> {
-        let line = |span| self.sources.line(span);
+    fn vectorize(&self, region: &Region, sites: &Sites, widths: &[u32]) -> Vec<Vectorized> {
+        let line = |site| self.sources.line(sites.span(site));
         let limits: Vec<u32> =
             widths.iter().map(|&width| width.min(self.settings.max_lanes.unwrap_or(width))).collect();
         Prepared::new(region, &line).best(self.target.machine(), &limits)

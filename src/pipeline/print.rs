@@ -3,6 +3,7 @@
 use super::{Pipeline, Settings, each_kernel};
 use crate::backend::Destination;
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::ir::{Site, Sites};
 use crate::lower::{Lowered, lower};
 use crate::ptx;
 use crate::regions::Region;
@@ -54,7 +55,7 @@ pub fn print(
 impl Pipeline<'_> {
     fn print(&self, kernel: &ptx::Kernel, form: Form) -> Result<String, Diagnostic> {
         let source = &self.module.functions[kernel.function];
-        let Lowered { function, called } = lower(self.module, kernel)?;
+        let Lowered { function, sites, called } = lower(self.module, kernel)?;
         if form == Form::Ssa {
             return Ok(format!("kernel {}\n{function}\n", source.name));
         }
@@ -63,7 +64,7 @@ impl Pipeline<'_> {
         if form == Form::Regions {
             return Ok(format!("kernel {}\n{regions}\n", source.name));
         }
-        let versions = |region| self.vectorize(region, &row_widths);
+        let versions = |region| self.vectorize(region, &sites, &row_widths);
         if form == Form::Remarks {
             let mut remarks = Vec::new();
             for callee in called.iter().map(|&id| &self.module.functions[id]) {
@@ -74,7 +75,7 @@ impl Pipeline<'_> {
                 remarks.push((callee.span, text));
             }
             for (index, region) in regions.regions.iter().enumerate() {
-                remarks.extend(region_remarks(source, index, region, &versions(region)[0]));
+                remarks.extend(region_remarks(source, &sites, index, region, &versions(region)[0]));
             }
             return Ok(self.render(remarks));
         }
@@ -108,21 +109,24 @@ impl Pipeline<'_> {
 
 fn region_remarks(
     kernel: &ptx::Function,
+    sites: &Sites,
     index: usize,
     region: &Region,
     version: &Vectorized,
 ) -> Vec<(Span, String)> {
     let (span, start) = match region.kind {
         _ if index == 0 => (kernel.span, format!("the start of `{}`", kernel.name)),
-        CutKind::Join => (region.span, "this point, where threads wait for each other,".into()),
-        CutKind::Yield => (region.span, "this point, where polling threads let others run,".into()),
-        _ => (region.span, "this instruction".into()),
+        CutKind::Join => (sites.span(region.site), "this point, where threads wait for each other,".into()),
+        CutKind::Yield => {
+            (sites.span(region.site), "this point, where polling threads let others run,".into())
+        }
+        _ => (sites.span(region.site), "this instruction".into()),
     };
     let width = match version.function.lanes {
         1 => "one thread at a time".into(),
         lanes => format!("{lanes} threads at a time"),
     };
-    let explain = |&(span, remark): &(Span, Remark)| {
+    let explain = |&(site, remark): &(Site, Remark)| {
         let text = match remark {
             Remark::Strided(stride) => {
                 format!("gathered or scattered: neighbouring threads are {stride} bytes apart")
@@ -134,7 +138,7 @@ fn region_remarks(
                 "gathered or scattered: the address is not a fixed step from thread to thread".into()
             }
         };
-        (span, text)
+        (sites.span(site), text)
     };
     std::iter::once((span, format!("the region from {start} runs {width}")))
         .chain(version.remarks.iter().map(explain))

@@ -108,12 +108,12 @@ impl Finder {
     fn separate(&self, function: &mut Function, block: Block, open: &mut Vec<Touch>) {
         let mut after_cut = false;
         for value in std::mem::take(&mut function[block].body) {
-            let Instruction { op, span, .. } = function[value];
+            let Instruction { op, site, .. } = function[value];
             let touch = self.touch(function, value);
             let conflicts =
                 touch.is_some_and(|touch| open.iter().any(|earlier| self.conflict(earlier, &touch)));
             if conflicts || (op == Op::Fence && !after_cut) {
-                let cut = plain_cut(function, CutKind::Join, span);
+                let cut = plain_cut(function, CutKind::Join, site);
                 function[block].body.push(cut);
                 open.clear();
             }

@@ -18,7 +18,7 @@ pub fn region(kernel: &CutKernel, saved: &Saved, index: usize) -> Region {
     let mut region = Region {
         function: extract(kernel, saved, index, &blocks),
         kind: CutKind::Join,
-        span: Default::default(),
+        site: Default::default(),
         operands: Vec::new(),
         results: Vec::new(),
         is_unanimous: is_unanimous(kernel, index, &blocks, &successors),
@@ -29,10 +29,10 @@ pub fn region(kernel: &CutKernel, saved: &Saved, index: usize) -> Region {
     for (&value, slot) in places.found.iter().filter(|(_, slot)| slot.space == Space::Frame) {
         region.likely_strides.extend(kernel.in_group[value].stride().map(|stride| (slot.offset, stride)));
     }
-    if let Some(&Instruction { op: Op::Meet { kind, results }, ref args, span, .. }) =
+    if let Some(&Instruction { op: Op::Meet { kind, results }, ref args, site, .. }) =
         cut.meet.map(|meet| &source[meet])
     {
-        (region.kind, region.span) = (kind, span);
+        (region.kind, region.site) = (kind, site);
         region.operands = args.iter().map(|&arg| operand(source, places, arg)).collect();
         region.results = vec![Operand::NONE; results.into()];
         for result in kernel.results(cut.head) {
@@ -72,7 +72,7 @@ fn extract(kernel: &CutKernel, saved: &Saved, index: usize, blocks: &[Block]) ->
         for &(value, slot) in &saved.cuts[next].stored {
             if copies.values.contains_key(&value) || places.found.get(&value) != Some(&slot) {
                 // This reads a value of the source, until the copies are connected.
-                let save = function.create(Op::Store(slot), Type::VOID, &[value], function[meet].span);
+                let save = function.create(Op::Store(slot), Type::VOID, &[value], function[meet].site);
                 function[block].body.push(save);
             }
         }
@@ -145,12 +145,12 @@ impl Restorer<'_> {
         if let Some(&restored) = self.restored.get(&value) {
             return restored;
         }
-        let Instruction { op, ty, ref args, span } = self.source[value];
+        let Instruction { op, ty, ref args, site } = self.source[value];
         let is_computed = self.source.is_literal(value) || self.saved.is_recomputed(value);
         let args: Args =
             args.iter().filter(|_| is_computed).map(|&arg| self.restore(function, arg)).collect();
         let b = Builder::new(function);
-        b.set_span(span);
+        b.set_site(site.moved());
         let restored = if is_computed {
             b.emit(op, ty, &args)
         } else {

@@ -4,7 +4,7 @@
 //! short, but it does not bring divergent threads back in step.
 
 use super::convergence::Convergence;
-use super::{plain_cut, span_near};
+use super::{plain_cut, site_near};
 use crate::ir::*;
 use crate::shapes::{Layout, Scope, Shapes};
 use cranelift_entity::SecondaryMap;
@@ -64,7 +64,7 @@ fn limit_copies(function: &mut Function, layout: &Layout) -> FxHashMap<Block, Va
 }
 
 fn join_at(function: &mut Function, layout: &Layout, block: Block) -> Value {
-    let join = plain_cut(function, CutKind::Join, span_near(function, layout, block));
+    let join = plain_cut(function, CutKind::Join, site_near(function, layout, block));
     function[block].body.insert(0, join);
     join
 }

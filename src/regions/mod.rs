@@ -15,7 +15,6 @@ mod subnormals;
 
 use crate::ir::*;
 use crate::shapes::{Layout, Scope, Shapes};
-use crate::span::Span;
 use convergence::Convergence;
 use cranelift_entity::SecondaryMap;
 use ptxaot_runtime::abi::{CutKind, Operand};
@@ -31,7 +30,7 @@ pub struct Regions {
 pub struct Region {
     pub function: Function,
     pub kind: CutKind,
-    pub span: Span,
+    pub site: Site,
     pub operands: Vec<Operand>,
     pub results: Vec<Operand>,
     pub successors: Vec<u32>,
@@ -120,14 +119,14 @@ impl CutKernel {
 }
 
 /// A cut with no operands, in no block yet.
-fn plain_cut(function: &mut Function, kind: CutKind, span: Span) -> Value {
-    function.create(Op::Meet { kind, results: 0 }, Type::VOID, &[], span)
+fn plain_cut(function: &mut Function, kind: CutKind, site: Site) -> Value {
+    function.create(Op::Meet { kind, results: 0 }, Type::VOID, &[], site)
 }
 
 /// The position of the first instruction at or after the start of a block.
-fn span_near(function: &Function, layout: &Layout, block: Block) -> Span {
+fn site_near(function: &Function, layout: &Layout, block: Block) -> Site {
     let onward = layout.order()[layout.position(block)..].iter().flat_map(|&block| &function[block].body);
-    onward.map(|&value| function[value].span).next().unwrap_or_default()
+    onward.map(|&value| function[value].site).next().unwrap_or_default()
 }
 
 impl std::fmt::Display for Regions {

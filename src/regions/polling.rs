@@ -1,6 +1,6 @@
 //! Makes each loop that may be waiting for another thread yield.
 
-use super::{plain_cut, span_near};
+use super::{plain_cut, site_near};
 use crate::ir::*;
 use crate::ptx::Ordering;
 use crate::shapes::Layout;
@@ -26,8 +26,8 @@ pub fn add_yields(function: &mut Function) {
         }
     }
     for &header in &polling {
-        let span = span_near(function, &layout, header);
-        let pause = plain_cut(function, CutKind::Yield, span);
+        let site = site_near(function, &layout, header);
+        let pause = plain_cut(function, CutKind::Yield, site);
         let blocks = layout.loop_blocks(header);
         if blocks[1..].iter().any(|block| polling.contains(block))
             || blocks.iter().any(|&block| function.has_cut(block))

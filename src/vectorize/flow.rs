@@ -177,9 +177,9 @@ impl Vectorizer<'_, '_> {
             Terminator::Wait(cut) if self.region.is_unanimous => self.group.all_reach(b, cut),
             Terminator::Wait(cut) => self.group.some_reach(b, cut, mask),
             Terminator::Exit => {}
-            Terminator::Fail(fault, span) => {
+            Terminator::Fail(fault, site) => {
                 b.function_mut()[b.block()].cold = true;
-                return self.group.fail(b, fault, (self.line)(span), mask);
+                return self.group.fail(b, fault, (self.line)(site), mask);
             }
             Terminator::Return(_) => unreachable!("linking leaves no returns"),
         }

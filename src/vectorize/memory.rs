@@ -297,6 +297,6 @@ impl Vectorizer<'_, '_> {
                 (_, Some(Shape::Likely(_))) => Remark::Tested,
                 _ => return,
             };
-        self.remarks.push((self.b.span(), remark));
+        self.remarks.push((self.b.site(), remark));
     }
 }

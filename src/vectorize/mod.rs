@@ -15,7 +15,6 @@ use crate::ir::*;
 use crate::opt;
 use crate::regions::Region;
 use crate::shapes::{Layout, Scope, Shape, Shapes, TYPICAL_LANES};
-use crate::span::Span;
 use cranelift_entity::SecondaryMap;
 use group::Group;
 use ptxaot_runtime::abi::WARP_SIZE;
@@ -42,7 +41,7 @@ impl Machine {
 
 pub struct Vectorized {
     pub function: Function,
-    pub remarks: Vec<(Span, Remark)>,
+    pub remarks: Vec<(Site, Remark)>,
 }
 
 /// Why an access is not one plain vector instruction.
@@ -61,11 +60,11 @@ pub struct Prepared<'a> {
     region: &'a Region,
     source: Function,
     layout: Layout,
-    line: &'a (dyn Fn(Span) -> u32 + Sync),
+    line: &'a (dyn Fn(Site) -> u32 + Sync),
 }
 
 impl<'a> Prepared<'a> {
-    pub fn new(region: &'a Region, line: &'a (dyn Fn(Span) -> u32 + Sync)) -> Self {
+    pub fn new(region: &'a Region, line: &'a (dyn Fn(Site) -> u32 + Sync)) -> Self {
         let mut source = region.function.clone();
         Self { region, layout: Layout::normalize(&mut source), source, line }
     }
@@ -153,21 +152,21 @@ struct Vectorizer<'a, 'f> {
     source: &'a Function,
     layout: &'a Layout,
     shapes: &'a Shapes,
-    line: &'a dyn Fn(Span) -> u32,
+    line: &'a dyn Fn(Site) -> u32,
     lanes: u32,
     group: Group,
     /// The lanes that run the current block.
     mask: Value,
     /// The base or the vector of each value of the source.
     values: SecondaryMap<Value, Option<Value>>,
-    remarks: Vec<(Span, Remark)>,
+    remarks: Vec<(Site, Remark)>,
 }
 
 impl Vectorizer<'_, '_> {
     fn body(&mut self, block: Block) {
         let mut rest = &self.source[block].body[..];
         while let Some(&value) = rest.first() {
-            self.b.set_span(self.source[value].span);
+            self.b.set_site(self.source[value].site);
             let done = match self.source[value].op {
                 Op::Store(_) => self.stores(rest),
                 Op::Load(_) => {

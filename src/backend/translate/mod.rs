@@ -11,6 +11,9 @@ mod lane_loop;
 mod lanes;
 mod masks;
 mod memory;
+mod trail;
+
+pub use trail::Trail;
 
 use super::Target;
 use crate::ir::*;
@@ -47,7 +50,12 @@ fn signature(isa: &dyn TargetIsa, words: usize, result: cl::Type) -> Signature {
     }
 }
 
-pub fn translate(source: &Function, target: &Target, isa: &dyn TargetIsa) -> cl::Function {
+pub fn translate(
+    source: &Function,
+    target: &Target,
+    isa: &dyn TargetIsa,
+    debug_info: bool,
+) -> (cl::Function, Option<Trail>) {
     let mut function = cl::Function::with_name_signature(Default::default(), region_signature(isa));
     let mut builder_context = FunctionBuilderContext::new();
     let cfg = Cfg::new(source);
@@ -64,12 +72,15 @@ pub fn translate(source: &Function, target: &Target, isa: &dyn TargetIsa) -> cl:
         fields: FxHashMap::default(),
         scratch: None,
         is_cold: false,
+        trail: None,
     };
+    translator.trail = debug_info.then(|| Trail::new(source, &cfg, &mut translator.b));
     cfg.order().iter().for_each(|&block| translator.declare(block));
     cfg.order().iter().for_each(|&block| translator.block(block));
+    let trail = translator.trail.take();
     translator.b.seal_all_blocks();
     translator.b.finalize(isa.frontend_config());
-    function
+    (function, trail)
 }
 
 struct Translator<'a> {
@@ -87,6 +98,7 @@ struct Translator<'a> {
     fields: FxHashMap<Value, Vec<Parts>>,
     scratch: Option<cl::StackSlot>,
     is_cold: bool,
+    trail: Option<Trail>,
 }
 
 impl<'a> Translator<'a> {
@@ -106,9 +118,12 @@ impl<'a> Translator<'a> {
         let data = &self.source[block];
         self.b.switch_to_block(self.label(block));
         self.is_cold = data.cold;
+        self.show_parameters(block);
         for &value in &data.body {
+            self.mark(block, self.source[value].site);
             self.values[value] = self.instruction(value);
         }
+        self.mark_terminator(block);
         match &data.terminator {
             Terminator::Jump(edge) => {
                 let (target, args) = self.edge(edge);

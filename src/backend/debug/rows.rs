@@ -1,0 +1,63 @@
+//! The line table of one region, and where in it each line *begins*: where its breakpoints go.
+//!
+//! A line's code is scattered over the arms of masked accesses and among that of other lines. It begins
+//! wherever no earlier part of it must have run, so that a breakpoint stops once for each group that
+//! reaches the line, on whichever path.
+
+use super::places::{Place, Places};
+use crate::ir::{Block, Cfg, Function, Loops, Site};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+/// How many of a line's beginnings are searched for one that covers a block, which keeps this linear.
+const BEGINNINGS_SEARCHED: usize = 32;
+
+/// The code from `offset` to the next row.
+pub struct Row {
+    pub offset: u32,
+    pub place: Place,
+    /// The lines that begin here, outermost first: its own, and those of the calls that lead to it.
+    pub begins: Vec<Place>,
+}
+
+/// `marks` has the origin of the code from each offset on, in order.
+pub fn rows(
+    function: &Function,
+    places: &Places,
+    marks: impl Iterator<Item = (u32, (Block, Site))>,
+) -> Vec<Row> {
+    let mut rows = vec![Row { offset: 0, place: places.start().clone(), begins: Vec::new() }];
+    let mut in_place = SecondaryMap::<Block, Vec<usize>>::new();
+    for (offset, (block, site)) in marks {
+        let Some(place) = places.of(site) else { continue };
+        in_place[block].extend((!site.is_moved()).then_some(rows.len()));
+        rows.push(Row { offset, place: place.clone(), begins: Vec::new() });
+    }
+
+    let cfg = Cfg::new(function);
+    let loops = Loops::new(&cfg);
+    let mut beginnings = FxHashMap::<Place, Vec<Block>>::default();
+    for &block in cfg.order() {
+        let in_loop = loops.around(block).next();
+        let covers = |&earlier: &Block| {
+            cfg.dominates(earlier, block) && in_loop.is_none_or(|header| loops.contains(header, earlier))
+        };
+        for &index in &in_place[block] {
+            let Row { place, begins, .. } = &mut rows[index];
+            for frame in places.frames(place).collect::<Vec<_>>().into_iter().rev() {
+                let earlier = beginnings.entry(frame.clone()).or_default();
+                if frame.line == 0 || earlier.iter().rev().take(BEGINNINGS_SEARCHED).any(covers) {
+                    continue;
+                }
+                // At one address, gdb keeps the lines of only one file. The callee's can begin at its next row.
+                if begins.first().is_some_and(|call: &Place| call.file != frame.file) {
+                    break;
+                }
+                earlier.push(block);
+                begins.push(frame.clone());
+            }
+        }
+    }
+    rows.dedup_by(|next, row| next.begins.is_empty() && next.place == row.place);
+    rows
+}
