@@ -78,8 +78,8 @@ impl Writer {
     fn lines(&mut self, code: &Placed) {
         self.dwarf.unit.line_program.begin_sequence(Some(code.start));
         for row in &code.info.rows {
-            let own = Some(&row.place).filter(|&place| row.begins.last() != Some(place));
-            for (place, begins) in row.begins.iter().map(|place| (place, true)).chain(own.zip(Some(false))) {
+            let begins = !row.begins.is_empty();
+            for place in if begins { &row.begins[..] } else { std::slice::from_ref(&row.place) } {
                 let file = self.file(place);
                 let program = &mut self.dwarf.unit.line_program;
                 let line = program.row();
@@ -109,12 +109,13 @@ impl Writer {
         for (id, ranges) in covered {
             let scope = &code.places.scopes[id];
             let entry = match &scope.call {
-                None => self.region(code),
+                None => self.region(),
                 Some(call) => self.inlined_call(entries[&call.scope], call),
             };
             let declaration = self.declaration(&scope.function);
             self.set(entry, gimli::DW_AT_abstract_origin, AttributeValue::UnitRef(declaration));
             self.cover(entry, code, &ranges);
+            self.built_ins.add(&mut self.dwarf.unit, entry, code.info);
             entries.insert(id, entry);
         }
 
@@ -131,12 +132,11 @@ impl Writer {
         }
     }
 
-    fn region(&mut self, code: &Placed) -> UnitEntryId {
+    fn region(&mut self) -> UnitEntryId {
         let entry = self.dwarf.unit.add(self.dwarf.unit.root(), gimli::DW_TAG_subprogram);
         let mut base = Expression::new();
         base.op_reg(self.frame_pointer);
         self.set(entry, gimli::DW_AT_frame_base, AttributeValue::Exprloc(base));
-        self.built_ins.add(&mut self.dwarf.unit, entry, code.info);
         entry
     }
 

@@ -16,7 +16,7 @@ const BEGINNINGS_SEARCHED: usize = 32;
 pub struct Row {
     pub offset: u32,
     pub place: Place,
-    /// The lines that begin here, outermost first: its own, and those of the calls that lead to it.
+    /// The lines that begin here, outermost first. If there are any, the last is `place`.
     pub begins: Vec<Place>,
 }
 
@@ -42,20 +42,25 @@ pub fn rows(
         let covers = |&earlier: &Block| {
             cfg.dominates(earlier, block) && in_loop.is_none_or(|header| loops.contains(header, earlier))
         };
+        let last_rows: FxHashMap<Place, usize> =
+            in_place[block].iter().map(|&index| (rows[index].place.clone(), index)).collect();
         for &index in &in_place[block] {
             let Row { place, begins, .. } = &mut rows[index];
+            let is_last_chance = last_rows[place] == index;
             for frame in places.frames(place).collect::<Vec<_>>().into_iter().rev() {
                 let earlier = beginnings.entry(frame.clone()).or_default();
                 if frame.line == 0 || earlier.iter().rev().take(BEGINNINGS_SEARCHED).any(covers) {
                     continue;
                 }
-                // At one address, gdb keeps the lines of only one file. The callee's can begin at its next row.
-                if begins.first().is_some_and(|call: &Place| call.file != frame.file) {
+                // A debugger shows one line for an address, so a call takes the first instruction of its callee.
+                // Two lines share one only if they must, and gdb keeps both only if they are in one file.
+                if begins.first().is_some_and(|call: &Place| !is_last_chance || call.file != frame.file) {
                     break;
                 }
                 earlier.push(block);
                 begins.push(frame.clone());
             }
+            begins.last().into_iter().for_each(|innermost| place.clone_from(innermost));
         }
     }
     rows.dedup_by(|next, row| next.begins.is_empty() && next.place == row.place);

@@ -77,7 +77,7 @@ pub fn translate(
     translator.trail = debug_info.then(|| Trail::new(source, &cfg, &mut translator.b));
     cfg.order().iter().for_each(|&block| translator.declare(block));
     cfg.order().iter().for_each(|&block| translator.block(block));
-    let trail = translator.trail.take();
+    let trail = translator.trail.take().map(|trail| trail.refine(translator.b.func));
     translator.b.seal_all_blocks();
     translator.b.finalize(isa.frontend_config());
     (function, trail)

@@ -32,6 +32,19 @@ impl Trail {
         let [context, group] = [(); 2].map(|()| b.create_sized_stack_slot(pointer.clone()));
         Self { marks: Vec::new(), context, group, groups }
     }
+
+    /// Gives each instruction a location of its own, so that the code's ranges show where instructions start.
+    pub(super) fn refine(self, function: &mut cl::Function) -> Self {
+        let layout = &function.layout;
+        let instructions: Vec<_> = layout.blocks().flat_map(|block| layout.block_insts(block)).collect();
+        let mut marks = Vec::new();
+        for instruction in instructions {
+            let mark = self.marks[function.srcloc(instruction).bits() as usize];
+            function.set_srcloc(instruction, cl::SourceLoc::new(marks.len() as u32));
+            marks.push(mark);
+        }
+        Self { marks, ..self }
+    }
 }
 
 impl Translator<'_> {
