@@ -42,7 +42,7 @@ impl Options {
         Self { max_lanes: Some(lanes), ..self }
     }
 
-    /// Whether to add line tables and unwind information, for debuggers and profilers. The code is the same.
+    /// Whether to add line tables and unwind information, for debuggers and profilers. Results are the same.
     pub fn debug_info(self, debug_info: bool) -> Self {
         Self { debug_info, ..self }
     }

@@ -15,7 +15,7 @@ pub use debug::Places;
 pub use loader::Loaded;
 pub use target::Target;
 
-use crate::ir::{Function, Sites, Symbol};
+use crate::ir::{Function, Site, Sites, Symbol};
 use crate::ptx;
 use crate::regions::Regions;
 use crate::source::Sources;
@@ -88,16 +88,16 @@ impl Backend {
 
     /// The Cranelift IR of a region in vector form.
     pub fn clif(&self, function: &Function) -> String {
-        self.translate(function).0.to_string()
+        self.translate(function, Site::default()).0.to_string()
     }
 
     pub fn assembly(&self, function: &Function) -> Result<String, String> {
-        let context = self.run_cranelift(self.translate(function).0, true)?;
+        let context = self.run_cranelift(self.translate(function, Site::default()).0, true)?;
         Ok(context.compiled_code().and_then(|code| code.vcode.clone()).unwrap_or_default())
     }
 
-    pub fn compile(&self, function: &Function, places: Option<&Places>) -> Result<Code, String> {
-        let (clif, trail) = self.translate(function);
+    pub fn compile(&self, function: &Function, start: Site, places: Option<&Places>) -> Result<Code, String> {
+        let (clif, trail) = self.translate(function, start);
         let context = self.run_cranelift(clif, false)?;
         let code = context.compiled_code().expect("the function was compiled");
         let buffer = &code.buffer;
@@ -128,8 +128,8 @@ impl Backend {
         product.emit().map_err(describe)
     }
 
-    fn translate(&self, function: &Function) -> (Clif, Option<translate::Trail>) {
-        translate::translate(function, &self.target, &*self.isa, self.debug_info)
+    fn translate(&self, function: &Function, start: Site) -> (Clif, Option<translate::Trail>) {
+        translate::translate(function, &self.target, &*self.isa, self.debug_info.then_some(start))
     }
 
     fn run_cranelift(&self, function: Clif, with_text: bool) -> Result<Context, String> {

@@ -113,7 +113,7 @@ impl<'a> Pipeline<'a> {
             let versions = self.vectorize(region, &sites, &row_widths);
             versions
                 .iter()
-                .map(|version| self.backend.compile(&version.function, places.as_ref()))
+                .map(|version| self.backend.compile(&version.function, region.own_site(), places.as_ref()))
                 .collect::<Result<Vec<_>, _>>()
         };
         let versions: Result<Vec<_>, String> = regions.regions.par_iter().map(compile).collect();

@@ -41,6 +41,13 @@ pub struct Region {
     pub likely_strides: FxHashMap<i32, i64>,
 }
 
+impl Region {
+    /// The instruction at which its threads waited, unless the compiler added the cut.
+    pub fn own_site(&self) -> Site {
+        if matches!(self.kind, CutKind::Join | CutKind::Yield) { Site::default() } else { self.site }
+    }
+}
+
 pub struct Settings {
     /// The threads of a warp run in lockstep, as before sm_70.
     pub lockstep: bool,

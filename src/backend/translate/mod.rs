@@ -50,11 +50,12 @@ fn signature(isa: &dyn TargetIsa, words: usize, result: cl::Type) -> Signature {
     }
 }
 
+/// With `debug_from`, the place where the region starts, it leaves a trail.
 pub fn translate(
     source: &Function,
     target: &Target,
     isa: &dyn TargetIsa,
-    debug_info: bool,
+    debug_from: Option<Site>,
 ) -> (cl::Function, Option<Trail>) {
     let mut function = cl::Function::with_name_signature(Default::default(), region_signature(isa));
     let mut builder_context = FunctionBuilderContext::new();
@@ -74,7 +75,7 @@ pub fn translate(
         is_cold: false,
         trail: None,
     };
-    translator.trail = debug_info.then(|| Trail::new(source, &cfg, &mut translator.b));
+    translator.trail = debug_from.map(|start| Trail::new(source, &cfg, start, &mut translator.b));
     cfg.order().iter().for_each(|&block| translator.declare(block));
     cfg.order().iter().for_each(|&block| translator.block(block));
     let trail = translator.trail.take().map(|trail| trail.refine(translator.b.func));

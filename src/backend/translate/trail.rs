@@ -15,22 +15,26 @@ pub struct Trail {
     pub group: cl::StackSlot,
     /// The block parameters that hold that address.
     groups: EntitySet<Value>,
+    /// The last of those, with which each group starts, and the place that it starts from.
+    start: (Value, Site),
 }
 
 impl Trail {
-    pub(super) fn new(source: &Function, cfg: &Cfg, b: &mut FunctionBuilder) -> Self {
+    pub(super) fn new(source: &Function, cfg: &Cfg, start: Site, b: &mut FunctionBuilder) -> Self {
         let mut groups = EntitySet::new();
-        groups.insert(source[source.entry].params[1]);
+        let mut current = source[source.entry].params[1];
+        groups.insert(current);
         for edge in cfg.order().iter().flat_map(|&block| source[block].terminator.edges()) {
             for (&param, &arg) in source[edge.target].params.iter().zip(&edge.args) {
                 if groups.contains(arg) {
                     groups.insert(param);
+                    current = param;
                 }
             }
         }
         let pointer = cl::StackSlotData::new(cl::StackSlotKind::ExplicitSlot, 8, 3);
         let [context, group] = [(); 2].map(|()| b.create_sized_stack_slot(pointer.clone()));
-        Self { marks: Vec::new(), context, group, groups }
+        Self { marks: Vec::new(), context, group, groups, start: (current, start) }
     }
 
     /// Gives each instruction a location of its own, so that the code's ranges show where instructions start.
@@ -50,17 +54,26 @@ impl Trail {
 impl Translator<'_> {
     pub(super) fn show_parameters(&mut self, block: Block) {
         self.mark(block, Site::default());
-        let Some(trail) = &self.trail else { return };
-        let context = self.source[self.source.entry].params[0];
         for &param in &self.source[block].params {
-            let slot = match param {
-                _ if param == context => trail.context,
-                _ if trail.groups.contains(param) => trail.group,
-                _ => continue,
-            };
-            let place = self.b.ins().stack_addr(cl::types::I64, slot, 0);
-            self.b.ins().store(cl::MemFlagsData::trusted(), self.values[param][0], place, 0);
+            let Some(trail) = &self.trail else { return };
+            let (start, context, group) = (trail.start, trail.context, trail.group);
+            if param == self.source[self.source.entry].params[0] {
+                self.show(param, context);
+            } else if trail.groups.contains(param) {
+                self.show(param, group);
+            }
+            // A barrier has no code of its own, so this gives its line an instruction to stop at.
+            if param == start.0 {
+                self.mark(block, start.1);
+                self.show(param, group);
+                self.mark(block, Site::default());
+            }
         }
+    }
+
+    fn show(&mut self, pointer: Value, slot: cl::StackSlot) {
+        let place = self.b.ins().stack_addr(cl::types::I64, slot, 0);
+        self.b.ins().store(cl::MemFlagsData::trusted(), self.values[pointer][0], place, 0);
     }
 
     /// What is emitted next comes from `site`.
