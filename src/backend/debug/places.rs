@@ -59,8 +59,9 @@ impl Places {
                 Some(Place { scope, file: origin.file.clone(), line: origin.line })
             });
             places.sites.push(place.unwrap_or_else(|| {
-                let excerpt = sources.excerpt(span);
-                Place { scope: own, file: name(excerpt.file), line: excerpt.line }
+                let (file, line) =
+                    sources.excerpt(span).map_or(("", 0), |excerpt| (excerpt.file, excerpt.line));
+                Place { scope: own, file: name(file), line }
             }));
         }
         places
