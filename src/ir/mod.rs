@@ -195,6 +195,12 @@ impl Function {
         }
     }
 
+    /// Appends an instruction to a block in which the program did not have it.
+    pub fn move_to(&mut self, block: Block, value: Value) {
+        self[value].site = self[value].site.moved();
+        self[block].body.push(value);
+    }
+
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.create(Op::Constant(bits & ty.all_ones()), ty, &[], Site::default())
     }

@@ -16,7 +16,7 @@ pub fn flatten_branches(function: &mut Function) {
         if yes.target != no.target || body.len() > MAX_SPECULATED {
             continue;
         }
-        b.function_mut()[block].body.extend(body);
+        body.into_iter().for_each(|value| b.function_mut().move_to(block, value));
         b.switch_to(block);
         b.set_site(b.function()[condition].site);
         let args: Vec<_> =

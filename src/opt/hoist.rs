@@ -27,11 +27,8 @@ pub fn hoist_invariants(function: &mut Function) {
             };
             let outermost = loops.around(block).take_while(is_invariant).last();
             let home = outermost.and_then(|header| cfg.dominator(header)).unwrap_or(block);
-            if home != block {
-                function[value].site = function[value].site.moved();
-            }
             homes[value] = Some(home);
-            function[home].body.push(value);
+            if home == block { function[home].body.push(value) } else { function.move_to(home, value) }
         }
     }
     function.verify("hoisting");

@@ -64,6 +64,8 @@ impl Vectorizer<'_, '_> {
             self.mask = arrival.mask;
             flow.masks[block] = Some(arrival.mask);
             self.body(block);
+            // What steers lanes between blocks also runs for those that skip this one.
+            self.b.set_site(self.b.site().moved());
             self.leave(&mut flow, block, waiting);
         }
         let only_waits = self.layout.order().len() == 1 && self.source[self.source.entry].body.is_empty();
@@ -201,7 +203,10 @@ impl Vectorizer<'_, '_> {
             b.branch(self.form(condition), arms[0], arms[1]);
             return arms.into_iter().zip(edges).for_each(|(arm, edge)| follow(arm, &[(edge, mask, true)]));
         }
+        let after = b.site();
+        b.set_site(self.source[condition].site);
         let bits = self.bits(condition);
+        b.set_site(after);
         let masks = [b.and(mask, bits), b.and(mask, b.xor(bits, self.all_lanes()))];
         let leaves_loop = |edge: &Edge| self.layout.loops.left(block, edge.target).next().is_some();
         let Some(out) = edges.iter().position(leaves_loop) else {

@@ -4,7 +4,7 @@
 
 use crate::ir::{Site, SiteData, Sites};
 use crate::ptx::{Module, Origin};
-use crate::source::Sources;
+use crate::source::{Location, Sources};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -59,8 +59,7 @@ impl Places {
                 Some(Place { scope, file: origin.file.clone(), line: origin.line })
             });
             places.sites.push(place.unwrap_or_else(|| {
-                let (file, line) =
-                    sources.excerpt(span).map_or(("", 0), |excerpt| (excerpt.file, excerpt.line));
+                let Location { file, line, .. } = sources.location(span);
                 Place { scope: own, file: name(file), line }
             }));
         }
