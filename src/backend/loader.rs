@@ -3,12 +3,14 @@
 //! Such an object is ELF on every system, imports its variables, has only absolute 64-bit relocations, and
 //! is never written. So its sections go into one piece of executable memory.
 
+use super::debug::Registration;
 use super::symbols::Import;
 use crate::ir::Symbol;
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Linkage, Module, ModuleReloc, default_libcall_names};
+use gimli::SectionId;
 use object::{
     Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget, SectionIndex, SectionKind,
 };
@@ -21,6 +23,8 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 /// A module in this process's memory.
 pub struct Loaded {
     descriptor: *const abi::Module,
+    /// Where there is debug information.
+    registration: Option<Registration>,
     /// Taken only to be freed.
     memory: Option<Box<JITModule>>,
 }
@@ -45,7 +49,7 @@ impl Loaded {
         let descriptor = image.offset(&descriptor.ok_or("the object has no descriptor")?)?;
 
         let signature = super::translate::region_signature(&*isa);
-        let mut loaded = Self { descriptor: std::ptr::null(), memory: None };
+        let mut loaded = Self { descriptor: std::ptr::null(), registration: None, memory: None };
         let memory = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
         let memory = loaded.memory.insert(Box::new(memory));
         let id = memory.declare_function(name, Linkage::Local, &signature)?;
@@ -54,7 +58,10 @@ impl Loaded {
             .collect();
         memory.define_function_bytes(id, image.alignment, &image.bytes, &relocations)?;
         memory.finalize_definitions()?;
-        loaded.descriptor = memory.get_finalized_function(id).wrapping_add(descriptor as usize).cast();
+        let start = memory.get_finalized_function(id);
+        loaded.descriptor = start.wrapping_add(descriptor as usize).cast();
+        let addresses = image.starts.iter().map(|(section, offset)| (section.0, start as u64 + offset));
+        loaded.registration = file.has_debug_symbols().then(|| Registration::new(object.to_vec(), addresses));
         Ok(loaded)
     }
 
@@ -66,6 +73,7 @@ impl Loaded {
 
 impl Drop for Loaded {
     fn drop(&mut self) {
+        self.registration = None;
         if let Some(memory) = self.memory.take() {
             // SAFETY: every launch borrows the descriptor, so none is running.
             unsafe { memory.free_memory() }
@@ -85,7 +93,9 @@ impl Image {
     fn lay_out(file: &object::File) -> Outcome<Self> {
         let mut image = Self::default();
         for section in file.sections() {
-            if matches!(section.kind(), SectionKind::Text | SectionKind::Data | SectionKind::ReadOnlyData) {
+            let is_needed =
+                matches!(section.kind(), SectionKind::Text | SectionKind::Data | SectionKind::ReadOnlyData);
+            if is_needed && section.name()? != SectionId::EhFrame.name() {
                 let start = (image.bytes.len() as u64).next_multiple_of(section.align().max(1));
                 image.bytes.resize(start as usize, 0);
                 image.bytes.extend(section.data()?);

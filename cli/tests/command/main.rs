@@ -8,5 +8,6 @@ mod examples;
 mod hosts;
 mod inputs;
 mod link;
+mod reproducible;
 mod run;
 mod support;

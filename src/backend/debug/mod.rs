@@ -4,11 +4,13 @@
 //! of the PTX.
 
 mod dwarf;
+mod gdb;
 mod places;
 mod rows;
 mod sections;
 mod variables;
 
+pub use gdb::Registration;
 pub use places::Places;
 
 use super::descriptor::Functions;

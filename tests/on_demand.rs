@@ -1,0 +1,81 @@
+//! Kernels that are compiled at their first launch, through a cache.
+
+use ptxaot_compiler::internal::{self, CodeCache};
+use ptxaot_compiler::{Engine, Input, Instance, LaunchOptions, Options};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+const PTX: &str = "
+    .version 7.0 .target sm_80 .address_size 64
+    .global .u32 total;
+    .const .u32 step = 5;
+    .entry one() { red.global.add.u32 [total], 1; }
+    .entry more() { .reg .u32 %r; ld.const.u32 %r, [step]; red.global.add.u32 [total], %r; }";
+
+#[derive(Default)]
+struct Cache {
+    entries: Mutex<HashMap<[u8; 32], Vec<u8>>>,
+    compilations: AtomicUsize,
+}
+
+// SAFETY: it returns what it was given.
+unsafe impl CodeCache for Cache {
+    fn get(&self, key: &[u8; 32]) -> Option<Vec<u8>> {
+        self.entries.lock().unwrap().get(key).cloned()
+    }
+
+    fn put(&self, key: &[u8; 32], code: &[u8]) {
+        self.compilations.fetch_add(1, Relaxed);
+        self.entries.lock().unwrap().insert(*key, code.to_vec());
+    }
+}
+
+fn load(ptx: &str, options: &Options, cache: &Arc<Cache>) -> Instance {
+    let program = Input::new().source("k.ptx", ptx).check().unwrap();
+    internal::load_on_demand(&program, Engine::Native, options, Some(cache.clone())).unwrap()
+}
+
+/// The total after three threads have run the kernel.
+fn launch(instance: &Instance, kernel: &str) -> u32 {
+    // SAFETY: the kernels touch only their module's variables, which are read after the launch.
+    unsafe {
+        instance.launch(kernel, &LaunchOptions::new(1, 3), &[]).unwrap();
+        instance.global("total").unwrap().cast::<u32>().read()
+    }
+}
+
+#[test]
+fn kernels_are_compiled_once_and_share_their_variables() {
+    let cache = Arc::default();
+    let instance = load(PTX, &Options::new(), &cache);
+    assert_eq!(cache.compilations.load(Relaxed), 0);
+    for (kernel, total, compilations) in [("one", 3, 1), ("more", 18, 2), ("one", 21, 2)] {
+        assert_eq!((launch(&instance, kernel), cache.compilations.load(Relaxed)), (total, compilations));
+    }
+}
+
+#[test]
+fn stored_code_uses_the_variables_of_the_instance_that_loads_it() {
+    let cache = Arc::default();
+    let [first, second] = [(); 2].map(|()| load(PTX, &Options::new(), &cache));
+    // SAFETY: no kernel is running.
+    unsafe { second.global("step").unwrap().cast::<u32>().write(100) };
+    assert_eq!([launch(&first, "more"), launch(&second, "more"), launch(&first, "more")], [15, 300, 30]);
+    assert_eq!(cache.compilations.load(Relaxed), 1);
+}
+
+#[test]
+fn other_text_or_options_have_other_keys() {
+    let cache = Arc::default();
+    let changed = PTX.replace("[total], 1", "[total], 2");
+    for (ptx, options, total) in [
+        (PTX, Options::new(), 3),
+        (&changed, Options::new(), 6),
+        (PTX, Options::new().max_lanes(1), 3),
+        (PTX, Options::new().debug_info(true), 3),
+    ] {
+        assert_eq!(launch(&load(ptx, &options, &cache), "one"), total);
+    }
+    assert_eq!(cache.compilations.load(Relaxed), 4);
+}
