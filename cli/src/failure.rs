@@ -33,6 +33,10 @@ impl Failure {
         Self { status: Status::Usage, ..Self::invalid(message) }
     }
 
+    pub fn kernel_failed(message: impl Display) -> Self {
+        Self { status: Status::KernelFailed, ..Self::invalid(message) }
+    }
+
     pub fn reading(path: &Path, cause: impl Display) -> Self {
         Self::invalid(format_args!("cannot read {}: {cause}", path.display()))
     }

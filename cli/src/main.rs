@@ -2,6 +2,7 @@
 
 mod compile;
 mod config;
+mod exec;
 mod failure;
 mod files;
 mod run;
@@ -24,6 +25,7 @@ struct Invocation {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Exec(exec::Exec),
     Config(config::Config),
 }
 
@@ -47,6 +49,7 @@ fn main() -> ExitCode {
     let outcome = match invocation.command {
         None => invocation.compile.execute(),
         Some(Command::Run(run)) => run.execute(),
+        Some(Command::Exec(exec)) => exec.execute(),
         Some(Command::Config(config)) => config.execute(),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)

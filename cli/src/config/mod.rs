@@ -29,6 +29,9 @@ pub struct Config {
     /// The folder of ptxaot.pc
     #[arg(long, groups = ["query", "folder"])]
     pkg_config_dir: bool,
+    /// The folder of ptxaot's libcuda and libcudart
+    #[arg(long, groups = ["query", "folder"], conflicts_with = "target")]
+    driver_dir: bool,
     /// Use the runtime for this system. The first time, rustc (or $RUSTC) builds it
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
@@ -43,6 +46,9 @@ Examples:
 
 impl Config {
     pub fn execute(self) -> Result<()> {
+        if self.driver_dir {
+            return print_folder(&crate::exec::driver_dir()?);
+        }
         if self.cmake_dir {
             return print_folder(&packages::cmake()?);
         }

@@ -21,7 +21,7 @@ pub trait Member: BlockRunner {
 }
 
 /// The shape of a launch's clusters, if the kernel or the options give one.
-pub(super) fn shape(demands: &Demands, options: &LaunchOptions) -> Result<Option<Dim3>, String> {
+pub fn shape(demands: &Demands, options: &LaunchOptions) -> Result<Option<Dim3>, String> {
     let required = (demands.shape != [0; 3]).then(|| Dim3::from(demands.shape));
     let shape = match (options.cluster, required) {
         (Some(given), Some(required)) if given != required => {

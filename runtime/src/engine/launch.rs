@@ -12,7 +12,7 @@ const MAX_GRID: Dim3 = Dim3::new(i32::MAX as u32, 65535, 65535);
 const MAX_BLOCK: Dim3 = Dim3::new(1024, 1024, 64);
 const MAX_THREADS: u32 = MAX_WARPS * WARP_SIZE;
 /// More than any GPU holds at once.
-const MAX_COOPERATIVE_BLOCKS: u64 = 16384;
+pub const MAX_COOPERATIVE_BLOCKS: u64 = 16384;
 /// The most shared memory that any GPU gives a block.
 pub const MAX_SHARED: usize = 227 * 1024;
 

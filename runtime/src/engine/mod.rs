@@ -18,12 +18,17 @@ pub mod services;
 
 pub use crate::native::host_features;
 pub use buffer::Buffer;
-pub use cluster::Member;
+pub use cluster::{Member, shape as cluster_shape};
 pub use float_mode::FloatMode;
-pub use launch::{Arguments, Launch, MAX_SHARED, Signature};
+pub use launch::{Arguments, Launch, MAX_COOPERATIVE_BLOCKS, MAX_SHARED, Signature};
 pub use observer::{OBSERVER, Observer};
 
-use crate::{Dim3, ErrorCode};
+use crate::{Dim3, Error, ErrorCode};
+
+/// The number of threads that run a launch's blocks.
+pub fn workers() -> Result<u32, Error> {
+    process::get().pool.workers()
+}
 
 /// The state of one resident block. It stays on the worker that made it, and serves one block after another.
 pub trait BlockRunner {

@@ -1,0 +1,29 @@
+//! The shared libraries that the command carries.
+
+use crate::config::cache;
+use crate::failure::{Failure, Result};
+use std::io::ErrorKind;
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+
+pub const DRIVER: &str = "libcuda.so.1";
+
+static FILES: &[(&str, &[u8])] = &[(DRIVER, ptxaot_embed::include_shared_library!(ptxaot_driver))];
+
+/// Other names for them: the linker's, and the one under which tinygrad looks for `ptx_run`.
+const LINKS: &[(&str, &str)] = &[("libcuda.so", DRIVER), ("libgpuocelot.so", DRIVER)];
+
+/// Makes sure that a folder in the user's cache holds the libraries, and returns it.
+pub fn unpack() -> Result<PathBuf> {
+    let folder = cache::unpack("driver", FILES)?;
+    for (name, file) in LINKS {
+        let link = folder.join(name);
+        match symlink(file, &link) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+                return Err(Failure::writing(&link, error));
+            }
+            _ => {}
+        }
+    }
+    Ok(folder)
+}

@@ -1,0 +1,59 @@
+//! `ptxaot exec`: runs a CUDA program with ptxaot's libraries in place of NVIDIA's.
+
+#[cfg(target_os = "linux")]
+mod child;
+#[cfg(target_os = "linux")]
+mod libraries;
+#[cfg(target_os = "linux")]
+mod linux;
+
+#[cfg(target_os = "linux")]
+pub use libraries::unpack as driver_dir;
+
+use std::ffi::OsString;
+
+/// Runs an unchanged CUDA program on the CPU, with ptxaot's libcuda and libcudart
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub struct Exec {
+    /// The compute capability that the device reports [default: 8.0]
+    #[arg(long, value_name = "MAJOR.MINOR")]
+    compute_capability: Option<String>,
+    /// Run kernels on the interpreter, under the memory and race checks
+    #[arg(long)]
+    sanitize: bool,
+    /// Vary the sanitizer's schedule of blocks and warps, repeatably
+    #[arg(long, value_name = "N", requires = "sanitize")]
+    seed: Option<u64>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  ptxaot exec -- pytest tests/
+  nvcc -cudart shared app.cu -o app && ptxaot exec -- ./app
+  ptxaot exec --sanitize --seed 7 -- ./app
+  PTXAOT_LOG=1 ptxaot exec --compute-capability 9.0 -- python train.py
+
+The exit status is the program's, or 4 if a kernel failed under --sanitize.";
+
+#[cfg(not(target_os = "linux"))]
+mod elsewhere {
+    use crate::failure::{Failure, Result};
+
+    pub fn driver_dir() -> Result<std::path::PathBuf> {
+        Err(Failure::invalid("ptxaot has a libcuda only for Linux"))
+    }
+
+    impl super::Exec {
+        pub fn execute(self) -> Result<()> {
+            driver_dir().map(drop)
+        }
+    }
+}
+#[cfg(not(target_os = "linux"))]
+pub use elsewhere::driver_dir;

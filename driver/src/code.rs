@@ -1,0 +1,109 @@
+//! The checked PTX of an image, before it is loaded into any context.
+
+use crate::driver::Driver;
+use crate::error::{Error, Result};
+use crate::function::Preferences;
+use crate::image::Part;
+use crate::status::Status;
+use ptxaot_compiler::{self as compiler, Engine, ErrorKind, Input, Instance, Options, Program, internal};
+use ptxaot_runtime::abi::cluster::Demands;
+use ptxaot_runtime::{Dim3, Param};
+use std::collections::HashMap;
+use std::ffi::CString;
+
+pub struct Code {
+    pub program: Program,
+    /// Those that can run.
+    pub entries: Vec<Entry>,
+    /// The bytes of `.const` variables.
+    pub constants: usize,
+    indices: HashMap<String, usize>,
+}
+
+/// A kernel, as its PTX declares it.
+pub struct Entry {
+    pub name: String,
+    pub c_name: CString,
+    pub params: Vec<Param>,
+    pub static_shared: usize,
+    pub local_size: usize,
+    pub required_block: Option<Dim3>,
+    pub max_threads: Option<u32>,
+    pub target: u32,
+    pub cluster: Demands,
+    /// What was set through its `CUkernel`, for all contexts.
+    pub preferences: Preferences,
+}
+
+impl Entry {
+    fn new(kernel: compiler::Kernel) -> Self {
+        Self {
+            name: kernel.name().to_owned(),
+            c_name: CString::new(kernel.name()).expect("an identifier has no NUL"),
+            params: kernel.params().map(|(_, param)| param).collect(),
+            static_shared: kernel.static_shared(),
+            local_size: kernel.local_size(),
+            required_block: kernel.required_block(),
+            max_threads: kernel.max_threads(),
+            target: internal::target(kernel),
+            cluster: internal::cluster(kernel),
+            preferences: Preferences::default(),
+        }
+    }
+}
+
+impl Code {
+    /// A kernel that is not supported is left out, to be reported if the program asks for it.
+    pub fn new(driver: &Driver, parts: &[Part]) -> Result<Self> {
+        let input = parts.iter().fold(Input::new(), |input, part| input.source(&part.name, &*part.bytes));
+        let input = internal::prefer_target(input.skip_unsupported(true), driver.device.capability.target());
+        let program = input.check().map_err(|error| match input.text() {
+            Ok(_) => compile_error(&error),
+            Err(_) if parts.iter().any(Part::is_binary) => Status::NO_BINARY_FOR_GPU.reporting(error),
+            Err(_) => Status::INVALID_IMAGE.reporting(error),
+        })?;
+        let entries = Vec::from_iter(program.kernels().map(Entry::new));
+        let constants = program.globals().filter(|global| global.is_constant()).map(|global| global.size());
+        Ok(Self {
+            indices: entries.iter().map(|entry| entry.name.clone()).zip(0..).collect(),
+            constants: constants.sum(),
+            entries,
+            program,
+        })
+    }
+
+    /// The index of a kernel.
+    pub fn find(&self, name: &str) -> Result<usize> {
+        self.indices.get(name).copied().ok_or_else(|| {
+            match internal::skipped(&self.program).find(|skipped| skipped.name() == name) {
+                Some(skipped) => Status::NOT_SUPPORTED
+                    .reporting(format_args!("{}\nnote: the kernel `{name}` needs this", skipped.error())),
+                None => Status::NOT_FOUND.because(format_args!("there is no kernel `{name}`")),
+            }
+        })
+    }
+
+    /// The kernel of a module that is meant to have one.
+    pub fn first(&self) -> Result<&Entry> {
+        if let Some(skipped) = internal::skipped(&self.program).next() {
+            return Err(compile_error(&skipped.error()));
+        }
+        self.entries.first().ok_or_else(|| Status::NOT_FOUND.reporting("error: the PTX has no kernel"))
+    }
+
+    /// Makes a copy of the variables. Each kernel is compiled when it is first needed.
+    pub fn instantiate(&self, driver: &Driver, engine: Engine) -> Result<Instance> {
+        let cache = driver.cache.clone().map(|cache| cache as _);
+        internal::load_on_demand(&self.program, engine, &Options::new().cpu("native"), cache)
+            .map_err(|error| compile_error(&error))
+    }
+}
+
+pub fn compile_error(error: &compiler::Error) -> Error {
+    let status = match error.kind() {
+        ErrorKind::Unsupported => Status::NOT_SUPPORTED,
+        _ if error.code() == Some(compiler::ErrorCode::OutOfMemory) => Status::OUT_OF_MEMORY,
+        _ => Status::INVALID_PTX,
+    };
+    status.reporting(error)
+}

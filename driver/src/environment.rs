@@ -1,0 +1,82 @@
+//! The environment variables that set the driver up. `ptxaot exec` speaks to it through them.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::{env, fmt};
+
+pub const COMPUTE_CAPABILITY: &str = "PTXAOT_COMPUTE_CAPABILITY";
+/// In MiB.
+pub const CACHE_SIZE: &str = "PTXAOT_CACHE_SIZE";
+pub const LOG: &str = "PTXAOT_LOG";
+pub const SANITIZE: &str = "PTXAOT_SANITIZE";
+pub const SEED: &str = "PTXAOT_SEED";
+/// A file that the report of each failed kernel is added to.
+pub const FINDINGS: &str = "PTXAOT_FINDINGS";
+/// NVIDIA's: a launch returns its kernel's failure, instead of leaving that to the next call.
+const LAUNCH_BLOCKING: &str = "CUDA_LAUNCH_BLOCKING";
+
+const DEFAULT_CACHE_MIB: u32 = 512;
+
+/// A compute capability.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Capability {
+    pub major: u8,
+    pub minor: u8,
+}
+
+impl Capability {
+    /// As in `sm_80`.
+    pub(crate) fn target(self) -> u32 {
+        u32::from(self.major) * 10 + u32::from(self.minor)
+    }
+}
+
+impl FromStr for Capability {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text.split_once('.').map(|(major, minor)| (major.parse(), minor.parse()));
+        match numbers {
+            Some((Ok(major @ 3..=12), Ok(minor @ 0..=9))) => Ok(Self { major, minor }),
+            _ => Err("expected a compute capability from 3.0 to 12.9, such as 8.6"),
+        }
+    }
+}
+
+impl fmt::Display for Capability {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+pub(crate) struct Settings {
+    pub capability: Capability,
+    pub cache_bytes: u64,
+    /// The sanitizer's seed, if it is on.
+    pub sanitize: Option<u64>,
+    pub findings: Option<PathBuf>,
+    pub launch_blocking: bool,
+}
+
+impl Settings {
+    pub fn read() -> Result<Self, String> {
+        let seed = parsed(SEED)?.unwrap_or(0);
+        Ok(Self {
+            capability: parsed(COMPUTE_CAPABILITY)?.unwrap_or(Capability { major: 8, minor: 0 }),
+            cache_bytes: u64::from(parsed(CACHE_SIZE)?.unwrap_or(DEFAULT_CACHE_MIB)) << 20,
+            sanitize: is_on(SANITIZE).then_some(seed),
+            findings: env::var_os(FINDINGS).map(PathBuf::from),
+            launch_blocking: is_on(LAUNCH_BLOCKING),
+        })
+    }
+}
+
+pub(crate) fn is_on(name: &str) -> bool {
+    env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0")
+}
+
+fn parsed<T: FromStr<Err: fmt::Display>>(name: &str) -> Result<Option<T>, String> {
+    let Some(value) = env::var_os(name).filter(|value| !value.is_empty()) else { return Ok(None) };
+    let value = value.to_string_lossy();
+    value.parse().map(Some).map_err(|why| format!("{name} is `{value}`: {why}"))
+}

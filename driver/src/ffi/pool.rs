@@ -1,0 +1,198 @@
+//! Memory pools and allocation in stream order.
+
+use super::arguments::{Location, Ordinal, Out, Untyped, Value, array, null_pointer};
+use crate::driver::driver;
+use crate::error::{Result, invalid, require};
+use crate::handles::Handle;
+use crate::memory::Kind;
+use crate::pool::Pool;
+use crate::status::Status;
+use crate::stream::Stream;
+use std::ffi::c_void;
+
+// `CUmemPool_attribute`
+const FIRST_REUSE_POLICY: u32 = 1;
+const LAST_REUSE_POLICY: u32 = 3;
+const RELEASE_THRESHOLD: u32 = 4;
+const RESERVED: u32 = 5;
+const MOST_RESERVED: u32 = 6;
+const USED: u32 = 7;
+const MOST_USED: u32 = 8;
+const ALLOCATION_TYPE: u32 = 9;
+const HANDLE_TYPES: u32 = 10;
+const LOCATION_ID: u32 = 11;
+const LOCATION_TYPE: u32 = 12;
+const MAX_SIZE: u32 = 13;
+const CAN_DECOMPRESS: u32 = 14;
+
+// `CUmemAllocationType`
+const PINNED: u32 = 1;
+const MANAGED: u32 = 2;
+
+const READ_WRITE: u32 = 3;
+
+/// The start of `CUmemPoolProps`.
+#[repr(C)]
+struct Properties {
+    allocation_type: u32,
+    handle_types: u32,
+    location: Location,
+    security_attributes: *const c_void,
+    max_size: usize,
+}
+
+/// `CUmemAccessDesc`
+#[repr(C)]
+struct Access {
+    location: Location,
+    flags: u32,
+}
+
+entry_points!(
+    #[export(cuMemAllocAsync = 11020, cuMemAllocAsync_ptsz = 11020)]
+    fn allocate(address: Out<usize>, size: usize, stream: Handle<Stream>) -> Result {
+        allocate_from(address, size, driver()?.pools.current()?.handle, stream)
+    }
+
+    #[export(cuMemAllocFromPoolAsync = 11020, cuMemAllocFromPoolAsync_ptsz = 11020)]
+    fn allocate_from(address: Out<usize>, size: usize, pool: Handle<Pool>, stream: Handle<Stream>) -> Result {
+        let driver = driver()?;
+        driver.context_of(stream)?;
+        let kind = Kind::Pooled(driver.pools.table.get(pool)?);
+        address.set_with(|| if size == 0 { Ok(0) } else { driver.memory.allocate(size, kind, Handle::NULL) })
+    }
+
+    #[export(cuMemFreeAsync = 11020, cuMemFreeAsync_ptsz = 11020)]
+    fn free(address: usize, stream: Handle<Stream>) -> Result {
+        let driver = driver()?;
+        driver.context_of(stream)?;
+        if address == 0 { Ok(()) } else { driver.memory.release(address, Kind::is_allocated_on_device) }
+    }
+
+    #[export(cuMemPoolCreate = 11020)]
+    fn create(pool: Out<Handle<Pool>>, properties: Option<&Properties>) -> Result {
+        let (driver, properties) = (driver()?, properties.ok_or_else(null_pointer)?);
+        device_at(Some(&properties.location), properties.allocation_type)?;
+        if properties.handle_types != 0 {
+            return Err(Status::NOT_SUPPORTED.because("a pool cannot be shared with another process"));
+        }
+        pool.set_with(|| {
+            let handle = Handle::fresh();
+            driver.pools.create(handle, properties.max_size);
+            Ok(handle)
+        })
+    }
+
+    #[export(cuMemPoolDestroy = 11020)]
+    fn destroy(pool: Handle<Pool>) -> Result {
+        let pools = &driver()?.pools;
+        require(pool != pools.default, "the default pool cannot be destroyed")?;
+        pools.table.remove(pool).map(drop)
+    }
+
+    #[export(cuDeviceGetDefaultMemPool = 11020)]
+    fn default_of_device(pool: Out<Handle<Pool>>, device: Ordinal) -> Result {
+        pool.set(device.driver()?.pools.default)
+    }
+
+    #[export(cuDeviceGetMemPool = 11020)]
+    fn current_of_device(pool: Out<Handle<Pool>>, device: Ordinal) -> Result {
+        pool.set(device.driver()?.pools.current()?.handle)
+    }
+
+    #[export(cuDeviceSetMemPool = 11020)]
+    fn set_for_device(device: Ordinal, pool: Handle<Pool>) -> Result {
+        device.driver()?.pools.set_current(pool)
+    }
+
+    #[export(cuMemGetDefaultMemPool = 13000)]
+    fn default_at(pool: Out<Handle<Pool>>, location: Option<&Location>, kind: u32) -> Result {
+        default_of_device(pool, device_at(location, kind)?)
+    }
+
+    #[export(cuMemGetMemPool = 13000)]
+    fn current_at(pool: Out<Handle<Pool>>, location: Option<&Location>, kind: u32) -> Result {
+        current_of_device(pool, device_at(location, kind)?)
+    }
+
+    #[export(cuMemSetMemPool = 13000)]
+    fn set_at(location: Option<&Location>, kind: u32, pool: Handle<Pool>) -> Result {
+        set_for_device(device_at(location, kind)?, pool)
+    }
+
+    /// A pool keeps nothing that is not in use.
+    #[export(cuMemPoolTrimTo = 11020)]
+    fn trim(pool: Handle<Pool>, _keep: usize) -> Result {
+        driver()?.pools.table.get(pool).map(drop)
+    }
+
+    #[export(cuMemPoolGetAttribute = 11020)]
+    fn attribute(pool: Handle<Pool>, attribute: u32, out: Untyped) -> Result {
+        let pool = driver()?.pools.table.get(pool)?;
+        let state = pool.state();
+        let value = match attribute {
+            FIRST_REUSE_POLICY..=LAST_REUSE_POLICY => {
+                state.reuse[(attribute - FIRST_REUSE_POLICY) as usize].into()
+            }
+            RELEASE_THRESHOLD => Value::Bits64(state.release_threshold),
+            RESERVED | USED => state.used.into(),
+            MOST_RESERVED => state.most_reserved.into(),
+            MOST_USED => state.most_used.into(),
+            ALLOCATION_TYPE => Value::Bits32(PINNED),
+            HANDLE_TYPES | LOCATION_ID | CAN_DECOMPRESS => Value::Bits32(0),
+            LOCATION_TYPE => Value::Bits32(Location::DEVICE),
+            MAX_SIZE => pool.max_size.into(),
+            _ => return Err(invalid(format_args!("there is no pool attribute {attribute}"))),
+        };
+        // SAFETY: there is room for the attribute's type.
+        unsafe { out.set(value) }
+    }
+
+    #[export(cuMemPoolSetAttribute = 11020)]
+    fn set_attribute(pool: Handle<Pool>, attribute: u32, value: Untyped) -> Result {
+        let pool = driver()?.pools.table.get(pool)?;
+        let mut state = pool.state();
+        // SAFETY: the value has the attribute's type.
+        unsafe {
+            match attribute {
+                FIRST_REUSE_POLICY..=LAST_REUSE_POLICY => {
+                    state.reuse[(attribute - FIRST_REUSE_POLICY) as usize] = value.get::<i32>()? != 0;
+                }
+                RELEASE_THRESHOLD => state.release_threshold = value.get()?,
+                MOST_RESERVED if value.get::<u64>()? == 0 => state.most_reserved = state.used,
+                MOST_USED if value.get::<u64>()? == 0 => state.most_used = state.used,
+                _ => {
+                    return Err(invalid(format_args!(
+                        "the attribute {attribute} cannot be given that value"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[export(cuMemPoolGetAccess = 11020)]
+    fn access(flags: Out<u32>, pool: Handle<Pool>, location: Option<&Location>) -> Result {
+        driver()?.pools.table.get(pool)?;
+        flags.set(if location.ok_or_else(null_pointer)?.is_device()? { READ_WRITE } else { 0 })
+    }
+
+    #[export(cuMemPoolSetAccess = 11020)]
+    fn set_access(pool: Handle<Pool>, accesses: *const Access, count: usize) -> Result {
+        driver()?.pools.table.get(pool)?;
+        // SAFETY: the array has that length.
+        unsafe { array(accesses, count) }?.iter().try_for_each(|access| {
+            require(access.location.is_device()? && access.flags == READ_WRITE, "only the device has access")
+        })
+    }
+);
+
+/// The device whose pools have this location and type.
+fn device_at(location: Option<&Location>, allocation_type: u32) -> Result<Ordinal> {
+    let location = location.ok_or_else(null_pointer)?;
+    require(matches!(allocation_type, PINNED | MANAGED), "there is no such type of allocation")?;
+    if allocation_type == MANAGED || !location.is_device()? {
+        return Err(Status::NOT_SUPPORTED.because("pools hold only device memory"));
+    }
+    Ok(location.id)
+}
