@@ -38,11 +38,12 @@ pub fn demangled(signatures: &[Option<Signature>], mangled: &[String]) -> Vec<Op
     names
 }
 
-/// Joins the words that are outside parentheses, which hold casts and `anonymous namespace`.
+/// Joins the words that are outside parentheses and square brackets, which hold casts, ABI tags and
+/// `anonymous namespace`.
 fn words(texts: &[&str]) -> String {
     let mut depth = 0;
     let words = texts.iter().flat_map(|text| text.chars().chain([' '])).map(|character| {
-        depth += i32::from(character == '(') - i32::from(character == ')');
+        depth += i32::from(matches!(character, '(' | '[')) - i32::from(matches!(character, ')' | ']'));
         if depth == 0 && (character.is_ascii_alphanumeric() || character == '_') { character } else { ' ' }
     });
     Vec::from_iter(String::from_iter(words).split_whitespace()).join("_")
@@ -72,6 +73,7 @@ mod tests {
             ("_Z4eachIZ2goiEUliE_EvT_i", "each_go_lambda_1"),
             ("_ZN7kernels3add17h0123456789abcdefE", "kernels_add"),
             ("_RINvCs1234_7kernels3addfE", "kernels_add_f32"),
+            ("_ZN8__main__4blurB2v1B4cw51Ei", "__main___blur"),
             ("_Z3a$bv", "a_b"),
             ("_Z1$v", "-"),
         ] {
