@@ -3,8 +3,13 @@
 
 #[path = "support/buffer.rs"]
 mod buffer;
+#[path = "support/device.rs"]
+mod device;
+#[path = "support/remote.rs"]
+mod remote;
 
 use buffer::Buffer;
+use device::Device;
 use ptxaot_compiler::{Engine, Input, LaunchOptions, Options};
 use std::fmt::Write;
 
@@ -100,16 +105,18 @@ fn compare(forms: &[Form]) {
         forms.iter().enumerate().map(|(index, form)| form.kernel(&format!("k{index}"))).collect();
     let source = format!(".version 8.7\n.target sm_90a\n.address_size 64\n{kernels}");
     let program = Input::new().source("forms.ptx", source).check().unwrap_or_else(|error| panic!("{error}"));
-    let engines =
-        [Engine::Interpreter, Engine::Native].map(|engine| program.load(engine, &Options::new()).unwrap());
+    let mut engines = [Engine::Interpreter, Engine::Native]
+        .map(|engine| Device::load(&program, engine, &Options::new()).unwrap());
     let data = random_data();
     for (index, form) in forms.iter().enumerate() {
-        let [interpreted, native] = engines.each_ref().map(|instance| {
+        let [interpreted, native] = engines.each_mut().map(|device| {
             let mut buffer = Buffer::new(&data);
-            let (options, address) = (LaunchOptions::new(1, THREADS as u32), buffer.address().to_ne_bytes());
+            let (options, address) =
+                (LaunchOptions::new(1, THREADS as u32), device.address(&mut buffer).to_ne_bytes());
             // SAFETY: the kernel stays within the buffer.
-            let outcome = unsafe { instance.launch(&format!("k{index}"), &options, &[&address]) };
-            outcome.unwrap_or_else(|error| panic!("{}: {error}", form.text));
+            let outcome =
+                unsafe { device.launch(&format!("k{index}"), &options, &[&address], [&mut buffer]) };
+            outcome.unwrap_or_else(|failure| panic!("{}: {failure}", form.text));
             assert!(buffer.is_intact());
             buffer.contents().to_vec()
         });

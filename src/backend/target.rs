@@ -84,6 +84,11 @@ impl Target {
         self.level.is_none_or(|level| level >= V3)
     }
 
+    /// Whether other CPUs may see plain loads, or plain stores, out of order.
+    pub fn is_weakly_ordered(&self) -> bool {
+        !self.is_x86()
+    }
+
     /// Whether vector arithmetic may take only aligned operands from memory, as before AVX.
     pub(super) fn needs_aligned_operands(&self) -> bool {
         self.level.is_some_and(|level| level < V3)
@@ -100,11 +105,13 @@ impl Target {
     pub(super) fn isa(&self, destination: Destination, unwind_info: bool) -> Result<OwnedTargetIsa, String> {
         let mut shared = settings::builder();
         let flag = |is_set| if is_set { "true" } else { "false" };
+        // COFF has no global offset table: Windows patches addresses when it moves an image.
+        let is_pic = destination == Destination::Object && self.triple.binary_format != BinaryFormat::Coff;
         let flags = [
             // Cranelift's optimizer reorders code in ways that spill.
             ("opt_level", "none"),
             ("regalloc_algorithm", "backtracking"),
-            ("is_pic", flag(destination == Destination::Object)),
+            ("is_pic", flag(is_pic)),
             ("enable_verifier", flag(cfg!(debug_assertions))),
             ("enable_probestack", "true"),
             ("probestack_strategy", "inline"),

@@ -11,10 +11,11 @@ mod induction;
 mod locals;
 mod matrices;
 mod number;
+mod order;
 mod sink;
 
 pub use dead::remove_dead_code;
-
+pub use order::order_relaxed_accesses;
 pub use sink::sink_entry;
 
 use crate::ir::{Function, Op, Space, Value};

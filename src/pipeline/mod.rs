@@ -8,6 +8,7 @@ use crate::backend::{self, Backend, CompiledKernel, Destination, Loaded, Parts, 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ir::{Cfg, Function, Input, Op, Sites, Symbol, Value};
 use crate::lower::{Lowered, lower};
+use crate::opt;
 use crate::ptx::{self, Axis};
 use crate::regions::{self, Region, Regions};
 use crate::source::Sources;
@@ -133,7 +134,10 @@ impl<'a> Pipeline<'a> {
         Ok(CompiledKernel { target: self.target.clone(), regions, sites, places, local_size, code, variants })
     }
 
-    fn regions(&self, kernel: &ptx::Kernel, function: Function) -> Regions {
+    fn regions(&self, kernel: &ptx::Kernel, mut function: Function) -> Regions {
+        if self.target.is_weakly_ordered() {
+            opt::order_relaxed_accesses(&mut function);
+        }
         let settings = regions::Settings { lockstep: kernel.lockstep, has_fma: self.target.has_fma() };
         regions::cut_into_regions(function, &settings)
     }

@@ -2,12 +2,18 @@
 
 #[path = "../support/buffer.rs"]
 mod buffer;
+#[path = "../support/device.rs"]
+mod device;
+mod operations;
+#[path = "../support/remote.rs"]
+mod remote;
 mod script;
 mod values;
 
 use buffer::Buffer;
+use device::Device;
 use libtest_mimic::{Arguments, Failed, Trial};
-use ptxaot_compiler::{Engine, Error, Input, Instance, Options};
+use ptxaot_compiler::{Engine, Input, Options};
 use script::{Argument, Directive};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -21,12 +27,21 @@ enum Mode {
     Compile(Options),
 }
 
+fn aarch64() -> Options {
+    Options::new().target("aarch64-unknown-linux-gnu")
+}
+
 fn modes() -> Vec<(&'static str, Mode)> {
+    if remote::is_wanted() {
+        let modes =
+            operations::LIMITS.map(|lanes| Mode::Run(Engine::Native, Options::new().max_lanes(lanes)));
+        return ["one-lane", "four-lanes", "native"].into_iter().zip(modes).collect();
+    }
     let mut modes = vec![
         ("interp", Mode::Run(Engine::Interpreter, Options::new())),
         ("native", Mode::Run(Engine::Native, Options::new())),
         ("one-lane", Mode::Run(Engine::Native, Options::new().max_lanes(1))),
-        ("aarch64", Mode::Compile(Options::new().target("aarch64-unknown-linux-gnu"))),
+        ("aarch64", Mode::Compile(aarch64())),
     ];
     if cfg!(target_arch = "x86_64") {
         modes.push(("v2", Mode::Run(Engine::Native, Options::new().cpu("x86-64-v2"))));
@@ -37,12 +52,16 @@ fn modes() -> Vec<(&'static str, Mode)> {
 fn main() -> io::Result<ExitCode> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ptx");
     let mut trials = Vec::new();
-    for path in ptx_files(&root)? {
+    let files = ptx_files(&root)?;
+    for path in &files {
         let name = path.strip_prefix(&root).expect("it was found there").with_extension("");
         for (label, mode) in modes() {
             let path = path.clone();
             trials.push(Trial::test(format!("{}::{label}", name.display()), move || test(&path, &mode)));
         }
+    }
+    if !remote::is_wanted() {
+        trials.push(Trial::test("operations", move || operations::all_are_reached(&files, &aarch64())));
     }
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
@@ -69,7 +88,7 @@ fn test(path: &Path, mode: &Mode) -> Result<(), Failed> {
     match mode {
         Mode::Compile(options) => drop(program.object("test", options)?),
         Mode::Run(engine, options) => {
-            let mut run = Run { instance: program.load(*engine, options)?, buffers: HashMap::new() };
+            let mut run = Run { device: Device::load(&program, *engine, options)?, buffers: HashMap::new() };
             for (line, directive) in script {
                 run.perform(directive).map_err(|message| at((line, message)))?;
             }
@@ -79,7 +98,7 @@ fn test(path: &Path, mode: &Mode) -> Result<(), Failed> {
 }
 
 struct Run {
-    instance: Instance,
+    device: Device,
     buffers: HashMap<String, (Element, Buffer)>,
 }
 
@@ -93,8 +112,9 @@ impl Run {
             Directive::Launch { kernel, options, args, failure } => {
                 let args = args.into_iter().map(|arg| self.bytes_of(arg)).collect::<Result<Vec<_>, _>>()?;
                 let args: Vec<_> = args.iter().map(Vec::as_slice).collect();
+                let buffers = self.buffers.values_mut().map(|(_, buffer)| buffer);
                 // SAFETY: a test's kernel stays within the buffers that the test gives it.
-                let outcome = unsafe { self.instance.launch(&kernel, &options, &args) };
+                let outcome = unsafe { self.device.launch(&kernel, &options, &args, buffers) };
                 if let Some((name, _)) = self.buffers.iter().find(|(_, (_, buffer))| !buffer.is_intact()) {
                     return Err(format!("the kernel stored outside `{name}`"));
                 }
@@ -102,17 +122,13 @@ impl Run {
             }
             Directive::Expect { name, element, values } => {
                 let (element, bytes) = match (self.buffers.get(&name), element) {
-                    (Some((own, buffer)), _) => (element.unwrap_or(*own), buffer.contents()),
-                    (None, Some(element)) => {
-                        let variable = self.instance.global(&name).map_err(|error| error.to_string())?;
-                        // SAFETY: the instance lives, and no kernel is running.
-                        (element, unsafe { &*variable })
-                    }
+                    (Some((own, buffer)), _) => (element.unwrap_or(*own), buffer.contents().to_vec()),
+                    (None, Some(element)) => (element, self.device.global(&name)?),
                     (None, None) => {
                         return Err(format!("`{name}` is no buffer, and a variable needs a type"));
                     }
                 };
-                element.compare(&name, bytes, &element.parse(&values)?)
+                element.compare(&name, &bytes, &element.parse(&values)?)
             }
         }
     }
@@ -123,24 +139,26 @@ impl Run {
             Argument::Buffer(name) => {
                 let (_, buffer) =
                     self.buffers.get_mut(&name).ok_or(format!("there is no buffer `{name}`"))?;
-                Ok(buffer.address().to_le_bytes().into())
+                Ok(self.device.address(buffer).to_le_bytes().into())
             }
         }
     }
 }
 
-fn check_outcome(outcome: Result<(), Error>, failure: Option<script::Failure>) -> Result<(), String> {
+fn check_outcome(
+    outcome: Result<(), device::Failure>,
+    failure: Option<script::Failure>,
+) -> Result<(), String> {
     match (outcome, failure) {
         (Ok(()), None) => Ok(()),
-        (Err(error), None) => Err(error.to_string()),
+        (Err(error), None) => Err(error.message),
         (Ok(()), Some(failure)) => Err(format!("the launch succeeded, but must fail with {}", failure.code)),
-        (Err(error), Some(script::Failure { code, text })) => {
-            let actual = error.code().map(|code| format!("{code:?}")).unwrap_or_default();
-            let matches = actual == code && error.to_string().contains(&text);
+        (Err(device::Failure { code: actual, message }), Some(script::Failure { code, text })) => {
+            let matches = actual == code.to_uppercase() && message.contains(&text);
             if matches {
                 Ok(())
             } else {
-                Err(format!("expected {code} with `{text}`, found {actual}: {error}"))
+                Err(format!("expected {code} with `{text}`, found {actual}: {message}"))
             }
         }
     }

@@ -1,4 +1,4 @@
-/* What the hosts in this folder share. Each is linked with kernels.ptx, and exits with 0 if all is well. */
+/* What the hosts in this folder share. Each is linked with an object named "kernels", and exits with 0 if all is well. */
 #include <ptxaot.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -50,7 +50,7 @@ static void run(const char *name, const char *numbers)
 int main(int argc, char **argv)
 {
     static char request[4096], name[4096];
-    static void *buffers[256];
+    static void *buffers[1024];
     size_t count = 0, size;
     uintptr_t address;
     int length;

@@ -1,6 +1,8 @@
 //! Runs one kernel on both engines.
 
 use crate::buffer::Buffer;
+use crate::device::Device;
+use crate::remote;
 use crate::rng::Rng;
 use ptxaot_compiler::{Dim3, Engine, Input, LaunchOptions, Options, Program};
 use std::fmt;
@@ -53,21 +55,23 @@ impl Setup {
 
     fn run(&self, program: &Program, engine: Engine) -> Result<Buffer, String> {
         let mut options = Options::new().max_lanes(self.max_lanes);
-        if self.cpu_level != 0 && cfg!(target_arch = "x86_64") {
+        if self.cpu_level != 0 && cfg!(target_arch = "x86_64") && !remote::is_wanted() {
             options = options.cpu(format!("x86-64-v{}", self.cpu_level));
         }
-        let instance = program.load(engine, &options).map_err(|error| error.to_string())?;
+        let mut device = Device::load(program, engine, &options)?;
 
         let mut initial = INPUT.repeat((self.output_size as usize).div_ceil(INPUT_SIZE));
         initial.truncate(self.output_size as usize);
         initial[..ZEROED].fill(0);
         let (mut input, mut output) = (Buffer::new(&INPUT), Buffer::new(&initial));
-        let [from, to] = [input.address() + INPUT_SIZE as u64 / 2, output.address()].map(u64::to_le_bytes);
+        let [from, to] = [device.address(&mut input) + INPUT_SIZE as u64 / 2, device.address(&mut output)]
+            .map(u64::to_le_bytes);
         let [u0, u1] = self.scalars.map(u32::to_le_bytes);
         let [grid, block] = [self.grid, self.block].map(|[x, y, z]| Dim3::new(x, y, z));
+        let (options, buffers) = (LaunchOptions::new(grid, block), [&mut input, &mut output]);
         // SAFETY: a generated kernel stays within these buffers.
-        unsafe { instance.launch("k", &LaunchOptions::new(grid, block), &[&from, &to, &u0, &u1]) }
-            .map_err(|error| error.to_string())?;
+        unsafe { device.launch("k", &options, &[&from, &to, &u0, &u1], buffers) }
+            .map_err(|failure| failure.to_string())?;
         let tidy = output.is_intact() && input.contents() == *INPUT;
         if tidy { Ok(output) } else { Err("a store went astray".into()) }
     }

@@ -11,7 +11,11 @@
 #[path = "../support/buffer.rs"]
 mod buffer;
 mod case;
+#[path = "../support/device.rs"]
+mod device;
 mod generate;
+#[path = "../support/remote.rs"]
+mod remote;
 mod rng;
 mod tree;
 mod worker;

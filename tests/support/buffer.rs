@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 const ALIGN: usize = 256;
-const MARGIN: usize = 4096;
+pub const MARGIN: usize = 4096;
 const CANARY: u8 = 0xa5;
 
 /// Bytes that are aligned as CUDA's are, between margins that show a stray store.
 pub struct Buffer {
     storage: Vec<u8>,
     contents: Range<usize>,
+    /// Where a copy with the margins starts in another process.
+    pub copy: Option<u64>,
 }
 
 impl Buffer {
@@ -18,7 +20,7 @@ impl Buffer {
         let start = MARGIN + storage.as_ptr().align_offset(ALIGN);
         let contents = start..start + bytes.len();
         storage[contents.clone()].copy_from_slice(bytes);
-        Self { storage, contents }
+        Self { storage, contents, copy: None }
     }
 
     pub fn address(&mut self) -> u64 {
@@ -27,6 +29,10 @@ impl Buffer {
 
     pub fn contents(&self) -> &[u8] {
         &self.storage[self.contents.clone()]
+    }
+
+    pub fn with_margins(&mut self) -> &mut [u8] {
+        &mut self.storage[self.contents.start - MARGIN..self.contents.end + MARGIN]
     }
 
     pub fn is_intact(&self) -> bool {

@@ -24,8 +24,11 @@ fn unsupported_cpu(missing: u64, features: u64) -> Error {
     let highest =
         |features: u64| cpu::LEVELS.iter().rfind(|(bit, _)| features & bit != 0).map(|&(_, name)| name);
     let needed = highest(missing).map_or("features".into(), |level| format!("{level} features"));
-    let advice = highest(features).unwrap_or("native");
-    let message = format!("it needs {needed} that this CPU lacks: compile it again with `--cpu {advice}`");
+    let advice = match highest(features) {
+        None if highest(missing).is_some() => ", and ptxaot has no lower level".into(),
+        level => format!(": compile it again with `--cpu {}`", level.unwrap_or("native")),
+    };
+    let message = format!("it needs {needed} that this CPU lacks{advice}");
     Error::new(ErrorCode::UnsupportedCpu, message)
 }
 

@@ -19,9 +19,7 @@ impl Translator<'_> {
                 self.ins().store(unchecked(), new, address, 0);
                 old
             }
-            (Atomic::CompareAndSwap, _) => {
-                self.ins().atomic_cas(unchecked(), address, operands[0], operands[1])
-            }
+            (Atomic::CompareAndSwap, _) => self.compare_and_swap(address, operands[0], operands[1]),
             (Atomic::Exchange, _) => {
                 self.ins().atomic_rmw(ty, unchecked(), AtomicRmwOp::Xchg, address, operands[0])
             }
@@ -53,9 +51,18 @@ impl Translator<'_> {
         self.unstash(results, Class::Integer)
     }
 
-    fn exact_address(&mut self, access: Access, base: cl::Value) -> cl::Value {
+    pub(super) fn exact_address(&mut self, access: Access, base: cl::Value) -> cl::Value {
         let base = self.cast(base, I64);
         self.ins().iadd_imm_s(base, i64::from(access.offset))
+    }
+
+    fn compare_and_swap(&mut self, address: cl::Value, mut expected: cl::Value, new: cl::Value) -> cl::Value {
+        // On AArch64 Cranelift compares whole registers here, though truncation leaves their upper halves set.
+        if !self.target.is_x86() && self.type_of(expected) == I32 {
+            let cleared = self.resize(expected, I64);
+            expected = self.resize(cleared, I32);
+        }
+        self.ins().atomic_cas(unchecked(), address, expected, new)
     }
 
     /// Replaces a value with a function of it, by compare-and-swap, and gives the old one.
@@ -71,7 +78,7 @@ impl Translator<'_> {
         self.ins().jump(retry, &[first_guess.into()]);
         self.b.switch_to_block(retry);
         let new = new(self, expected);
-        let found = self.ins().atomic_cas(unchecked(), address, expected, new);
+        let found = self.compare_and_swap(address, expected, new);
         let swapped = self.ins().icmp(IntCC::Equal, found, expected);
         self.ins().brif(swapped, done, &[], retry, &[found.into()]);
         self.b.switch_to_block(done);

@@ -12,23 +12,27 @@ const ROUTINE_WORDS: usize = 5;
 impl Translator<'_> {
     /// Performs a scalar operation that is not plain arithmetic.
     pub(super) fn effect(&mut self, op: Op, ty: Type, class: Class, args: &[cl::Value]) -> Option<cl::Value> {
-        // Other threads of the block run on this worker, and x86 orders every access enough by itself.
-        let needs_fence =
-            |access: Access, ordering| access.ordering == ordering && access.space.has_host_addresses();
-        let is_weakly_ordered = !self.target.is_x86();
+        // Other threads of the block run on this worker, so only host addresses need ordering.
+        let is_weakly_ordered = self.target.is_weakly_ordered();
+        let needs = |access: Access, ordering| {
+            is_weakly_ordered && access.ordering == ordering && access.space.has_host_addresses()
+        };
         match op {
+            Op::Load(access) if needs(access, Ordering::Acquire) => {
+                let address = self.exact_address(access, args[0]);
+                let loaded = self.ins().atomic_load(integer_type(access.element), unchecked(), address);
+                return Some(self.resize(loaded, part_type(access.element.into(), Class::Integer)));
+            }
+            Op::Store(access) if needs(access, Ordering::Release) => {
+                let address = self.exact_address(access, args[0]);
+                let value = self.resize(args[1], integer_type(access.element));
+                self.ins().atomic_store(unchecked(), value, address);
+            }
             Op::Load(access) => {
                 let address = self.cast(args[0], I64);
-                let loaded = self.load(access.element, class, address, access.offset);
-                if is_weakly_ordered && needs_fence(access, Ordering::Acquire) {
-                    self.ins().fence();
-                }
-                return Some(loaded);
+                return Some(self.load(access.element, class, address, access.offset));
             }
             Op::Store(access) => {
-                if is_weakly_ordered && needs_fence(access, Ordering::Release) {
-                    self.ins().fence();
-                }
                 let address = self.cast(args[0], I64);
                 self.store(access.element, args[1], address, access.offset);
             }
