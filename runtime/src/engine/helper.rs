@@ -36,7 +36,6 @@ mod os {
     pub struct Helper(usize);
 
     impl Helper {
-        /// `work` must not unwind.
         pub fn spawn<F: FnOnce() + Send + 'static>(index: u32, work: F) -> Option<Self> {
             unsafe extern "C" fn main<F: FnOnce()>(work: *mut c_void) -> *mut c_void {
                 // SAFETY: `spawn` gave this thread the box.

@@ -16,7 +16,7 @@ const MAX_WORKERS: u32 = 4096;
 /// How long a thread polls before it sleeps: a few times what it costs to wake it.
 const SPIN_TIME: Duration = Duration::from_micros(100);
 
-/// Takes the index of the worker. It must not unwind.
+/// Takes the index of the worker. If it unwinds on a helper, the process aborts.
 type Work<'a> = dyn Fn(u32) + Sync + 'a;
 
 pub struct Pool {
@@ -45,6 +45,18 @@ struct Job<'a> {
     work: &'a Work<'a>,
     /// The helpers that are in `work`. It changes only under the lock.
     helpers: AtomicU32,
+}
+
+struct Withdrawal {
+    pool: &'static Pool,
+    job: &'static Job<'static>,
+}
+
+impl Drop for Withdrawal {
+    fn drop(&mut self) {
+        self.pool.withdraw(self.job);
+        self.pool.running.fetch_sub(1, Ordering::Relaxed);
+    }
 }
 
 fn worker_count(setting: &str) -> Result<u32, Error> {
@@ -93,13 +105,12 @@ impl Pool {
             return work(0);
         }
         let job = Job { work, helpers: AtomicU32::new(0) };
-        // SAFETY: `work` does not unwind, so `withdraw` outlasts every use of this reference.
+        // SAFETY: the guard withdraws the job before that is dropped, which ends every use of this reference.
         let posted = unsafe { mem::transmute::<&Job<'_>, &'static Job<'static>>(&job) };
         self.running.fetch_add(1, Ordering::Relaxed);
+        let _guard = Withdrawal { pool: self, job: posted };
         self.post(posted, workers - 1);
         work(0);
-        self.withdraw(posted);
-        self.running.fetch_sub(1, Ordering::Relaxed);
     }
 
     /// Ends the helpers, unless a job is running. Later jobs have only the thread that launches them.

@@ -167,7 +167,7 @@ impl Accumulator {
         let sum = |odd: usize, lane: usize| pairs[lane / 8][odd][lane % 8];
         if op.d == Format::S32 {
             for odd in 0..2 {
-                // SAFETY: a sum of products of small integers is in range.
+                // SAFETY: D is `s32` only for integers of up to 8 bits, and a sum of 128 products is below 2^24.
                 let sums = fill(|lane| unsafe { sum(odd, lane).to_int_unchecked() });
                 self.add_integers(op, warp, 2 * tile + odd, &sums);
             }

@@ -56,8 +56,8 @@ pub struct Warps<'a> {
 impl<'a> Warps<'a> {
     /// # Safety
     ///
-    /// The operands and results suit their operation, their slots lie in each of `frames`, and the memory
-    /// that they address is valid.
+    /// The operands and results suit their operation, their slots lie in each of `frames`, aligned, no result
+    /// shares a slot with an operand, and the memory that they address is valid.
     #[inline]
     pub unsafe fn new(
         operands: &'a [Operand],
@@ -99,7 +99,7 @@ impl Warp<'_> {
     pub fn read<'s, R: Register>(&'s self, index: usize, spare: &'s mut MaybeUninit<[R; 32]>) -> &'s [R; 32] {
         let Operand { kind, value, .. } = self.operands[index];
         if kind == R::SLOT {
-            // SAFETY: the slot is in the frame, and no result shares it.
+            // SAFETY: by the promise of `Warps::new` the slot is there, and no result is written over it.
             unsafe { &*self.frame.add(value as usize).cast() }
         } else {
             spread(value, spare)
@@ -126,7 +126,7 @@ impl Warp<'_> {
     #[inline(always)]
     pub fn write<R: Register>(&self, index: usize, lanes: [R; 32]) {
         if let Some(slot) = self.result(index) {
-            // SAFETY: the slot is in the frame, and no operand shares it.
+            // SAFETY: by the promise of `Warps::new` the slot is there, and no operand refers to it.
             unsafe { slot.write(lanes) };
         }
     }

@@ -69,7 +69,7 @@ impl<'a> Block<'a> {
                 threads as usize * variant.local_size as usize,
             ],
         )?;
-        // SAFETY: the window has this size.
+        // SAFETY: the window has this size, and belongs to this block alone.
         unsafe { arrivals.write_bytes(0, arrivals_size) };
         let context = Context {
             routines: routines::TABLE.as_ptr(),
