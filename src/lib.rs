@@ -47,6 +47,7 @@ mod interp;
 mod ir;
 mod limits;
 mod lower;
+mod naming;
 mod opt;
 mod pipeline;
 mod ptx;

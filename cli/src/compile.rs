@@ -1,16 +1,15 @@
 //! `ptxaot FILE... -o FILE.o`
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::files::{self, Output};
-use crate::shared::{Tuning, read_input};
+use crate::shared::{Sources, Tuning, check, compiling};
 use ptxaot_compiler::{Form, Options};
 use std::path::{Path, PathBuf};
 
-#[derive(clap::Args)]
+#[derive(clap::Parser)]
 pub struct Compile {
-    /// PTX files, or C files that hold PTX in a string, to link into one object; - is standard input
-    #[arg(value_name = "FILE", required = true)]
-    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    sources: Sources,
     /// Where to write the object, or the form that --emit names; - is standard output
     #[arg(short, long, value_name = "FILE", required_unless_present = "emit")]
     output: Option<PathBuf>,
@@ -28,9 +27,6 @@ pub struct Compile {
     target: Option<String>,
     #[command(flatten)]
     tuning: Tuning,
-    /// Build only this kernel; may be repeated
-    #[arg(long = "kernel", value_name = "NAME")]
-    kernels: Vec<String>,
     /// Leave out the kernels that use something unsupported, with a warning
     #[arg(long)]
     skip_unsupported: bool,
@@ -40,8 +36,6 @@ pub struct Compile {
     /// Print an intermediate form instead of an object. The text of these forms is not stable
     #[arg(long, value_name = "FORM", conflicts_with_all = ["header", "rust"])]
     emit: Option<Emit>,
-    #[arg(short = 'g', hide = true)]
-    debug_info: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -66,19 +60,11 @@ enum Emit {
 
 impl Compile {
     pub fn execute(self) -> Result<()> {
-        if self.debug_info {
-            return Err(Failure::usage("-g is not available: this version writes no debug information"));
-        }
         let main_path = self.output.as_deref().unwrap_or(Path::new("-"));
-        let mut outputs: Vec<Output> = Vec::new();
-        for path in [Some(main_path), self.header.as_deref(), self.rust.as_deref()].into_iter().flatten() {
-            let output = Output::new(path, &self.inputs)?;
-            if outputs.iter().any(|other| other.is_same_file(&output)) {
-                return Err(Failure::usage(format_args!("two outputs are both {}", path.display())));
-            }
-            outputs.push(output);
-        }
-        let namesake = if files::is_standard(main_path) { &self.inputs[0] } else { main_path };
+        let paths = [Some(main_path), self.header.as_deref(), self.rust.as_deref()].into_iter().flatten();
+        let outputs = paths.map(|path| Output::new(path, &self.sources.paths)).collect::<Result<Vec<_>>>()?;
+        Output::check_distinct(&outputs)?;
+        let namesake = if files::is_standard(main_path) { &self.sources.paths[0] } else { main_path };
         let contents = self.translate(&self.name.clone().unwrap_or_else(|| identifier(namesake)))?;
         files::write_all(outputs.iter().zip(&contents).map(|(output, bytes)| (output, [&bytes[..]])))
     }
@@ -86,7 +72,7 @@ impl Compile {
     /// The object or the form, then the header and the Rust source if they are wanted.
     fn translate(&self, name: &str) -> Result<Vec<Vec<u8>>> {
         let options = self.target.iter().fold(self.tuning.options(), Options::target);
-        let input = read_input(&self.inputs, &self.kernels)?.skip_unsupported(self.skip_unsupported);
+        let input = self.sources.read()?.skip_unsupported(self.skip_unsupported);
         let form = match self.emit {
             None => None,
             Some(Emit::Ptx) => return Ok(vec![input.text()?.into()]),
@@ -98,15 +84,14 @@ impl Compile {
             Some(Emit::Clif) => Some(Form::Clif),
             Some(Emit::Asm) => Some(Form::Asm),
         };
-        let program = input.check()?;
-        files::tell(program.warnings());
+        let program = check(&input)?;
         if self.remarks {
-            files::tell(&program.print(Form::Remarks, &options)?);
+            files::tell(&compiling(&options, |options| program.print(Form::Remarks, options))?);
         }
-        let mut contents = vec![match form {
-            Some(form) => program.print(form, &options)?.into(),
-            None => program.object(name, &options)?,
-        }];
+        let mut contents = vec![compiling(&options, |options| match form {
+            Some(form) => program.print(form, options).map(Vec::from),
+            None => program.object(name, options),
+        })?];
         if self.header.is_some() {
             contents.push(program.c_header(name)?.into());
         }

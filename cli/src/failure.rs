@@ -1,6 +1,7 @@
 //! Why the command stopped: a message and an exit status.
 
 use crate::files;
+use crate::terminal::shown;
 use ptxaot_compiler::ErrorKind;
 use std::fmt::Display;
 use std::path::Path;
@@ -38,11 +39,13 @@ impl Failure {
     }
 
     pub fn reading(path: &Path, cause: impl Display) -> Self {
-        Self::invalid(format_args!("cannot read {}: {cause}", path.display()))
+        let name = if files::is_standard(path) { "standard input".into() } else { shown(path) };
+        Self::invalid(format_args!("cannot read {name}: {cause}"))
     }
 
     pub fn writing(path: &Path, cause: impl Display) -> Self {
-        Self::invalid(format_args!("cannot write {}: {cause}", path.display()))
+        let name = if files::is_standard(path) { "standard output".into() } else { shown(path) };
+        Self::invalid(format_args!("cannot write {name}: {cause}"))
     }
 
     pub fn note(mut self, note: impl Display) -> Self {
@@ -53,6 +56,12 @@ impl Failure {
     pub fn report(self) -> ExitCode {
         files::tell(&self.report);
         ExitCode::from(self.status as u8)
+    }
+
+    /// Reports the failure and ends the process, whatever its other threads are doing.
+    pub fn exit(self) -> ! {
+        files::tell(&self.report);
+        std::process::exit(self.status as i32)
     }
 }
 

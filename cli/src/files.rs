@@ -1,22 +1,26 @@
 //! Reading inputs, and writing outputs so that a failure loses nothing.
 
 use crate::failure::{Failure, Result};
+use crate::progress;
+use crate::replacement::Replacement;
+use crate::terminal::{harmless, shown};
+use ptxaot_compiler::internal;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
 
 /// Whether the path is `-`, which stands for standard input or output.
 pub fn is_standard(path: &Path) -> bool {
     path == "-"
 }
 
+/// Stops once it has more than the compiler takes, since a pipe or a device may have no end.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    let (mut bytes, limit) = (Vec::new(), internal::MAX_INPUT_BYTES as u64 + 1);
     let outcome = if is_standard(path) {
-        io::stdin().read_to_end(&mut bytes)
+        io::stdin().take(limit).read_to_end(&mut bytes)
     } else {
-        File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))
+        File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes))
     };
     outcome.map_err(|error| Failure::reading(path, error))?;
     Ok(bytes)
@@ -26,7 +30,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 pub fn tell(text: &str) {
     if !text.is_empty() {
         // There is nowhere left to report a failure to report.
-        let _ = writeln!(io::stderr(), "{}", text.trim_end());
+        let _ = progress::aside(|_| writeln!(io::stderr(), "{}", harmless(text.trim_end())));
     }
 }
 
@@ -66,28 +70,39 @@ impl Output {
             false => input,
         });
         if file.is_some() && inputs.any(|input| fs::canonicalize(input).ok() == file) {
-            return Err(Failure::usage(format_args!("the output {} is also an input", path.display())));
+            return Err(Failure::usage(format_args!("the output {} is also an input", shown(path))));
         }
         Ok(Self { path: path.to_owned(), file })
     }
 
-    /// Whether writing one would lose or garble the other.
-    pub fn is_same_file(&self, other: &Self) -> bool {
+    /// Refuses outputs of which one would lose or garble another.
+    pub fn check_distinct<'a>(outputs: impl IntoIterator<Item = &'a Self>) -> Result<()> {
+        let mut earlier: Vec<&Self> = Vec::new();
+        for output in outputs {
+            if earlier.iter().any(|other| other.is_same_file(output)) {
+                return Err(Failure::usage(format_args!("two outputs are both {}", shown(&output.path))));
+            }
+            earlier.push(output);
+        }
+        Ok(())
+    }
+
+    fn is_same_file(&self, other: &Self) -> bool {
         match self.file {
             Some(_) => self.file == other.file,
             None => is_standard(&self.path) && is_standard(&other.path),
         }
     }
 
-    /// Writes `parts` one after another. For a regular file, returns its replacement and its path.
-    fn stage(&self, parts: &[&[u8]]) -> io::Result<Option<(NamedTempFile, &Path)>> {
+    /// Writes `parts` one after another. For a regular file, returns its replacement.
+    fn stage(&self, parts: &[&[u8]]) -> io::Result<Option<Replacement<'_>>> {
         let fill = |file: &mut dyn Write| {
             parts.iter().try_for_each(|part| file.write_all(part)).and_then(|()| file.flush())
         };
         let outcome = match self.file.as_deref() {
             Some(target) => {
-                let mut replacement = temporary_beside(target)?;
-                return fill(replacement.as_file_mut()).map(|()| Some((replacement, target)));
+                let mut replacement = Replacement::new(target)?;
+                return fill(&mut replacement.file).map(|()| Some(replacement));
             }
             None if is_standard(&self.path) => fill(&mut io::stdout().lock()),
             None => fill(&mut File::create(&self.path)?),
@@ -104,27 +119,24 @@ impl Output {
 pub fn write_all<'a, const PARTS: usize>(
     outputs: impl IntoIterator<Item = (&'a Output, [&'a [u8]; PARTS])>,
 ) -> Result<()> {
+    // A pipe may keep us waiting, and a kill at that time should find no temporary file.
+    let mut outputs = Vec::from_iter(outputs);
+    outputs.sort_by_key(|(output, _)| output.file.is_some());
     let mut staged = Vec::new();
     for (output, parts) in outputs {
         staged.extend(output.stage(&parts).map_err(|error| Failure::writing(&output.path, error))?);
     }
-    staged.into_iter().try_for_each(|(replacement, target)| {
-        replacement.persist(target).map(drop).map_err(|error| Failure::writing(target, error.error))
+    let mut finished = Vec::new();
+    for replacement in staged {
+        let target = replacement.target();
+        finished.push((replacement.finish().map_err(|error| Failure::writing(target, error))?, target));
+    }
+    finished.into_iter().try_for_each(|(name, target)| {
+        name.persist(target).map_err(|error| Failure::writing(target, error.error))
     })
 }
 
 /// Writes one file, or standard output.
 pub fn write(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
     write_all([(&Output::new(path.as_ref(), &[])?, [bytes])])
-}
-
-/// An empty file in the folder of `target`, with the permissions that `target` has or would get.
-fn temporary_beside(target: &Path) -> io::Result<NamedTempFile> {
-    let folder = target.parent().expect("a resolved file is in a folder");
-    let temporary =
-        tempfile::Builder::new().prefix(".ptxaot").make_in(folder, |path| File::create_new(path))?;
-    if let Ok(metadata) = fs::metadata(target) {
-        temporary.as_file().set_permissions(metadata.permissions())?;
-    }
-    Ok(temporary)
 }

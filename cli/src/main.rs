@@ -1,14 +1,24 @@
 //! The `ptxaot` command: all of the compiler's input and output, and none of its logic.
 
+mod check;
 mod compile;
+mod completions;
 mod config;
 mod exec;
 mod failure;
 mod files;
+mod inspect;
+#[cfg(test)]
+mod isolated;
+mod panics;
+mod progress;
+mod replacement;
 mod run;
 mod shared;
+mod terminal;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use std::path::Path;
 use std::process::ExitCode;
 
 /// Compiles NVIDIA PTX to native CPU object files, and runs it without a GPU
@@ -26,11 +36,16 @@ struct Invocation {
 enum Command {
     Run(run::Run),
     Exec(exec::Exec),
+    Inspect(inspect::Inspect),
+    Check(check::Check),
     Config(config::Config),
+    Completions(completions::Completions),
 }
 
 const EXAMPLES: &str = "\
 Examples:
+  nvcc -ptx saxpy.cu
+  ptxaot inspect saxpy.ptx
   ptxaot saxpy.ptx -o saxpy.o
   cc host.c saxpy.o $(ptxaot config --cflags) $(ptxaot config --libs)
   ptxaot kernels.ptx helpers.ptx -o kernels.o --skip-unsupported
@@ -44,13 +59,31 @@ Exit status:
   3  valid PTX that ptxaot does not support
   4  the kernel failed";
 
+impl Invocation {
+    /// A file may have a subcommand's name, as in `ptxaot check -o check.o`. No subcommand takes `-o` or
+    /// `--emit`, and compiling needs one of them.
+    fn of_process() -> Self {
+        if std::env::args_os().nth(1).is_some_and(|word| Path::new(&word).exists())
+            && let Ok(compile) = compile::Compile::try_parse()
+        {
+            return Self { command: None, compile };
+        }
+        Self::parse()
+    }
+}
+
 fn main() -> ExitCode {
-    let invocation = Invocation::parse();
+    panics::report_briefly();
+    replacement::survive_size_limits();
+    let invocation = Invocation::of_process();
     let outcome = match invocation.command {
         None => invocation.compile.execute(),
         Some(Command::Run(run)) => run.execute(),
         Some(Command::Exec(exec)) => exec.execute(),
+        Some(Command::Inspect(inspect)) => inspect.execute(),
+        Some(Command::Check(check)) => check.execute(),
         Some(Command::Config(config)) => config.execute(),
+        Some(Command::Completions(completions)) => completions.execute(Invocation::command()),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

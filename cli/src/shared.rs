@@ -1,9 +1,37 @@
-//! What compiling and running have in common.
+//! What the commands that read PTX have in common.
 
 use crate::failure::Result;
-use crate::files;
-use ptxaot_compiler::{Input, Options};
-use std::path::PathBuf;
+use crate::terminal::shown;
+use crate::{files, progress};
+use ptxaot_compiler::{Input, Options, Program, internal};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[derive(clap::Args)]
+pub struct Sources {
+    /// PTX files, or files that hold PTX, to link together; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Take only this kernel, by its PTX or demangled name; may be repeated
+    #[arg(long = "kernel", value_name = "NAME")]
+    pub kernels: Vec<String>,
+}
+
+impl Sources {
+    /// Reads the files, under names that suit a message.
+    pub fn read(&self) -> Result<Input> {
+        self.read_named(|path| shown(path))
+    }
+
+    pub fn read_named(&self, name: impl Fn(&Path) -> String) -> Result<Input> {
+        let mut input = self.kernels.iter().fold(Input::new(), Input::kernel);
+        for path in &self.paths {
+            let name = if files::is_standard(path) { "<stdin>".into() } else { name(path) };
+            input = input.source(name, files::read(path)?);
+        }
+        Ok(input)
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Tuning {
@@ -13,11 +41,14 @@ pub struct Tuning {
     /// Run at most N threads in the lanes of vectors: 1, 2, 4, 8, 16 or 32
     #[arg(long, value_name = "N")]
     lanes: Option<u32>,
+    /// Add line tables and unwind information, for debuggers and profilers
+    #[arg(short = 'g')]
+    debug_info: bool,
 }
 
 impl Tuning {
     pub fn options(&self) -> Options {
-        let mut options = Options::new();
+        let mut options = Options::new().debug_info(self.debug_info);
         if let Some(cpu) = &self.cpu {
             options = options.cpu(cpu);
         }
@@ -28,12 +59,25 @@ impl Tuning {
     }
 }
 
-/// Reads PTX files, of which only `kernels` are wanted if any are named.
-pub fn read_input(paths: &[PathBuf], kernels: &[String]) -> Result<Input> {
-    let mut input = kernels.iter().fold(Input::new(), Input::kernel);
-    for path in paths {
-        let name = if files::is_standard(path) { "<stdin>".into() } else { path.to_string_lossy() };
-        input = input.source(name, files::read(path)?);
-    }
-    Ok(input)
+/// Checks the input, and passes on its warnings.
+pub fn check(input: &Input) -> Result<Program> {
+    let program = checking(|| input.check())?;
+    files::tell(program.warnings());
+    Ok(program)
+}
+
+/// Does `work`, which checks an input, and shows its progress.
+pub fn checking<T>(work: impl FnOnce() -> T) -> T {
+    progress::during(|| "checking".into(), work)
+}
+
+/// Does `work`, which compiles with the options that it is given, and shows its progress.
+pub fn compiling<T>(options: &Options, work: impl FnOnce(&Options) -> T) -> T {
+    let tally = Arc::new(internal::Tally::default());
+    let options = internal::count_kernels(options.clone(), tally.clone());
+    let describe = || match tally.read() {
+        (_, 0 | 1) => "compiling".into(),
+        (done, all) => format!("compiling: {done} of {all} kernels"),
+    };
+    progress::during(describe, || work(&options))
 }

@@ -37,7 +37,8 @@ impl Input {
         self
     }
 
-    /// Selects a kernel by its PTX (mangled) name. With none selected, the program has them all.
+    /// Selects a kernel by its PTX (mangled) name, or by as much of its demangled name as only it has, such as
+    /// `scale<float>`. With none selected, the program has them all.
     ///
     /// What the other kernels use need not be supported.
     pub fn kernel(mut self, name: impl Into<String>) -> Self {

@@ -2,12 +2,13 @@
 
 pub use super::native::CodeCache;
 pub use super::sanitizer::Sanitizer;
+pub use super::survey::{Parameter, Surveyed, Unsupported, parameters, survey};
 pub use crate::limits::INPUT_BYTES as MAX_INPUT_BYTES;
+pub use crate::naming::named;
+pub use crate::pipeline::Tally;
 pub use crate::source::Location;
 
 use super::{Engine, Error, Input, Instance, Kernel, Options, Program};
-use crate::demangle::demangle;
-use crate::diagnostic::Diagnostic;
 use crate::ptx;
 use ptxaot_runtime::abi::cluster::Demands;
 use std::sync::Arc;
@@ -27,6 +28,12 @@ pub fn load_on_demand(
     cache: Option<Arc<dyn CodeCache>>,
 ) -> Result<Instance, Error> {
     Instance::new(program, engine, options.host_settings()?, cache)
+}
+
+/// Has each compile with these options count its kernels in `tally`.
+pub fn count_kernels(mut options: Options, tally: Arc<Tally>) -> Options {
+    options.tally = Some(tally);
+    options
 }
 
 /// Compiles the kernel, unless that has been done or the instance is interpreted.
@@ -60,17 +67,6 @@ impl<'a> Skipped<'a> {
     /// The PTX (mangled) name.
     pub fn name(self) -> &'a str {
         &self.program.module.functions[self.skipped.function].name
-    }
-
-    /// As [`Kernel::demangled_name`].
-    pub fn demangled_name(self) -> Option<String> {
-        demangle(self.name())
-    }
-
-    /// Each thing that is unsupported, and its place.
-    pub fn reasons(self) -> impl Iterator<Item = (&'a str, Option<Location<'a>>)> {
-        let place = move |reason: &Diagnostic| reason.span().map(|span| self.program.sources.location(span));
-        self.skipped.reasons.iter().map(move |reason| (reason.message(), place(reason)))
     }
 
     /// The error that selecting this kernel would give.

@@ -10,6 +10,7 @@ mod options;
 mod program;
 mod reflection;
 mod sanitizer;
+mod survey;
 
 pub use crate::pipeline::Form;
 pub use error::{Error, ErrorKind};

@@ -2,8 +2,9 @@
 
 use super::Error;
 use crate::backend::Target;
-use crate::pipeline::Settings;
+use crate::pipeline::{Settings, Tally};
 use ptxaot_runtime::abi::WARP_SIZE;
+use std::sync::Arc;
 
 /// What code to generate. The default suits this machine, and objects that get shipped or cached.
 ///
@@ -17,6 +18,7 @@ pub struct Options {
     cpu: Option<String>,
     max_lanes: Option<u32>,
     debug_info: bool,
+    pub(super) tally: Option<Arc<Tally>>,
 }
 
 impl Options {
@@ -52,7 +54,12 @@ impl Options {
             return Err(Error::options(format_args!("the lanes must be 1, 2, 4, 8, 16 or 32, not {lanes}")));
         }
         let targets = Target::each(self.target.as_deref(), self.cpu.as_deref()).map_err(Error::options)?;
-        Ok(Settings { targets, max_lanes: self.max_lanes, debug_info: self.debug_info })
+        Ok(Settings {
+            targets,
+            max_lanes: self.max_lanes,
+            debug_info: self.debug_info,
+            tally: self.tally.clone(),
+        })
     }
 
     /// The settings for code that runs in this process.

@@ -35,7 +35,7 @@ impl Program {
             let file = sources.location(*span).file;
             format!("{file} has a kernel whose name is taken, so it is called `{name}`")
         }));
-        warnings.extend(module.skipped.iter().map(|ptx::Skipped { function, reasons }| {
+        warnings.extend(module.skipped.iter().map(|ptx::Skipped { function, reasons, .. }| {
             let (name, reason) = (&module.functions[*function].name, reasons[0].summary(&sources));
             format!("skipped the kernel `{name}`: {reason}")
         }));

@@ -4,7 +4,9 @@ use super::declaration::Shape;
 use super::program::Program;
 use super::special::RESERVED_SHARED;
 use super::{Checked, Selection};
+use crate::demangle::demangle;
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::naming::named;
 use crate::ptx::{Callee, FunctionId, Kernel, Module, Op, Skipped, Space, VariableId};
 use ptxaot_runtime::abi::cluster;
 use ptxaot_runtime::engine::MAX_SHARED;
@@ -30,7 +32,8 @@ pub fn select(mut program: Program, selection: &Selection) -> Result<Module, Dia
         if selection.skip_unsupported && faults().any(Diagnostic::is_unsupported) {
             let reasons: Diagnostics = faults().filter(|fault| fault.is_unsupported()).cloned().collect();
             let reasons = reasons.into_iter().collect();
-            program.module.skipped.push(Skipped { function, reasons });
+            let kernel = kernel(&program, function, callees);
+            program.module.skipped.push(Skipped { function, kernel, reasons });
             continue;
         }
         needed.extend(reached());
@@ -84,30 +87,43 @@ fn selected(program: &Program, selection: &Selection, errors: &mut Vec<Diagnosti
         return kernels;
     }
     // A kernel with an invalid header is not in the list, though the user would call it present.
-    if errors.is_empty() {
-        let known: FxHashSet<_> = kernels.iter().map(|&id| name(id)).collect();
-        let unknown = selection.kernels.iter().filter(|wanted| !known.contains(wanted.as_str()));
-        errors.extend(
-            unknown.map(|wanted| no_such_kernel(wanted, kernels.iter().map(|&id| name(id)).collect())),
-        );
+    let list_is_whole = errors.is_empty();
+    let mut chosen = FxHashSet::default();
+    for wanted in &selection.kernels {
+        let names = |ids: &[FunctionId]| ids.iter().map(|&id| name(id)).collect();
+        match named(wanted, &kernels, name)[..] {
+            [kernel] => drop(chosen.insert(kernel)),
+            [] => errors.extend(list_is_whole.then(|| no_such_kernel(wanted, names(&kernels)))),
+            ref several => errors.push(
+                Diagnostic::unplaced(format!("`{wanted}` may mean several kernels"))
+                    .with_help(format!("name one of these:{}", listing(&names(several)))),
+            ),
+        }
     }
-    let wanted: FxHashSet<_> = selection.kernels.iter().map(String::as_str).collect();
-    kernels.retain(|&id| wanted.contains(name(id)));
+    kernels.retain(|id| chosen.contains(id));
     kernels
 }
 
 fn no_such_kernel(wanted: &str, mut names: Vec<&str>) -> Diagnostic {
-    const LISTED: usize = 10;
     let error = Diagnostic::unplaced(format!("there is no kernel named `{wanted}`"));
     // Those that contain the name come first: they may be its mangled forms.
     names.sort_by_key(|name| !name.contains(wanted));
-    let listed: Vec<_> = names.iter().take(LISTED).map(|name| format!("`{name}`")).collect();
     let help = match names.len() {
         0 => "the input has no kernels".to_owned(),
-        1..=LISTED => format!("the input has {}", listed.join(", ")),
-        count => format!("the input has {} and {} more", listed.join(", "), count - LISTED),
+        _ => format!("the input has:{}", listing(&names)),
     };
     error.with_help(help).suggesting(wanted, names)
+}
+
+/// A line for each of the first few kernels.
+fn listing(names: &[&str]) -> String {
+    const LISTED: usize = 10;
+    let line = |name: &&str| match demangle(name) {
+        Some(demangled) => format!("\n{demangled}  [{name}]"),
+        None => format!("\n{name}"),
+    };
+    let lines: String = names.iter().take(LISTED).map(line).collect();
+    if names.len() > LISTED { format!("{lines}\nand {} more", names.len() - LISTED) } else { lines }
 }
 
 /// The functions that `kernel` may call, directly or not.

@@ -1,8 +1,10 @@
 //! The whole compiler, from a checked module on. [`Pipeline::kernel`] shows its stages in order.
 
 mod print;
+mod tally;
 
 pub use print::{Form, print};
+pub use tally::Tally;
 
 use crate::backend::{self, Backend, CompiledKernel, Destination, Loaded, Parts, Places, Target, Variant};
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -15,6 +17,7 @@ use crate::source::Sources;
 use crate::vectorize::{Prepared, Vectorized};
 use ptxaot_runtime::abi::WARP_SIZE;
 use rayon::prelude::*;
+use std::sync::Arc;
 
 /// Blocks with several rows are most often this wide, or a multiple of it.
 const USUAL_ROW: u32 = 16;
@@ -25,6 +28,7 @@ pub struct Settings {
     pub targets: Vec<Target>,
     pub max_lanes: Option<u32>,
     pub debug_info: bool,
+    pub tally: Option<Arc<Tally>>,
 }
 
 /// An object file that exports `{name}_module`.
@@ -67,7 +71,7 @@ fn assemble(
 ) -> Result<Vec<u8>, Diagnostics> {
     let pipeline = |target| Pipeline::new(module, sources, settings, target, destination);
     let pipelines: Vec<_> = settings.targets.iter().map(pipeline).collect::<Result<_, _>>()?;
-    let kernels = each_kernel(kernels, |kernel| {
+    let kernels = each_kernel(kernels, settings, |kernel| {
         Ok((kernel, pipelines.iter().map(|pipeline| pipeline.kernel(kernel)).collect::<Result<_, _>>()?))
     })?;
     let parts = Parts { module, sources, kernels: &kernels };
@@ -76,9 +80,12 @@ fn assemble(
 
 fn each_kernel<'a, T: Send>(
     kernels: &'a [ptx::Kernel],
+    settings: &Settings,
     work: impl Fn(&'a ptx::Kernel) -> Result<T, Diagnostic> + Sync + Send,
 ) -> Result<Vec<T>, Diagnostics> {
-    let results: Vec<_> = kernels.par_iter().map(work).collect();
+    let tally = settings.tally.clone().unwrap_or_default();
+    tally.expect(kernels.len());
+    let results: Vec<_> = kernels.par_iter().map(work).inspect(|_| tally.finish_one()).collect();
     let diagnostics: Diagnostics =
         results.iter().filter_map(|result| result.as_ref().err().cloned()).collect();
     diagnostics.or_value(results.into_iter().flatten().collect())

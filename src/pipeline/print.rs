@@ -47,7 +47,7 @@ pub fn print(
             text += &format!("for {}\n", target.cpu_name());
         }
         let pipeline = Pipeline::new(module, sources, settings, target, Destination::Object)?;
-        text.extend(each_kernel(&module.kernels, |kernel| pipeline.print(kernel, form))?);
+        text.extend(each_kernel(&module.kernels, settings, |kernel| pipeline.print(kernel, form))?);
     }
     Ok(text)
 }

@@ -74,6 +74,8 @@ pub struct Module {
 #[derive(Clone, Debug)]
 pub struct Skipped {
     pub function: FunctionId,
+    /// What it would have been. The bodies of its functions may be empty.
+    pub kernel: Result<Kernel, Diagnostic>,
     /// At least one.
     pub reasons: Vec<Diagnostic>,
 }

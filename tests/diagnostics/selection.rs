@@ -60,7 +60,8 @@ fn an_unknown_kernel_gets_the_nearest_name_or_a_list() {
         report("frist"),
         "error: there is no kernel named `frist`\n |\n = help: did you mean `first`?"
     );
-    assert!(report("scale").ends_with("help: the input has `_Z5scalePf`, `first`"));
+    let list: Vec<_> = report("cal").lines().skip(2).map(|line| line.trim().to_owned()).collect();
+    assert_eq!(list, ["= help: the input has:", "scale(float*)  [_Z5scalePf]", "first"]);
 }
 
 #[test]

@@ -14,6 +14,9 @@ pub struct Memory {
     bytes: Range<usize>,
 }
 
+// SAFETY: the mapping is owned, and belongs to no thread.
+unsafe impl Send for Memory {}
+
 impl Memory {
     /// `None` if the system cannot provide that much.
     pub fn zeroed(size: usize) -> Option<Self> {

@@ -1,60 +1,47 @@
-//! `ptxaot run`: one launch, with arrays in `.npy` files.
+//! `ptxaot run`: a launch from the shell, with arrays in `.npy` files.
 
 mod argument;
 mod buffers;
 mod fault;
+mod launcher;
 mod memory;
+mod monitor;
 mod npy;
+mod repeat;
 mod scalar;
+mod signature;
+mod variables;
 
 use crate::failure::{Failure, Result};
-use crate::files;
-use crate::shared::{Tuning, read_input};
+use crate::shared::{Sources, check};
+use crate::terminal::shown;
 use argument::Argument;
 use buffers::Buffers;
-use ptxaot_compiler::{Dim3, Kernel, LaunchOptions, Program};
-use std::ffi::OsString;
+use clap::ValueHint;
+use launcher::{Job, Launcher};
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use variables::{Assignment, Transfers};
 
-/// Launches a kernel once. Standard output carries only what the kernel prints
+/// Launches a kernel, with arrays in .npy files
 #[derive(clap::Args)]
 #[command(override_usage = "ptxaot run <FILE>... --grid <X[,Y[,Z]]> --block <X[,Y[,Z]]> [OPTIONS] [ARG]...")]
 #[command(after_help = DETAILS)]
 pub struct Run {
     /// The PTX files to link (- is standard input), then one ARG for each of the kernel's parameters
-    #[arg(value_name = "FILE|ARG", required = true)]
+    #[arg(value_name = "FILE|ARG", required = true, value_hint = ValueHint::FilePath)]
     words: Vec<OsString>,
-    /// The kernel's PTX (mangled) name, needed where there are several
+    /// The kernel's PTX or demangled name, needed where there are several
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
-    /// The blocks in the grid
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
-    grid: Dim3,
-    /// The threads in each block
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
-    block: Dim3,
-    /// The dynamic shared memory of each block
-    #[arg(long, value_name = "BYTES", default_value_t = 0)]
-    shared: usize,
-    /// The blocks in each cluster, for a kernel whose PTX does not say
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
-    cluster: Option<Dim3>,
-    /// Keep every block resident, for a kernel that uses grid.sync()
-    #[arg(long)]
-    cooperative: bool,
-    /// Compiled code, or the reference interpreter
-    #[arg(long, default_value = "native")]
-    engine: Engine,
+    /// Set a .global or .const variable before the launch, or read it afterwards; may be repeated
+    #[arg(long = "global", value_name = "NAME=ARG")]
+    globals: Vec<OsString>,
+    /// After the launch, print the array that an ARG names by this file; may be repeated
+    #[arg(long, value_name = "FILE")]
+    print: Vec<PathBuf>,
     #[command(flatten)]
-    tuning: Tuning,
-    #[arg(long, hide = true)]
-    sanitize: bool,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Engine {
-    Native,
-    Interp,
+    launcher: Launcher,
 }
 
 const DETAILS: &str = "\
@@ -64,93 +51,66 @@ ARG is one of:
   in:x.npy                a pointer to the array's data
   inout:y.npy             the same, and the file is rewritten after a successful launch
   out:z.npy:f32:1024      a pointer to zeroed elements, saved after a successful launch
+  out:-:f32:4,8           the same, but printed. The count may be a shape
+  in+16:x.npy             a pointer 16 bytes into the data; likewise inout+16: and out+16:
 The same file named twice is the same buffer.
+
+With --global, a scalar sets the variable, in: fills it from a file, out: saves or prints it, and inout: does both.
+ptr:in:x.npy and the like set it to an array's address.
+
+Standard output carries only what the kernel prints, and then the arrays that you ask for.
 
 Examples:
   ptxaot run saxpy.ptx --grid 4 --block 256 s32:1000 f32:2 in:x.npy inout:y.npy
-  ptxaot run image.ptx --kernel draw --grid 8,8 --block 16,16 --engine interp out:pixels.npy:u8:16384";
+  ptxaot run saxpy.ptx --grid 1 --block 8 s32:8 f32:2 in:x.npy inout:y.npy --print y.npy
+  ptxaot run image.ptx --kernel draw --grid 8,8 --block 16,16 out:pixels.npy:u8:128,128 --repeat 20
+  ptxaot run count.ptx --grid 4 --block 32 --global limit=u32:7 --global hits=out:-:u32:1
+  ptxaot run sum.ptx --grid 2 --block 64 in:x.npy out:-:f32:1 --sanitize --timeout 60";
 
 impl Run {
     pub fn execute(self) -> Result<()> {
-        if self.sanitize {
-            return Err(Failure::usage(
-                "--sanitize is not available: this version has no memory or race checks",
-            ));
-        }
-        let (paths, arguments) = self.split_words()?;
-        let program = read_input(&paths, self.kernel.as_slice())?.check()?;
-        files::tell(program.warnings());
-        let kernel = only_kernel(&program)?;
-        check_arguments(kernel, &arguments)?;
-        let (buffers, values) = Buffers::bind(&arguments, &paths)?;
-
-        let engine = match self.engine {
-            Engine::Native => ptxaot_compiler::Engine::Native,
-            Engine::Interp => ptxaot_compiler::Engine::Interpreter,
+        // The first word is a file, and so are the others up to the first that is meant as an ARG.
+        let files = 1 + self.words[1..].iter().take_while(|word| !Argument::is_meant(word)).count();
+        let (paths, words) = self.words.split_at(files);
+        let arguments = parse_each("ARG", words, Argument::parse)?;
+        let assignments = parse_each("--global", &self.globals, Assignment::parse)?;
+        let sources = Sources {
+            paths: paths.iter().map(PathBuf::from).collect(),
+            kernels: Vec::from_iter(self.kernel),
         };
-        let instance = program.load(engine, &self.tuning.options())?;
-        let mut options = LaunchOptions::new(self.grid, self.block)
-            .dynamic_shared(self.shared)
-            .cooperative(self.cooperative);
-        options.cluster = self.cluster;
-        let values: Vec<&[u8]> = values.iter().map(Vec::as_slice).collect();
-        let scene = fault::Scene { kernel: kernel.name().into(), arrays: buffers.extents() };
-        // SAFETY: the buffers outlive the launch, and the user trusts the kernel as any program they run.
-        fault::watch(scene, || unsafe { instance.launch(kernel.name(), &options, &values) })?;
-        buffers.save()
-    }
 
-    /// The first word is a file, and so are the others up to the first that is meant as an ARG.
-    fn split_words(&self) -> Result<(Vec<PathBuf>, Vec<Argument>)> {
-        let is_file = |word: &&OsString| !Argument::is_meant(&word.to_string_lossy());
-        let (paths, arguments) = self.words.split_at(1 + self.words[1..].iter().take_while(is_file).count());
-        let arguments = arguments.iter().map(|word| {
-            let argument = word.to_str().ok_or_else(|| "it is not UTF-8".to_owned()).and_then(str::parse);
-            argument.map_err(|why| {
-                Failure::usage(format_args!("invalid ARG `{}`: {why}", word.display()))
-                    .note("`ptxaot run --help` lists the forms")
-            })
-        });
-        Ok((paths.iter().map(PathBuf::from).collect(), arguments.collect::<Result<_>>()?))
+        let program = check(&sources.read()?)?;
+        let kernel = signature::only_kernel(&program)?;
+        signature::check_arguments(kernel, &arguments)?;
+
+        let labels: Vec<_> = (1..=arguments.len()).map(|number| format!("argument {number}")).collect();
+        let mut passed: Vec<_> = labels.iter().map(String::as_str).zip(&arguments).collect();
+        passed
+            .extend(assignments.iter().filter(|it| it.is_passed).map(|it| (it.name.as_str(), &it.argument)));
+        let mut buffers = Buffers::new(&sources.paths);
+        let mut values = buffers.pass(&passed)?;
+        let transfers =
+            Transfers::new(&program, &assignments, values.drain(arguments.len()..), &mut buffers)?;
+        self.print.iter().try_for_each(|path| buffers.print(path))?;
+
+        self.launcher
+            .run(&Job { program: &program, kernel: kernel.name(), values, transfers }, &mut buffers)?;
+        buffers.deliver()
     }
 }
 
-fn dimensions(text: &str) -> std::result::Result<Dim3, &'static str> {
-    match text.split(',').map(str::parse).collect::<std::result::Result<Vec<u32>, _>>().as_deref() {
-        Ok(&[x]) => Ok(Dim3::new(x, 1, 1)),
-        Ok(&[x, y]) => Ok(Dim3::new(x, y, 1)),
-        Ok(&[x, y, z]) => Ok(Dim3::new(x, y, z)),
-        _ => Err("expected one to three numbers with commas between them, such as 16,16"),
-    }
-}
-
-fn only_kernel(program: &Program) -> Result<Kernel<'_>> {
-    match program.kernels().collect::<Vec<_>>()[..] {
-        [] => Err(Failure::invalid("the input has no kernel")),
-        [kernel] => Ok(kernel),
-        ref kernels => {
-            let names: String = kernels.iter().map(|kernel| format!("\n  {}", kernel.name())).collect();
-            Err(Failure::usage(format_args!("choose one of these kernels with --kernel:{names}")))
-        }
-    }
-}
-
-fn check_arguments(kernel: Kernel, arguments: &[Argument]) -> Result<()> {
-    let mut pairs = kernel.params().zip(arguments);
-    let fault = if kernel.params().len() != arguments.len() {
-        format!("the kernel takes {} argument(s), not {}", kernel.params().len(), arguments.len())
-    } else if let Some(((name, param), given)) =
-        pairs.find(|((_, param), given)| param.size as usize != given.size())
-    {
-        format!("the argument for `{name}` must have {} bytes, not {}", param.size, given.size())
-    } else {
-        return Ok(());
+fn parse_each<T>(
+    what: &str,
+    words: &[OsString],
+    parse: impl Fn(&OsStr) -> std::result::Result<T, String>,
+) -> Result<Vec<T>> {
+    let invalid = |word, why| {
+        Failure::usage(format_args!("invalid {what} `{}`: {why}", shown(word)))
+            .note("`ptxaot run --help` lists the forms")
     };
-    let params: Vec<_> =
-        kernel.params().map(|(name, param)| format!("{name}: {} bytes", param.size)).collect();
-    Err(Failure::invalid(fault).note(format_args!(
-        "its signature is {}({})",
-        kernel.name(),
-        params.join(", ")
-    )))
+    words.iter().map(|word| parse(word).map_err(|why| invalid(word, why))).collect()
+}
+
+fn no_thread(error: std::io::Error) -> Failure {
+    Failure::invalid(format_args!("cannot start a thread: {error}"))
 }

@@ -1,6 +1,7 @@
 //! The scalar types that an ARG may name, and their values.
 
 use half::{bf16, f16};
+use std::fmt;
 use std::str::FromStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +45,23 @@ impl FromStr for Scalar {
     }
 }
 
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let class = match self.class {
+            Class::Unsigned => "u",
+            Class::Signed => "s",
+            Class::Float => "f",
+            Class::Brain => "bf",
+        };
+        write!(f, "{class}{}", 8 * self.bytes)
+    }
+}
+
 impl Scalar {
+    pub fn size(self) -> usize {
+        self.bytes
+    }
+
     /// The bytes of the value that `text` spells, in memory order.
     pub fn encode(self, text: &str) -> Result<Vec<u8>, String> {
         let bits = match self.class {
@@ -54,16 +71,30 @@ impl Scalar {
         Ok(bits.to_le_bytes()[..self.bytes].to_vec())
     }
 
-    /// numpy's name for the type.
-    pub fn dtype(self) -> Result<String, String> {
+    /// A text that [`encode`](Self::encode) turns into these bytes again, unless they are a NaN.
+    pub fn decode(self, bytes: &[u8]) -> String {
+        let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let unused = 64 - 8 * self.bytes;
+        match (self.class, self.bytes) {
+            (Class::Unsigned, _) => bits.to_string(),
+            (Class::Signed, _) => ((bits << unused).cast_signed() >> unused).to_string(),
+            (Class::Brain, _) => format!("{:?}", bf16::from_bits(bits as u16).to_f32()),
+            (Class::Float, 2) => format!("{:?}", f16::from_bits(bits as u16).to_f32()),
+            (Class::Float, 4) => format!("{:?}", f32::from_bits(bits as u32)),
+            (Class::Float, _) => format!("{:?}", f64::from_bits(bits)),
+        }
+    }
+
+    /// numpy's name for the type, if it has one.
+    pub fn dtype(self) -> Option<String> {
         let letter = match self.class {
             Class::Unsigned => 'u',
             Class::Signed => 'i',
             Class::Float => 'f',
-            Class::Brain => return Err("a .npy file has no bf16 type: save the bits as u16".into()),
+            Class::Brain => return None,
         };
         let order = if self.bytes == 1 { '|' } else { '<' };
-        Ok(format!("{order}{letter}{}", self.bytes))
+        Some(format!("{order}{letter}{}", self.bytes))
     }
 
     fn integer(self, text: &str) -> Result<u64, String> {
@@ -119,6 +150,8 @@ mod tests {
         ];
         for (ty, text, bytes) in cases {
             assert_eq!(encode(ty, text).as_deref(), Ok(bytes), "{ty}:{text}");
+            let decoded = ty.parse::<Scalar>().unwrap().decode(bytes);
+            assert_eq!(encode(ty, &decoded).as_deref(), Ok(bytes), "{ty}:{decoded}");
         }
     }
 

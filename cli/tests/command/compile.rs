@@ -39,7 +39,6 @@ fn bad_usage_has_status_2_and_writes_nothing() {
         ("-o k.o --cpu pentium", "pentium"),
         ("-o k.o --target pdp11-unix", "pdp11"),
         ("-o k.o --lanes 3", "not 3"),
-        ("-o k.o -g", "-g"),
         ("-o saxpy.ptx", "also an input"),
         ("-o k.o --header ./saxpy.ptx", "also an input"),
         ("-o k.o --header k.h --rust ./k.h", "two outputs"),
@@ -107,6 +106,14 @@ fn each_form_is_printed_and_differs_from_the_others() {
         assert!(text.contains("saxpy") && !seen.contains(&text), "{form}:\n{text}");
         seen.push(text);
     }
+}
+
+#[test]
+fn debug_information_is_written_on_request() {
+    let folder = Folder::new();
+    folder.shell("ptxaot saxpy.ptx -o plain.o && ptxaot saxpy.ptx -g -o lines.o").prints("");
+    assert!(holds(&folder.read("lines.o"), "debug_line") && !holds(&folder.read("plain.o"), "debug_line"));
+    folder.shell("ptxaot run saxpy.ptx -g --grid 1 --block 1 s32:0 f32:0 u64:0 u64:0").prints("");
 }
 
 #[test]

@@ -1,24 +1,7 @@
-//! `ptxaot run`: arguments, `.npy` files and failures, on both engines.
+//! `ptxaot run`: arguments and launches, on both engines.
 
+use crate::arrays::{floats, npy, with_arrays};
 use crate::support::{ENGINES, Folder, module};
-
-/// A `.npy` file as numpy writes it.
-fn npy(dtype: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-    let header = format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': {shape}, }}");
-    [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), data].concat()
-}
-
-fn floats(shape: &str, values: [f32; 4]) -> Vec<u8> {
-    npy("<f4", shape, values.map(f32::to_le_bytes).as_flattened())
-}
-
-/// A folder with `x.npy` and `y.npy`.
-fn with_arrays() -> Folder {
-    let folder = Folder::new();
-    folder.write("x.npy", floats("(4,)", [1.0, 2.0, 3.0, 4.0]));
-    folder.write("y.npy", floats("(2, 2)", [0.5; 4]));
-    folder
-}
 
 #[test]
 fn arrays_are_read_and_written() {
@@ -59,23 +42,26 @@ fn a_file_named_twice_is_one_aligned_buffer() {
 fn a_launch_that_is_wrong_changes_no_file() {
     let folder = with_arrays();
     let before = folder.read("y.npy");
-    folder.write("swapped.npy", npy(">f4", "(1,)", &[0; 4]));
-    folder.write("short.npy", npy("<f4", "(4,)", &[0; 4]));
     for (words, status, message) in [
-        ("--block 4 s32:4 f32:2 inout:y.npy", 1, "saxpy_param_3: 8 bytes"),
-        ("--block 4 s32:4 f64:2 in:x.npy inout:y.npy", 1, "must have 4 bytes, not 8"),
+        ("--block 4 s32:4 f32:2 inout:y.npy", 1, "takes 4 arguments, not 3"),
+        ("--block 4 s32:4 f64:2 in:x.npy inout:y.npy", 1, "argument 2 must have 4 bytes, not 8"),
         ("--block 2048 s32:4 f32:2 in:x.npy inout:y.npy", 1, "2048"),
         ("--block 4 s32:4 f32:2 in:absent.npy inout:y.npy", 1, "cannot read absent.npy"),
-        ("--block 4 s32:4 f32:2 in:saxpy.ptx inout:y.npy", 1, "not a .npy file"),
-        ("--block 4 s32:4 f32:2 in:swapped.npy inout:y.npy", 1, "big-endian"),
-        ("--block 4 s32:4 f32:2 in:short.npy inout:y.npy", 1, "4 bytes of data"),
         ("--block 4 s32:4 f32:2 out:z.npy:f64:9999999999999999 inout:y.npy", 1, "too large"),
         ("--block 4 s32:4 f32:2 out:absent/z.npy:f32:4 inout:y.npy", 1, "cannot write"),
         ("--block 4 s32:4 f32:2 out:saxpy.ptx:f32:4 inout:y.npy", 2, "also an input"),
         ("--block 4 s32:4.5 f32:2 in:x.npy inout:y.npy", 2, "not an integer"),
         ("--block 4 4 f32:2 in:x.npy inout:y.npy", 2, "expected KIND:VALUE"),
         ("--block 4x4 s32:4 f32:2 in:x.npy inout:y.npy", 2, "with commas"),
-        ("--block 4 --sanitize s32:4 f32:2 in:x.npy inout:y.npy", 2, "--sanitize"),
+        ("--block 4 s32:4 f32:2 in+17:x.npy inout:y.npy", 1, "offset 17 is past the 16 bytes of x.npy"),
+        ("--block 4 s32:4 f32:2 in+-4:x.npy inout:y.npy", 2, "not a count of bytes"),
+        ("--block 4 s32:4 f32+4:2 in:x.npy inout:y.npy", 2, "take an offset"),
+        ("--block 4 s32:4 f32:2 out:y.npy:u32:4 inout:y.npy", 1, "4 elements of type u32"),
+        ("--block 4 s32:4 f32:2 out:z.npy:bf16:8 inout:y.npy", 2, "no bf16 type"),
+        ("--block 4 s32:4 f32:2 in:x.npy inout:y.npy --print z.npy", 2, "no ARG names that file"),
+        ("--block 4 s32:4 f32:2 in:x.npy inout:y.npy --seed 1", 2, "--sanitize"),
+        ("--block 4 s32:4 f32:2 in:x.npy inout:y.npy --repeat 0", 2, "--repeat"),
+        ("--block 4 s32:4 f32:2 in:x.npy inout:y.npy --timeout 0", 2, "above zero"),
     ] {
         folder.shell(&format!("ptxaot run saxpy.ptx --grid 1 {words}")).exits(status).says(message);
     }
@@ -92,30 +78,94 @@ fn one_of_several_kernels_must_be_chosen() {
 }
 
 #[test]
-fn a_trap_has_status_4_and_saves_nothing() {
+fn a_kernel_may_be_chosen_by_its_demangled_name() {
     let folder = Folder::new();
-    folder.write("k.ptx", module(".entry k(.param .u64 out) { trap; }"));
+    let kernels =
+        ".entry _ZN2ns4fillIfEEvv() { trap; } .entry _ZN2ns4fillIdEEvv() { ret; } .entry _Z4idlev() { ret; }";
+    folder.write("k.ptx", module(kernels));
+    let run = |name: &str| folder.shell(&format!("ptxaot run k.ptx --grid 1 --block 1 --kernel '{name}'"));
+    for name in ["idle", "idle()", "fill<double>", "ns::fill<double>()", "_ZN2ns4fillIdEEvv"] {
+        run(name).prints("");
+    }
+    run("fill<float>").exits(4);
+    run("fill").exits(1).says("several kernels").says("ns::fill<float>()").says("ns::fill<double>()");
+    run("fil").exits(1).says("no kernel named `fil`").says("idle()");
+}
+
+#[test]
+fn wrong_arguments_show_the_signature() {
+    let folder = Folder::new();
+    let outcome =
+        folder.shell("ptxaot run saxpy.ptx --grid 1 --block 1 out:-:u8:1 f32:1 u64:0 u64:0").exits(1);
+    let expected = "\
+error: argument 1 must have 4 bytes, not 8: an array is passed as a pointer
+note: the parameters of `saxpy` are:
+  1.  u32      4 bytes  saxpy_param_0
+  2.  f32      4 bytes  saxpy_param_1
+  3.  pointer  8 bytes  saxpy_param_2
+  4.  pointer  8 bytes  saxpy_param_3
+";
+    assert_eq!(outcome.stderr, expected);
+}
+
+#[test]
+fn a_pointer_may_start_inside_its_array() {
     for engine in ENGINES {
-        let line = format!("ptxaot run k.ptx --engine {engine} --grid 3 --block 40 out:z.npy:u8:1");
-        folder.shell(&line).exits(4).says("trap");
-        assert!(!folder.path("z.npy").exists());
+        let folder = with_arrays();
+        let saxpy = |words| {
+            folder.shell(&format!("ptxaot run saxpy.ptx --engine {engine} --grid 1 --block 2 {words}"))
+        };
+        saxpy("s32:2 f32:10 in:x.npy inout+8:x.npy").prints("");
+        assert_eq!(folder.read("x.npy"), floats("(4,)", [1.0, 2.0, 13.0, 24.0]));
+        saxpy("s32:2 f32:1 in+8:x.npy out+4:z.npy:f32:2,2").prints("");
+        assert_eq!(folder.read("z.npy"), floats("(2, 2)", [0.0, 13.0, 24.0, 0.0]));
     }
 }
 
 #[test]
-fn a_bad_access_has_status_4_and_saves_nothing() {
+fn all_that_follows_the_kind_is_a_name() {
     let folder = with_arrays();
-    let before = folder.read("y.npy");
+    folder
+        .shell("cp x.npy 'x.npy+4' && cp saxpy.ptx in+4:k.ptx && echo '.version 7.0 .target sm_80' > a")
+        .exits(0);
+    let run = "ptxaot run a in+4:k.ptx --grid 1 --block 1 s32:1 f32:1 in:x.npy+4";
+    folder.shell(&format!("{run} 'out:a:b=c@1 $.npy:f32:4'")).prints("");
+    assert_eq!(folder.read("a:b=c@1 $.npy"), floats("(4,)", [1.0, 0.0, 0.0, 0.0]));
+}
+
+#[test]
+fn arrays_are_printed_only_on_request() {
+    let folder = with_arrays();
+    let saxpy = |words| {
+        folder.shell(&format!("ptxaot run saxpy.ptx --grid 1 --block 4 s32:4 f32:2 in:x.npy {words}"))
+    };
+    saxpy("out:-:f32:5").prints("argument 4 = [2.0, 4.0, 6.0, 8.0, 0.0]\n");
+    saxpy("in:y.npy --print ./y.npy").prints("y.npy = [[2.5, 4.5],\n         [6.5, 8.5]]\n");
+    assert_eq!(folder.read("y.npy"), floats("(2, 2)", [0.5; 4]));
+    assert_eq!(folder.names(), ["saxpy.ptx", "x.npy", "y.npy"]);
+}
+
+#[test]
+fn each_repeat_starts_as_the_first_did() {
+    let kernel = "
+        .global .u32 launches = 10;
+        .entry k(.param .u64 a, .param .u64 b) {
+            .reg .u64 %a, %b;
+            ld.param.u64 %a, [a];
+            ld.param.u64 %b, [b];
+            red.global.add.f32 [%a], 1.0;
+            red.global.add.u32 [%b+99996], 1;
+            red.global.add.u32 [launches], 1;
+        }";
     for engine in ENGINES {
-        let saxpy =
-            |words| folder.shell(&format!("ptxaot run saxpy.ptx --engine {engine} {words} inout:y.npy"));
-        let fails = |words| saxpy(words).exits(4).says("kernel `saxpy` made a bad memory access");
-        fails("--grid 1 --block 65 s32:65 f32:2 out:z.npy:f32:65")
-            .says("byte 256 of y.npy, whose data has 16 bytes");
-        saxpy("--grid 1 --block 1 s32:1 f32:2 u64:0").exits(4).says("address 0x0");
-        fails("--grid 5000 --block 256 s32:1000000 f32:2 u64:0xdead000000000000");
+        let folder = with_arrays();
+        folder.write("k.ptx", module(kernel));
+        let words = "inout:x.npy out:z.npy:u32:25000 --global launches=out:-:u32:1 --repeat 3";
+        let outcome = folder.shell(&format!("ptxaot run k.ptx --engine {engine} --grid 1 --block 1 {words}"));
+        outcome.prints("launches = [11]\n").says("3 runs: median ");
+        assert_eq!(folder.read("x.npy"), floats("(4,)", [2.0, 2.0, 3.0, 4.0]));
+        assert!(folder.read("z.npy").ends_with(&[0, 0, 1, 0, 0, 0]));
     }
-    assert_eq!(folder.read("y.npy"), before);
 }
 
 #[test]

@@ -74,6 +74,8 @@ struct Chunk {
     next: Dim3,
     left: u64,
     size: u64,
+    /// Those that were not done at their first turn.
+    yielded: u64,
     /// The number of the block after the last.
     end: u64,
 }
@@ -87,7 +89,7 @@ struct Resident<R> {
 impl Grid<'_> {
     fn work<R: BlockRunner>(&self, new_runner: impl Fn() -> Result<R, Error>) -> Result<(), Error> {
         let mut mode = FloatMode::enter();
-        let mut chunk = Chunk { next: Dim3::new(0, 0, 0), left: 0, size: 0, end: 0 };
+        let mut chunk = Chunk { next: Dim3::new(0, 0, 0), left: 0, size: 0, yielded: 0, end: 0 };
         let mut residents = Vec::new();
         let mut spare = None;
         while let Some(index) = self.next_block(&mut chunk) {
@@ -97,6 +99,7 @@ impl Grid<'_> {
             };
             runner.start(index);
             if self.resume(runner, index, &mut mode)? == Progress::Yielded {
+                chunk.yielded += 1;
                 if !self.polls.load(Ordering::Relaxed) {
                     self.polls.store(true, Ordering::Relaxed);
                 }
@@ -136,6 +139,7 @@ impl Grid<'_> {
             let mut turn = 0;
             while let Some(Resident { index, runner }) = residents.get_mut(turn) {
                 if self.resume(runner, *index, mode)? == Progress::Done {
+                    self.report_done(1);
                     free = Some(residents.swap_remove(turn).runner);
                     continue;
                 }
@@ -177,15 +181,25 @@ impl Grid<'_> {
     /// Chunks grow from one block, so that polling is noticed early, and shrink again towards the end of
     /// the grid, so that the workers finish together.
     fn claim(&self, previous: &Chunk) -> Option<Chunk> {
-        if let Some(observer) = OBSERVER.get() {
-            observer.advance(previous.size, self.blocks);
-        }
+        self.report_done(previous.size - previous.yielded);
         let share = (self.blocks - previous.end) / (8 * self.workers);
         let polls = self.polls.load(Ordering::Relaxed);
         let size = if polls { 1 } else { share.min(2 * previous.size).clamp(1, MAX_CHUNK) };
         let first = self.claimed.0.fetch_add(size, Ordering::Relaxed);
         let end = self.blocks.min(first + size);
-        (first < end).then(|| Chunk { next: self.size.index_of(first), left: end - first, size, end })
+        (first < end).then(|| Chunk {
+            next: self.size.index_of(first),
+            left: end - first,
+            size,
+            yielded: 0,
+            end,
+        })
+    }
+
+    fn report_done(&self, blocks: u64) {
+        if let Some(observer) = OBSERVER.get() {
+            observer.advance(blocks, self.blocks);
+        }
     }
 
     #[inline]

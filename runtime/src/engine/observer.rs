@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 /// Workers call it at any time, several at once.
 pub trait Observer: Sync {
-    /// `parts` more of a launch have run, which has `all` equal parts.
+    /// `parts` more of a launch are done, of `all` equal parts.
     fn advance(&self, parts: u64, all: u64);
 
     /// Takes the place of standard output, for the text of one `printf`.

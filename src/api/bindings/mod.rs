@@ -50,6 +50,15 @@ pub fn launchers(module: &ptx::Module) -> Vec<Launcher<'_>> {
     launchers
 }
 
+/// Whether each parameter is known to be a pointer, from the PTX or from the kernel's mangled name.
+pub fn pointers(module: &ptx::Module, kernel: &ptx::Kernel) -> impl Iterator<Item = bool> {
+    let types = match Signature::of(&module.functions[kernel.function].name) {
+        Some(signature) => types::from_source(module, kernel, &signature),
+        None => types::from_ptx(module, kernel),
+    };
+    types.into_iter().map(|ty| matches!(ty, HostType::Address | HostType::Pointer { .. }))
+}
+
 /// Keeps out whatever could end a comment or a span of code, splice lines or start a trigraph. A Rust name
 /// can spell any character.
 fn inert(text: &str) -> String {

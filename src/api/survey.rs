@@ -1,0 +1,87 @@
+//! What the command tells of a program's kernels, whether or not they are supported.
+
+use super::{Error, Kernel, Program, bindings};
+use crate::diagnostic::Diagnostic;
+use crate::ptx::{self, Contents};
+use crate::source::Location;
+use ptxaot_runtime::Param;
+
+/// A kernel of the input.
+pub struct Surveyed<'a> {
+    /// It can be launched only if nothing is unsupported.
+    pub kernel: Kernel<'a>,
+    /// Where its name stands.
+    pub place: Location<'a>,
+    /// Whether it reaches an `.extern .shared` array.
+    pub uses_dynamic_shared: bool,
+    /// In it and in the functions that it reaches.
+    pub unsupported: Vec<Unsupported<'a>>,
+}
+
+/// A use of something that ptxaot lacks.
+pub struct Unsupported<'a> {
+    /// What it is.
+    pub message: &'a str,
+    /// Where it is in the PTX.
+    pub place: Location<'a>,
+    /// The place that `.loc` gives it, in the kernel's own source if it was inlined there.
+    pub origin: Option<Location<'a>>,
+}
+
+/// A parameter of a kernel.
+pub struct Parameter<'a> {
+    /// The PTX name.
+    pub name: &'a str,
+    /// The name of its scalar type, or `bytes`.
+    pub ty: &'static str,
+    /// Whether the PTX or the mangled name shows it to be a pointer.
+    pub is_pointer: bool,
+    /// Where it lies in NVIDIA's layout.
+    pub layout: Param,
+}
+
+/// The program's kernels and those that it has skipped, in source order.
+pub fn survey(program: &Program) -> Result<Vec<Surveyed<'_>>, Error> {
+    let module = &*program.module;
+    let mut kernels: Vec<_> = module.kernels.iter().map(|kernel| (kernel, &[][..])).collect();
+    for skipped in &module.skipped {
+        let invalid = |error: &Diagnostic| Error::diagnosed(&error.clone().into(), &program.sources);
+        kernels.push((skipped.kernel.as_ref().map_err(invalid)?, &skipped.reasons));
+    }
+    kernels.sort_by_key(|(kernel, _)| module.functions[kernel.function].span);
+    Ok(kernels.into_iter().map(|(kernel, reasons)| surveyed(program, kernel, reasons)).collect())
+}
+
+fn surveyed<'a>(program: &'a Program, kernel: &'a ptx::Kernel, reasons: &'a [Diagnostic]) -> Surveyed<'a> {
+    let module = &*program.module;
+    let own_span = module.functions[kernel.function].span;
+    let unsupported = |reason: &'a Diagnostic| {
+        let span = reason.span().unwrap_or(own_span);
+        let origin = module.origins.of(span).last().filter(|origin| origin.line > 0);
+        Unsupported {
+            message: reason.message(),
+            place: program.sources.location(span),
+            origin: origin.map(|it| Location { file: &it.file, line: it.line, column: it.column }),
+        }
+    };
+    Surveyed {
+        kernel: Kernel { module, kernel },
+        place: program.sources.location(own_span),
+        uses_dynamic_shared: kernel.shared.iter().any(|&(_, offset)| offset == kernel.static_shared),
+        unsupported: reasons.iter().map(unsupported).collect(),
+    }
+}
+
+/// As [`Kernel::params`], with their types.
+pub fn parameters(Kernel { module, kernel }: Kernel<'_>) -> Vec<Parameter<'_>> {
+    let parameter = |((id, layout), is_pointer)| {
+        let variable: &ptx::Variable = &module.variables[id];
+        let ty = match variable.contents {
+            Contents::Scalar(ty) => ty.name(),
+            Contents::Pointer => ptx::Type::U64.name(),
+            Contents::Aggregate => "bytes",
+        };
+        Parameter { name: &variable.name, ty, is_pointer, layout }
+    };
+    module.kernel_params(kernel).zip(bindings::pointers(module, kernel)).map(parameter).collect()
+}
