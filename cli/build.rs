@@ -3,6 +3,8 @@
 //! Cargo has no stable way to depend on another package's `staticlib`, and `cargo install` keeps
 //! only binaries.
 
+#[path = "src/config/link_cudart.rs"]
+mod link_cudart;
 #[path = "src/config/rustc.rs"]
 mod rustc;
 
@@ -34,6 +36,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-env=RUNTIME_SOURCES={}", sources.display());
     println!("cargo::rustc-env=RUNTIME_SYSTEM_LIBRARIES={system_libraries}");
     println!("cargo::rustc-env=RUNTIME_TARGET={target}");
+
+    if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
+        link_cudart::build(&target, &out)?;
+    }
     Ok(())
 }
 

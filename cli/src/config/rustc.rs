@@ -16,6 +16,11 @@ const IMPLIED_LIBRARIES: [&str; 2] = ["-lc", "-lgcc_s"];
 /// Builds the runtime's `package` into the absolute path `library`, and returns the flags of the system
 /// libraries that it needs.
 pub fn build_runtime(package: &Path, target: &str, library: &Path) -> io::Result<String> {
+    build_static_library(package, "ptxaot_runtime", target, library)
+}
+
+/// The same for any package that has no dependencies.
+pub fn build_static_library(package: &Path, name: &str, target: &str, library: &Path) -> io::Result<String> {
     let mut rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
     if Path::new(&rustc).components().count() > 1 {
         rustc = std::path::absolute(rustc)?.into();
@@ -24,7 +29,7 @@ pub fn build_runtime(package: &Path, target: &str, library: &Path) -> io::Result
     let output = Command::new(&rustc)
         // With relative paths, the library does not depend on where its sources were.
         .current_dir(package)
-        .args(["src/lib.rs", "--crate-name=ptxaot_runtime", "--crate-type=staticlib"])
+        .args(["src/lib.rs", &format!("--crate-name={name}"), "--crate-type=staticlib"])
         .args(["--edition=2024", "--cap-lints=allow", &format!("--target={target}")])
         .args(CODEGEN.map(|option| format!("-C{option}")))
         .arg(format!("--print=native-static-libs={}", list.display()))

@@ -1,4 +1,4 @@
-//! The shared libraries that the command carries.
+//! The shared libraries that the command carries, and its start-up file for Python.
 
 use crate::config::cache;
 use crate::failure::{Failure, Result};
@@ -7,11 +7,17 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 pub const DRIVER: &str = "libcuda.so.1";
+pub const RUNTIME: &str = "libcudart.so.13";
 
-static FILES: &[(&str, &[u8])] = &[(DRIVER, ptxaot_embed::include_shared_library!(ptxaot_driver))];
+static FILES: &[(&str, &[u8])] = &[
+    (DRIVER, ptxaot_embed::include_shared_library!(ptxaot_driver)),
+    (RUNTIME, include_bytes!(env!("CUDART_LIBRARY"))),
+    ("sitecustomize.py", include_bytes!("sitecustomize.py")),
+];
 
 /// Other names for them: the linker's, and the one under which tinygrad looks for `ptx_run`.
-const LINKS: &[(&str, &str)] = &[("libcuda.so", DRIVER), ("libgpuocelot.so", DRIVER)];
+const LINKS: &[(&str, &str)] =
+    &[("libcuda.so", DRIVER), ("libcudart.so", RUNTIME), ("libgpuocelot.so", DRIVER)];
 
 /// Makes sure that a folder in the user's cache holds the libraries, and returns it.
 pub fn unpack() -> Result<PathBuf> {

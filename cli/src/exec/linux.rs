@@ -4,13 +4,12 @@ use super::{Exec, child, libraries};
 use crate::failure::{Failure, Result};
 use crate::files;
 use ptxaot_driver::environment::{self, Capability};
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
-
-/// What makes clients leave their PTX in the cubins that they load. The user's own values come first.
-const CLIENT_SETTINGS: [(&str, &str); 2] = [("NUMBA_CUDA_DEBUGINFO", "1"), ("TRITON_DISABLE_LINE_INFO", "0")];
 
 impl Exec {
     /// Unless there is a failure to report, this ends the process as the program ended.
@@ -54,15 +53,27 @@ impl Exec {
 }
 
 fn point_to_libraries(command: &mut Command, folder: &Path) -> Result<()> {
-    let inherited = env::var_os("LD_LIBRARY_PATH").filter(|path| !path.is_empty());
-    let folders = [folder.to_owned()].into_iter().chain(inherited.iter().flat_map(env::split_paths));
-    let path = env::join_paths(folders).map_err(|_| {
-        Failure::invalid(format_args!("{} cannot be on a library path, as it has a colon", folder.display()))
-            .note("XDG_CACHE_HOME chooses another cache folder")
-    })?;
-    command.env("LD_LIBRARY_PATH", path);
+    if folder.as_os_str().as_bytes().contains(&b':') {
+        let why = format_args!("{} cannot be on a library path, as it has a colon", folder.display());
+        return Err(Failure::invalid(why).note("XDG_CACHE_HOME chooses another cache folder"));
+    }
+    let inherited = |name| env::var_os(name).unwrap_or_default();
+    for name in ["LD_LIBRARY_PATH", "PYTHONPATH"] {
+        command.env(name, list(folder, inherited(name)));
+    }
+    // Only a library that is already loaded comes before a program's RPATH. This list cannot hold a space.
+    if !folder.as_os_str().as_bytes().contains(&b' ') {
+        command.env("LD_PRELOAD", list(inherited("LD_PRELOAD"), folder.join(libraries::RUNTIME)));
+        // AddressSanitizer would refuse to start behind it.
+        command.env("ASAN_OPTIONS", list("verify_asan_link_order=0", inherited("ASAN_OPTIONS")));
+    }
     // These two would otherwise look among the system's libraries.
     command.env("NUMBA_CUDA_DRIVER", folder.join(libraries::DRIVER)).env("TRITON_LIBCUDA_PATH", folder);
-    command.envs(CLIENT_SETTINGS.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
     Ok(())
+}
+
+/// Joins two lists with a colon. An empty entry would mean the current folder.
+fn list(first: impl Into<OsString>, second: impl Into<OsString>) -> OsString {
+    let parts = [first.into(), second.into()].into_iter().filter(|part| !part.is_empty());
+    Vec::from_iter(parts).join(":".as_ref())
 }

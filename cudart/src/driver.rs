@@ -1,0 +1,152 @@
+//! The driver's functions, each found in `libcuda.so.1` at its first call.
+
+#![allow(non_snake_case, reason = "the functions have the driver's names")]
+
+use crate::copy::DriverCopy;
+use crate::error::{Error, Result, report};
+use crate::launch::DriverConfiguration;
+use crate::types::{Address, Context, Device, Event, Function, Kernel, Library, Linker, Out, Passed, Stream};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr;
+use std::sync::LazyLock;
+
+const RTLD_NOW: c_int = 2;
+
+unsafe extern "C" {
+    fn dlopen(name: *const c_char, flags: c_int) -> *mut c_void;
+    fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+    safe fn dlerror() -> *const c_char;
+}
+
+/// By name, so that it is the driver that the program itself uses. This library's run path is its own folder.
+static LIBRARY: LazyLock<Result<usize>> = LazyLock::new(|| {
+    // SAFETY: the name is a C string.
+    let library = unsafe { dlopen(c"libcuda.so.1".as_ptr(), RTLD_NOW) };
+    if library.is_null() {
+        // SAFETY: after a failure, `dlerror` returns a C string.
+        report(format_args!("error: {}", unsafe { CStr::from_ptr(dlerror()) }.to_string_lossy()));
+        return Err(Error::InsufficientDriver);
+    }
+    Ok(library as usize)
+});
+
+/// The address of a function, whose name ends with a NUL.
+pub fn find(name: &str) -> Result<Address> {
+    let name = CStr::from_bytes_with_nul(name.as_bytes()).map_err(|_| Error::SymbolNotFound)?;
+    // SAFETY: the library is never closed, and the name is a C string.
+    match unsafe { dlsym((*LIBRARY)? as *mut c_void, name.as_ptr()) } as Address {
+        0 => Err(Error::CallRequiresNewerDriver),
+        address => Ok(address),
+    }
+}
+
+/// Calls a function of the driver's. The types must be those of its C declaration.
+macro_rules! call {
+    ($name:ident($($argument:ident: $type:ty),*)) => {{
+        use $crate::error::{Error, Result};
+        static ADDRESS: std::sync::LazyLock<Result<usize>> =
+            std::sync::LazyLock::new(|| $crate::driver::find(concat!(stringify!($name), "\0")));
+        // SAFETY: this is the function's signature. Its arguments are values, references, handles that the driver
+        // checks, and pointers that the program or the caller of an unsafe function vouches for.
+        (*ADDRESS).and_then(|address| unsafe {
+            std::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> Error>(address)($($argument),*)
+                .into_result()
+        })
+    }};
+}
+pub(crate) use call;
+
+/// Declares functions as `safe` or `unsafe`, as an `extern` block would.
+macro_rules! declare {
+    ($($safety:ident fn $name:ident $parameters:tt;)*) => { $(declare!($safety $name $parameters);)* };
+    (safe $name:ident $parameters:tt) => { declare!([] $name $parameters); };
+    (unsafe $name:ident $parameters:tt) => { declare!([unsafe] $name $parameters); };
+    ([$($safety:tt)?] $name:ident($($argument:ident: $type:ty),* $(,)?)) => {
+        #[allow(clippy::too_many_arguments, reason = "the driver has them")]
+        pub $($safety)? fn $name($($argument: $type),*) -> Result {
+            call!($name($($argument: $type),*))
+        }
+    };
+}
+
+// Those that a runtime call only forwards to are declared with that call.
+declare! {
+    safe fn cuInit(flags: u32);
+    safe fn cuGetErrorString(error: Error, meaning: Out<*const c_char>);
+    safe fn cuDriverGetVersion(version: Out<i32>);
+    safe fn cuGetProcAddress_v2(name: Passed, address: Out<Address>, version: u32, flags: u64, status: Out<u32>);
+
+    safe fn cuDeviceGet(device: Out<Device>, ordinal: i32);
+    safe fn cuDeviceGetAttribute(value: Out<i32>, attribute: u32, device: Device);
+    safe fn cuDeviceGetUuid_v2(uuid: Out<[u8; 16]>, device: Device);
+    safe fn cuDeviceTotalMem_v2(size: Out<usize>, device: Device);
+    unsafe fn cuDeviceGetName(name: *mut u8, size: i32, device: Device);
+
+    safe fn cuDevicePrimaryCtxRetain(context: Out<Context>, device: Device);
+    safe fn cuDevicePrimaryCtxRelease_v2(device: Device);
+    safe fn cuDevicePrimaryCtxReset_v2(device: Device);
+    safe fn cuDevicePrimaryCtxGetState(device: Device, flags: &mut u32, is_active: &mut i32);
+    safe fn cuDevicePrimaryCtxSetFlags_v2(device: Device, flags: u32);
+    safe fn cuCtxGetCurrent(context: Out<Context>);
+    safe fn cuCtxSetCurrent(context: Context);
+    safe fn cuCtxGetFlags(flags: Out<u32>);
+    safe fn cuStreamCreate(stream: Out<Stream>, flags: u32);
+    safe fn cuStreamSynchronize(stream: Stream);
+    safe fn cuEventCreate(event: Out<Event>, flags: u32);
+
+    safe fn cuMemAlloc_v2(address: Out<Address>, size: usize);
+    safe fn cuMemAllocManaged(address: Out<Address>, size: usize, flags: u32);
+    safe fn cuMemAllocPitch_v2(address: Out<Address>, pitch: &mut usize, width: usize, height: usize, element: u32);
+    safe fn cuMemHostAlloc(address: Out<Address>, size: usize, flags: u32);
+    safe fn cuMemFree_v2(address: Address);
+    safe fn cuMemFreeHost(address: Address);
+    safe fn cuMemsetD8Async(to: Address, value: u8, size: usize, stream: Stream);
+    safe fn cuMemsetD2D8Async(to: Address, pitch: usize, value: u8, width: usize, height: usize, stream: Stream);
+    unsafe fn cuPointerGetAttributes(count: u32, attributes: *const u32, values: *const *mut c_void, of: Address);
+    unsafe fn cuMemcpyAsync(to: Address, from: Address, size: usize, stream: Stream);
+    unsafe fn cuMemcpyHtoDAsync_v2(to: Address, from: Address, size: usize, stream: Stream);
+    unsafe fn cuMemcpyDtoHAsync_v2(to: Address, from: Address, size: usize, stream: Stream);
+    unsafe fn cuMemcpyDtoDAsync_v2(to: Address, from: Address, size: usize, stream: Stream);
+    unsafe fn cuMemcpy3DAsync_v2(copy: &DriverCopy, stream: Stream);
+
+    safe fn cuLinkCreate_v2(count: u32, options: Passed, values: Passed, linker: Out<Linker>);
+    safe fn cuLinkComplete(linker: Linker, image: Out<Address>, size: &mut usize);
+    safe fn cuLinkDestroy(linker: Linker);
+    unsafe fn cuLinkAddData_v2(
+        linker: Linker, kind: u32, image: Address, size: usize, name: *const c_char,
+        count: u32, options: Passed, values: Passed,
+    );
+    unsafe fn cuLibraryLoadData(
+        library: Out<Library>, image: Address, jit_options: Passed, jit_values: Passed, jit_count: u32,
+        options: Passed, values: Passed, count: u32,
+    );
+    safe fn cuLibraryUnload(library: Library);
+    unsafe fn cuLibraryGetKernel(kernel: Out<Kernel>, library: Library, name: *const c_char);
+    unsafe fn cuLibraryGetGlobal(address: Out<Address>, size: &mut usize, library: Library, name: *const c_char);
+    unsafe fn cuLibraryGetManaged(address: Out<Address>, size: &mut usize, library: Library, name: *const c_char);
+
+    safe fn cuKernelGetFunction(function: Out<Function>, kernel: Kernel);
+    safe fn cuKernelSetAttribute(attribute: u32, value: i32, kernel: Kernel, device: Device);
+    safe fn cuFuncGetAttribute(value: Out<i32>, attribute: u32, function: Function);
+    safe fn cuFuncSetAttribute(function: Function, attribute: u32, value: i32);
+    safe fn cuLaunchKernelEx(configuration: &DriverConfiguration, function: Function, arguments: Passed, extra: Passed);
+    safe fn cuLaunchCooperativeKernel(
+        function: Function, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
+        shared: u32, stream: Stream, arguments: Passed,
+    );
+    safe fn cuOccupancyMaxPotentialClusterSize(size: Out<i32>, function: Function, configuration: &DriverConfiguration);
+    safe fn cuOccupancyMaxActiveClusters(count: Out<i32>, function: Function, configuration: &DriverConfiguration);
+}
+
+pub fn device_name(device: Device) -> Result<[u8; 256]> {
+    let mut name = [0; _];
+    // SAFETY: the buffer has this size.
+    unsafe { cuDeviceGetName(name.as_mut_ptr(), name.len() as i32, device) }?;
+    Ok(name)
+}
+
+/// The driver's static text for an error.
+pub fn meaning(error: Error) -> Option<*const c_char> {
+    let mut meaning = ptr::null();
+    cuGetErrorString(error, Some(&mut meaning)).ok().map(|()| meaning)
+}

@@ -1,0 +1,182 @@
+//! The device, versions and errors.
+
+use crate::context::{self, DEVICE, check_device, enter, initialize};
+use crate::error::{Error, Result, UNRECOGNIZED};
+use crate::properties::DeviceProperties;
+use crate::types::{Address, Device, Out, Passed, required};
+use crate::{driver, registry};
+use std::ffi::c_char;
+use std::slice;
+
+/// The version of CUDA whose interface this is.
+const VERSION: u32 = 13050;
+
+/// `cudaDeviceMapHost`, which always holds.
+const MAP_HOST: u32 = 0x8;
+/// `cudaInitDeviceFlagsAreValid`
+const FLAGS_ARE_VALID: u32 = 0x1;
+
+#[unsafe(no_mangle)]
+extern "C" fn cudaGetLastError() -> Error {
+    Error::take_last()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cudaPeekAtLastError() -> Error {
+    Error::last()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cudaGetErrorName(error: Error) -> *const c_char {
+    error.name().unwrap_or(UNRECOGNIZED).as_ptr()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cudaGetErrorString(error: Error) -> *const c_char {
+    match (error.name(), error.own_meaning()) {
+        (None, _) => UNRECOGNIZED.as_ptr(),
+        (_, Some(meaning)) => meaning.as_ptr(),
+        (Some(name), None) => driver::meaning(error).unwrap_or(name.as_ptr()),
+    }
+}
+
+/// `cudaChannelFormatDesc`
+#[repr(C)]
+struct ChannelFormat {
+    bits: [i32; 4],
+    kind: u32,
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cudaCreateChannelDesc(x: i32, y: i32, z: i32, w: i32, kind: u32) -> ChannelFormat {
+    ChannelFormat { bits: [x, y, z, w], kind }
+}
+
+fn set_flags(flags: u32) -> Result {
+    driver::cuDevicePrimaryCtxSetFlags_v2(DEVICE, flags & !MAP_HOST)
+}
+
+/// No device is its own peer.
+fn refuse_peer() -> Result {
+    initialize()?;
+    Err(Error::InvalidDevice)
+}
+
+calls! {
+    fn cudaRuntimeGetVersion(version: Out<u32>) {
+        *required(version)? = VERSION;
+        Ok(())
+    }
+
+    fn cudaDriverGetVersion(version: Out<i32>) {
+        driver::cuDriverGetVersion(version)
+    }
+
+    fn cudaGetDriverEntryPoint | cudaGetDriverEntryPoint_ptsz(
+        name: Passed, address: Out<Address>, flags: u64, status: Out<u32>,
+    ) {
+        driver::cuGetProcAddress_v2(name, address, VERSION, flags, status)
+    }
+
+    fn cudaGetDriverEntryPointByVersion | cudaGetDriverEntryPointByVersion_ptsz(
+        name: Passed, address: Out<Address>, version: u32, flags: u64, status: Out<u32>,
+    ) {
+        driver::cuGetProcAddress_v2(name, address, version, flags, status)
+    }
+
+    fn cudaGetDevice(device: Out<Device>) {
+        initialize()?;
+        *required(device)? = DEVICE;
+        Ok(())
+    }
+
+    fn cudaChooseDevice(device: Out<Device>, wishes: Option<&DeviceProperties>) {
+        initialize()?;
+        *required(wishes.and(device))? = DEVICE;
+        Ok(())
+    }
+
+    fn cudaSetDevice(device: Device) {
+        check_device(device)?;
+        context::enter_primary()
+    }
+
+    fn cudaInitDevice(device: Device, device_flags: u32, flags: u32) {
+        check_device(device)?;
+        match flags {
+            0 => {}
+            FLAGS_ARE_VALID => set_flags(device_flags)?,
+            _ => return Err(Error::InvalidValue),
+        }
+        context::primary().map(drop)
+    }
+
+    fn cudaSetValidDevices(devices: *const Device, count: i32) {
+        match usize::try_from(count) {
+            Ok(0) => initialize(),
+            Ok(count) if !devices.is_null() => {
+                // SAFETY: the program's array has this length.
+                unsafe { slice::from_raw_parts(devices, count) }.iter().copied().try_for_each(check_device)
+            }
+            _ => Err(Error::InvalidValue),
+        }
+    }
+
+    fn cudaSetDeviceFlags(flags: u32) {
+        initialize()?;
+        set_flags(flags)
+    }
+
+    fn cudaGetDeviceFlags(flags: Out<u32>) {
+        *required(flags)? = context::flags()? | MAP_HOST;
+        Ok(())
+    }
+
+    fn cudaGetDeviceProperties(properties: Out<DeviceProperties>, device: Device) {
+        let properties = required(properties)?;
+        check_device(device)?;
+        *properties = DeviceProperties::of(device)?;
+        Ok(())
+    }
+
+    fn cudaDeviceReset() {
+        context::reset()?;
+        registry::renew_managed()
+    }
+
+    fn cudaDeviceEnablePeerAccess(_peer: Device, _flags: u32) {
+        refuse_peer()
+    }
+
+    fn cudaDeviceGetP2PAttribute(_value: Passed, _attribute: u32, _from: Device, _to: Device) {
+        refuse_peer()
+    }
+
+    fn cudaDeviceDisablePeerAccess(_peer: Device) {
+        refuse_peer()
+    }
+}
+
+forward! {
+    after initialize;
+    cudaGetDeviceCount => cuDeviceGetCount(count: Passed);
+    cudaDeviceGetAttribute => cuDeviceGetAttribute(value: Passed, attribute: u32, device: Device);
+    cudaDeviceGetPCIBusId => cuDeviceGetPCIBusId(text: Passed, size: i32, device: Device);
+    cudaDeviceGetByPCIBusId => cuDeviceGetByPCIBusId(device: Passed, text: Passed);
+    cudaDeviceCanAccessPeer => cuDeviceCanAccessPeer(answer: Passed, device: Device, peer: Device);
+}
+
+forward! {
+    after enter;
+    cudaDeviceSynchronize => cuCtxSynchronize();
+    cudaDeviceGetLimit => cuCtxGetLimit(value: Passed, limit: u32);
+    cudaDeviceSetLimit => cuCtxSetLimit(limit: u32, value: usize);
+    cudaDeviceGetCacheConfig => cuCtxGetCacheConfig(config: Passed);
+    cudaDeviceSetCacheConfig => cuCtxSetCacheConfig(config: u32);
+    cudaDeviceGetSharedMemConfig => cuCtxGetSharedMemConfig(config: Passed);
+    cudaDeviceSetSharedMemConfig => cuCtxSetSharedMemConfig(config: u32);
+    cudaDeviceGetStreamPriorityRange => cuCtxGetStreamPriorityRange(least: Passed, greatest: Passed);
+    cudaCtxResetPersistingL2Cache => cuCtxResetPersistingL2Cache();
+    cudaProfilerStart => cuProfilerStart();
+    cudaProfilerStop => cuProfilerStop();
+}

@@ -1,0 +1,23 @@
+// The runtime interface, call by call. Every expectation also holds with NVIDIA's libcudart on a GPU.
+#include "../check.cuh"
+
+#include <cstring>
+
+void devices(), memory(), copies(), symbols(), streams(), launches(), interop(), reset(), trap(), assertion();
+
+int main(int argc, char **argv) {
+    struct {
+        const char *name;
+        void (*run)();
+    } parts[] = {{"devices", devices}, {"memory", memory},     {"copies", copies},   {"symbols", symbols},
+                 {"streams", streams}, {"launches", launches}, {"interop", interop}, {"reset", reset},
+                 {"trap", trap},       {"assertion", assertion}};
+    for (auto part : parts) {
+        if (argc == 2 && strcmp(argv[1], part.name) == 0) {
+            part.run();
+            return finish();
+        }
+    }
+    fprintf(stderr, "usage: %s PART\n", argv[0]);
+    return 2;
+}
