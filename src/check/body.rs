@@ -30,8 +30,9 @@ pub struct Body<'a> {
     pub id: FunctionId,
     pub function: Function,
     pub uses: Uses,
-    /// The guard and the place of the instruction being checked.
+    /// The guard, the protocol and the place of the instruction being checked.
     pub guard: Option<Operand>,
+    pub protocol: Protocol,
     pub span: Span,
     /// The first scalar of each register that has been used.
     registers: FxHashMap<(u32, u64), RegisterId>,
@@ -56,6 +57,7 @@ pub fn check<'s>(
         id,
         uses: Uses::default(),
         guard: None,
+        protocol: Protocol::None,
         span: function.name.span,
         registers: FxHashMap::default(),
         carry: None,
@@ -85,11 +87,12 @@ impl<'a> Body<'a> {
         self.program.functions[self.id].is_kernel
     }
 
-    /// Adds an instruction, with the guard and the place of the one being checked.
+    /// Adds an instruction, with the guard, the protocol and the place of the one being checked.
     pub fn emit(&mut self, op: Op, results: Vec<Destination>, sources: Vec<Operand>) {
         self.uses.cluster |=
             sources.iter().any(|source| matches!(source.value, Value::Special(Special::Cluster(_))));
-        self.function.body.push(Instruction { guard: self.guard, op, results, sources, span: self.span });
+        let Self { guard, protocol, span, .. } = *self;
+        self.function.body.push(Instruction { guard, op, results, sources, protocol, span });
     }
 
     /// A fresh register for a value between the steps of an instruction that expands to several.
@@ -323,7 +326,7 @@ impl<'a> Body<'a> {
                 && matches!(last.op, Op::Branch(_) | Op::BranchIndexed(_) | Op::Return | Op::Exit | Op::Trap)
         };
         if !body.last().is_some_and(stops) || labels.values().any(|&target| target == body.len()) {
-            self.guard = None;
+            (self.guard, self.protocol) = (None, Protocol::None);
             self.emit(if self.is_kernel() { Op::Exit } else { Op::Return }, Vec::new(), Vec::new());
         }
         self.program.module.functions[self.id] = self.function;

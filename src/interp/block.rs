@@ -3,18 +3,20 @@
 use super::code::Code;
 use super::lanes::{Lanes, WARP_SIZE, low_bits};
 use super::memory::{Memory, Window};
+use super::monitor::Monitor;
 use super::registers::{Operands, Registers};
 use super::warp::{Arrival, Tally, Turn, Warp};
 use ptxaot_runtime::abi::cluster::Place;
 use ptxaot_runtime::engine::{BlockRunner, Buffer, Fault, FloatMode, Launch, Member, Progress};
 use ptxaot_runtime::{Dim3, Error, ErrorCode};
 
-pub struct Block<'a> {
+pub struct Block<'a, M> {
     threads: u32,
     warps: Vec<Warp<'a>>,
     exited: Vec<bool>,
     barriers: [Barrier; Arrival::BARRIERS],
     operands: Operands,
+    monitor: M,
     /// Shared and local memory, which the warps point into.
     _buffers: [Buffer; 2],
 }
@@ -28,13 +30,14 @@ struct Barrier {
     tally: Tally,
 }
 
-impl<'a> Block<'a> {
+impl<'a, M: Monitor> Block<'a, M> {
     pub fn new(
         code: &'a Code,
         launch: &'a Launch<'a>,
         constants: &'a Buffer,
         worker: u32,
         cluster_window: Option<&Buffer>,
+        monitor: M,
     ) -> Result<Self, Error> {
         let threads = launch.threads();
         let shared = Buffer::new(if cluster_window.is_some() { 0 } else { launch.shared_size })?;
@@ -57,21 +60,22 @@ impl<'a> Block<'a> {
             warps,
             barriers: Default::default(),
             operands: Operands::default(),
+            monitor,
             _buffers: [shared, local],
         })
     }
 
-    fn arrive(&mut self, Arrival { barrier, thread_count, tally }: Arrival) {
+    fn arrive(&mut self, Arrival { barrier, thread_count, tally }: Arrival) -> Result<(), Fault> {
         let state = &mut self.barriers[usize::from(barrier)];
         state.warps += 1;
         state.expected_warps = thread_count as usize / WARP_SIZE;
         state.tally = Tally { ayes: state.tally.ayes + tally.ayes, noes: state.tally.noes + tally.noes };
-        self.release_complete(false);
+        self.release_complete(false).map(drop)
     }
 
     /// Returns whether some barrier completed. None waits for warps that have exited, but nothing says which
     /// warps a thread count stands for, so those make up a count only once the block is `stuck`.
-    fn release_complete(&mut self, stuck: bool) -> bool {
+    fn release_complete(&mut self, stuck: bool) -> Result<bool, Fault> {
         let exited = self.exited.iter().filter(|&&exited| exited).count();
         let complete = self.barriers.iter().position(|barrier| match barrier.expected_warps {
             _ if barrier.warps == 0 => false,
@@ -79,14 +83,15 @@ impl<'a> Block<'a> {
             expected => barrier.warps + if stuck { exited } else { 0 } >= expected,
         });
         if let Some(number) = complete {
+            self.monitor.release(number as u8)?;
             let tally = std::mem::take(&mut self.barriers[number]).tally;
             self.warps.iter_mut().for_each(|warp| warp.release(number as u8, tally));
         }
-        complete.is_some()
+        Ok(complete.is_some())
     }
 }
 
-impl Member for Block<'_> {
+impl<M: Monitor> Member for Block<'_, M> {
     fn join(&mut self, place: Place) {
         self.warps.iter_mut().for_each(|warp| warp.join(place));
     }
@@ -96,10 +101,10 @@ impl Member for Block<'_> {
     }
 }
 
-impl BlockRunner for Block<'_> {
+impl<M: Monitor> BlockRunner for Block<'_, M> {
     fn start(&mut self, index: Dim3) {
         for (warp, first_thread) in self.warps.iter_mut().zip((0..).step_by(WARP_SIZE)) {
-            warp.start(index, Lanes(low_bits(self.threads - first_thread) as u32));
+            warp.start(index, Lanes(low_bits(self.threads - first_thread) as u32), &mut self.monitor);
         }
         self.exited.fill(false);
         self.barriers = Default::default();
@@ -108,17 +113,18 @@ impl BlockRunner for Block<'_> {
     fn resume(&mut self, _: &mut FloatMode) -> Result<Progress, Fault> {
         loop {
             let (mut yielded, mut advanced) = (false, false);
-            for index in 0..self.warps.len() {
+            let first = self.monitor.first_warp(self.warps.len());
+            for index in (first..self.warps.len()).chain(0..first) {
                 if self.exited[index] {
                     continue;
                 }
-                match self.warps[index].take_turn(&mut self.operands)? {
+                match self.warps[index].take_turn(&mut self.operands, &mut self.monitor)? {
                     Turn::Blocked => continue,
                     Turn::Yielded => yielded = true,
-                    Turn::Arrived(arrival) => self.arrive(arrival),
+                    Turn::Arrived(arrival) => self.arrive(arrival)?,
                     Turn::Exited => {
                         self.exited[index] = true;
-                        self.release_complete(false);
+                        self.release_complete(false)?;
                     }
                 }
                 advanced = true;
@@ -126,10 +132,12 @@ impl BlockRunner for Block<'_> {
             if yielded {
                 return Ok(Progress::Yielded);
             }
-            if !advanced && !self.release_complete(true) {
+            if !advanced && !self.release_complete(true)? {
                 let message = "deadlock: every thread of the block waits for another";
                 let stuck = self.warps.iter().find_map(|warp| warp.fault(ErrorCode::Deadlock, message));
-                return stuck.map_or(Ok(Progress::Done), Err);
+                let explain =
+                    |fault| self.monitor.explain_deadlock(fault, self.warps.iter().map(Warp::paths));
+                return stuck.map(explain).map_or(Ok(Progress::Done), Err);
             }
         }
     }

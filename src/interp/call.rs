@@ -3,7 +3,9 @@
 use super::code::{Call, FRAME, Passing, Place, Routine, STACK, Step};
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::memory::Memory;
+use super::monitor::Monitor;
 use super::registers::{Operands, Registers};
+use super::warp::Path;
 use crate::ptx::{Space, SystemCall};
 use ptxaot_runtime::ErrorCode;
 use ptxaot_runtime::engine::{Fault, printf, services};
@@ -97,20 +99,28 @@ impl Registers<'_> {
         &mut self,
         system: SystemCall,
         passing: &Passing,
-        step: &Step,
-        base: usize,
+        (step, path): (&Step, &Path),
         lanes: Lanes,
         operands: &mut Operands,
+        monitor: &mut impl Monitor,
     ) -> Result<(), Fault> {
+        let base = path.base;
         let (sources, results) = self.fetch(base, step, operands);
         for lane in lanes {
             let frame = self.rows[base + FRAME][lane];
-            let mut values = [0; 4];
-            for (value, argument) in values.iter_mut().zip(&passing.arguments) {
-                *value = number(&argument.read(&self.memory, sources, frame, lane)?);
-            }
-            let result = serve(system, values)
-                .map_err(|message| self.memory.fault(lane, ErrorCode::Assert, message))?;
+            let [a, b, c, d] = self.system_arguments(passing, sources, base, lane)?;
+            // SAFETY: the launch's caller vouches for the pointers that its kernel uses.
+            let result = unsafe {
+                match system {
+                    SystemCall::Vprintf => printf::vprintf(a as _, b as _) as u64,
+                    SystemCall::Malloc => monitor.allocate(self, path, lane, a),
+                    SystemCall::Free => monitor.free(self, path, lane, a).map(|()| 0)?,
+                    SystemCall::AssertFail => {
+                        let message = services::assert_message(a as _, b as _, c as u32, d as _);
+                        return Err(self.memory.fault(lane, ErrorCode::Assert, message));
+                    }
+                }
+            };
             for place in &passing.results {
                 place.write(&self.memory, results, frame, lane, &result.to_le_bytes())?;
             }
@@ -118,20 +128,19 @@ impl Registers<'_> {
         self.write(base, &step.results, lanes, results);
         Ok(())
     }
-}
 
-/// The result, or the message of a failed assertion.
-fn serve(system: SystemCall, [a, b, c, d]: [u64; 4]) -> Result<u64, String> {
-    // SAFETY: the launch's caller vouches for the pointers that its kernel uses.
-    unsafe {
-        match system {
-            SystemCall::Vprintf => Ok(printf::vprintf(a as _, b as _) as u64),
-            SystemCall::Malloc => Ok(services::malloc(a) as u64),
-            SystemCall::Free => {
-                services::free(a as _);
-                Ok(0)
-            }
-            SystemCall::AssertFail => Err(services::assert_message(a as _, b as _, c as u32, d as _)),
+    /// A lane's first four arguments.
+    pub fn system_arguments(
+        &self,
+        passing: &Passing,
+        sources: &[Row],
+        base: usize,
+        lane: usize,
+    ) -> Result<[u64; 4], Fault> {
+        let mut values = [0; 4];
+        for (value, argument) in values.iter_mut().zip(&passing.arguments) {
+            *value = number(&argument.read(&self.memory, sources, self.rows[base + FRAME][lane], lane)?);
         }
+        Ok(values)
     }
 }

@@ -1,10 +1,13 @@
 //! A kernel and its callees, decoded for execution.
 
 use super::lanes::Extension;
-use crate::ptx::{Op, Space, Special, SystemCall, Type};
+use crate::ptx::{Op, Protocol, Space, Special, SystemCall, Type, VariableId};
+use crate::span::Span;
+use cranelift_entity::packed_option::PackedOption;
 use ptxaot_runtime::abi::cluster::Demands;
 use ptxaot_runtime::engine::Signature;
 use ptxaot_runtime::{Dim3, Param};
+use std::collections::BTreeMap;
 
 /// An index into [`Code::steps`].
 pub type Pc = usize;
@@ -30,6 +33,17 @@ pub struct Code {
     /// The kernel comes first.
     pub routines: Vec<Routine>,
     pub steps: Vec<Step>,
+    /// The parameters, and all else that a step names or a frame holds.
+    pub variables: BTreeMap<VariableId, Variable>,
+}
+
+pub struct Variable {
+    pub name: String,
+    pub space: Space,
+    /// In its window or frame, or else its address.
+    pub offset: u64,
+    /// Zero for an unsized shared array.
+    pub size: u64,
 }
 
 impl Code {
@@ -56,6 +70,7 @@ pub struct Routine {
     pub rows: usize,
     pub frame_size: u64,
     pub frame_align: u64,
+    pub locals: Vec<VariableId>,
     pub params: Vec<Place>,
     pub results: Vec<Place>,
 }
@@ -83,7 +98,9 @@ pub struct Step {
     pub polls: bool,
     /// The thread asks for others to have a turn.
     pub sleeps: bool,
+    pub protocol: Protocol,
     pub line: u32,
+    pub span: Span,
 }
 
 pub enum Action {
@@ -125,6 +142,8 @@ pub struct Source {
     pub addend: u64,
     pub ty: Type,
     pub extension: Extension,
+    /// What it is the address of.
+    pub variable: PackedOption<VariableId>,
 }
 
 #[derive(Clone, Copy)]

@@ -53,7 +53,7 @@ impl Exchange {
 }
 
 /// `None` if it is out of range.
-fn shuffle_source(mode: Shuffle, lane: usize, b: u64, c: u64) -> Option<usize> {
+pub fn shuffle_source(mode: Shuffle, lane: usize, b: u64, c: u64) -> Option<usize> {
     let [offset, clamp, segment] = [b, c, c >> 8].map(|field| field as usize % WARP_SIZE);
     let bound = lane & segment | clamp & !segment;
     let source = match mode {

@@ -5,8 +5,9 @@ use super::lanes::{Extension, low_bits};
 use super::layout::{self, Item};
 use super::variables::Variables;
 use crate::ptx::{self, Callee, FunctionId, Instruction, Module, Op, Parameter, Passed, Placement};
-use crate::ptx::{Ordering, RegisterId, Space, Special, Value, VariableId};
+use crate::ptx::{Ordering, Protocol, RegisterId, Space, Special, Value, VariableId};
 use crate::source::Sources;
+use crate::span::Span;
 use cranelift_entity::EntityRef;
 use ptxaot_runtime::{Dim3, Param};
 use rustc_hash::FxHashMap;
@@ -34,7 +35,13 @@ pub fn kernel(module: &Module, kernel: &ptx::Kernel, variables: &Variables, sour
         }
         Parameter::Register(_) => unreachable!("a kernel's parameters are in memory"),
     };
+    let named =
+        decoder.steps.iter().flat_map(|step| &step.sources).filter_map(|source| source.variable.expand());
+    let variables = (named.chain(decoder.offsets.keys().copied()))
+        .chain(module.kernel_params(kernel).map(|(id, _)| id))
+        .map(|id| (id, decoder.variable(id)));
     Code {
+        variables: variables.collect(),
         name: function.name.clone(),
         params: function.params.iter().map(param).collect(),
         param_size: kernel.param_size,
@@ -127,6 +134,7 @@ impl Decoder<'_> {
             rows: rows(function),
             frame_size: frame_size.max(1).next_multiple_of(FRAME_UNIT),
             frame_align,
+            locals: function.locals.clone(),
             params: function.params.iter().map(place).collect(),
             results: function.results.iter().map(place).collect(),
         }
@@ -160,7 +168,9 @@ impl Decoder<'_> {
             results: [].into(),
             polls: false,
             sleeps: false,
+            protocol: Protocol::None,
             line: 0,
+            span: Span::default(),
         });
     }
 
@@ -189,7 +199,9 @@ impl Decoder<'_> {
             results: instruction.results.iter().map(target).collect(),
             polls: polls(instruction),
             sleeps: matches!(instruction.op, Op::Sleep),
+            protocol: instruction.protocol,
             line: self.sources.location(instruction.span).line,
+            span: instruction.span,
         }
     }
 
@@ -236,7 +248,16 @@ impl Decoder<'_> {
                 (base, self.offset(id).wrapping_add_signed(addend))
             }
         };
-        Source { base, addend, ty, extension: Extension::of(ty) }
+        let variable = match value {
+            Value::Address(id, _) | Value::GenericAddress(id, _) => Some(id),
+            _ => None,
+        };
+        Source { base, addend, ty, extension: Extension::of(ty), variable: variable.into() }
+    }
+
+    fn variable(&self, id: VariableId) -> Variable {
+        let &ptx::Variable { ref name, space, size, .. } = &self.module.variables[id];
+        Variable { name: name.clone(), space, offset: self.offset(id), size }
     }
 
     /// A variable's offset in its window or frame.

@@ -20,6 +20,10 @@ impl Lanes {
         self == Self::NONE
     }
 
+    pub fn contains(self, lane: usize) -> bool {
+        self.0 >> lane & 1 != 0
+    }
+
     pub fn len(self) -> u32 {
         self.0.count_ones()
     }

@@ -83,7 +83,7 @@ impl Memory {
         }
     }
 
-    /// The host address of `size` bytes that a lane is about to use. Every access comes through here.
+    /// The host address of `size` bytes that a lane is about to use.
     #[inline]
     pub fn locate(
         &self,

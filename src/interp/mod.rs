@@ -15,6 +15,7 @@ mod lanes;
 mod layout;
 mod matrix;
 mod memory;
+mod monitor;
 mod registers;
 mod sanitize;
 mod variables;
@@ -24,17 +25,19 @@ pub use sanitize::Sanitizer;
 pub use variables::Variables;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::ptx::Module;
+use crate::ptx::{Module, Origins};
 use crate::source::Sources;
 use block::Block;
 use code::Code;
 use ptxaot_runtime::engine::{Arguments, Launch};
 use ptxaot_runtime::{Error, ErrorCode, LaunchOptions};
+use std::sync::Arc;
 
 /// A decoded module, with its own `.global` and `.const` variables.
 pub struct Instance {
-    variables: Variables,
+    variables: Arc<Variables>,
     kernels: Vec<Code>,
+    origins: Origins,
 }
 
 impl Instance {
@@ -42,24 +45,28 @@ impl Instance {
         let variables = Variables::new(module)
             .map_err(|error| Diagnostic::unplaced(format!("{error} for the module's variables")))?;
         let decode = |kernel| decode::kernel(module, kernel, &variables, sources);
-        Ok(Self { kernels: module.kernels.iter().map(decode).collect(), variables })
+        let kernels = module.kernels.iter().map(decode).collect();
+        Ok(Self { kernels, variables: variables.into(), origins: module.origins.clone() })
     }
 
     /// # Safety
     ///
     /// All global memory that the kernel reaches is valid for what it does there.
     pub unsafe fn launch(&self, kernel: &str, options: &LaunchOptions, args: Arguments) -> Result<(), Error> {
-        let code = self.kernels.iter().find(|code| code.name == kernel);
-        let code = code.ok_or_else(|| not_found("kernel", kernel))?;
+        let code = self.kernel(kernel)?;
         // SAFETY: the caller's promise.
         let launch = unsafe { Launch::new(&code.signature(), options, args)? };
         launch.run_blocks(|worker, shared| {
-            Block::new(code, &launch, self.variables.constants(), worker, shared)
+            Block::new(code, &launch, self.variables.constants(), worker, shared, ())
         })
     }
 
     pub fn global(&self, name: &str) -> Result<*mut [u8], Error> {
         self.variables.find(name).ok_or_else(|| not_found("global", name))
+    }
+
+    fn kernel(&self, name: &str) -> Result<&Code, Error> {
+        self.kernels.iter().find(|code| code.name == name).ok_or_else(|| not_found("kernel", name))
     }
 }
 

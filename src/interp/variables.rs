@@ -5,6 +5,7 @@ use cranelift_entity::SecondaryMap;
 use ptxaot_runtime::Error;
 use ptxaot_runtime::engine::Buffer;
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 use std::{ptr, slice};
 
 pub struct Variables {
@@ -15,6 +16,8 @@ pub struct Variables {
     addresses: SecondaryMap<VariableId, u64>,
     /// The address and size of each variable that the host can look up.
     named: FxHashMap<String, (u64, usize)>,
+    /// The name, the space and the generic addresses of every variable.
+    pub all: Vec<(String, Space, Range<u64>)>,
 }
 
 impl Variables {
@@ -53,7 +56,10 @@ impl Variables {
                 named.entry(variable.name.clone()).or_insert((addresses[id], bytes.len()));
             }
         }
-        Ok(Self { constants, _globals: globals, addresses, named })
+        let all = stored().map(|(id, variable)| {
+            (variable.name.clone(), variable.space, addresses[id]..addresses[id] + variable.size)
+        });
+        Ok(Self { constants, _globals: globals, all: all.collect(), addresses, named })
     }
 
     /// The `.const` window.

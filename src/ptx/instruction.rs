@@ -1,6 +1,8 @@
 //! Instructions and their operands.
 
-use super::{Compute, FunctionId, LabelId, Matrix, Ordering, RegisterId, Space, Special, Type, VariableId};
+use super::{
+    Compute, FunctionId, LabelId, Matrix, Ordering, Protocol, RegisterId, Space, Special, Type, VariableId,
+};
 use crate::span::Span;
 
 /// Reads all of `sources`, then writes `results` in order.
@@ -11,6 +13,7 @@ pub struct Instruction {
     pub op: Op,
     pub results: Vec<Destination>,
     pub sources: Vec<Operand>,
+    pub protocol: Protocol,
     pub span: Span,
 }
 

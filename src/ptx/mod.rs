@@ -15,6 +15,7 @@ mod instruction;
 pub mod matrix;
 mod origins;
 mod print;
+mod protocol;
 mod special;
 mod types;
 
@@ -22,6 +23,7 @@ pub use compute::*;
 pub use instruction::*;
 pub use matrix::Matrix;
 pub use origins::*;
+pub use protocol::*;
 pub use special::*;
 pub use types::*;
 

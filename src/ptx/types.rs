@@ -161,7 +161,7 @@ pub enum Rounding {
     Up,
 }
 
-/// How a memory access is ordered. Scopes are checked and then dropped: each is as wide as the host.
+/// How a memory access is ordered. To the engines, every scope is as wide as the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ordering {
     Weak,

@@ -24,6 +24,8 @@ use values::Element;
 #[derive(Clone)]
 enum Mode {
     Run(Engine, Options),
+    /// With this seed.
+    Sanitize(u64),
     Compile(Options),
 }
 
@@ -39,6 +41,8 @@ fn modes() -> Vec<(&'static str, Mode)> {
     }
     let mut modes = vec![
         ("interp", Mode::Run(Engine::Interpreter, Options::new())),
+        ("sanitized", Mode::Sanitize(0)),
+        ("seeded", Mode::Sanitize(1)),
         ("native", Mode::Run(Engine::Native, Options::new())),
         ("one-lane", Mode::Run(Engine::Native, Options::new().max_lanes(1))),
         ("aarch64", Mode::Compile(aarch64())),
@@ -85,14 +89,14 @@ fn test(path: &Path, mode: &Mode) -> Result<(), Failed> {
     let at = |(line, message): (usize, String)| format!("{}:{line}: {message}", path.display());
     let script = script::parse(&text).map_err(at)?;
     let program = Input::new().source(path.display().to_string(), text).check()?;
-    match mode {
-        Mode::Compile(options) => drop(program.object("test", options)?),
-        Mode::Run(engine, options) => {
-            let mut run = Run { device: Device::load(&program, *engine, options)?, buffers: HashMap::new() };
-            for (line, directive) in script {
-                run.perform(directive).map_err(|message| at((line, message)))?;
-            }
-        }
+    let device = match mode {
+        Mode::Compile(options) => return Ok(program.object("test", options).map(drop)?),
+        Mode::Run(engine, options) => Device::load(&program, *engine, options)?,
+        Mode::Sanitize(seed) => Device::sanitized(&program, *seed)?,
+    };
+    let mut run = Run { device, buffers: HashMap::new() };
+    for (line, directive) in script {
+        run.perform(directive).map_err(|message| at((line, message)))?;
     }
     Ok(())
 }

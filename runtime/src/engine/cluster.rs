@@ -65,16 +65,31 @@ impl Launch<'_> {
         if !self.uses_clusters {
             return self.run(self.options.grid, |worker| new_block(worker, None));
         }
-        let shape = self.cluster.unwrap_or(Dim3::from(1));
-        let count = combine(self.options.grid, shape, |grid, shape| grid / shape);
+        self.run(self.clusters(), |worker| self.new_cluster(&|shared| new_block(worker, Some(shared))))
+    }
+
+    /// The blocks in each cluster.
+    pub fn cluster_shape(&self) -> Dim3 {
+        self.cluster.unwrap_or(Dim3::from(1))
+    }
+
+    /// The clusters in the grid.
+    pub fn clusters(&self) -> Dim3 {
+        combine(self.options.grid, self.cluster_shape(), |grid, shape| grid / shape)
+    }
+
+    /// A runner of one cluster after another. `new_block` takes the shared window, which outlives the block.
+    pub fn new_cluster<M: Member>(
+        &self,
+        new_block: &dyn Fn(&Buffer) -> Result<M, Error>,
+    ) -> Result<impl BlockRunner + use<M>, Error> {
+        let (count, shape) = (self.clusters(), self.cluster_shape());
         let blocks = shape.volume() as u32;
         let explicit = self.cluster.is_some().into();
         let place = Place { count: count.into(), shape: shape.into(), blocks, explicit, ..Place::default() };
-        self.run(count, |worker| {
-            let shared = Buffer::new((blocks * STRIDE) as usize)?;
-            let members = (0..blocks).map(|_| new_block(worker, Some(&shared))).collect::<Result<_, _>>()?;
-            Ok(Cluster { members, shared, place, threads: self.threads(), running: 0, current: 0 })
-        })
+        let shared = Buffer::new((blocks * STRIDE) as usize)?;
+        let members = (0..blocks).map(|_| new_block(&shared)).collect::<Result<_, _>>()?;
+        Ok(Cluster { members, shared, place, threads: self.threads(), running: 0, current: 0 })
     }
 }
 

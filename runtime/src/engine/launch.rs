@@ -51,7 +51,8 @@ pub struct Launch<'a> {
     pub workers: u32,
     /// The shape of the clusters, if one was given.
     pub(super) cluster: Option<Dim3>,
-    pub(super) uses_clusters: bool,
+    /// Whether the kernel can tell its cluster, whose blocks then run together.
+    pub uses_clusters: bool,
     /// What `grid.sync()` counts in: the workspace's size, then the barrier.
     grid_workspace: Option<Box<[AtomicU32; 2]>>,
 }
@@ -104,12 +105,12 @@ impl<'a> Launch<'a> {
     }
 
     /// Says which launch `error` kept from starting.
-    pub(crate) fn refusal(&self, error: &Error) -> Error {
+    pub fn refusal(&self, error: &Error) -> Error {
         refusal(self.kernel, error)
     }
 
     /// Says where in the launch `fault` happened.
-    pub(super) fn failure(&self, block: Dim3, fault: Fault) -> Error {
+    pub fn failure(&self, block: Dim3, fault: Fault) -> Error {
         let Fault { code, thread, line, message } = fault;
         let (kernel, thread) = (self.kernel, self.options.block.index_of(thread.into()));
         let line = if line == 0 { String::new() } else { format!(", at PTX line {line}") };

@@ -37,9 +37,22 @@ pub unsafe fn vprintf(format: *const c_char, arguments: *const u8) -> i32 {
 /// # Safety
 ///
 /// As for [`vprintf`].
-pub unsafe fn render(mut format: &[u8], arguments: *const u8) -> (Vec<u8>, i32) {
+pub unsafe fn render(format: &[u8], arguments: *const u8) -> (Vec<u8>, i32) {
+    render_from(format, arguments as u64, &mut |address, size| {
+        let mut bytes = [0; 8];
+        // SAFETY: the format asks for these bytes, and there are at most eight.
+        unsafe { bytes.as_mut_ptr().copy_from_nonoverlapping(address as *const u8, size) };
+        u64::from_le_bytes(bytes)
+    })
+}
+
+/// Gives the number at an address, of a size in bytes.
+pub type Reader<'a> = &'a mut dyn FnMut(u64, usize) -> u64;
+
+/// As [`render`], but reads all arguments and strings through `read`.
+pub fn render_from(mut format: &[u8], arguments: u64, read: Reader<'_>) -> (Vec<u8>, i32) {
     let mut text = Vec::with_capacity(2 * format.len());
-    let mut arguments = Arguments { base: arguments, offset: 0, count: 0 };
+    let mut arguments = Arguments { read, base: arguments, offset: 0, count: 0 };
     while let Some((&byte, rest)) = format.split_first() {
         format = rest;
         if byte != b'%' {
@@ -47,9 +60,7 @@ pub unsafe fn render(mut format: &[u8], arguments: *const u8) -> (Vec<u8>, i32) 
         } else if let Some(rest) = format.strip_prefix(b"%") {
             format = rest;
             text.push(b'%');
-        } else if let Some((conversion, rest)) =
-            Conversion::parse(format).filter(|_| !arguments.base.is_null())
-        {
+        } else if let Some((conversion, rest)) = Conversion::parse(format).filter(|_| arguments.base != 0) {
             format = rest;
             conversion.write(&mut arguments, &mut text);
         } else {
@@ -59,27 +70,30 @@ pub unsafe fn render(mut format: &[u8], arguments: *const u8) -> (Vec<u8>, i32) 
     (text, arguments.count)
 }
 
-/// Made only by [`render`], whose caller vouches for all that the format reads.
-struct Arguments {
-    base: *const u8,
+struct Arguments<'a> {
+    read: Reader<'a>,
+    base: u64,
     offset: usize,
     count: i32,
 }
 
-impl Arguments {
-    fn next<T>(&mut self) -> T {
-        let offset = self.offset.next_multiple_of(size_of::<T>());
-        self.offset = offset + size_of::<T>();
+impl Arguments<'_> {
+    fn next(&mut self, size: usize) -> u64 {
+        let offset = self.offset.next_multiple_of(size);
+        self.offset = offset + size;
         self.count += 1;
-        // SAFETY: the format asks for this value.
-        unsafe { self.base.add(offset).cast::<T>().read_unaligned() }
+        (self.read)(self.base.wrapping_add(offset as u64), size)
     }
 
-    fn next_string(&mut self, limit: usize) -> impl Iterator<Item = u8> + use<> {
-        let string = self.next::<*const u8>();
-        let string = if string.is_null() { c"(null)".as_ptr().cast() } else { string };
-        // SAFETY: the format asks for a string, and `take_while` asks for no byte after its NUL.
-        (0..limit).map(move |i| unsafe { *string.add(i) }).take_while(|&byte| byte != 0)
+    /// No byte after the NUL or the limit is read.
+    fn next_string(&mut self, limit: usize) -> Vec<u8> {
+        match self.next(8) {
+            0 => "(null)".bytes().take(limit).collect(),
+            string => {
+                let bytes = (0..limit).map(|i| (self.read)(string.wrapping_add(i as u64), 1) as u8);
+                bytes.take_while(|&byte| byte != 0).collect()
+            }
+        }
     }
 }
 
@@ -138,16 +152,16 @@ impl<'a> Conversion<'a> {
     fn write(&self, arguments: &mut Arguments, text: &mut Vec<u8>) {
         let mut resolve = |field| match field {
             Field::Given(value) => value as i32,
-            Field::FromArgument => arguments.next::<i32>().clamp(-(MAX_FIELD as i32), MAX_FIELD as i32),
+            Field::FromArgument => (arguments.next(4) as i32).clamp(-(MAX_FIELD as i32), MAX_FIELD as i32),
         };
         // As in C, a negative width aligns to the left, and a negative precision is none.
         let width = resolve(self.width);
         let precision = self.precision.map_or(-1, resolve);
 
         let field: Vec<u8> = match self.letter {
-            b'c' => vec![arguments.next::<u32>() as u8],
-            b's' => arguments.next_string(precision.try_into().unwrap_or(usize::MAX)).collect(),
-            b'p' => match arguments.next::<u64>() {
+            b'c' => vec![arguments.next(4) as u8],
+            b's' => arguments.next_string(precision.try_into().unwrap_or(usize::MAX)),
+            b'p' => match arguments.next(8) {
                 0 => b"(nil)".into(),
                 address => format!("{address:#x}").into(),
             },
@@ -163,7 +177,7 @@ impl<'a> Conversion<'a> {
         let length = if is_float { "" } else { "ll" };
         let format = format!("%{}*.*{length}{}", self.flags, char::from(self.letter));
         let format = CString::new(format).expect("a conversion holds no NUL");
-        let value = if is_float { arguments.next::<u64>() } else { self.next_integer(arguments) };
+        let value = if is_float { arguments.next(8) } else { self.next_integer(arguments) };
 
         // The greatest `double` has 309 digits before its point.
         let room = width.unsigned_abs() as usize + precision.max(0) as usize + 400;
@@ -184,8 +198,7 @@ impl<'a> Conversion<'a> {
     /// The argument, extended to 64 bits.
     fn next_integer(&self, arguments: &mut Arguments) -> u64 {
         let unused = 64 - self.bits;
-        let top =
-            if self.bits == 64 { arguments.next() } else { u64::from(arguments.next::<u32>()) << unused };
+        let top = if self.bits == 64 { arguments.next(8) } else { arguments.next(4) << unused };
         if matches!(self.letter, b'd' | b'i') {
             (top.cast_signed() >> unused).cast_unsigned()
         } else {

@@ -18,7 +18,7 @@ use crate::check::form::{Form, form};
 use crate::check::operand::Fit;
 use crate::check::steps::word;
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{AtomicOp, BitOp, Op, Operand, Ordering, Relation, Type, Value};
+use crate::ptx::{AtomicOp, BitOp, Op, Operand, Ordering, Protocol, Relation, Type, Value};
 use std::ops::RangeInclusive;
 
 const PENDING: u64 = 1;
@@ -123,8 +123,10 @@ fn update(body: &mut Body, object: Address, change: Operand) -> Operand {
 
 /// Tells the object that `bytes` have been copied.
 pub fn complete_transactions(body: &mut Body, object: Address, bytes: Operand) {
+    let copy = std::mem::replace(&mut body.protocol, Protocol::MbarrierComplete);
     let change = scaled(body, bytes, TRANSACTIONS.wrapping_neg(), 0);
     update(body, object, change);
+    body.protocol = copy;
 }
 
 fn init(site: &mut Site) -> Checked<Op> {
@@ -174,6 +176,7 @@ fn arrive(site: &mut Site) -> Checked<Op> {
 fn arrive_after_copies(site: &mut Site) -> Checked<Op> {
     let object = object(site, 0)?;
     if !site.has("noinc") {
+        site.sources.push(site.body.pointer(object));
         return Ok(Op::Nop);
     }
     Ok(site.body.expand(|body| _ = update(body, object, long(PENDING.wrapping_neg()))))

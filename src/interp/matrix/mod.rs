@@ -3,43 +3,89 @@
 mod layout;
 mod product;
 
+pub use layout::Elements;
+
 use super::lanes::{Row, WARP_SIZE, low_bits};
 use super::memory::Memory;
-use crate::ptx::matrix::{Fragment, MatrixType, Role, Shape, Storage};
+use crate::ptx::matrix::{Fragment, MatrixType, Product, Role, Shape, Storage};
 use crate::ptx::{Matrix, Space};
-use layout::{Elements, Layout};
+use layout::Layout;
 use ptxaot_runtime::engine::Fault;
 
 /// What each register of `ldmatrix`, `stmatrix` and `movmatrix` holds.
 const TILE: Fragment = Fragment { role: Role::A, shape: Shape { m: 8, n: 8, k: 8 }, ty: MatrixType::F16 };
 
+/// What matrices are made of: data, or for the sanitizer the bits of the data that are undefined.
+pub trait Medium {
+    fn read(&mut self, lane: usize, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Fault>;
+
+    fn write(&mut self, lane: usize, space: Space, address: u64, bytes: &[u8]) -> Result<(), Fault>;
+
+    /// The address of the block's own shared memory.
+    fn shared_start(&self) -> u32;
+
+    /// D, from A, B and C. `k_of` takes a row of A and the place of an element that it stores.
+    fn multiply(
+        product: &Product,
+        operands: [&Elements; 3],
+        k_of: impl Fn(usize, usize) -> usize,
+    ) -> Elements;
+}
+
+impl Medium for &Memory {
+    fn read(&mut self, lane: usize, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
+        Memory::read(self, lane, space, address, bytes)
+    }
+
+    fn write(&mut self, lane: usize, space: Space, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+        Memory::write(self, lane, space, address, bytes)
+    }
+
+    fn shared_start(&self) -> u32 {
+        self.cluster.shared_start
+    }
+
+    fn multiply(
+        product: &Product,
+        [a, b, c]: [&Elements; 3],
+        k_of: impl Fn(usize, usize) -> usize,
+    ) -> Elements {
+        product::multiply(product, a, b, c, k_of)
+    }
+}
+
 /// Runs once all lanes of a warp are at the instruction. There is a row for each of its operands, in order.
-pub fn execute(op: &Matrix, memory: &Memory, sources: &[Row], results: &mut [Row]) -> Result<(), Fault> {
+pub fn execute(
+    op: &Matrix,
+    medium: &mut impl Medium,
+    sources: &[Row],
+    results: &mut [Row],
+) -> Result<(), Fault> {
     match *op {
         Matrix::Load(fragment, storage) => {
-            let matrix = load(memory, fragment, storage, strided(fragment, sources))?;
+            let matrix = load(medium, fragment, storage, strided(fragment, sources))?;
             for copy in results.chunks_mut(fragment.registers()) {
                 Layout::of(fragment).scatter(&matrix, copy);
             }
         }
         Matrix::Store(fragment, storage) => {
-            store(memory, fragment, storage, strided(fragment, sources), &sources[2..])?;
+            store(medium, fragment, storage, strided(fragment, sources), &sources[2..])?;
         }
         Matrix::LoadRows(storage) => {
             for (tile, result) in results.chunks_mut(1).enumerate() {
-                let matrix = load(memory, TILE, storage, |run| (8 * tile + run, sources[0][8 * tile + run]))?;
+                let matrix = load(medium, TILE, storage, |run| (8 * tile + run, sources[0][8 * tile + run]))?;
                 Layout::of(TILE).scatter(&matrix, result);
             }
         }
         Matrix::StoreRows(storage) => {
             for (tile, source) in sources[1..].chunks(1).enumerate() {
-                store(memory, TILE, storage, |run| (8 * tile + run, sources[0][8 * tile + run]), source)?;
+                store(medium, TILE, storage, |run| (8 * tile + run, sources[0][8 * tile + run]), source)?;
             }
         }
         Matrix::Transpose => {
             Layout::of(TILE).scatter(&Layout::of(TILE).gather(sources).transposed(), results)
         }
-        Matrix::Product(product) => product::execute(&product, memory, sources, results)?,
+        Matrix::Product(product) => product::execute(&product, medium, sources, results)?,
     }
     Ok(())
 }
@@ -51,7 +97,7 @@ fn strided(fragment: Fragment, sources: &[Row]) -> impl Fn(usize) -> (usize, u64
 }
 
 fn load(
-    memory: &Memory,
+    medium: &mut impl Medium,
     fragment: Fragment,
     Storage { space, offset, transposed }: Storage,
     start: impl Fn(usize) -> (usize, u64),
@@ -60,14 +106,14 @@ fn load(
     let mut runs = if transposed { Elements::new(length, lines) } else { Elements::new(lines, length) };
     for (run, elements) in runs.lines_mut().enumerate() {
         let (lane, base) = start(run);
-        read_run(memory, lane, space, base.wrapping_add_signed(offset), fragment.ty, elements)?;
+        read_run(medium, lane, space, base.wrapping_add_signed(offset), fragment.ty, elements)?;
     }
     Ok(if transposed { runs.transposed() } else { runs })
 }
 
 /// Reads adjacent elements.
 fn read_run(
-    memory: &Memory,
+    medium: &mut impl Medium,
     lane: usize,
     space: Space,
     address: u64,
@@ -77,7 +123,7 @@ fn read_run(
     let bits = ty.bits();
     // The longest run, and room to read a whole word at its last element.
     let mut bytes = [0; 128 + 8];
-    memory.read(lane, space, address, &mut bytes[..elements.len() * bits / 8])?;
+    medium.read(lane, space, address, &mut bytes[..elements.len() * bits / 8])?;
     for (position, element) in (0..).step_by(bits).zip(elements) {
         let word = u64::from_le_bytes(std::array::from_fn(|byte| bytes[position / 8 + byte]));
         *element = word >> (position % 8) & low_bits(bits as u32);
@@ -86,7 +132,7 @@ fn read_run(
 }
 
 fn store(
-    memory: &Memory,
+    medium: &mut impl Medium,
     fragment: Fragment,
     Storage { space, offset, transposed }: Storage,
     start: impl Fn(usize) -> (usize, u64),
@@ -99,7 +145,7 @@ fn store(
         let bytes: Vec<u8> =
             elements.iter().flat_map(|element| element.to_le_bytes().into_iter().take(size)).collect();
         let (lane, base) = start(run);
-        memory.write(lane, space, base.wrapping_add_signed(offset), &bytes)?;
+        medium.write(lane, space, base.wrapping_add_signed(offset), &bytes)?;
     }
     Ok(())
 }

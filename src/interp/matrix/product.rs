@@ -1,17 +1,16 @@
 //! `D = A * B + C`, in the order that [`Product`] fixes.
 
 use super::layout::{Elements, Layout, QuadPair};
-use super::read_run;
+use super::{Medium, read_run};
 use crate::interp::alu::{Format, directed_double};
 use crate::interp::lanes::{Extension, Row};
-use crate::interp::memory::Memory;
 use crate::ptx::matrix::{Fragment, MatrixType, Product, ProductForm};
 use crate::ptx::{FloatOp, Rounding, Space};
 use ptxaot_runtime::engine::Fault;
 
-pub fn execute(
+pub fn execute<M: Medium>(
     product: &Product,
-    memory: &Memory,
+    medium: &mut M,
     sources: &[Row],
     results: &mut [Row],
 ) -> Result<(), Fault> {
@@ -28,7 +27,7 @@ pub fn execute(
         let mut c = layout(product.accumulator(product.c), false).gather(c);
         let a = match (product.form, rest) {
             (ProductForm::Warpgroup { shared_a: true }, [.., warp]) => {
-                described(memory, a[0][0], fragment_a, warp[0] as usize % 4 * 16, product.transposed_a)?
+                described(medium, a[0][0], fragment_a, warp[0] as usize % 4 * 16, product.transposed_a)?
             }
             _ => layout(fragment_a, product.transposed_a).gather(a),
         };
@@ -37,11 +36,11 @@ pub fn execute(
                 if add_c[0] == 0 {
                     c = Elements::new(c.lines, c.length);
                 }
-                described(memory, b[0][0], fragment_b, 0, product.transposed_b)?
+                described(medium, b[0][0], fragment_b, 0, product.transposed_b)?
             }
             _ => layout(fragment_b, product.transposed_b).gather(b),
         };
-        let d = multiply(product, &a, &b, &c, |row, stored| match rest {
+        let d = M::multiply(product, [&a, &b, &c], |row, stored| match rest {
             [metadata, selector, ..] if product.sparse => {
                 sparse_k(product, metadata, selector[0] as usize, row, stored)
             }
@@ -52,8 +51,7 @@ pub fn execute(
     Ok(())
 }
 
-/// `k_of` takes a row of A and the place of an element that it stores.
-fn multiply(
+pub fn multiply(
     product: &Product,
     a: &Elements,
     b: &Elements,
@@ -154,7 +152,7 @@ fn sparse_k(product: &Product, metadata: &Row, selector: usize, row: usize, stor
 
 /// Reads the matrix that a `wgmma` descriptor describes, from line `first` on.
 fn described(
-    memory: &Memory,
+    medium: &mut impl Medium,
     descriptor: u64,
     fragment: Fragment,
     first: usize,
@@ -182,14 +180,8 @@ fn described(
             let plain =
                 (start + minor / 8 * minor_offset + byte / swizzle * major_offset + in_atom) % (1 << 18);
             let address = plain ^ ((plain / 128 + 8 - base_offset) * 16 % swizzle);
-            read_run(
-                memory,
-                0,
-                Space::Shared,
-                address as u64 + u64::from(memory.cluster.shared_start),
-                fragment.ty,
-                elements,
-            )?;
+            let address = address as u64 + u64::from(medium.shared_start());
+            read_run(medium, 0, Space::Shared, address, fragment.ty, elements)?;
         }
     }
     Ok(if transposed { runs.transposed() } else { runs })

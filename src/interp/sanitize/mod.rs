@@ -1,26 +1,68 @@
-//! The sanitizer. Its checks are not written yet.
+//! The sanitizer: a [`Monitor`](super::monitor::Monitor) that checks each step before the interpreter takes it.
+//!
+//! | where | what it finds |
+//! | --- | --- |
+//! | `bounds`, with `regions` and `frames` | accesses that are out of bounds, misaligned or to freed memory |
+//! | `undefined` | uses of uninitialized memory, and which variable each pointer points into |
+//! | `races` | data races, and missing waits for asynchronous operations |
+//! | `meetings` | divergent barriers and wrong member masks |
+//!
+//! `inspector` takes each event to them, through `access`, `waits`, `calls` and `matrix`. A launch runs on the
+//! calling thread alone, so that a seed fixes its `schedule`.
+
+mod access;
+mod bounds;
+mod calls;
+mod flow;
+mod frames;
+mod inspector;
+mod matrix;
+mod meetings;
+mod pages;
+mod probe;
+mod races;
+mod regions;
+mod report;
+mod schedule;
+mod undefined;
+mod waits;
 
 use super::Instance;
-use ptxaot_runtime::engine::Arguments;
-use ptxaot_runtime::{Error, LaunchOptions};
+use super::block::Block;
+use inspector::{Inspector, Scene};
+use ptxaot_runtime::engine::{Arguments, Buffer, Launch};
+use ptxaot_runtime::{Error, ErrorCode, LaunchOptions};
+use regions::Regions;
 use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub struct Sanitizer;
+pub struct Sanitizer {
+    seed: u64,
+    /// A launch holds the lock, so nothing is freed under it.
+    regions: Mutex<Regions>,
+}
 
 impl Sanitizer {
-    pub fn new(_seed: u64) -> Self {
-        Self
+    pub fn new(seed: u64) -> Self {
+        Self { seed, regions: Mutex::default() }
     }
 
-    pub fn allocated(&self, _name: &str, _bytes: Range<u64>) {}
+    pub fn allocated(&self, name: &str, bytes: Range<u64>) {
+        self.regions().add_buffer(name, bytes);
+    }
 
-    pub fn released(&self, _start: u64) {}
+    pub fn released(&self, start: u64) {
+        self.regions().release_buffer(start);
+    }
 
-    pub fn loaded(&self, _instance: &Instance) {}
+    pub fn loaded(&self, instance: &Instance) {
+        self.regions().add_module(&instance.variables);
+    }
 
     /// # Safety
     ///
-    /// As for [`Instance::launch`].
+    /// Each buffer that has been allocated and not released is valid for reading and writing.
     pub unsafe fn launch(
         &self,
         instance: &Instance,
@@ -28,7 +70,37 @@ impl Sanitizer {
         options: &LaunchOptions,
         args: Arguments,
     ) -> Result<(), Error> {
+        let code = instance.kernel(kernel)?;
         // SAFETY: the caller's promise.
-        unsafe { instance.launch(kernel, options, args) }
+        let mut launch = unsafe { Launch::new(&code.signature(), options, args)? };
+        launch.workers = 1;
+        if options.grid.volume() > u32::MAX.into() {
+            let why = "the sanitizer takes fewer than 2^32 blocks";
+            return Err(launch.refusal(&Error::new(ErrorCode::InvalidConfiguration, why)));
+        }
+        let mut regions = self.regions();
+        regions.add_module(&instance.variables);
+
+        let scene = Scene::new(code, &launch, &instance.origins, self.seed, std::mem::take(&mut regions));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(&scene, instance.variables.constants())));
+        *regions = scene.finish();
+        outcome.unwrap_or_else(|_| {
+            Err(Error::new(ErrorCode::Internal, format!("ptxaot panicked in kernel `{kernel}`")))
+        })
+    }
+
+    fn regions(&self) -> MutexGuard<'_, Regions> {
+        self.regions.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn run(scene: &Scene, constants: &Buffer) -> Result<(), Error> {
+    let Scene { code, launch, seed, .. } = *scene;
+    let block =
+        |shared: Option<&Buffer>| Block::new(code, launch, constants, 0, shared, Inspector::new(scene));
+    if launch.uses_clusters {
+        schedule::run(launch, launch.clusters(), seed, || launch.new_cluster(&|shared| block(Some(shared))))
+    } else {
+        schedule::run(launch, launch.options.grid, seed, || block(None))
     }
 }

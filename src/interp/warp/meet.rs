@@ -6,6 +6,7 @@ use crate::interp::code::{Action, Code, Step};
 use crate::interp::collective::Exchange;
 use crate::interp::lanes::{Lanes, Row, WARP_SIZE};
 use crate::interp::matrix;
+use crate::interp::monitor::Monitor;
 use crate::interp::registers::Operands;
 use crate::ptx::{Barrier, Op};
 use ptxaot_runtime::ErrorCode;
@@ -41,7 +42,7 @@ fn meeting<'a>(code: &'a Code, path: &Path) -> Option<(&'a Step, &'a Op)> {
 
 impl Warp<'_> {
     /// Performs the collectives and matrix operations that have all their lanes.
-    pub(super) fn meet(&mut self, operands: &mut Operands) -> Result<(), Fault> {
+    pub(super) fn meet(&mut self, operands: &mut Operands, monitor: &mut impl Monitor) -> Result<(), Fault> {
         let Some(path) = self
             .paths
             .iter()
@@ -60,16 +61,17 @@ impl Warp<'_> {
                     ));
                 }
                 let (sources, results) = self.registers.fetch(path.base, step, operands);
-                matrix::execute(op, memory, sources, results).map_err(|fault| at(step, fault))?;
+                monitor.matrix(&self.registers, path, op)?;
+                matrix::execute(op, &mut { memory }, sources, results).map_err(|fault| at(step, fault))?;
                 self.resume(self.live, results);
             }
-            _ => self.exchange(operands),
+            _ => self.exchange(operands, monitor)?,
         }
         Ok(())
     }
 
     /// Lanes meet if they agree on the operation and the member mask, even at different instructions.
-    fn exchange(&mut self, operands: &mut Operands) {
+    fn exchange(&mut self, operands: &mut Operands, monitor: &mut impl Monitor) -> Result<(), Fault> {
         let mut exchange = Exchange::EMPTY;
         let mut requests = [None; WARP_SIZE];
         let mut present = Lanes::NONE;
@@ -90,12 +92,16 @@ impl Warp<'_> {
         let awaited = if self.code.lockstep { Lanes::NONE } else { self.live };
         let mut done = Lanes::NONE;
         for (request, group) in present.group_by(|lane| requests[lane]) {
-            if let Some((op, _)) = request.filter(|&(_, members)| ((members & awaited) - group).is_empty()) {
+            if let Some((op, members)) =
+                request.filter(|&(_, members)| ((members & awaited) - group).is_empty())
+            {
+                monitor.exchange(&self.registers, &self.paths, op, members, group)?;
                 exchange.perform(op, group);
                 done |= group;
             }
         }
         self.resume(done, &exchange.results);
+        Ok(())
     }
 
     /// Gives waiting lanes their results, and moves them on.
@@ -108,7 +114,11 @@ impl Warp<'_> {
     }
 
     /// A warp arrives at a barrier once all of its lanes that have not exited are there.
-    pub(super) fn arrive(&mut self, operands: &mut Operands) -> Result<Option<Arrival>, Fault> {
+    pub(super) fn arrive(
+        &mut self,
+        operands: &mut Operands,
+        monitor: &mut impl Monitor,
+    ) -> Result<Option<Arrival>, Fault> {
         let mut request = None;
         let mut tally = Tally::default();
         for path in self.paths.iter() {
@@ -141,9 +151,11 @@ impl Warp<'_> {
             }
         }
         let Some((barrier, thread_count)) = request else { return Ok(None) };
+        let arrival = Arrival { barrier: barrier as u8, thread_count, tally };
+        monitor.arrive(&self.registers, &self.paths, &arrival)?;
         self.paths.set_state(self.live, State::Arrived(barrier as u8));
         self.resume(self.lanes_at(Barrier::Arrive, barrier as u8), &[]);
-        Ok(Some(Arrival { barrier: barrier as u8, thread_count, tally }))
+        Ok(Some(arrival))
     }
 
     /// Lets the lanes that wait at a barrier go on.

@@ -8,11 +8,13 @@ mod meet;
 mod path;
 
 pub use meet::{Arrival, Tally};
+pub use path::{Path, Paths};
 
 use super::code::{Action, Call, Code, STACK, Step};
 use super::lanes::{Lanes, WARP_SIZE};
+use super::monitor::Monitor;
 use super::registers::{Operands, Registers};
-use path::{Path, Paths, State};
+use path::State;
 use ptxaot_runtime::abi::cluster::Place;
 use ptxaot_runtime::engine::Fault;
 use ptxaot_runtime::{Dim3, ErrorCode};
@@ -56,7 +58,11 @@ impl<'a> Warp<'a> {
         self.live
     }
 
-    pub fn start(&mut self, block_index: Dim3, lanes: Lanes) {
+    pub fn paths(&self) -> &Paths {
+        &self.paths
+    }
+
+    pub fn start(&mut self, block_index: Dim3, lanes: Lanes, monitor: &mut impl Monitor) {
         let kernel = &self.code.routines[0];
         self.registers.block_index = block_index;
         self.registers.rows.clear();
@@ -64,15 +70,16 @@ impl<'a> Warp<'a> {
         self.registers.rows[STACK].fill(kernel.frame_size);
         self.paths.insert(Path { lanes, pc: kernel.entry, ..Path::default() });
         (self.live, self.polls, self.stalls) = (lanes, 0, 0);
+        monitor.started(&self.registers, lanes);
     }
 
-    pub fn take_turn(&mut self, operands: &mut Operands) -> Result<Turn, Fault> {
-        while let Some(mut path) = self.paths.take_ready() {
-            let step = self.run(&mut path, operands)?;
+    pub fn take_turn(&mut self, operands: &mut Operands, monitor: &mut impl Monitor) -> Result<Turn, Fault> {
+        while let Some(mut path) = self.paths.take_ready(monitor.overtakes()) {
+            let step = self.run(&mut path, operands, monitor)?;
             if path.lanes.is_empty() {
                 continue;
             }
-            self.transfer(path, step, operands).map_err(|fault| at(step, fault))?;
+            self.transfer(path, step, operands, monitor).map_err(|fault| at(step, fault))?;
             if self.paths.any(State::Yielded) && (self.code.lockstep || self.stalls < PATIENCE) {
                 break;
             }
@@ -84,20 +91,26 @@ impl<'a> Warp<'a> {
             self.paths.wake();
             Turn::Yielded
         } else {
-            self.arrive(operands)?.map_or(Turn::Blocked, Turn::Arrived)
+            self.arrive(operands, monitor)?.map_or(Turn::Blocked, Turn::Arrived)
         })
     }
 
     /// Runs a path up to a step at which lanes may part or meet, and keeps the lanes that its guard enables.
-    fn run(&mut self, path: &mut Path, operands: &mut Operands) -> Result<&'a Step, Fault> {
+    fn run(
+        &mut self,
+        path: &mut Path,
+        operands: &mut Operands,
+        monitor: &mut impl Monitor,
+    ) -> Result<&'a Step, Fault> {
         loop {
             let step = &self.code.steps[path.pc];
             let active = self.registers.enabled(path.base, step, path.lanes);
+            monitor.step(&self.registers, path, active)?;
             let outcome = match &step.action {
                 Action::Plain(_) | Action::System(..) if active.is_empty() => Ok(()),
                 Action::Plain(op) => self.registers.execute(op, step, path.base, active, operands),
                 Action::System(system, passing) => {
-                    self.registers.call_system(*system, passing, step, path.base, active, operands)
+                    self.registers.call_system(*system, passing, (step, path), active, operands, monitor)
                 }
                 _ => {
                     if active != path.lanes {
@@ -114,7 +127,16 @@ impl<'a> Warp<'a> {
     }
 
     /// Puts the lanes of `path` where `step` sends them.
-    fn transfer(&mut self, mut path: Path, step: &Step, operands: &mut Operands) -> Result<(), Fault> {
+    fn transfer(
+        &mut self,
+        mut path: Path,
+        step: &Step,
+        operands: &mut Operands,
+        monitor: &mut impl Monitor,
+    ) -> Result<(), Fault> {
+        if matches!(step.action, Action::Jump(_) | Action::Repeat(_)) && monitor.interrupts() {
+            path.state = State::Yielded;
+        }
         match &step.action {
             Action::Jump(pc) => self.paths.insert(Path { pc: *pc, ..path }),
             Action::Repeat(pc) => {
@@ -130,29 +152,24 @@ impl<'a> Warp<'a> {
                     self.paths.insert(Path { pc, ..path.split(lanes) });
                 }
             }
-            Action::Call(call) => self.call(path, step, call, operands)?,
+            Action::Call(call) => self.call(path, step, call, operands, monitor)?,
             Action::Return(routine) => {
                 let pc = path.callers.pop().expect("only a device function returns");
                 let site = &self.code.steps[pc];
                 let Action::Call(call) = &site.action else { unreachable!("a caller is at a call") };
-                let base = path.base - call.caller_rows;
-                self.registers.leave(
-                    site,
-                    call,
-                    &self.code.routines[*routine],
-                    base,
-                    path.lanes,
-                    operands,
-                )?;
-                self.paths.insert(Path { pc: pc + 1, base, ..path });
+                let (path, callee) =
+                    (Path { pc, base: path.base - call.caller_rows, ..path }, &self.code.routines[*routine]);
+                monitor.leave(&self.registers, &path, call, callee);
+                self.registers.leave(site, call, callee, path.base, path.lanes, operands)?;
+                self.paths.insert(Path { pc: pc + 1, ..path });
             }
             Action::Exit => {
                 self.live -= path.lanes;
-                self.meet(operands)?;
+                self.meet(operands, monitor)?;
             }
             Action::Meet(_) => {
                 self.paths.insert(Path { state: State::Waiting, ..path });
-                self.meet(operands)?;
+                self.meet(operands, monitor)?;
             }
             Action::Plain(_) | Action::System(..) => unreachable!("a path runs through these"),
         }
@@ -165,6 +182,7 @@ impl<'a> Warp<'a> {
         step: &Step,
         call: &Call,
         operands: &mut Operands,
+        monitor: &mut impl Monitor,
     ) -> Result<(), Fault> {
         let (sources, _) = self.registers.fetch(path.base, step, operands);
         for (pointer, lanes) in path.lanes.group_by(|lane| call.indirect.then(|| sources[0][lane])) {
@@ -172,6 +190,7 @@ impl<'a> Warp<'a> {
             let callee = candidates.find(|callee| pointer.is_none_or(|pointer| pointer == callee.address));
             let callee = callee.ok_or_else(|| self.bad_target(lanes, "call"))?;
             self.registers.enter(call, callee, path.base, lanes, sources)?;
+            monitor.entered(&self.registers, &path, lanes, call, callee);
             let mut inner =
                 Path { pc: callee.entry, base: path.base + call.caller_rows, ..path.split(lanes) };
             inner.callers.push(path.pc);
@@ -192,6 +211,7 @@ impl<'a> Warp<'a> {
     }
 }
 
+/// Gives a line to a fault that has none.
 fn at(step: &Step, fault: Fault) -> Fault {
-    Fault { line: step.line, ..fault }
+    if fault.line == 0 { Fault { line: step.line, ..fault } } else { fault }
 }

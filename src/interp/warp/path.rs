@@ -55,8 +55,12 @@ impl Paths {
         }
     }
 
-    pub fn take_ready(&mut self) -> Option<Path> {
-        self.0.iter().position(|path| path.state == State::Ready).map(|index| self.0.remove(index))
+    /// The ready path that is furthest behind, or else furthest ahead.
+    #[inline]
+    pub fn take_ready(&mut self, ahead: bool) -> Option<Path> {
+        let (mut paths, is_ready) = (self.0.iter(), |path: &Path| path.state == State::Ready);
+        let index = if ahead { paths.rposition(is_ready) } else { paths.position(is_ready) };
+        index.map(|index| self.0.remove(index))
     }
 
     /// Removes those of `lanes` that are in some one path.

@@ -1,0 +1,296 @@
+//! Checks loads, stores and atomic operations.
+
+use super::bounds::{Request, Spot};
+use super::inspector::Scene;
+use super::probe::Probe;
+use super::races::{Agent, Class, Judge, Order, Record};
+use super::report::Actor;
+use super::undefined::{Contents, Referent, Shade, Shades, Undefined, smear};
+use crate::interp::code::Pc;
+use crate::interp::lanes::{Lanes, Row, low_bits};
+use crate::interp::memory::Intent;
+use crate::ptx::{Access, AtomicOp, Op, Ordering, Protocol, Queue, Scope, Space};
+use ptxaot_runtime::engine::Fault;
+use smallvec::{SmallVec, smallvec};
+
+/// Padding follows a member of its struct within an aligned unit of this size.
+const PADDING_UNIT: u64 = 8;
+
+/// A store of undefined bytes to global memory, which is a fault unless they turn out to be padding.
+pub struct Suspect {
+    actor: Actor,
+    spot: Spot,
+    undefined: Undefined,
+}
+
+/// An access by a copy that has not yet named its `mbarrier`.
+#[derive(Clone)]
+pub struct Deferred {
+    pub spot: Spot,
+    pub class: Class,
+    pub actor: Actor,
+}
+
+/// A new access, as it relates to earlier ones.
+struct Newcomer<'a, F> {
+    scene: &'a Scene<'a>,
+    order: &'a Order,
+    record: Record,
+    /// Whether it stores what an earlier store of the same instruction did.
+    repeats: F,
+}
+
+impl<F: Fn(&Record) -> bool> Judge for Newcomer<'_, F> {
+    fn happened_before(&self, earlier: &Record) -> bool {
+        let (new, steps) = (&self.record, &self.scene.code.steps);
+        // A short `cp.async` is several steps, which store over each other.
+        let is_same_copy = || {
+            (earlier.block, earlier.thread, earlier.agent) == (new.block, new.thread, new.agent)
+                && steps[earlier.pc as Pc].span == steps[new.pc as Pc].span
+        };
+        self.order.happened_before(earlier, new.thread.into())
+            || (new.agent != Agent::THREAD && is_same_copy())
+    }
+
+    fn tolerates(&self, earlier: &Record) -> bool {
+        let new = &self.record;
+        // `None` is the least.
+        match earlier.scope().min(new.scope()) {
+            Some(Scope::Device) => true,
+            Some(Scope::Cluster) => self.scene.cluster_of(earlier.block) == self.order.cluster,
+            Some(Scope::Block) => earlier.block == new.block,
+            None => (earlier.block, earlier.pc) == (new.block, new.pc) && (self.repeats)(earlier),
+        }
+    }
+}
+
+impl Probe<'_> {
+    /// `values` are the step's sources.
+    pub fn access(&mut self, op: &Op, access: Access, active: Lanes, values: &[Row]) -> Result<(), Fault> {
+        let step = self.step();
+        let (intent, elements) = match op {
+            Op::Load(_) => (Intent::Read, step.results.len()),
+            Op::Store(_) => (Intent::Write, step.sources.len() - 1),
+            _ => (Intent::Update, step.results.len()),
+        };
+        let width = u64::from(access.ty.bytes().min(8));
+        let size = width * elements as u64;
+        let (sources, first_thread) = (self.sources(), self.thread(0));
+        let mut results: SmallVec<[Shades; 4]> = smallvec![Shades::default(); step.results.len()];
+        self.block.order.begin_access();
+        for lane in active {
+            let address = values[0][lane].wrapping_add_signed(access.offset);
+            let request = Request {
+                space: access.space,
+                address,
+                shade: sources[0].get(lane),
+                size,
+                align: size,
+                intent,
+            };
+            let spot = self.locate(lane, request)?;
+            if matches!(spot.space, Space::Shared | Space::Global) {
+                let repeats = |earlier: &Record| {
+                    let other = usize::from(earlier.thread).wrapping_sub(first_thread);
+                    let is_in_step =
+                        other < lane && active.contains(other) && values[0][other] == values[0][lane];
+                    intent == Intent::Write
+                        && stores_again(&spot, &values[1..], lane, is_in_step.then_some(other))
+                };
+                self.communicate(lane, &spot, access.ordering, repeats)?;
+            }
+            for index in 0..elements {
+                let part = spot.element(index, width);
+                let operands = || sources[1..].iter().skip(index).step_by(elements).map(|it| it.get(lane));
+                match *op {
+                    Op::Load(_) => results[index].set(lane, self.load(lane, &spot, &part)),
+                    Op::Store(_) => {
+                        let defined_start = !sources[1].get(lane).undefined_bits() & 0xff != 0;
+                        self.store(lane, &part, sources[1 + index].get(lane), defined_start)?;
+                    }
+                    _ => {
+                        let old = self.load(lane, &spot, &part);
+                        let new = combined(op, old, operands(), values[1 + index][lane]);
+                        self.store(lane, &part, new, false)?;
+                        results[index].set(lane, old);
+                    }
+                }
+            }
+        }
+        self.write_results(active, &results);
+        Ok(())
+    }
+
+    /// Checks an access to shared or global memory for races, and lets it synchronize.
+    fn communicate(
+        &mut self,
+        lane: usize,
+        spot: &Spot,
+        ordering: Ordering,
+        repeats: impl Fn(&Record) -> bool,
+    ) -> Result<(), Fault> {
+        let (step, thread, actor) = (self.step(), self.thread(lane), self.actor(lane));
+        let scope = (ordering != Ordering::Weak).then_some(match step.protocol {
+            Protocol::Scoped(scope) => scope,
+            _ => Scope::Device,
+        });
+        let writes = spot.intent != Intent::Read;
+        let reads = step.results.iter().any(|result| result.row.is_some());
+        let observes = scope.is_some() && reads && !self.scene.blind_atomics.contains(&self.path.pc);
+        let class = Class { writes, observes, scope };
+        match (step.protocol, scope) {
+            (Protocol::Copy(None), _) => {
+                self.block.deferred[thread].push(Deferred { spot: spot.clone(), class, actor });
+                Ok(())
+            }
+            (Protocol::Copy(Some(queue)), _) => {
+                if queue == Queue::BulkCopies && !writes {
+                    self.note_bulk_read(lane, spot, class);
+                }
+                self.record(actor, Agent::of(queue, writes), spot, class, repeats)
+            }
+            (_, None) => self.record(actor, Agent::THREAD, spot, class, repeats),
+            (Protocol::None | Protocol::Scoped(_), Some(scope)) => {
+                // No one outside the cluster sees its shared memory.
+                let scope = if spot.space == Space::Shared { scope.min(Scope::Cluster) } else { scope };
+                let elements = step.results.len().max(if spot.intent == Intent::Write {
+                    step.sources.len() - 1
+                } else {
+                    0
+                });
+                let addresses = spot.bytes.clone().step_by(spot.size() as usize / elements);
+                let acquires = matches!(ordering, Ordering::Acquire | Ordering::AcquireRelease);
+                let releases = matches!(ordering, Ordering::Release | Ordering::AcquireRelease);
+                for address in addresses.clone().filter(|_| reads) {
+                    self.grid.signals.read(&mut self.block.order, thread, address, scope, acquires);
+                }
+                self.record(actor, Agent::THREAD, spot, class, repeats)?;
+                for address in addresses.filter(|_| writes) {
+                    if spot.intent == Intent::Write {
+                        self.grid.signals.overwrite(&self.block.order, thread, address);
+                    }
+                    self.grid.signals.write(&mut self.block.order, thread, address, scope, releases);
+                }
+                Ok(())
+            }
+            (_, Some(_)) => self.use_mbarrier(lane, spot, class),
+        }
+    }
+
+    /// Adds an access to the history, unless it races.
+    pub fn record(
+        &mut self,
+        actor: Actor,
+        agent: Agent,
+        spot: &Spot,
+        class: Class,
+        repeats: impl Fn(&Record) -> bool,
+    ) -> Result<(), Fault> {
+        let record = Record::new(actor, agent, self.block.order.now, class);
+        let judge = Newcomer { scene: self.scene, order: &self.block.order, record, repeats };
+        let outcome = self.grid.history.add(&spot.bytes, record, &judge);
+        outcome.map_err(|earlier| self.race(spot.space, self.describe(spot), &record, &earlier))
+    }
+
+    /// `None` for memory that the host has filled.
+    fn contents(&self, spot: &Spot) -> Option<&Contents> {
+        match spot.space {
+            Space::Shared | Space::Local => Some(&self.grid.contents),
+            _ => spot.is_heap.then_some(&self.grid.regions.heap),
+        }
+    }
+
+    /// The shade of `part`, of up to eight bytes, of the access `whole`.
+    pub fn load(&self, lane: usize, whole: &Spot, part: &Spot) -> Shade {
+        let Some(contents) = self.contents(whole) else { return Shade::Plain };
+        contents.load(&part.bytes, || {
+            let start = whole.bytes.start;
+            let before = start - start % PADDING_UNIT..start + 1;
+            let may_be_padding =
+                contents.undefined_bits(&before) != low_bits(8 * before.clone().count() as u32);
+            Some(Undefined {
+                bits: u64::MAX,
+                reader: self.actor(lane),
+                location: Some(part.location),
+                may_be_padding,
+            })
+        })
+    }
+
+    /// Up to eight bytes, of an access whose first byte may be defined.
+    pub fn store(
+        &mut self,
+        lane: usize,
+        part: &Spot,
+        shade: Shade,
+        defined_start: bool,
+    ) -> Result<(), Fault> {
+        // Only the thread itself knows its frames.
+        let is_private = part.space != Space::Local && matches!(shade, Shade::Pointer(Referent::Frame(..)));
+        let shade = if is_private { Shade::Plain } else { shade };
+        if part.space != Space::Global {
+            self.grid.contents.store(&part.bytes, shade);
+        } else if part.is_heap {
+            self.grid.regions.heap.store(&part.bytes, shade);
+        } else if let Some(undefined) = shade.undefined() {
+            let suspect = Suspect { actor: self.actor(lane), spot: part.clone(), undefined };
+            if !undefined.may_be_padding {
+                return Err(self.convict(&suspect));
+            }
+            self.block.suspects.extend((!defined_start).then_some(suspect));
+        }
+        Ok(())
+    }
+
+    /// Comes after a run of straight code, which has copied the members of a struct if it has its padding.
+    pub fn try_suspects(&mut self) -> Result<(), Fault> {
+        for suspect in std::mem::take(&mut self.block.suspects) {
+            let Suspect { actor, ref spot, .. } = suspect;
+            // Only a loop over bytes copies a member and its padding with one instruction.
+            let is_member = |write: &Record| {
+                (write.block, write.thread) == (actor.block, actor.thread)
+                    && (write.pc != actor.pc || spot.size() == 1)
+            };
+            let before = spot.bytes.start - spot.bytes.start % PADDING_UNIT..spot.bytes.start;
+            if !before.filter_map(|address| self.grid.history.last_write(address)).any(is_member) {
+                return Err(self.convict(&suspect));
+            }
+        }
+        Ok(())
+    }
+
+    fn convict(&self, suspect: &Suspect) -> Fault {
+        let effect = format!("is stored at {}", self.place(suspect.spot.location));
+        self.undefined_use(suspect.actor, &effect, suspect.undefined)
+    }
+}
+
+/// Whether a lane's `elements` are what is in memory, or else what an `other` lane is just storing there.
+fn stores_again(spot: &Spot, elements: &[Row], lane: usize, other: Option<usize>) -> bool {
+    if let Some(other) = other {
+        return elements.iter().all(|row| row[other] == row[lane]);
+    }
+    let width = spot.size() as usize / elements.len();
+    elements
+        .iter()
+        .flat_map(|row| row[lane].to_le_bytes().into_iter().take(width))
+        .eq(peek(spot).iter().copied())
+}
+
+/// What an atomic operation leaves in memory. `value` is that of its first operand.
+fn combined(op: &Op, old: Shade, mut operands: impl Iterator<Item = Shade>, value: u64) -> Shade {
+    let first = operands.next().unwrap_or_default();
+    match op {
+        Op::Atomic(AtomicOp::Exchange, _) => first,
+        Op::Atomic(AtomicOp::And, _) if first.undefined().is_none() => old.map_bits(|bits| bits & value),
+        Op::Atomic(AtomicOp::Or, _) if first.undefined().is_none() => old.map_bits(|bits| bits & !value),
+        _ => smear([old, first].into_iter().chain(operands)),
+    }
+}
+
+/// What is in memory now.
+pub fn peek(spot: &Spot) -> &[u8] {
+    // SAFETY: a spot is in a live object, which the host leaves alone during the launch, and the interpreter
+    // stores nothing while a monitor runs.
+    unsafe { std::slice::from_raw_parts(spot.bytes.start as *const u8, spot.size() as usize) }
+}

@@ -1,0 +1,248 @@
+//! Follows calls and the stack, and checks what system calls do.
+
+use super::access::peek;
+use super::bounds::{Location, Object, Request};
+use super::frames::Frame;
+use super::probe::Probe;
+use super::races::{Agent, Class, Record};
+use super::undefined::{Referent, Shade, Shades};
+use crate::interp::code::{Call, FRAME, Passing, Place, Routine, STACK};
+use crate::interp::lanes::{Lanes, Row};
+use crate::interp::memory::Intent;
+use crate::ptx::{Space, SystemCall};
+use ptxaot_runtime::engine::{Fault, printf};
+use std::ops::Range;
+
+const WEAK_READ: Class = Class { writes: false, observes: false, scope: None };
+
+/// The shades of an argument or a result, eight bytes at a time.
+type Parcel = smallvec::SmallVec<[Shade; 2]>;
+
+impl Probe<'_> {
+    /// Where the bytes of a place are, in the frame of the activation at `base`.
+    fn chunks(
+        &self,
+        lane: usize,
+        base: usize,
+        offset: u64,
+        size: usize,
+    ) -> impl Iterator<Item = Range<u64>> + use<> {
+        let start = self.warp.memory.base(lane, Space::Local) + self.warp.rows[base + FRAME][lane] + offset;
+        let end = start + size as u64;
+        (start..end).step_by(8).map(move |at| at..end.min(at + 8))
+    }
+
+    /// `row` gives the shade that a row holds.
+    fn take(&self, lane: usize, base: usize, place: Place, row: impl Fn(usize) -> Shade) -> Parcel {
+        let (offset, size) = match place {
+            Place::Row { index, .. } => return [row(index)].into_iter().collect(),
+            Place::Frame { offset, size } => (offset, size),
+        };
+        // What was never stored in a parameter is padding, or a value that the compiler left open.
+        self.chunks(lane, base, offset, size).map(|bytes| self.grid.contents.load(&bytes, || None)).collect()
+    }
+
+    fn put(&mut self, lane: usize, base: usize, place: Place, parcel: &[Shade], rows: &mut [Shades]) {
+        match place {
+            Place::Row { index, .. } => rows[index].set(lane, parcel.first().copied().unwrap_or_default()),
+            Place::Frame { offset, size } => {
+                for (bytes, &shade) in self.chunks(lane, base, offset, size).zip(parcel) {
+                    self.grid.contents.store(&bytes, shade);
+                }
+            }
+        }
+    }
+
+    /// Gives a lane a frame that is all undefined.
+    fn push_frame(&mut self, lane: usize, routine: Option<usize>, bytes: Range<u64>) {
+        let (thread, start) = (self.thread(lane), self.warp.memory.base(lane, Space::Local));
+        self.grid.contents.forget(&(start + bytes.start..start + bytes.end));
+        self.block.stacks[thread].push(Frame { serial: self.block.last_frame, routine, bytes });
+    }
+
+    pub fn start_kernel(&mut self, lanes: Lanes) {
+        lanes.each(|lane| self.push_frame(lane, Some(0), 0..self.scene.code.routines[0].frame_size));
+    }
+
+    /// The shade of a pointer to the frames that are pushed next.
+    fn next_frame(&mut self) -> Shades {
+        self.block.last_frame = self.block.last_frame.checked_add(1).unwrap_or(1);
+        Shades::Same(Shade::Pointer(Referent::Frame(self.block.last_frame, None)))
+    }
+
+    pub fn enter(&mut self, lanes: Lanes, call: &Call, callee: &Routine) {
+        let (base, inner) = (self.path.base, self.path.base + call.caller_rows);
+        let routine = self.scene.code.routines.partition_point(|routine| routine.entry < callee.entry);
+        let (sources, mut rows) = (self.sources(), vec![Shades::default(); callee.rows]);
+        rows[FRAME] = self.next_frame();
+        for lane in lanes {
+            self.push_frame(
+                lane,
+                Some(routine),
+                self.warp.rows[inner + FRAME][lane]..self.warp.rows[inner + STACK][lane],
+            );
+            for (&argument, &param) in call.passing.arguments.iter().zip(&callee.params) {
+                let parcel = self.take(lane, base, argument, |index| sources[index].get(lane));
+                self.put(lane, inner, param, &parcel, &mut rows);
+            }
+        }
+        self.rows_mut().activate(inner, lanes, &rows);
+    }
+
+    pub fn leave(&mut self, call: &Call, callee: &Routine) {
+        let (base, inner) = (self.path.base, self.path.base + call.caller_rows);
+        let mut results = vec![Shades::default(); self.step().results.len()];
+        for lane in self.path.lanes {
+            for (&from, &to) in callee.results.iter().zip(&call.passing.results) {
+                let parcel = self.take(lane, inner, from, |index| self.rows().row(inner + index).get(lane));
+                self.put(lane, base, to, &parcel, &mut results);
+            }
+            self.cut_stack(lane, self.warp.rows[base + STACK][lane]);
+        }
+        self.write_results(self.path.lanes, &results);
+    }
+
+    pub fn cut_stack(&mut self, lane: usize, top: u64) {
+        let thread = self.thread(lane);
+        self.block.stacks[thread].cut(top);
+    }
+
+    pub fn alloca(&mut self, active: Lanes, sizes: &Row, align: u32) -> Result<(), Fault> {
+        self.demand(0..1, active, "is the size of an `alloca`")?;
+        let pointer = self.next_frame();
+        for lane in active {
+            let top = self.warp.rows[self.path.base + STACK][lane];
+            // The interpreter reports an overflow.
+            if let Ok((start, end)) = self.warp.reserve(lane, top, sizes[lane], align.into()) {
+                self.push_frame(lane, None, start..end);
+            }
+        }
+        self.write_results(active, &[pointer]);
+        Ok(())
+    }
+
+    /// Checks the arguments, and all memory that the call will read. Its result becomes plain.
+    pub fn call_system(
+        &mut self,
+        system: SystemCall,
+        passing: &Passing,
+        active: Lanes,
+        values: &[Row],
+    ) -> Result<(), Fault> {
+        let (base, sources) = (self.path.base, self.sources());
+        self.block.order.begin_access();
+        for lane in active {
+            let arguments = passing
+                .arguments
+                .iter()
+                .flat_map(|&it| self.take(lane, base, it, |index| sources[index].get(lane)));
+            if let Some(undefined) = arguments.filter_map(Shade::undefined).next() {
+                return Err(self.undefined_use(self.actor(lane), "is passed to a system call", undefined));
+            }
+            match (system, self.warp.system_arguments(passing, values, base, lane)?) {
+                (SystemCall::Vprintf, [format, arguments, ..]) => self.print(lane, format, arguments)?,
+                (SystemCall::AssertFail, [condition, file, _, function]) => {
+                    [condition, file, function]
+                        .into_iter()
+                        .try_for_each(|text| self.string(lane, text).map(drop))?;
+                }
+                (SystemCall::Malloc | SystemCall::Free, _) => {}
+            }
+            self.give_result(lane, passing, Shade::Plain);
+        }
+        Ok(())
+    }
+
+    fn give_result(&mut self, lane: usize, passing: &Passing, shade: Shade) {
+        let mut results = vec![Shades::default(); self.step().results.len()];
+        passing
+            .results
+            .iter()
+            .for_each(|&place| self.put(lane, self.path.base, place, &[shade], &mut results));
+        self.write_results(Lanes(1 << lane), &results);
+    }
+
+    fn print(&mut self, lane: usize, format: u64, arguments: u64) -> Result<(), Fault> {
+        let (format, mut failure) = (self.string(lane, format)?, None);
+        printf::render_from(&format, arguments, &mut |address, size| {
+            self.read(lane, address, size).unwrap_or_else(|fault| {
+                failure.get_or_insert(fault);
+                0
+            })
+        });
+        failure.map_or(Ok(()), Err)
+    }
+
+    /// Empty for a null pointer.
+    fn string(&mut self, lane: usize, start: u64) -> Result<Vec<u8>, Fault> {
+        let bytes =
+            (0..).take_while(|_| start != 0).map(|index| self.read(lane, start.wrapping_add(index), 1));
+        bytes.take_while(|byte| byte != &Ok(0)).map(|byte| Ok(byte? as u8)).collect()
+    }
+
+    fn read(&mut self, lane: usize, address: u64, size: usize) -> Result<u64, Fault> {
+        let (shade, size) = (Shade::Plain, size as u64);
+        let spot = self.locate(
+            lane,
+            Request { space: Space::Generic, address, shade, size, align: 1, intent: Intent::Read },
+        )?;
+        if matches!(spot.space, Space::Shared | Space::Global) {
+            self.record(self.actor(lane), Agent::THREAD, &spot, WEAK_READ, |_| false)?;
+        }
+        match self.load(lane, &spot, &spot).undefined() {
+            Some(undefined) => Err(self.undefined_use(self.actor(lane), "is printed", undefined)),
+            None => Ok(peek(&spot).iter().rfold(0, |high, &byte| high << 8 | u64::from(byte))),
+        }
+    }
+
+    /// For a report in this launch or a later one.
+    fn signature(&self, lane: usize) -> String {
+        format!("kernel `{}` in {}", self.scene.code.name, self.scene.actor(self.actor(lane)))
+    }
+
+    pub fn allocate(&mut self, lane: usize, passing: &Passing, size: u64) -> u64 {
+        let start = self.grid.regions.allocate(size, self.signature(lane));
+        if start != 0 {
+            self.give_result(lane, passing, Shade::Pointer(Referent::Heap(start)));
+        }
+        start
+    }
+
+    pub fn free(&mut self, lane: usize, pointer: u64) -> Result<(), Fault> {
+        if pointer == 0 {
+            return Ok(());
+        }
+        let region = self
+            .grid
+            .regions
+            .nearest(pointer)
+            .filter(|it| it.bytes.start == pointer || it.bytes.contains(&pointer));
+        let Some(region) = region else {
+            return Err(self.bad_access(
+                lane,
+                "invalid free",
+                "`free` of an address that is not on the heap".into(),
+                None,
+            ));
+        };
+        let (bytes, thread) = (region.bytes.clone(), self.thread(lane));
+        let location =
+            Location { object: Object::Region(bytes.start), offset: (pointer - bytes.start) as i64 };
+        let what = || format!("`free` of {}", self.place(location));
+        if !region.is_heap() || pointer != bytes.start {
+            return Err(self.bad_access(lane, "invalid free", what(), Some(location)));
+        } else if region.freed.is_some() {
+            return Err(self.bad_access(lane, "double free", what(), Some(location)));
+        }
+        if let Some(earlier) =
+            self.grid.history.unordered(&bytes, |it| self.block.order.happened_before(it, thread))
+        {
+            let write = Record::new(self.actor(lane), Agent::THREAD, 0, Class { writes: true, ..WEAK_READ });
+            return Err(self.race(Space::Global, what(), &write, &earlier));
+        }
+        self.grid.history.forget(&bytes);
+        self.grid.signals.forget(&bytes);
+        self.grid.regions.free(pointer, self.signature(lane));
+        Ok(())
+    }
+}

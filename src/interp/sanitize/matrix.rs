@@ -1,0 +1,168 @@
+//! Checks matrix instructions, by running them on the undefined bits of their operands.
+
+use super::access::peek;
+use super::bounds::{Request, Spot};
+use super::probe::Probe;
+use super::races::{Agent, Class, Record};
+use super::undefined::{Shade, Shades, Undefined};
+use crate::interp::lanes::{Lanes, Row, WARP_SIZE, low_bits};
+use crate::interp::matrix::{self, Elements, Medium};
+use crate::interp::memory::Intent;
+use crate::ptx::matrix::{Product, ProductForm};
+use crate::ptx::{Matrix, Queue, Space};
+use ptxaot_runtime::engine::Fault;
+use std::array;
+use std::ops::Range;
+
+/// Of each row of `ldmatrix`, `stmatrix` and `wgmma`.
+const ROW_ALIGN: u64 = 16;
+/// `wmma` asks for more, but GPUs do not.
+const WMMA_ALIGN: u64 = 4;
+
+/// Checks each read and gives its undefined bits, and only collects the writes.
+struct Shadow<'a, 'p> {
+    probe: &'a mut Probe<'p>,
+    op: &'a Matrix,
+    addresses: &'a Shades,
+    /// The first undefined value among the operands.
+    undefined: Option<Undefined>,
+    writes: Vec<(usize, Spot, Vec<u8>)>,
+}
+
+impl Shadow<'_, '_> {
+    fn locate(
+        &self,
+        lane: usize,
+        space: Space,
+        address: u64,
+        size: usize,
+        intent: Intent,
+    ) -> Result<Spot, Fault> {
+        let (shade, align) = match self.op {
+            Matrix::Load(..) | Matrix::Store(..) => (self.addresses.get(0), WMMA_ALIGN),
+            Matrix::Product(_) => (Shade::Plain, ROW_ALIGN),
+            _ => (self.addresses.get(lane), ROW_ALIGN),
+        };
+        self.probe.locate(lane, Request { space, address, shade, size: size as u64, align, intent })
+    }
+}
+
+impl Medium for Shadow<'_, '_> {
+    fn read(&mut self, lane: usize, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
+        let spot = self.locate(lane, space, address, bytes.len(), Intent::Read)?;
+        let agent = if matches!(self.op, Matrix::Product(_)) {
+            Agent::of(Queue::Products, false)
+        } else {
+            Agent::THREAD
+        };
+        self.probe.record_row(lane, agent, &spot, false)?;
+        for (index, chunk) in bytes.chunks_mut(8).enumerate() {
+            let shade = self.probe.load(lane, &spot, &spot.element(index, 8));
+            chunk.copy_from_slice(&shade.undefined_bits().to_le_bytes()[..chunk.len()]);
+            self.undefined = self.undefined.or(shade.undefined());
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, lane: usize, space: Space, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+        self.writes.push((
+            lane,
+            self.locate(lane, space, address, bytes.len(), Intent::Write)?,
+            bytes.into(),
+        ));
+        Ok(())
+    }
+
+    fn shared_start(&self) -> u32 {
+        self.probe.warp.memory.cluster.shared_start
+    }
+
+    fn multiply(product: &Product, operands: [&Elements; 3], _: impl Fn(usize, usize) -> usize) -> Elements {
+        let [a, b, c] = operands;
+        let spoiled = |it: &Elements| {
+            Vec::from_iter(it.all().chunks(it.length).map(|line| line.iter().any(|&bits| bits != 0)))
+        };
+        let (rows, columns, all) = (spoiled(a), spoiled(b), low_bits(product.d.bits() as u32));
+        Elements::from_fn(c.lines, c.length, |row, column| {
+            if rows[row] || columns[column] || c[(row, column)] != 0 { all } else { 0 }
+        })
+    }
+}
+
+/// The sources that hold elements. The others say where those are.
+fn fragments(op: &Matrix, sources: usize) -> [Range<usize>; 2] {
+    match *op {
+        Matrix::Load(..) | Matrix::LoadRows(_) => [0..0, 0..0],
+        Matrix::Store(..) => [2..sources, 0..0],
+        Matrix::StoreRows(_) => [1..sources, 0..0],
+        Matrix::Transpose => [0..1, 0..0],
+        Matrix::Product(product) => {
+            let [a, b, c, _] = product.operand_counts();
+            match product.form {
+                ProductForm::Warpgroup { shared_a } => [0..if shared_a { 0 } else { a }, a + b..a + b + c],
+                _ => [0..a + b + c, 0..0],
+            }
+        }
+    }
+}
+
+impl Probe<'_> {
+    /// `values` are the step's sources.
+    pub fn matrix(&mut self, op: &Matrix, values: &[Row]) -> Result<(), Fault> {
+        let (sources, first) = (self.sources(), self.thread(0));
+        let (mut inputs, mut undefined) = (values.to_vec(), None);
+        for (index, (input, shades)) in inputs.iter_mut().zip(&sources).enumerate() {
+            if fragments(op, sources.len()).iter().any(|range| range.contains(&index)) {
+                *input = array::from_fn(|lane| shades.get(lane).undefined_bits());
+                undefined =
+                    undefined.or_else(|| (0..WARP_SIZE).find_map(|lane| shades.get(lane).undefined()));
+            }
+        }
+        // The warp as a whole makes the access, so it is ordered with those of all its lanes.
+        let is_transfer = !matches!(op, Matrix::Product(_) | Matrix::Transpose);
+        self.block.order.begin_access();
+        if is_transfer
+            || matches!(op, Matrix::Product(it) if matches!(it.form, ProductForm::Warpgroup { .. }))
+        {
+            self.block.order.synchronize_lanes(first, Lanes::ALL);
+        }
+        let mut outputs = vec![[0; WARP_SIZE]; self.step().results.len()];
+        let mut shadow = Shadow { probe: self, op, addresses: &sources[0], undefined, writes: Vec::new() };
+        matrix::execute(op, &mut shadow, &inputs, &mut outputs)?;
+        let shadow_writes = std::mem::take(&mut shadow.writes);
+        if !shadow_writes.is_empty() {
+            matrix::execute(op, &mut shadow, values, &mut [])?;
+        }
+        let Shadow { undefined, writes, .. } = shadow;
+        let shade = |bits| undefined.map_or(Shade::Plain, |undefined| undefined.computed(bits));
+        for ((lane, spot, data), (.., bits)) in writes.into_iter().zip(shadow_writes) {
+            self.record_row(lane, Agent::THREAD, &spot, data == peek(&spot))?;
+            for (index, chunk) in bits.chunks(8).enumerate() {
+                let bits = chunk.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
+                self.store(lane, &spot.element(index, 8), shade(bits), false)?;
+            }
+        }
+        if is_transfer {
+            self.block.order.synchronize_lanes(first, Lanes::ALL);
+        }
+        let shades = |bits: &Row| {
+            let mut shades = Shades::default();
+            (0..WARP_SIZE).for_each(|lane| shades.set(lane, shade(bits[lane])));
+            shades
+        };
+        self.write_results(Lanes::ALL, &Vec::from_iter(outputs.iter().map(shades)));
+        Ok(())
+    }
+
+    /// A write that `repeats` stores what is there already.
+    fn record_row(&mut self, lane: usize, agent: Agent, spot: &Spot, repeats: bool) -> Result<(), Fault> {
+        if !matches!(spot.space, Space::Shared | Space::Global) {
+            return Ok(());
+        }
+        let class = Class { writes: spot.intent == Intent::Write, observes: false, scope: None };
+        let actor = self.actor(lane);
+        // Several lanes may name one row, and nothing has been stored yet.
+        let is_own = |earlier: &Record| earlier.warp() == usize::from(actor.thread) / WARP_SIZE;
+        self.record(actor, agent, spot, class, |earlier| repeats || is_own(earlier))
+    }
+}

@@ -1,0 +1,285 @@
+//! Checks barriers and the collectives of a warp.
+
+use super::flow;
+use super::inspector::Scene;
+use super::probe::Probe;
+use super::races::Order;
+use super::report::Actor;
+use super::undefined::{Shade, Shades, Undefined, smear};
+use crate::interp::code::{Action, Pc};
+use crate::interp::collective::shuffle_source;
+use crate::interp::lanes::{Lanes, Row, WARP_SIZE};
+use crate::interp::registers::Operands;
+use crate::interp::warp::{Arrival, Path, Paths};
+use crate::ptx::{Barrier, Op, Protocol, Vote, WarpOp};
+use ptxaot_runtime::ErrorCode;
+use ptxaot_runtime::abi::MAX_WARPS;
+use ptxaot_runtime::engine::Fault;
+use std::array;
+use std::collections::BTreeMap;
+
+/// A set of a block's threads, warp by warp.
+type Threads = [Lanes; MAX_WARPS as usize];
+
+#[derive(Default)]
+pub struct Meetings {
+    barriers: [Option<Gathering>; Arrival::BARRIERS],
+    exited: Threads,
+    /// Who has stored at each step of the kernel itself, or in a call from it, since the block's last barrier.
+    stores: BTreeMap<Pc, Threads>,
+}
+
+/// Who has arrived at a barrier.
+struct Gathering {
+    first: Actor,
+    /// The step of the kernel itself that the first is in.
+    site: Pc,
+    thread_count: u64,
+    waiting: Threads,
+}
+
+/// The step of the kernel itself that a path is in.
+fn site(path: &Path) -> Pc {
+    path.callers.first().copied().unwrap_or(path.pc)
+}
+
+fn threads(set: &Threads) -> impl Iterator<Item = usize> {
+    set.iter()
+        .enumerate()
+        .flat_map(|(warp, lanes)| lanes.into_iter().map(move |lane| warp * WARP_SIZE + lane))
+}
+
+fn barrier_at(scene: &Scene, pc: Pc) -> Option<Barrier> {
+    if let Action::Meet(Op::Barrier(kind)) = scene.code.steps[pc].action { Some(kind) } else { None }
+}
+
+fn is_aligned(scene: &Scene, actor: Actor) -> bool {
+    scene.code.steps[actor.pc as Pc].protocol == Protocol::Aligned
+}
+
+impl Meetings {
+    pub fn note_store(&mut self, warp: usize, path: &Path, lanes: Lanes) {
+        self.stores.entry(site(path)).or_default()[warp] |= lanes;
+    }
+
+    pub fn note_exit(&mut self, warp: usize, lanes: Lanes) {
+        self.exited[warp] |= lanes;
+    }
+
+    /// A thread of `absent` that went round the meeting at `site`, and the store that shows it.
+    ///
+    /// No one waits for a thread that has exited, so an early return is correct. But a thread that has made a
+    /// store which those `present` still have before them did not return early: it skipped the meeting.
+    fn skipper(&self, scene: &Scene, site: Pc, absent: &Threads, present: &Threads) -> Option<(usize, Pc)> {
+        self.stores.iter().find_map(|(&store, storers)| {
+            let among = |set: &Threads| threads(&array::from_fn(|warp| storers[warp] & set[warp])).next();
+            let thread = among(absent).filter(|_| among(present).is_none())?;
+            let mut known = scene.leads.borrow_mut();
+            let leads =
+                *known.entry((site, store)).or_insert_with(|| flow::always_leads(scene.code, site, store));
+            leads.then_some((thread, store))
+        })
+    }
+
+    /// A barrier completes.
+    pub fn release(&mut self, scene: &Scene, order: &mut Order, barrier: u8) -> Result<(), Fault> {
+        let Some(Gathering { first, site, thread_count, waiting }) =
+            self.barriers[usize::from(barrier)].take()
+        else {
+            return Ok(());
+        };
+        if thread_count != 0 {
+            order.pass(barrier, threads(&waiting));
+            return Ok(());
+        }
+        if is_aligned(scene, first)
+            && let Some(skipper) = self.skipper(scene, site, &self.exited, &waiting)
+        {
+            return Err(skipped(
+                scene,
+                "divergent barrier",
+                format!("a wait at barrier {barrier}"),
+                first,
+                skipper,
+            ));
+        }
+        self.stores.clear();
+        order.synchronize_block();
+        Ok(())
+    }
+}
+
+fn skipped(scene: &Scene, title: &str, what: String, waiter: Actor, (thread, store): (usize, Pc)) -> Fault {
+    let skipper = Actor { thread: thread as u16, pc: store as u32, ..waiter };
+    let report =
+        scene.report(title).deed(what, waiter).deed("is skipped on the way to a later store", skipper);
+    report.fault(ErrorCode::InvalidOperation, waiter)
+}
+
+/// Says where each group of a block's threads waits.
+pub fn explain_deadlock<'p>(
+    scene: &Scene,
+    block: u32,
+    fault: Fault,
+    warps: impl Iterator<Item = &'p Paths>,
+) -> Fault {
+    let mut groups: BTreeMap<Pc, (u32, usize)> = BTreeMap::new();
+    for (first, paths) in (0..).step_by(WARP_SIZE).zip(warps) {
+        for path in paths.iter() {
+            groups.entry(path.pc).or_insert((0, first + path.lanes.first())).0 += path.lanes.len();
+        }
+    }
+    let lines = groups.into_iter().flat_map(|(pc, (count, thread))| {
+        let what = match scene.code.steps[pc].action {
+            Action::Meet(Op::Barrier(_)) => "a barrier",
+            Action::Meet(Op::Matrix(_)) => "a matrix instruction, for their whole warp",
+            _ => "a collective, for all lanes of its member mask",
+        };
+        let first = scene.actor(Actor { block, thread: thread as u16, pc: pc as u32 });
+        [format!("{count} thread(s) wait at {what}"), format!("  first {first}")]
+    });
+    let message = lines.fold(fault.message, |text, line| format!("{text}\n  {line}"));
+    Fault { message, ..fault }
+}
+
+impl Probe<'_> {
+    fn actor_in(&self, path: &Path, lane: usize) -> Actor {
+        Actor { pc: path.pc as u32, ..self.actor(lane) }
+    }
+
+    /// `active` come to a collective with the member masks `masks`.
+    pub fn check_masks(&self, active: Lanes, masks: &Row) -> Result<(), Fault> {
+        let last = self.step().sources.len() - 1;
+        self.demand(last..last + 1, active, "is used as a member mask")?;
+        let report = |lane: usize, problem: &str| {
+            let what = format!("the mask {:#010x} {problem}", masks[lane]);
+            self.scene.report("wrong member mask").deed(what, self.actor(lane))
+        };
+        for (mask, lanes) in active.group_by(|lane| Lanes(masks[lane] as u32)) {
+            let (report, lane) = if let Some(lane) = (lanes - mask).into_iter().next() {
+                (report(lane, &format!("leaves out the thread's own lane, {lane}")), lane)
+            } else if let Some(other) = ((active & mask) - lanes).into_iter().next() {
+                let report = report(lanes.first(), &format!("names lane {other}"));
+                (
+                    report.deed(format!("but that lane's mask is {:#010x}", masks[other]), self.actor(other)),
+                    lanes.first(),
+                )
+            } else {
+                continue;
+            };
+            return Err(report.fault(ErrorCode::InvalidOperation, self.actor(lane)));
+        }
+        Ok(())
+    }
+
+    /// The probe's path is that of the group's first lane.
+    pub fn exchange(
+        &mut self,
+        paths: &Paths,
+        op: WarpOp,
+        members: Lanes,
+        group: Lanes,
+        operands: &mut Operands,
+    ) -> Result<(), Fault> {
+        let (warp, meetings) = (self.warp_index(), &self.block.meetings);
+        let only = |lanes: Lanes| array::from_fn(|index| if index == warp { lanes } else { Lanes::NONE });
+        let absent = members & meetings.exited[warp];
+        if !absent.is_empty()
+            && let Some(skipper) = meetings.skipper(self.scene, site(self.path), &only(absent), &only(group))
+        {
+            let what = format!("a collective with the mask {:#010x}", members.0);
+            return Err(skipped(self.scene, "wrong member mask", what, self.actor(group.first()), skipper));
+        }
+        if op == WarpOp::Sync {
+            self.block.order.synchronize_lanes(warp * WARP_SIZE, members);
+            return Ok(());
+        }
+        let steps = &self.scene.code.steps;
+        let parts =
+            || paths.iter().map(|path| (path, path.lanes & group)).filter(|(_, lanes)| !lanes.is_empty());
+        let mut offered = Shades::default();
+        for (path, lanes) in parts().filter(|_| !matches!(op, WarpOp::ActiveMask | WarpOp::Elect)) {
+            let shades = self.rows().read(path.base, &steps[path.pc].sources[0]);
+            lanes.each(|lane| offered.set(lane, shades.get(lane)));
+        }
+        let mixed = smear(group.into_iter().map(|lane| offered.get(lane)));
+        for (path, lanes) in parts() {
+            let mut results = [Shades::Same(mixed), Shades::Same(mixed)];
+            if let WarpOp::Shuffle(mode) = op {
+                let (values, _) = self.warp.fetch(path.base, &steps[path.pc], operands);
+                let steering =
+                    [1, 2].map(|index| self.rows().read(path.base, &steps[path.pc].sources[index]));
+                results = Default::default();
+                for lane in lanes {
+                    let source = shuffle_source(mode, lane, values[1][lane], values[2][lane]).unwrap_or(lane);
+                    let reader = self.actor_in(path, lane);
+                    let shade = match smear(steering.iter().map(|it| it.get(lane))) {
+                        Shade::Plain if group.contains(source) => offered.get(source),
+                        Shade::Plain => Shade::Undefined(Undefined {
+                            bits: u64::MAX,
+                            reader,
+                            location: None,
+                            may_be_padding: false,
+                        }),
+                        undefined => undefined,
+                    };
+                    results[0].set(lane, shade);
+                }
+            } else if op == WarpOp::Vote(Vote::Ballot) {
+                let doubtful = group.filter(|lane| offered.get(lane).undefined().is_some());
+                results[0] = Shades::Same(mixed.map_bits(|_| doubtful.0.into()));
+            }
+            for (target, shades) in steps[path.pc].results.iter().zip(&results) {
+                self.rows_mut().write(path.base, target, lanes, shades);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn arrive(
+        &mut self,
+        paths: &Paths,
+        &Arrival { barrier, thread_count, .. }: &Arrival,
+    ) -> Result<(), Fault> {
+        let (scene, warp, own) = (self.scene, self.warp_index(), self.actor(self.path.lanes.first()));
+        let gathering = &self.block.meetings.barriers[usize::from(barrier)];
+        let (first, first_count) =
+            gathering.as_ref().map_or((own, thread_count), |it| (it.first, it.thread_count));
+        let reduces = |actor: Actor| {
+            !matches!(barrier_at(scene, actor.pc as Pc), Some(Barrier::Sync | Barrier::Arrive))
+        };
+        for path in paths.iter() {
+            let actor = self.actor_in(path, path.lanes.first());
+            let differs =
+                |other: Actor| actor.pc != other.pc && is_aligned(scene, actor) && is_aligned(scene, other);
+            let (title, how, other) = if differs(own) {
+                ("divergent barrier", "at another instruction".into(), own)
+            } else if thread_count != first_count {
+                let count = if first_count == 0 {
+                    "no thread count".into()
+                } else {
+                    format!("the thread count {first_count}")
+                };
+                ("mismatched barrier", format!("with {count}"), first)
+            } else if reduces(actor) != reduces(first) {
+                ("mismatched barrier", "of which only one is a reduction".into(), first)
+            } else if thread_count == 0 && differs(first) {
+                // With a thread count, warps may take different parts.
+                ("divergent barrier", "at another instruction".into(), first)
+            } else {
+                continue;
+            };
+            let report = scene.report(title).deed(format!("an arrival at barrier {barrier}"), actor);
+            return Err(report
+                .deed(format!("meets one {how}"), other)
+                .fault(ErrorCode::InvalidOperation, actor));
+        }
+        let new = || Gathering { first, site: site(self.path), thread_count, waiting: Threads::default() };
+        let gathering = self.block.meetings.barriers[usize::from(barrier)].get_or_insert_with(new);
+        gathering.waiting[warp] = paths.lanes(|path| barrier_at(scene, path.pc) != Some(Barrier::Arrive));
+        if thread_count != 0 {
+            self.block.order.arrive(barrier, warp * WARP_SIZE);
+        }
+        Ok(())
+    }
+}
