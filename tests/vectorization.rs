@@ -96,3 +96,12 @@ fn a_loop_may_have_hundreds_of_exits() {
     let body = format!("ld.global.u32 %x, [%out]; again: {tests} shr.u32 %x, %x, 1; bra again; {exits}");
     assert_eq!(run(&kernel("", &body), [0, 299, 300, 4000]), [0, 598, 300, 500]);
 }
+
+#[test]
+fn loops_may_nest_hundreds_deep() {
+    let heads: String = (0..400).map(|depth| format!("loop{depth}: add.u32 %x, %x, 1;")).collect();
+    let tails: String =
+        (0..400).rev().map(|depth| format!("setp.lt.u32 %p, %x, 500; @%p bra loop{depth};")).collect();
+    let body = format!("ld.global.u32 %x, [%out]; {heads} {tails} st.global.u32 [%out], %x;");
+    assert_eq!(run(&kernel("", &body), [0, 100, 101, 1000]), [500, 500, 501, 1400]);
+}

@@ -4,7 +4,6 @@ use crate::failure::{Failure, Result};
 use crate::progress;
 use crate::replacement::Replacement;
 use crate::terminal::{harmless, shown};
-use ptxaot_compiler::internal;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -14,9 +13,9 @@ pub fn is_standard(path: &Path) -> bool {
     path == "-"
 }
 
-/// Stops once it has more than the compiler takes, since a pipe or a device may have no end.
-pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let (mut bytes, limit) = (Vec::new(), internal::MAX_INPUT_BYTES as u64 + 1);
+/// Stops once it has more than `room` bytes, since a pipe or a device may have no end.
+pub fn read(path: &Path, room: usize) -> Result<Vec<u8>> {
+    let (mut bytes, limit) = (Vec::new(), room as u64 + 1);
     let outcome = if is_standard(path) {
         io::stdin().take(limit).read_to_end(&mut bytes)
     } else {

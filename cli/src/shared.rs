@@ -25,9 +25,12 @@ impl Sources {
 
     pub fn read_named(&self, name: impl Fn(&Path) -> String) -> Result<Input> {
         let mut input = self.kernels.iter().fold(Input::new(), Input::kernel);
+        let mut room = internal::MAX_INPUT_BYTES;
         for path in &self.paths {
             let name = if files::is_standard(path) { "<stdin>".into() } else { name(path) };
-            input = input.source(name, files::read(path)?);
+            let bytes = files::read(path, room)?;
+            room = room.saturating_sub(bytes.len());
+            input = input.source(name, bytes);
         }
         Ok(input)
     }

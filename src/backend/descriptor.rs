@@ -3,6 +3,7 @@
 //! The descriptor and all that it points to are one piece of data, laid out as [`abi`] says. Every
 //! supported target has 64-bit, little-endian pointers, so the host's layout is the target's.
 
+use super::globals::{is_sparse, words};
 use super::symbols::{Outcome, Symbols, define_data};
 use super::{CompiledKernel, Destination, Parts};
 use crate::ir::Symbol;
@@ -108,21 +109,26 @@ impl Writer<'_> {
             writer.address(at + offset_of!(Global, address), id, 0);
             writer.double_word(at + offset_of!(Global, size), variable.size);
         });
-        let fixups = module
-            .variables
-            .iter()
-            .flat_map(|(id, variable)| variable.relocations.iter().map(move |each| (id, each)));
-        self.slice::<Fixup, _>(
-            at + offset_of!(Module, fixups),
-            fixups.collect(),
-            |writer, at, (id, relocation)| {
-                writer.address(at + offset_of!(Fixup, place), id, relocation.offset);
-                writer.address(at + offset_of!(Fixup, target), relocation.target, 0);
-                writer.double_word(at + offset_of!(Fixup, addend), relocation.addend as u64);
-                writer.word(at + offset_of!(Fixup, first_byte), relocation.first_byte.into());
-                writer.word(at + offset_of!(Fixup, size), relocation.size.into());
-            },
-        );
+        // A fixup with no target writes its addend. Addresses come last, as they may share a word with numbers.
+        let mut fixups = Vec::new();
+        for (id, variable) in &module.variables {
+            for (offset, word) in is_sparse(variable).then(|| words(variable)).into_iter().flatten() {
+                let value = word.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+                fixups.push((id, offset, None, value, 0..word.len() as u32));
+            }
+            fixups.extend(variable.relocations.iter().map(|it| {
+                let bytes = u32::from(it.first_byte)..u32::from(it.first_byte + it.size);
+                (id, it.offset, Some(it.target), it.addend as u64, bytes)
+            }));
+        }
+        self.slice::<Fixup, _>(at + offset_of!(Module, fixups), fixups, |writer, at, fixup| {
+            let (id, offset, target, addend, bytes) = fixup;
+            writer.address(at + offset_of!(Fixup, place), id, offset);
+            target.inspect(|&target| writer.address(at + offset_of!(Fixup, target), target, 0));
+            writer.double_word(at + offset_of!(Fixup, addend), addend);
+            writer.word(at + offset_of!(Fixup, first_byte), bytes.start);
+            writer.word(at + offset_of!(Fixup, size), bytes.len() as u32);
+        });
     }
 
     fn kernel(&mut self, at: usize, kernel: &ptx::Kernel, compilations: &[CompiledKernel], code: &Functions) {

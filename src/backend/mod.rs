@@ -6,6 +6,7 @@
 
 mod debug;
 mod descriptor;
+mod globals;
 mod loader;
 mod symbols;
 mod target;
@@ -122,6 +123,7 @@ impl Backend {
         let mut object = ObjectModule::new(builder);
         let functions = descriptor::assemble(&mut object, parts, self.destination, name).map_err(describe)?;
         let mut product = object.finish();
+        globals::Globals::new(parts.module, &*self.isa).move_far(&mut product.object);
         if self.debug_info {
             debug::add(&mut product, parts, &functions, &*self.isa).map_err(describe)?;
         }

@@ -1,6 +1,7 @@
 //! Defines a module's variables and code.
 
 use super::CompiledKernel;
+use super::globals::Globals;
 use crate::ir::Symbol;
 use crate::ptx::{self, Placement, Space, VariableId};
 use cranelift_codegen::ir::UserExternalName;
@@ -48,13 +49,12 @@ pub struct Symbols(FxHashMap<UserExternalName, DataId>);
 
 impl Symbols {
     pub fn define_variables(output: &mut impl Module, module: &ptx::Module) -> Outcome<Self> {
-        let mut ids = FxHashMap::default();
+        let (mut ids, globals) = (FxHashMap::default(), Globals::new(module, output.isa()));
         let (mut window, mut window_align) = (vec![0; module.const_size as usize], 1);
         for (id, variable) in &module.variables {
             match (variable.space, variable.placement) {
                 (_, Placement::Loader) => {
-                    let data = define_data(output, &variable.bytes, variable.size, variable.align)?;
-                    ids.insert(provisional_name(Symbol::Global(id)), data);
+                    ids.insert(provisional_name(Symbol::Global(id)), globals.define(output, id)?);
                 }
                 (Space::Const, Placement::Offset(offset)) => {
                     window[offset as usize..][..variable.bytes.len()].copy_from_slice(&variable.bytes);

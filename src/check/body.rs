@@ -251,7 +251,7 @@ impl<'a> Body<'a> {
             }
             Storage::Memory(space) => {
                 let size = declared.known_size(declarator)?;
-                for text in variable_names(declarator)? {
+                for text in variable_names(declarator, &mut self.program.range_bytes)? {
                     let id =
                         self.program.add_variable(Word { text: &text, ..name }, space, declared, size)?;
                     self.function.locals.extend(matches!(space, Space::Local | Space::Param).then_some(id));

@@ -2,6 +2,7 @@
 
 use super::Checked;
 use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::ptx::{Contents, Space, Type};
 use crate::syntax::{self, Declaration, Declarator, Directive, Expression};
 use ptxaot_runtime::abi::WINDOW_ALIGN;
@@ -10,9 +11,6 @@ use std::borrow::Cow;
 const TYPES: &str =
     ".pred .b8 .b16 .b32 .b64 .b128 .u8 .u16 .u32 .u64 .s8 .s16 .s32 .s64 .f16 .f16x2 .f32 .f64";
 const OTHER_QUALIFIERS: &str = ".reg .global .shared .local .const .param .tex .align .v2 .v4 .ptr";
-/// The most variables that one `name<count>` may declare in memory. Registers have no such limit.
-const MAX_RANGE: u64 = 4096;
-const MAX_GLOBAL_ALIGN: u64 = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
@@ -86,8 +84,11 @@ impl Declared {
         if ty.bits() * lanes > 128 {
             return Err(fault("is a vector of more than 128 bits"));
         }
-        let limit =
-            if storage == Storage::Memory(Space::Global) { MAX_GLOBAL_ALIGN } else { WINDOW_ALIGN as u64 };
+        let limit = if storage == Storage::Memory(Space::Global) {
+            limits::GLOBAL_ALIGN
+        } else {
+            WINDOW_ALIGN as u64
+        };
         let align = match align {
             Some((bytes, span)) if bytes > limit => {
                 return Err(Diagnostic::unsupported(
@@ -162,17 +163,19 @@ impl Declared {
     }
 }
 
-/// The names of the variables in memory that `declarator` declares.
-pub fn variable_names<'a>(declarator: &Declarator<'a>) -> Checked<Vec<Cow<'a, str>>> {
+/// The names of the variables in memory that `declarator` declares. `spent` is what ranges have cost so far.
+pub fn variable_names<'a>(declarator: &Declarator<'a>, spent: &mut u64) -> Checked<Vec<Cow<'a, str>>> {
     let name = declarator.name;
-    match declarator.range {
-        None => Ok(vec![name.text.into()]),
-        Some(count @ ..=MAX_RANGE) => Ok((0..count).map(|index| format!("{name}{index}").into()).collect()),
-        Some(_) => Err(Diagnostic::unsupported(
-            name.span,
-            format!("ranges of more than {MAX_RANGE} names are supported only for registers"),
-        )),
+    let Some(count) = declarator.range else { return Ok(vec![name.text.into()]) };
+    if count > limits::RANGE {
+        let message = format!("ranges of more than {} names are supported only for registers", limits::RANGE);
+        return Err(Diagnostic::unsupported(name.span, message));
     }
+    *spent += count * (name.text.len() as u64 + limits::RANGE_OVERHEAD);
+    if *spent > limits::RANGE_BYTES {
+        return Err(Diagnostic::invalid(name.span, "the ranges in the input stand for too many names"));
+    }
+    Ok((0..count).map(|index| format!("{name}{index}").into()).collect())
 }
 
 fn state_space(name: &str) -> Option<Storage> {

@@ -6,12 +6,10 @@ use super::program::Program;
 use super::scope::{Binding, Scope};
 use super::{Checked, counted};
 use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::ptx::{Placement, Relocation, Space, Type, VariableId};
 use crate::span::Span;
 use crate::syntax::{Constant, Declarator, Expression, Operand};
-
-/// How far into a variable its initializer may reach. Nested braces can skip a long way.
-const MAX_INITIALIZED: u64 = 1 << 30;
 
 pub fn initialize(
     program: &mut Program,
@@ -93,11 +91,7 @@ impl Initializer<'_, '_> {
             }
             _ => (self.datum(value, false)?, 0, self.ty.bytes()),
         };
-        if offset > MAX_INITIALIZED {
-            return Err(Diagnostic::unsupported(value.span, "initializers above 1 GiB are not supported"));
-        }
         let variable = &mut self.program.module.variables[self.variable];
-        variable.bytes.resize(offset as usize, 0);
         let bits = match datum {
             Datum::Bits(bits) => bits,
             Datum::Address(target, addend) => {
@@ -111,6 +105,20 @@ impl Initializer<'_, '_> {
                 0
             }
         };
+        let filled = variable.bytes.len() as u64;
+        if bits == 0 && offset > filled {
+            return Ok(());
+        }
+        let total = self.program.initialized_bytes + (offset - filled) + u64::from(size);
+        if total > limits::INITIALIZED_BYTES {
+            let limit = limits::INITIALIZED_BYTES >> 20;
+            return Err(Diagnostic::unsupported(
+                value.span,
+                format!("initializers above {limit} MiB in all are not supported"),
+            ));
+        }
+        self.program.initialized_bytes = total;
+        variable.bytes.resize(offset as usize, 0);
         variable.bytes.extend(&bits.to_le_bytes()[first_byte.into()..][..size as usize]);
         Ok(())
     }

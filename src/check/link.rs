@@ -117,7 +117,7 @@ pub fn link<'a>(files: &'a [File<'a>], program: &mut Program) -> Vec<Unit<'a>> {
     let mut mentions = Vec::new();
     for (index, file) in files.iter().enumerate() {
         for item in &file.items {
-            collect(index, item, &mut units[index], &mut mentions, &mut program.errors);
+            collect(index, item, &mut units[index], &mut mentions, program);
         }
     }
     let private = separate(files, &mut mentions);
@@ -144,8 +144,9 @@ fn collect<'a>(
     item: &'a Item<'a>,
     unit: &mut Unit<'a>,
     mentions: &mut Vec<Mention<'a>>,
-    errors: &mut Vec<Diagnostic>,
+    program: &mut Program,
 ) {
+    let Program { errors, range_bytes, .. } = program;
     let mut add = |name, word, linkage, subject: Checked<Subject<'a>>| {
         // A function with a faulty header is left out, which must not go unsaid.
         if let (Item::Function(_), Err(error)) = (item, &subject) {
@@ -170,7 +171,7 @@ fn collect<'a>(
             for declarator in &declaration.names {
                 let (word, linkage) = (declarator.name, declaration.linkage);
                 let subject = || variable_subject(declared.clone()?, linkage, declarator);
-                match variable_names(declarator) {
+                match variable_names(declarator, range_bytes) {
                     Ok(names) => names.into_iter().for_each(|name| add(name, word, linkage, subject())),
                     Err(error) => add(word.text.into(), word, linkage, Err(error)),
                 }

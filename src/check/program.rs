@@ -3,15 +3,12 @@
 use super::Checked;
 use super::declaration::{Declared, Shape, Signature};
 use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::ptx::{Function, FunctionId, Module, Placement, Space, SystemCall, Variable, VariableId};
 use crate::span::Span;
 use crate::syntax::Word;
 use cranelift_entity::PrimaryMap;
 use ptxaot_runtime::abi::cluster::Demands;
-
-const MAX_GLOBAL_SIZE: u64 = 1 << 36;
-/// For a variable in any other space, and for all of `.const`. It is far above what a GPU has.
-const MAX_WINDOW_SIZE: u64 = 1 << 26;
 
 #[derive(Default)]
 pub struct Program {
@@ -19,6 +16,9 @@ pub struct Program {
     pub functions: PrimaryMap<FunctionId, FunctionFacts>,
     pub variables: PrimaryMap<VariableId, VariableFacts>,
     pub errors: Vec<Diagnostic>,
+    /// How much is used of [`limits::RANGE_BYTES`] and of [`limits::INITIALIZED_BYTES`].
+    pub range_bytes: u64,
+    pub initialized_bytes: u64,
 }
 
 #[derive(Default)]
@@ -81,12 +81,13 @@ impl Program {
     ) -> Checked<VariableId> {
         let const_offset = self.module.const_size.next_multiple_of(declared.align.into());
         let limit = match space {
-            Space::Global => MAX_GLOBAL_SIZE,
-            Space::Const => MAX_WINDOW_SIZE.saturating_sub(const_offset),
-            _ => MAX_WINDOW_SIZE,
+            Space::Global => limits::GLOBAL_BYTES,
+            Space::Const => limits::WINDOW_BYTES.saturating_sub(const_offset),
+            Space::Param => limits::PARAM_BYTES,
+            _ => limits::WINDOW_BYTES,
         };
         if size > limit {
-            let message = format!("`{name}` takes {size} bytes, which is too much for `{space}` memory");
+            let message = format!("`{name}` takes {size} bytes, and `{space}` memory has room for {limit}");
             return Err(Diagnostic::invalid(name.span, message));
         }
         let placement = match space {

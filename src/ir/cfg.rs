@@ -38,8 +38,14 @@ impl Cfg {
                 cfg.nodes[target].incoming.push(Incoming { from, index });
             }
         }
-        cfg.find_dominators();
-        cfg.sort_by_dominance();
+        // Back edges change no dominator, and following them in a nest of loops takes quadratic time.
+        cfg.refine_dominators();
+        cfg.number_by_dominance();
+        if !cfg.is_reducible() {
+            while cfg.refine_dominators() {}
+            cfg.number_by_dominance();
+        }
+        cfg.order.sort_unstable_by_key(|&block| cfg.nodes[block].dominated.start);
         cfg
     }
 
@@ -86,21 +92,21 @@ impl Cfg {
         })
     }
 
-    /// Cooper, Harvey and Kennedy's iteration.
-    fn find_dominators(&mut self) {
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &block in &self.order[1..] {
-                let is_done = |&from: &Block| from == self.order[0] || self.dominator(from).is_some();
-                // Deepest first, so that a block with many predecessors climbs the tree once.
-                let done = self.predecessors(block).rev().filter(is_done);
-                let dominator = done.reduce(|a, b| self.common_dominator(a, b));
-                changed |= std::mem::replace(&mut self.nodes[block].dominator, dominator) != dominator;
-            }
+    /// One round of Cooper, Harvey and Kennedy's iteration. The first sees only the edges that lead forward.
+    /// Returns whether anything changed.
+    fn refine_dominators(&mut self) -> bool {
+        let mut changed = false;
+        for &block in &self.order[1..] {
+            let is_done = |&from: &Block| from == self.order[0] || self.dominator(from).is_some();
+            // Deepest first, so that a block with many predecessors climbs the tree once.
+            let done = self.predecessors(block).rev().filter(is_done);
+            let dominator = done.reduce(|a, b| self.common_dominator(a, b));
+            changed |= std::mem::replace(&mut self.nodes[block].dominator, dominator) != dominator;
         }
+        changed
     }
 
-    fn sort_by_dominance(&mut self) {
+    fn number_by_dominance(&mut self) {
         let mut sizes = SecondaryMap::<Block, u32>::with_default(1);
         for &block in self.order.iter().rev() {
             if let Some(dominator) = self.dominator(block) {
@@ -116,7 +122,6 @@ impl Cfg {
             next_child[block] = start + 1;
             self.nodes[block].dominated = start..start + sizes[block];
         }
-        self.order.sort_unstable_by_key(|&block| self.nodes[block].dominated.start);
     }
 }
 

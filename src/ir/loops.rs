@@ -2,36 +2,73 @@
 
 use super::*;
 use cranelift_entity::SecondaryMap;
+use std::ops::Range;
 
 pub struct Loops {
     innermost: SecondaryMap<Block, Option<Block>>,
     parent: SecondaryMap<Block, Option<Block>>,
+    /// The numbers of a loop and of those inside it, in a preorder of the tree of loops.
+    nested: SecondaryMap<Block, Range<u32>>,
+    depths: SecondaryMap<Block, u32>,
 }
 
 impl Loops {
     pub fn new(cfg: &Cfg) -> Self {
-        let mut loops = Self { innermost: SecondaryMap::new(), parent: SecondaryMap::new() };
+        let mut loops = Self {
+            innermost: SecondaryMap::new(),
+            parent: SecondaryMap::new(),
+            nested: SecondaryMap::new(),
+            depths: SecondaryMap::new(),
+        };
+        // Some loop around each block, which spares a climb through all the others.
+        let mut outer = SecondaryMap::<Block, Option<Block>>::new();
         // Inner loops come first, and are then stepped over as a whole.
         for &header in cfg.order().iter().rev() {
             let mut stack: Vec<Block> = cfg.latches(header).collect();
             if !stack.is_empty() {
                 loops.innermost[header] = Some(header);
             }
-            while let Some(block) = stack.pop() {
-                match loops.around(block).last() {
-                    Some(outermost) if outermost == header => {}
-                    Some(inner) => {
-                        loops.parent[inner] = Some(header);
-                        stack.extend(cfg.predecessors(inner));
-                    }
-                    None => {
-                        loops.innermost[block] = Some(header);
-                        stack.extend(cfg.predecessors(block));
-                    }
+            while let Some(mut block) = stack.pop() {
+                while let Some(around) = outer[block] {
+                    outer[block] = Some(header);
+                    block = around;
+                }
+                if block != header {
+                    outer[block] = Some(header);
+                    let place = if loops.is_header(block) { &mut loops.parent } else { &mut loops.innermost };
+                    place[block] = Some(header);
+                    stack.extend(cfg.predecessors(block));
                 }
             }
         }
+        loops.number(cfg);
         loops
+    }
+
+    fn number(&mut self, cfg: &Cfg) {
+        let headers: Vec<Block> =
+            cfg.order().iter().copied().filter(|&block| self.is_header(block)).collect();
+        let mut sizes = SecondaryMap::<Block, u32>::with_default(1);
+        for &header in headers.iter().rev() {
+            self.parent[header].inspect(|&parent| sizes[parent] += sizes[header]);
+        }
+        let (mut next_root, mut next_child) = (0, SecondaryMap::<Block, u32>::new());
+        for header in headers {
+            let next = self.parent[header].map_or(&mut next_root, |parent| &mut next_child[parent]);
+            let start = std::mem::replace(next, *next + sizes[header]);
+            next_child[header] = start + 1;
+            self.nested[header] = start..start + sizes[header];
+            self.depths[header] = 1 + self.parent[header].map_or(0, |parent| self.depths[parent]);
+        }
+    }
+
+    /// How many loops contain the block.
+    pub fn depth(&self, block: Block) -> u32 {
+        self.innermost[block].map_or(0, |header| self.depths[header])
+    }
+
+    pub fn deepest(&self) -> u32 {
+        self.depths.values().copied().max().unwrap_or(0)
     }
 
     pub fn is_header(&self, block: Block) -> bool {
@@ -44,7 +81,7 @@ impl Loops {
     }
 
     pub fn contains(&self, header: Block, block: Block) -> bool {
-        self.around(block).any(|around| around == header)
+        self.innermost[block].is_some_and(|inner| self.nested[header].contains(&self.nested[inner].start))
     }
 
     /// The loops that contain `from` but not `to`, from the inside out.

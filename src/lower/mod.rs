@@ -18,9 +18,9 @@ use crate::expand::{self, Typed};
 use crate::ir::{
     self, Args, Block, Builder, Function, Site, SiteData, Sites, Terminator, Type, Value, Variable,
 };
-use crate::opt;
 use crate::ptx::{self, FunctionId, Instruction, LabelId, Op, RegisterId, VariableId};
 use crate::span::Span;
+use crate::{limits, opt};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use inlining::Inlining;
 use ptxaot_runtime::abi::fault;
@@ -37,12 +37,12 @@ pub fn lower(module: &ptx::Module, kernel: &ptx::Kernel) -> Result<Lowered, Diag
     let inlining = Inlining::new(module, kernel);
     let scope = Scope::new(module, kernel, &inlining);
     let mut sites = Sites::default();
-    let main = scope.function(kernel.function, &mut sites);
+    let main = scope.function(kernel.function, &mut sites)?;
     // Only the calls that survive simplification count: any other would get a way back from its callee.
     let (mut callees, mut wanted) = (Vec::<(FunctionId, Function)>::new(), calls_of(&main));
     while let Some(id) = wanted.pop() {
         if callees.iter().all(|&(known, _)| known != id) {
-            let callee = scope.function(id, &mut sites);
+            let callee = scope.function(id, &mut sites)?;
             wanted.extend(calls_of(&callee));
             callees.push((id, callee));
         }
@@ -99,7 +99,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn function(&self, id: FunctionId, sites: &mut Sites) -> Function {
+    fn function(&self, id: FunctionId, sites: &mut Sites) -> Result<Function, Diagnostic> {
         let mut function = Function::new(1);
         let mut lowering = Lowering {
             scope: self,
@@ -115,6 +115,10 @@ impl<'a> Scope<'a> {
             lowering.called_function(id);
         }
         drop(lowering);
+        if ir::Loops::new(&ir::Cfg::new(&function)).deepest() > limits::LOOP_DEPTH {
+            let message = format!("loops nested more than {} deep are not supported", limits::LOOP_DEPTH);
+            return Err(Diagnostic::unsupported(self.module.functions[id].span, message));
+        }
         function.promote_variables();
         function.make_reducible();
         function.verify("lowering");
@@ -122,7 +126,7 @@ impl<'a> Scope<'a> {
         if self.sees_lockstep {
             reconverge::reconverge_after_calls(&mut function);
         }
-        function
+        Ok(function)
     }
 }
 

@@ -13,10 +13,13 @@ const MAX_STEPS: usize = 16;
 pub fn separate_inductions(function: &mut Function) {
     let layout = Layout::normalize(function);
     let shapes = Shapes::new(function, &layout, Scope::TYPICAL_GROUP);
+    let cuts: Vec<usize> =
+        (0..layout.order().len()).filter(|&at| function.has_cut(layout.order()[at])).collect();
     let b = Builder::new(function);
     for header in layout.headers() {
         let (entry, back) = layout.loop_edges(header);
-        let has_cut = layout.loop_blocks(header).iter().any(|&block| b.function().has_cut(block));
+        let next_cut = cuts.get(cuts.partition_point(|&cut| cut < layout.position(header)));
+        let has_cut = next_cut.is_some_and(|&cut| cut <= layout.position(back.from));
         let params = b.function()[header].params.clone();
         for (index, counter) in params.into_iter().enumerate() {
             let is_worth_it = match shapes[counter] {

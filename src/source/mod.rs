@@ -9,6 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::span::Span;
 use lines::Lines;
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// The inputs of one compilation.
@@ -73,7 +74,7 @@ impl Sources {
             return Err(Diagnostic::unplaced(format!("{name} is {}", format.what)).with_help(format.help));
         }
         let start = self.next_start();
-        let text = self.add_file(name, bytes, 0, false)?;
+        let text = self.add_file(name, bytes.into(), 0, false)?;
         if skip_comments(text).starts_with('.') && foreign::disassembly(text).is_none() {
             self.add_unit(None);
             return Ok(());
@@ -93,7 +94,7 @@ impl Sources {
     }
 
     /// Adds a module from a container. If that is a text file, the module starts after `lines_before` lines.
-    fn add_embedded(&mut self, name: &str, bytes: &[u8], lines_before: u32) -> Result<(), Diagnostic> {
+    fn add_embedded(&mut self, name: &str, bytes: Cow<[u8]>, lines_before: u32) -> Result<(), Diagnostic> {
         self.add_file(name, bytes, lines_before, true)?;
         self.add_unit(None);
         Ok(())
@@ -102,22 +103,28 @@ impl Sources {
     fn add_file(
         &mut self,
         name: &str,
-        bytes: &[u8],
+        bytes: Cow<[u8]>,
         lines_before: u32,
         is_embedded: bool,
     ) -> Result<&str, Diagnostic> {
         let replacement = |invalid: &[u8]| invalid.len().min(1) * char::REPLACEMENT_CHARACTER.len_utf8();
         let size: usize = bytes.utf8_chunks().map(|it| it.valid().len() + replacement(it.invalid())).sum();
-        if self.size + size > limits::TEXT_BYTES {
-            let limit = limits::TEXT_BYTES >> 20;
-            return Err(Diagnostic::unplaced(format!("{name}: the input has more than {limit} MiB of text")));
-        }
+        self.check_room(name, size)?;
         self.size += size;
-        let mut text = String::from_utf8_lossy(bytes).into_owned();
+        let mut text = String::from_utf8(bytes.into_owned())
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
         text.truncate(text.trim_end_matches(|c: char| c == '\0' || c.is_whitespace()).len());
         text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
         let lines = Lines::new(&text, lines_before);
         Ok(&self.files.push_mut(File { name: name.to_owned(), text, lines, is_embedded }).text)
+    }
+
+    fn check_room(&self, name: &str, size: usize) -> Result<(), Diagnostic> {
+        if size > limits::TEXT_BYTES - self.size {
+            let limit = limits::TEXT_BYTES >> 20;
+            return Err(Diagnostic::unplaced(format!("{name}: the input has more than {limit} MiB of text")));
+        }
+        Ok(())
     }
 
     pub fn modules(&self) -> impl Iterator<Item = Text<'_>> {

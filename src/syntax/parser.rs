@@ -2,11 +2,10 @@
 
 use super::*;
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::limits;
 use crate::source::{Sources, Text, skip_comments};
 use pest::Parser;
 
-/// Far above real files. It bounds the cost of looking up a name.
-const MAX_BLOCK_DEPTH: usize = 1000;
 /// After this many syntax errors, a file is probably not PTX at all.
 const MAX_ERRORS: usize = 100;
 
@@ -165,8 +164,8 @@ impl<'a> Cursor<'a> {
                 Err(error) => Err(error),
             };
             match parsed {
-                Ok(Some(Statement::Open)) if depth == MAX_BLOCK_DEPTH => {
-                    let message = format!("blocks are nested more than {MAX_BLOCK_DEPTH} deep");
+                Ok(Some(Statement::Open)) if depth == limits::BLOCK_DEPTH => {
+                    let message = format!("blocks are nested more than {depth} deep");
                     return Err(Diagnostic::invalid(self.span_of(self.start..self.next), message));
                 }
                 Ok(Some(statement)) => {

@@ -47,7 +47,7 @@ pub fn per_thread(function: &Function, machine: Machine, loops_diverge: bool) ->
     }
     let idle = 1.0 + IDLE_LANES * function.lanes.ilog2() as f32;
     let loop_time = |(header, body): (Block, &Vec<Block>)| {
-        let depth = loops.around(header).count() as i32 - 1;
+        let depth = loops.depth(header) as i32 - 1;
         let trip = model.trip(header, body);
         trips(depth)
             * if depth > 0 && loops_diverge {
@@ -70,13 +70,28 @@ pub fn wasted_lines(source: &Function, layout: &Layout, shapes: &Shapes, lanes: 
             .filter(|&stride| stride == access.element.bytes().into())?;
         Some(NEW_LINE / lanes.min(LINE_BYTES / stride as u32) as f32)
     };
-    let block_cost = |&block: &Block| match layout.loops.around(block).count() {
+    let block_cost = |&block: &Block| match layout.loops.depth(block) {
         0 => 0.0,
         depth => {
             trips(depth as i32) * source[block].body.iter().filter_map(|&value| line_cost(value)).sum::<f32>()
         }
     };
     layout.order().iter().map(block_cost).sum()
+}
+
+/// The memory accesses between each value's definition and its last use, summed over all values.
+pub fn access_crossings(source: &Function, layout: &Layout) -> u64 {
+    let (mut accesses, mut crossings) = (0, 0);
+    // How many accesses came before each value's definition or latest use.
+    let mut last_seen = SecondaryMap::<Value, Option<u64>>::new();
+    for &value in layout.order().iter().flat_map(|&block| &source[block].body) {
+        for &arg in source[value].args.iter().filter(|&&arg| !source.is_literal(arg)) {
+            crossings += accesses - last_seen[arg].replace(accesses).unwrap_or(accesses);
+        }
+        accesses += u64::from(source[value].op.access().is_some());
+        last_seen[value] = Some(accesses);
+    }
+    crossings
 }
 
 /// How often a block inside this many loops is taken to run.

@@ -25,6 +25,10 @@ const MAX_WIDENED_SIZE: usize = 6000;
 /// Code grows with the square of the number of masks that are kept at once.
 const MAX_WAITING: usize = 40;
 
+/// In vector form each memory access has blocks of its own, and compiling takes memory for each value that
+/// is live across each block. Past this many such crossings, a region stays scalar.
+const MAX_CROSSINGS: u64 = 4_000_000;
+
 /// What the vectorizer knows of the target.
 #[derive(Clone, Copy)]
 pub struct Machine {
@@ -92,6 +96,7 @@ impl<'a> Prepared<'a> {
             .map(|doublings| 1 << doublings)
             .take_while(|registers| size * registers <= MAX_WIDENED_SIZE);
         let widths = std::iter::once(1).chain(wider).map(|registers| registers as u32 * machine.lanes());
+        let max_lanes = if cost::access_crossings(source, layout) > MAX_CROSSINGS { 1 } else { max_lanes };
         let typical = self.shapes(TYPICAL_LANES);
         let mut candidates: Vec<(f32, Vectorized)> = Vec::new();
         for lanes in std::iter::once(1).chain(widths.take_while(|&lanes| lanes <= max_lanes.min(WARP_SIZE))) {

@@ -67,7 +67,10 @@ fn no_more_is_unpacked_than_the_entry_declares() {
             entry(flags, window, 1000),
             "error: in[sm_80] is damaged: its compressed data does not unpack"
         );
-        assert_eq!(entry(flags, window, 10 << 30), "error: in[sm_80] is larger than 250 MiB once unpacked");
+        assert_eq!(
+            entry(flags, window, 10 << 30),
+            "error: in[sm_80]: the input has more than 250 MiB of text"
+        );
     }
     assert!(entry(0x1000, 0, 1000).contains("--no-compress"));
 }

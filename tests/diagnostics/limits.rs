@@ -17,7 +17,7 @@ fn deep_nesting_is_refused() {
             "error: brackets are nested more than 16 deep"
         );
     }
-    let blocks = format!(".entry k() {}", "{".repeat(MANY));
+    let blocks = format!(".entry k() {}", "{".repeat(100_000));
     assert_eq!(headline(&[&blocks]), "error: blocks are nested more than 1000 deep");
 }
 
@@ -43,7 +43,44 @@ fn huge_variables_are_refused() {
     assert_eq!(headline(&[".global .u64 x[0x100000000][0x100000000];"]), "error: `x` is too large");
     assert_eq!(
         headline(&[".global .b8 x[2][0x80000000] = {{1}, {2}};"]),
-        "error: initializers above 1 GiB are not supported"
+        "error: initializers above 256 MiB in all are not supported"
+    );
+}
+
+#[test]
+fn zeros_in_an_initializer_count_only_before_other_values() {
+    assert!(check(&[".global .b8 x[2][0x80000000] = {{1}, {0, 0}};"]).is_ok());
+}
+
+#[test]
+fn a_parameter_is_no_larger_than_a_stack() {
+    let function = |size| format!(".func f(.param .b8 p[{size}]) {{ ret; }}");
+    assert!(check(&[&function(524_288)]).is_ok());
+    assert_eq!(
+        headline(&[&function(524_289)]),
+        "error: `p` takes 524289 bytes, and `.param` memory has room for 524288"
+    );
+}
+
+#[test]
+fn ranges_of_variables_share_a_limit() {
+    let long = format!(".global .b8 {}<4096>;", "x".repeat(5000));
+    assert_eq!(headline(&[&long]), "error: the ranges in the input stand for too many names");
+}
+
+#[test]
+fn too_much_input_is_refused_unread() {
+    // Zeroed memory is not touched until it is read.
+    let error = Input::new().source("big", vec![0; (500 << 20) + 1]).check().unwrap_err();
+    assert_eq!(error.to_string(), "error: big: the input is larger than 500 MiB");
+}
+
+#[test]
+fn an_enormous_line_is_not_quoted() {
+    let text = format!("/*{}*/ .entry k() {{ bra nowhere; }}", "é".repeat(100_000));
+    assert_eq!(
+        check(&[&text]).unwrap_err().to_string(),
+        "error: `nowhere` is not declared\n--> a.ptx:4:100023"
     );
 }
 
@@ -62,4 +99,14 @@ fn a_file_cut_off_anywhere_is_reported_at_a_place() {
         assert_eq!(error.kind(), ErrorKind::Invalid);
         assert!(error.to_string().contains("--> cut.ptx:"), "{error}");
     }
+}
+
+#[test]
+fn loops_nest_only_so_deep() {
+    let heads: String = (0..2001).map(|depth| format!("loop{depth}: add.u32 x, x, 1;")).collect();
+    let tails: String =
+        (0..2001).rev().map(|depth| format!("setp.eq.u32 p, x, 1; @p bra loop{depth};")).collect();
+    let program = check(&[&format!(".entry k() {{ .reg .pred p; .reg .u32 x; {heads} {tails} }}")]).unwrap();
+    let report = program.object("k", &Options::new()).unwrap_err().to_string();
+    assert!(report.starts_with("error: loops nested more than 2000 deep are not supported"), "{report}");
 }

@@ -16,6 +16,7 @@ mod device;
 mod generate;
 #[path = "../support/remote.rs"]
 mod remote;
+#[path = "../support/rng.rs"]
 mod rng;
 mod tree;
 mod worker;

@@ -85,3 +85,10 @@ fn invalid_files_are_refused() {
         assert!(!folder.path("k.o").exists());
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn endless_input_is_refused() {
+    let outcome = Folder::new().shell("ptxaot /dev/zero /dev/zero - -o k.o < /dev/zero");
+    outcome.exits(1).says("/dev/zero: the input is larger than 500 MiB");
+}

@@ -63,3 +63,32 @@ fn the_stored_object_of_each_abi_version_still_runs() {
         check_kernels(&format!("cp objects/x86_64-linux-abi{version}.o kernels.o"));
     }
 }
+
+/// The far end of the array lies beyond what the runtime's own code could reach past.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn a_huge_global_with_a_few_values_takes_no_room() {
+    let folder = Folder::new();
+    let ptx = "
+        .global .u32 small = 7;
+        .global .align 8 .b8 mixed[100000] = {1, 0xff(small), 2};
+        .global .u32 huge[2][300000000] = {{1, 0, 0, 4}, {0}};
+        .entry k() { .reg .u32 r; ld.global.u32 r, [huge + 12]; st.global.u32 [huge + 2399999996], r; }";
+    folder.write("k.ptx", crate::support::module(ptx));
+    let host = r#"
+        #include <ptxaot.h>
+        #include <stdio.h>
+        extern const ptxaot_module k_module;
+        int main(void) {
+            ptxaot_dim3 one = {1, 1, 1};
+            int status = ptxaot_launch(ptxaot_module_kernel(&k_module, "k"), one, one, 0, NULL);
+            unsigned *huge = ptxaot_module_global(&k_module, "huge", NULL);
+            unsigned char *mixed = ptxaot_module_global(&k_module, "mixed", NULL);
+            unsigned char low = (unsigned char)(size_t)ptxaot_module_global(&k_module, "small", NULL);
+            printf("%u %u %u %d %d %d\n", huge[0], huge[1], huge[599999999], mixed[0], mixed[1] == low, mixed[2]);
+            return status;
+        }"#;
+    folder.write("host.c", host);
+    folder.shell(&format!("ptxaot k.ptx -o k.o && cc host.c k.o {FLAGS} && ./a.out")).prints("1 0 4 1 1 2\n");
+    assert!(folder.read("k.o").len() < 10_000);
+}

@@ -47,7 +47,7 @@ fn branch_indexed(site: &mut Site) -> Checked<Op> {
     };
     let mut labels = Vec::new();
     for target in targets {
-        for text in variable_names(target)? {
+        for text in variable_names(target, &mut site.body.program.range_bytes)? {
             labels.push(label(site.body, Word { text: &text, span: target.name.span })?);
         }
     }

@@ -84,15 +84,22 @@ impl Module<'_> {
     pub fn add_to(&self, sources: &mut Sources, version: &Version) -> Result<(), Diagnostic> {
         let name = self.name(version);
         match &version.content {
-            Content::Lines(text, lines_before) => sources.add_embedded(&self.place, text, *lines_before),
-            Content::Ptx(packed) => sources.add_embedded(&name, &packed.unpack(&name)?, 0),
+            Content::Lines(text, lines_before) => {
+                sources.add_embedded(&self.place, (*text).into(), *lines_before)
+            }
+            Content::Ptx(packed) => {
+                sources.check_room(&name, packed.wanted_size())?;
+                sources.add_embedded(&name, packed.unpack(&name)?, 0)
+            }
             Content::Cubin(packed) => {
                 let cubin = packed.unpack(&name)?;
                 let sections = cubin::read(&name, &cubin)?.ptx;
                 if sections.is_empty() {
                     return Err(no_ptx(&name, "only GPU machine code", ADD_PTX));
                 }
-                sections.iter().try_for_each(|section| sources.add_embedded(&name, &cubin::text(section), 0))
+                sections
+                    .iter()
+                    .try_for_each(|section| sources.add_embedded(&name, cubin::text(section).into(), 0))
             }
         }
     }

@@ -41,6 +41,10 @@ impl<'a> Packed<'a> {
         Some(Self { wanted: (start, end), ..self })
     }
 
+    pub fn wanted_size(&self) -> usize {
+        self.wanted.1 - self.wanted.0
+    }
+
     pub fn unpack(&self, name: &str) -> Result<Cow<'a, [u8]>, Diagnostic> {
         if self.size > limits::TEXT_BYTES {
             let limit = limits::TEXT_BYTES >> 20;
