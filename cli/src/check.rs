@@ -1,7 +1,7 @@
 //! `ptxaot check`
 
 use crate::failure::Result;
-use crate::shared::{Sources, check};
+use crate::shared::Sources;
 
 /// Validates PTX without compiling it, and prints nothing if all is well
 #[derive(clap::Args)]
@@ -23,6 +23,6 @@ Exit status:
 
 impl Check {
     pub fn execute(self) -> Result<()> {
-        check(&self.sources.read()?).map(drop)
+        self.sources.check(&self.sources.read()?).map(drop)
     }
 }

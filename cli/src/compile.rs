@@ -2,7 +2,7 @@
 
 use crate::failure::Result;
 use crate::files::{self, Output};
-use crate::shared::{Sources, Tuning, check, compiling};
+use crate::shared::{Sources, Tuning, compiling};
 use ptxaot_compiler::{Form, Options};
 use std::path::{Path, PathBuf};
 
@@ -84,7 +84,7 @@ impl Compile {
             Some(Emit::Clif) => Some(Form::Clif),
             Some(Emit::Asm) => Some(Form::Asm),
         };
-        let program = check(&input)?;
+        let program = self.sources.check(&input)?;
         if self.remarks {
             files::tell(&compiling(&options, |options| program.print(Form::Remarks, options))?);
         }

@@ -63,12 +63,23 @@ impl Invocation {
     /// A file may have a subcommand's name, as in `ptxaot check -o check.o`. No subcommand takes `-o` or
     /// `--emit`, and compiling needs one of them.
     fn of_process() -> Self {
-        if std::env::args_os().nth(1).is_some_and(|word| Path::new(&word).exists())
-            && let Ok(compile) = compile::Compile::try_parse()
-        {
+        let first = std::env::args_os().nth(1).unwrap_or_default();
+        let is_file = Path::new(&first).exists();
+        if is_file && let Ok(compile) = compile::Compile::try_parse() {
             return Self { command: None, compile };
         }
-        Self::parse()
+        Self::try_parse().unwrap_or_else(|error| {
+            // A misspelt subcommand would be taken for a file that lacks its `-o`.
+            if !is_file
+                && first.to_str().is_some_and(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()))
+                && let Err(other) =
+                    Command::augment_subcommands(clap::Command::new("ptxaot")).try_get_matches()
+                && other.kind() == clap::error::ErrorKind::InvalidSubcommand
+            {
+                other.exit();
+            }
+            error.exit()
+        })
     }
 }
 

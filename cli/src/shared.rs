@@ -1,9 +1,9 @@
 //! What the commands that read PTX have in common.
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::terminal::shown;
 use crate::{files, progress};
-use ptxaot_compiler::{Input, Options, Program, internal};
+use ptxaot_compiler::{ErrorKind, Input, Options, Program, internal};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -34,11 +34,23 @@ impl Sources {
         }
         Ok(input)
     }
+
+    /// Checks the input that was read, and passes on its warnings.
+    pub fn check(&self, input: &Input) -> Result<Program> {
+        let program = checking(|| input.check()).map_err(|error| match error.kind() {
+            ErrorKind::Unsupported if self.kernels.is_empty() => Failure::from(error).note(
+                "`ptxaot inspect` shows which kernels need this, and --kernel chooses among the others",
+            ),
+            _ => error.into(),
+        })?;
+        files::tell(program.warnings());
+        Ok(program)
+    }
 }
 
 #[derive(clap::Args)]
 pub struct Tuning {
-    /// The CPU to compile for: native, or a level such as x86-64-v3
+    /// The CPU to compile for: native, a level such as x86-64-v3, or several levels with commas between them
     #[arg(long)]
     cpu: Option<String>,
     /// Run at most N threads in the lanes of vectors: 1, 2, 4, 8, 16 or 32
@@ -60,13 +72,6 @@ impl Tuning {
         }
         options
     }
-}
-
-/// Checks the input, and passes on its warnings.
-pub fn check(input: &Input) -> Result<Program> {
-    let program = checking(|| input.check())?;
-    files::tell(program.warnings());
-    Ok(program)
 }
 
 /// Does `work`, which checks an input, and shows its progress.

@@ -36,6 +36,8 @@ pub struct Parameter<'a> {
     pub ty: &'static str,
     /// Whether the PTX or the mangled name shows it to be a pointer.
     pub is_pointer: bool,
+    /// The Rust type that the mangled name says it points to, such as `f32`.
+    pub pointee: Option<&'static str>,
     /// Where it lies in NVIDIA's layout.
     pub layout: Param,
 }
@@ -74,14 +76,15 @@ fn surveyed<'a>(program: &'a Program, kernel: &'a ptx::Kernel, reasons: &'a [Dia
 
 /// As [`Kernel::params`], with their types.
 pub fn parameters(Kernel { module, kernel }: Kernel<'_>) -> Vec<Parameter<'_>> {
-    let parameter = |((id, layout), is_pointer)| {
+    let parameter = |((id, layout), pointee): (_, Option<&'static str>)| {
         let variable: &ptx::Variable = &module.variables[id];
         let ty = match variable.contents {
             Contents::Scalar(ty) => ty.name(),
             Contents::Pointer => ptx::Type::U64.name(),
             Contents::Aggregate => "bytes",
         };
-        Parameter { name: &variable.name, ty, is_pointer, layout }
+        let (is_pointer, pointee) = (pointee.is_some(), pointee.filter(|name| !name.is_empty()));
+        Parameter { name: &variable.name, ty, is_pointer, pointee, layout }
     };
-    module.kernel_params(kernel).zip(bindings::pointers(module, kernel)).map(parameter).collect()
+    module.kernel_params(kernel).zip(bindings::pointees(module, kernel)).map(parameter).collect()
 }

@@ -7,8 +7,8 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub enum Argument {
-    /// The parameter's own bytes.
-    Value(Vec<u8>),
+    /// The parameter's own bytes, and their type unless they were given as bits.
+    Value(Vec<u8>, Option<Scalar>),
     /// A pointer into an array.
     Array(ArrayUse),
 }
@@ -50,8 +50,11 @@ impl Argument {
             "inout" => (rest, Access::InOut),
             "out" => output(rest)?,
             _ if offset.is_some() => return Err("only in, inout and out take an offset".into()),
-            "bytes" => return hexadecimal(rest.as_encoded_bytes()).map(Self::Value),
-            ty => return ty.parse::<Scalar>()?.encode(&rest.to_string_lossy()).map(Self::Value),
+            "bytes" => return hexadecimal(rest.as_encoded_bytes()).map(|bytes| Self::Value(bytes, None)),
+            ty => {
+                let bytes = ty.parse::<Scalar>()?.encode(&rest.to_string_lossy())?;
+                return Ok(Self::Value(bytes, Scalar::of_number(ty)));
+            }
         };
         let offset = offset
             .map_or(Ok(0), |text| text.parse().map_err(|_| format!("`{text}` is not a count of bytes")))?;
@@ -65,7 +68,7 @@ impl Argument {
     /// The size of the parameter that it fills.
     pub fn size(&self) -> usize {
         match self {
-            Self::Value(bytes) => bytes.len(),
+            Self::Value(bytes, _) => bytes.len(),
             Self::Array(..) => size_of::<u64>(),
         }
     }

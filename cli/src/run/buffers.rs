@@ -2,7 +2,7 @@
 
 use super::argument::{Access, Argument, ArrayUse};
 use super::memory::Memory;
-use super::npy::Array;
+use super::npy::{Array, DType};
 use crate::failure::{Failure, Result};
 use crate::files::{self, Output};
 use crate::terminal::shown;
@@ -46,7 +46,7 @@ impl<'a> Buffers<'a> {
         });
         for ((label, argument), value) in pairs {
             *value = match argument {
-                Argument::Value(bytes) => bytes.clone(),
+                Argument::Value(bytes, _) => bytes.clone(),
                 Argument::Array(array) => self.address(label, array)?.to_le_bytes().into(),
             };
         }
@@ -58,15 +58,18 @@ impl<'a> Buffers<'a> {
         self.open(label, array, false)
     }
 
+    /// The type of the elements of this file's array, if that is one of those here.
+    pub fn dtype(&self, path: &Path) -> Option<&DType> {
+        Some(&self.buffers[self.position(path)?].array.layout.dtype)
+    }
+
     /// Has the array of this file printed, which must be one of those here.
     pub fn print(&mut self, path: &Path) -> Result<()> {
-        let file = files::resolve(path).ok();
-        let buffer = self.buffers.iter_mut().find(|buffer| file.is_some() && buffer.file == file);
-        let buffer = buffer.ok_or_else(|| {
+        let index = self.position(path).ok_or_else(|| {
             Failure::usage(format_args!("cannot print {}: no ARG names that file", shown(path)))
                 .note("to print a variable, use --global NAME=out:-:TYPE:COUNT")
         })?;
-        buffer.is_printed = true;
+        self.buffers[index].is_printed = true;
         Ok(())
     }
 
@@ -88,6 +91,11 @@ impl<'a> Buffers<'a> {
         files::write("-", text.as_bytes())?;
         let buffers = self.buffers.iter();
         files::write_all(buffers.filter_map(|buffer| Some((buffer.output.as_ref()?, buffer.array.file()))))
+    }
+
+    fn position(&self, path: &Path) -> Option<usize> {
+        let file = files::resolve(path).ok()?;
+        self.buffers.iter().position(|buffer| buffer.file.as_ref() == Some(&file))
     }
 
     fn address(&mut self, label: &str, array: &ArrayUse) -> Result<u64> {

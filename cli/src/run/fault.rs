@@ -67,14 +67,15 @@ impl Scene {
 }
 
 #[cfg(unix)]
-pub use signals::watch;
+pub use signals::{prepare_thread, watch};
 
-/// A handler runs on its thread's second stack, so as to outlive an overflow of the first. That has no room to
-/// format a message, so the handler passes the facts down a pipe to a thread that waits for them.
+/// A handler runs on its thread's second stack, so as to outlive an overflow of the first. That may have no room
+/// to format a message, so the handler passes the facts down a pipe to a thread that waits for them.
 #[cfg(unix)]
 mod signals {
     use super::{Crash, Report, Scene};
     use crate::failure::Status;
+    use std::cell::Cell;
     use std::ffi::{c_int, c_void};
     use std::io::{self, Cursor, PipeReader, Read, Write};
     use std::os::fd::AsRawFd;
@@ -106,6 +107,18 @@ mod signals {
             unsafe { libc::sigaction(signal, action, ptr::null_mut()) };
         }
         Ok(outcome)
+    }
+
+    /// Gives this thread a second stack, as the runtime's helpers start with none.
+    pub fn prepare_thread() {
+        const SIZE: usize = 64 << 10;
+        thread_local!(static IS_PREPARED: Cell<bool> = const { Cell::new(false) });
+        if !IS_PREPARED.replace(true) {
+            let start = Box::leak(Box::<[u8]>::new_uninit_slice(SIZE)).as_mut_ptr();
+            let stack = libc::stack_t { ss_sp: start.cast(), ss_flags: 0, ss_size: SIZE };
+            // SAFETY: the memory is never freed, nor used for anything else.
+            unsafe { libc::sigaltstack(&stack, ptr::null_mut()) };
+        }
     }
 
     extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
@@ -149,6 +162,9 @@ pub fn watch<T>(_: Scene, work: impl FnOnce() -> T) -> std::io::Result<T> {
     Ok(work())
 }
 
+#[cfg(not(unix))]
+pub fn prepare_thread() {}
+
 /// No small kernel crashes in these ways at will.
 #[cfg(all(test, unix))]
 mod tests {
@@ -173,7 +189,14 @@ mod tests {
             black_box(descend as fn())();
             black_box(&frame);
         }
-        assert_reported(descend, "kernel `k` made a bad memory access at address");
+        let as_a_helper = || {
+            let none = libc::stack_t { ss_sp: std::ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
+            // SAFETY: it only takes away the second stack that Rust gave this thread.
+            unsafe { libc::sigaltstack(&none, std::ptr::null_mut()) };
+            prepare_thread();
+            descend();
+        };
+        assert_reported(as_a_helper, "kernel `k` made a bad memory access at address");
     }
 
     #[test]

@@ -27,7 +27,7 @@ pub struct Launcher {
     block: Dim3,
     /// The dynamic shared memory of each block
     #[arg(long, value_name = "BYTES", default_value_t = 0)]
-    shared: usize,
+    pub shared: usize,
     /// The blocks in each cluster, for a kernel whose PTX does not say
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
     cluster: Option<Dim3>,

@@ -13,12 +13,14 @@ mod signature;
 mod variables;
 
 use crate::failure::{Failure, Result};
-use crate::shared::{Sources, check};
+use crate::files;
+use crate::shared::Sources;
 use crate::terminal::shown;
 use argument::Argument;
 use buffers::Buffers;
 use clap::ValueHint;
 use launcher::{Job, Launcher};
+use ptxaot_compiler::internal::Surveyed;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use variables::{Assignment, Transfers};
@@ -70,8 +72,8 @@ Examples:
 impl Run {
     pub fn execute(self) -> Result<()> {
         // The first word is a file, and so are the others up to the first that is meant as an ARG.
-        let files = 1 + self.words[1..].iter().take_while(|word| !Argument::is_meant(word)).count();
-        let (paths, words) = self.words.split_at(files);
+        let count = 1 + self.words[1..].iter().take_while(|word| !Argument::is_meant(word)).count();
+        let (paths, words) = self.words.split_at(count);
         let arguments = parse_each("ARG", words, Argument::parse)?;
         let assignments = parse_each("--global", &self.globals, Assignment::parse)?;
         let sources = Sources {
@@ -79,8 +81,8 @@ impl Run {
             kernels: Vec::from_iter(self.kernel),
         };
 
-        let program = check(&sources.read()?)?;
-        let kernel = signature::only_kernel(&program)?;
+        let program = sources.check(&sources.read()?)?;
+        let Surveyed { kernel, uses_dynamic_shared, .. } = signature::only_kernel(&program)?;
         signature::check_arguments(kernel, &arguments)?;
 
         let labels: Vec<_> = (1..=arguments.len()).map(|number| format!("argument {number}")).collect();
@@ -92,6 +94,12 @@ impl Run {
         let transfers =
             Transfers::new(&program, &assignments, values.drain(arguments.len()..), &mut buffers)?;
         self.print.iter().try_for_each(|path| buffers.print(path))?;
+        signature::warn_of_types(kernel, &arguments, &buffers);
+        if uses_dynamic_shared && self.launcher.shared == 0 {
+            files::tell(
+                "warning: the kernel uses dynamic shared memory, but has none: give its size with --shared",
+            );
+        }
 
         self.launcher
             .run(&Job { program: &program, kernel: kernel.name(), values, transfers }, &mut buffers)?;

@@ -57,6 +57,10 @@ impl Monitor {
 }
 
 impl Observer for Monitor {
+    fn enter(&self) {
+        super::fault::prepare_thread();
+    }
+
     fn advance(&self, parts: u64, all: u64) {
         self.parts[0].fetch_add(parts, Relaxed);
         self.parts[1].store(all, Relaxed);

@@ -35,6 +35,9 @@ impl FromStr for Scalar {
             "f32" => (Class::Float, 4),
             "f64" => (Class::Float, 8),
             "bf16" => (Class::Brain, 2),
+            "i8" | "i16" | "i32" | "i64" => {
+                return Err(format!("`{name}` is spelled `s{}`, as in PTX", &name[1..]));
+            }
             _ => {
                 return Err(format!(
                     "`{name}` is none of the types u8 to u64, s8 to s64, b8 to b64, f16, bf16, f32 and f64"
@@ -58,8 +61,19 @@ impl fmt::Display for Scalar {
 }
 
 impl Scalar {
+    /// The type of that name, unless it is one of bits, such as `b32`, which may hold anything.
+    pub fn of_number(name: &str) -> Option<Self> {
+        name.parse().ok().filter(|scalar: &Self| scalar.to_string() == name)
+    }
+
     pub fn size(self) -> usize {
         self.bytes
+    }
+
+    /// Whether the same bits mean the same number in both, if only it is small and positive.
+    pub fn is_like(self, other: Self) -> bool {
+        let is_integer = |class| matches!(class, Class::Unsigned | Class::Signed);
+        self == other || (self.bytes == other.bytes && is_integer(self.class) && is_integer(other.class))
     }
 
     /// The bytes of the value that `text` spells, in memory order.

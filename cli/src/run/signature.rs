@@ -1,17 +1,22 @@
 //! Chooses the kernel, and holds the arguments against its parameters.
 
-use super::argument::Argument;
+use super::argument::{Access, Argument, ArrayUse};
+use super::buffers::Buffers;
+use super::npy::DType;
+use super::scalar::Scalar;
 use crate::failure::{Failure, Result};
+use crate::files;
 use crate::inspect::{parameter_table, title};
 use crate::terminal::counted;
-use ptxaot_compiler::{Kernel, Program, internal};
+use ptxaot_compiler::internal::{self, Parameter, Surveyed};
+use ptxaot_compiler::{Kernel, Program};
 
-pub fn only_kernel(program: &Program) -> Result<Kernel<'_>> {
-    match program.kernels().collect::<Vec<_>>()[..] {
-        [] => Err(Failure::invalid("the input has no kernel")),
-        [kernel] => Ok(kernel),
-        ref kernels => {
-            let line = |kernel: &Kernel| format!("\n  {}", title(kernel.name(), kernel.demangled_name()));
+pub fn only_kernel(program: &Program) -> Result<Surveyed<'_>> {
+    match <[_; 1]>::try_from(internal::survey(program)?) {
+        Ok([kernel]) => Ok(kernel),
+        Err(kernels) if kernels.is_empty() => Err(Failure::invalid("the input has no kernel")),
+        Err(kernels) => {
+            let line = |it: &Surveyed| format!("\n  {}", title(it.kernel.name(), it.kernel.demangled_name()));
             let names: String = kernels.iter().map(line).collect();
             Err(Failure::usage(format_args!("choose one of these kernels with --kernel:{names}")))
         }
@@ -39,4 +44,35 @@ pub fn check_arguments(kernel: Kernel, arguments: &[Argument]) -> Result<()> {
             failure.note(format_args!("the parameters of `{name}` are:\n{}", parameter_table(params, "  ")))
         }
     })
+}
+
+/// Warns of each argument whose bits the kernel will read as another type, such as numpy's default `f64` where
+/// it takes a `float*`.
+pub fn warn_of_types(kernel: Kernel, arguments: &[Argument], buffers: &Buffers) {
+    for (index, (parameter, argument)) in internal::parameters(kernel).iter().zip(arguments).enumerate() {
+        let (what, types) = match argument {
+            Argument::Value(_, given) => ("", given.zip(Scalar::of_number(parameter.ty))),
+            Argument::Array(array) => ("an array of ", element(array, buffers).zip(pointee(parameter))),
+        };
+        // An array of bytes is how anything at all is passed.
+        let differ = |(given, wanted): &(Scalar, Scalar)| {
+            given.size().min(wanted.size()) > 1 && !given.is_like(*wanted)
+        };
+        if let Some((given, wanted)) = types.filter(differ) {
+            let number = index + 1;
+            files::tell(&format!(
+                "warning: argument {number} is {what}{given}, but the kernel takes {what}{wanted}"
+            ));
+        }
+    }
+}
+
+fn element(array: &ArrayUse, buffers: &Buffers) -> Option<Scalar> {
+    let dtype =
+        if let Access::Out(layout) = &array.access { &layout.dtype } else { buffers.dtype(&array.path)? };
+    if let DType::Number(scalar) = *dtype { Some(scalar) } else { None }
+}
+
+fn pointee(parameter: &Parameter) -> Option<Scalar> {
+    Scalar::of_number(&parameter.pointee?.replace('i', "s"))
 }

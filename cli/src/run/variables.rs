@@ -24,7 +24,7 @@ impl Assignment {
         let pointee = split_first(value, b':').filter(|(kind, _)| *kind == "ptr").map(|(_, array)| array);
         let argument = Argument::parse(pointee.unwrap_or(value))?;
         let is_passed = match (&argument, pointee) {
-            (Argument::Value(_), Some(_)) => {
+            (Argument::Value(..), Some(_)) => {
                 return Err("expected an array after ptr:, such as in:x.npy".into());
             }
             (Argument::Array(array), None) if array.offset > 0 => {

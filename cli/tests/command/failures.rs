@@ -74,3 +74,37 @@ fn a_timeout_ends_an_endless_kernel_and_saves_nothing() {
     assert!(!folder.path("z.npy").exists());
     folder.shell("ptxaot run saxpy.ptx --grid 1 --block 1 s32:0 f32:0 u64:0 u64:0 --timeout 1e9").prints("");
 }
+
+#[test]
+fn the_sanitizer_knows_each_array_by_its_name_and_exact_size() {
+    let folder = with_arrays();
+    let before = folder.read("y.npy");
+    let saxpy = |words| folder.shell(&format!("ptxaot run saxpy.ptx --sanitize --grid 1 --block 8 {words}"));
+    saxpy("s32:5 f32:2 out:z.npy:f32:5 inout:y.npy").exits(4).says("out-of-bounds").says("`y.npy`");
+    saxpy("s32:4 f32:2 in+4:x.npy inout:y.npy --engine interp").exits(4).says("`x.npy`");
+    assert_eq!(folder.read("y.npy"), before);
+    assert!(!folder.path("z.npy").exists());
+    saxpy("s32:4 f32:2 in:x.npy out:-:f32:4 --repeat 2").prints("argument 4 = [2.0, 4.0, 6.0, 8.0]\n");
+}
+
+#[test]
+fn a_seed_chooses_a_schedule_and_repeats_try_the_next() {
+    let folder = Folder::new();
+    // It traps unless the blocks run in order.
+    let kernel = "
+        .global .u32 turn;
+        .entry k() {
+            .reg .u32 %turn, %block; .reg .pred %p;
+            atom.global.add.u32 %turn, [turn], 1;
+            mov.u32 %block, %ctaid.x;
+            setp.ne.u32 %p, %turn, %block;
+            @%p trap;
+        }";
+    folder.write("k.ptx", module(kernel));
+    let run = |words: &str| folder.shell(&format!("ptxaot run k.ptx --sanitize --grid 64 --block 1 {words}"));
+    run("").prints("");
+    let found = run("--repeat 20").exits(4).stderr;
+    let (report, seed) = found.split_once("note: that was run").unwrap();
+    let (_, seed) = seed.trim_end().split_once("with ").unwrap();
+    assert_eq!(run(seed).exits(4).stderr, report);
+}

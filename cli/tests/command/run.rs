@@ -109,6 +109,27 @@ note: the parameters of `saxpy` are:
 }
 
 #[test]
+fn a_likely_slip_gets_a_warning() {
+    let folder = with_arrays();
+    folder.write("d.npy", npy("<f8", "(1,)", &[0; 8]));
+    let kernel = "
+        .extern .shared .b8 rest[];
+        .entry _Z1kfiPf(.param .f32 a, .param .u32 n, .param .u64 x) { st.shared.u8 [rest], 0; }";
+    folder.write("k.ptx", module(kernel));
+    let run = |words| folder.shell(&format!("ptxaot run k.ptx --grid 1 --block 1 {words}"));
+    for words in ["--shared 1 f32:1 s32:1 in:x.npy", "--shared 1 b32:1 bytes:00000000 out:z.npy:u8:4"] {
+        assert_eq!(run(words).prints("").stderr, "");
+    }
+    run("--shared 1 s32:1 f32:1 in:d.npy")
+        .prints("")
+        .says("argument 1 is s32, but the kernel takes f32")
+        .says("argument 2 is f32, but the kernel takes u32")
+        .says("argument 3 is an array of f64, but the kernel takes an array of f32");
+    run("f32:1 s32:1 in:x.npy").says("give its size with --shared");
+    run("f32:1 i32:1 in:x.npy").exits(2).says("spelled `s32`");
+}
+
+#[test]
 fn a_pointer_may_start_inside_its_array() {
     for engine in ENGINES {
         let folder = with_arrays();

@@ -43,6 +43,11 @@ fn a_file_may_have_the_name_of_a_command() {
 }
 
 #[test]
+fn a_misspelt_command_gets_the_right_one() {
+    Folder::new().shell("ptxaot inspct saxpy.ptx").exits(2).says("similar").says("'inspect'");
+}
+
+#[test]
 fn shells_get_completions() {
     let folder = Folder::new();
     for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {

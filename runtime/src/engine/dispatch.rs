@@ -88,6 +88,9 @@ struct Resident<R> {
 
 impl Grid<'_> {
     fn work<R: BlockRunner>(&self, new_runner: impl Fn() -> Result<R, Error>) -> Result<(), Error> {
+        if let Some(observer) = OBSERVER.get() {
+            observer.enter();
+        }
         let mut mode = FloatMode::enter();
         let mut chunk = Chunk { next: Dim3::new(0, 0, 0), left: 0, size: 0, yielded: 0, end: 0 };
         let mut residents = Vec::new();

@@ -4,6 +4,9 @@ use std::sync::OnceLock;
 
 /// Workers call it at any time, several at once.
 pub trait Observer: Sync {
+    /// The calling thread is about to run blocks.
+    fn enter(&self);
+
     /// `parts` more of a launch are done, of `all` equal parts.
     fn advance(&self, parts: u64, all: u64);
 

@@ -50,13 +50,18 @@ pub fn launchers(module: &ptx::Module) -> Vec<Launcher<'_>> {
     launchers
 }
 
-/// Whether each parameter is known to be a pointer, from the PTX or from the kernel's mangled name.
-pub fn pointers(module: &ptx::Module, kernel: &ptx::Kernel) -> impl Iterator<Item = bool> {
+/// For each parameter that the PTX or the kernel's mangled name shows to be a pointer, the Rust type that it
+/// points to, or `""` if that is not known.
+pub fn pointees(module: &ptx::Module, kernel: &ptx::Kernel) -> impl Iterator<Item = Option<&'static str>> {
     let types = match Signature::of(&module.functions[kernel.function].name) {
         Some(signature) => types::from_source(module, kernel, &signature),
         None => types::from_ptx(module, kernel),
     };
-    types.into_iter().map(|ty| matches!(ty, HostType::Address | HostType::Pointer { .. }))
+    types.into_iter().map(|ty| match ty {
+        HostType::Address => Some(""),
+        HostType::Pointer { pointee, .. } => Some(pointee.rust),
+        _ => None,
+    })
 }
 
 /// Keeps out whatever could end a comment or a span of code, splice lines or start a trigraph. A Rust name
