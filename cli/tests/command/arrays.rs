@@ -70,6 +70,7 @@ fn every_kind_of_array_is_printed_and_saved_unchanged() {
         (described("'<M8[10ms]'", "()", &[0; 8]), "bytes:0000000000000000"),
         (described(padded, "(1,)", &[1, 9, 2, 0, 3, 0]), "[(1, [(2), (3)])]"),
         (described(r#"[(('a title', "it's"), '|u1'), ('\'"\\', '|u1')]"#, "()", &[1, 2]), "(1, 2)"),
+        (described("[('s', ('|u1', (2,)), (1,))]", "()", &[1, 2]), "([[1, 2]])"),
         (fortran("(1, 2)", &[1, 2]), "[[1, 2]]"),
         (with_header(1, &named(b"\xe9"), &[7]), "[(7)]"),
         (with_header(2, &named(&[b'x'; 70000]), &[7]), "[(7)]"),

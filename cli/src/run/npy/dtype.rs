@@ -108,22 +108,28 @@ impl Layout {
             return Err(format!("it has more than {MAX_AXES} axes"));
         }
         let size = shape.iter().copied().fold(dtype.size(), u64::saturating_mul);
-        let size = isize::try_from(size).map_err(|_| TOO_LARGE)?.cast_unsigned();
-        Ok(Self { dtype, shape, size })
+        Ok(Self { dtype, shape, size: usize::try_from(size).unwrap_or(usize::MAX) })
     }
 
-    pub fn parse(descr: &Literal, shape: &Literal) -> Result<Self, String> {
-        let Literal::Sequence(axes) = shape else { return Err(DAMAGED.into()) };
-        let length =
-            |axis: &Literal| if let Literal::Integer(length) = *axis { Ok(length) } else { Err(DAMAGED) };
-        Self::new(DType::parse(descr)?, axes.iter().map(length).collect::<Result<_, _>>()?)
+    pub fn parse(mut descr: &Literal, shape: &Literal) -> Result<Self, String> {
+        let mut shape = axes(shape).ok_or(DAMAGED)?;
+        // An element may itself be an array: `(descr, shape)`.
+        while let Literal::Sequence(parts) = descr
+            && let [element, inner] = &parts[..]
+            && let Some(inner) = axes(inner)
+        {
+            shape.extend(inner);
+            descr = element;
+        }
+        let layout = Self::new(DType::parse(descr)?, shape)?;
+        if layout.size == usize::MAX { Err(TOO_LARGE.into()) } else { Ok(layout) }
     }
 
     pub fn shape(&self) -> &[u64] {
         &self.shape
     }
 
-    /// The bytes of all the elements.
+    /// The bytes of all the elements, or `usize::MAX` if they are more.
     pub fn size(&self) -> usize {
         self.size
     }
@@ -132,6 +138,11 @@ impl Layout {
     pub fn has_elements_of(&self, other: &Self) -> bool {
         self.dtype == other.dtype && self.size == other.size
     }
+}
+
+fn axes(shape: &Literal) -> Option<Vec<u64>> {
+    let Literal::Sequence(axes) = shape else { return None };
+    axes.iter().map(|axis| if let Literal::Integer(length) = *axis { Some(length) } else { None }).collect()
 }
 
 impl fmt::Display for Layout {
