@@ -143,3 +143,97 @@ fn evict(shard: &Path, room: u64) -> io::Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::fs::PermissionsExt;
+    use std::thread;
+    use std::time::Duration;
+    use tempfile::TempDir;
+
+    const ROOMY: u64 = 1 << 24;
+
+    fn open(home: &TempDir, build: &str, limit: u64) -> io::Result<DiskCache> {
+        DiskCache::open(&home.path().join("kernels"), build.as_bytes(), limit)
+    }
+
+    fn path(cache: &DiskCache, key: &[u8; 32]) -> PathBuf {
+        let (shard, name) = cache.locate(key);
+        shard.join(name)
+    }
+
+    #[test]
+    fn an_entry_is_found_only_by_its_key_and_build() {
+        let home = TempDir::new().unwrap();
+        open(&home, "one", ROOMY).unwrap().put(&[1; 32], b"code");
+        assert_eq!(open(&home, "one", ROOMY).unwrap().get(&[1; 32]).unwrap(), b"code");
+        assert_eq!(open(&home, "one", ROOMY).unwrap().get(&[2; 32]), None);
+        assert_eq!(open(&home, "two", ROOMY).unwrap().get(&[1; 32]), None);
+    }
+
+    #[test]
+    fn a_damaged_entry_is_not_returned_and_can_be_replaced() {
+        let home = TempDir::new().unwrap();
+        let cache = open(&home, "build", ROOMY).unwrap();
+        cache.put(&[1; 32], b"code");
+        cache.put(&[2; 32], b"other");
+        let [whole, other] = [1, 2].map(|key| fs::read(path(&cache, &[key; 32])).unwrap());
+        let truncated = (0..whole.len()).map(|length| whole[..length].to_vec());
+        let flipped = (0..whole.len()).map(|at| [&whole[..at], &[!whole[at]], &whole[at + 1..]].concat());
+        for damaged in truncated.chain(flipped).chain([other]) {
+            fs::write(path(&cache, &[1; 32]), damaged).unwrap();
+            assert_eq!(cache.get(&[1; 32]), None);
+        }
+        cache.put(&[1; 32], b"code");
+        assert_eq!(cache.get(&[1; 32]).unwrap(), b"code");
+    }
+
+    #[test]
+    fn what_others_can_write_is_not_used() {
+        let home = TempDir::new().unwrap();
+        let cache = open(&home, "build", ROOMY).unwrap();
+        cache.put(&[1; 32], b"code");
+        fs::set_permissions(path(&cache, &[1; 32]), PermissionsExt::from_mode(0o666)).unwrap();
+        assert_eq!(cache.get(&[1; 32]), None);
+        fs::set_permissions(&cache.folder, PermissionsExt::from_mode(0o777)).unwrap();
+        assert!(open(&home, "build", ROOMY).is_err());
+    }
+
+    #[test]
+    fn a_full_shard_loses_its_least_recently_used_entry() {
+        let home = TempDir::new().unwrap();
+        let cache = open(&home, "build", 2 * BLOCK * u64::from(SHARDS)).unwrap();
+        let shard = cache.locate(&[0; 32]).0;
+        let keys = Vec::from_iter((0..=255).map(|key| [key; 32]).filter(|key| cache.locate(key).0 == shard));
+        for (age, key) in [(200, &keys[0]), (100, &keys[1])] {
+            cache.put(key, b"code");
+            let then = SystemTime::now() - Duration::from_secs(age);
+            File::open(path(&cache, key)).unwrap().set_modified(then).unwrap();
+        }
+        cache.get(&keys[0]).unwrap();
+        cache.put(&keys[2], b"code");
+        cache.put(&keys[3], &[0; 2 * BLOCK as usize]);
+        assert_eq!(
+            Vec::from_iter(keys[..4].iter().map(|key| cache.get(key).is_some())),
+            [true, false, true, false]
+        );
+    }
+
+    #[test]
+    fn racing_writers_never_show_a_wrong_entry() {
+        let home = TempDir::new().unwrap();
+        let hits = || {
+            let cache = open(&home, "build", 2 * BLOCK * u64::from(SHARDS)).unwrap();
+            let is_hit = |&key: &u8| {
+                cache.put(&[key; 32], &[key; 100]);
+                cache.get(&[key; 32]).inspect(|code| assert_eq!(code, &[key; 100])).is_some()
+            };
+            (0..=255).filter(is_hit).count()
+        };
+        thread::scope(|scope| {
+            let writers = [(); 4].map(|()| scope.spawn(hits));
+            assert!(writers.into_iter().all(|writer| writer.join().unwrap() > 0));
+        });
+    }
+}

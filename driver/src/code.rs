@@ -58,9 +58,9 @@ impl Code {
         let input = parts.iter().fold(Input::new(), |input, part| input.source(&part.name, &*part.bytes));
         let input = internal::prefer_target(input.skip_unsupported(true), driver.device.capability.target());
         let program = input.check().map_err(|error| match input.text() {
-            Ok(_) => compile_error(&error),
+            Ok(text) if text.contains(".version") => compile_error(&error),
             Err(_) if parts.iter().any(Part::is_binary) => Status::NO_BINARY_FOR_GPU.reporting(error),
-            Err(_) => Status::INVALID_IMAGE.reporting(error),
+            _ => Status::INVALID_IMAGE.reporting(error),
         })?;
         let entries = Vec::from_iter(program.kernels().map(Entry::new));
         let constants = program.globals().filter(|global| global.is_constant()).map(|global| global.size());
@@ -94,7 +94,8 @@ impl Code {
     /// Makes a copy of the variables. Each kernel is compiled when it is first needed.
     pub fn instantiate(&self, driver: &Driver, engine: Engine) -> Result<Instance> {
         let cache = driver.cache.clone().map(|cache| cache as _);
-        internal::load_on_demand(&self.program, engine, &Options::new().cpu("native"), cache)
+        let options = Options::new().cpu("native").debug_info(driver.settings.debug_info);
+        internal::load_on_demand(&self.program, engine, &options, cache)
             .map_err(|error| compile_error(&error))
     }
 }

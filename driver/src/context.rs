@@ -4,6 +4,7 @@ use crate::driver::Driver;
 use crate::error::Result;
 use crate::handles::{Handle, Resource, Table, lock};
 use crate::status::Status;
+use crate::stream;
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -29,6 +30,7 @@ pub struct State {
     /// By `CUlimit`. Like the cache's configuration, they are only remembered.
     pub limits: [usize; 7],
     pub cache_config: u32,
+    pub default_stream: stream::Attributes,
 }
 
 impl State {
@@ -41,6 +43,7 @@ impl State {
             flags,
             limits,
             cache_config: 0,
+            default_stream: Arc::default(),
         }
     }
 }

@@ -51,7 +51,6 @@ impl Place {
     fn check(self, memory: &Memory, extent: Extent) -> Result<Option<Arc<Allocation>>> {
         let Extent { width, height, depth } = extent;
         require(self.address != 0, "the pointer is null")?;
-        require(height == 1 || width <= self.pitch, "the rows are wider than their pitch")?;
         let span = || {
             let last_row =
                 self.layer.checked_mul(depth - 1)?.checked_add(self.pitch.checked_mul(height - 1)?)?;
@@ -97,6 +96,7 @@ pub fn fill<T: Copy>(
     if extent.is_empty() {
         return Ok(());
     }
+    require(height == 1 || extent.width <= pitch, "the rows are wider than their pitch")?;
     let _allocation = place.check(memory, extent)?;
     let is_aligned = |offset: usize| offset.is_multiple_of(size_of::<T>());
     require(is_aligned(address) && (height == 1 || is_aligned(pitch)), "the elements are misaligned")?;

@@ -109,7 +109,8 @@ impl Device {
             | LOCAL_L1_CACHE => 1,
             MANAGED_MEMORY | CONCURRENT_MANAGED_ACCESS | DIRECT_MANAGED_ACCESS | HOST_NATIVE_ATOMICS => 1,
             HOST_REGISTER | READ_ONLY_HOST_REGISTER | HOST_POINTER_FOR_REGISTERED_MEMORY => 1,
-            COOPERATIVE_LAUNCH | MEMORY_POOLS | STREAM_MEMORY_64_BIT | STREAM_WAIT_NOR => 1,
+            MEMORY_POOLS | HOST_MEMORY_POOLS | HOST_NUMA_MEMORY_POOLS => 1,
+            COOPERATIVE_LAUNCH | STREAM_MEMORY_64_BIT | STREAM_WAIT_NOR => 1,
             // The others are of features that the device lacks.
             1..END => 0,
             _ => return Err(invalid(format_args!("there is no device attribute {attribute}"))),
@@ -168,6 +169,8 @@ pub mod attribute {
     pub const MEMORY_SYNC_DOMAINS: u32 = 126;
     pub const NUMA_ID: u32 = 131;
     pub const HOST_NUMA_ID: u32 = 134;
+    pub const HOST_NUMA_MEMORY_POOLS: u32 = 142;
+    pub const HOST_MEMORY_POOLS: u32 = 144;
     pub const LOCALITY_DOMAINS: u32 = 149;
     pub const LOCALITY_DOMAIN_MULTIPROCESSORS: u32 = 157;
     pub const END: u32 = 162;

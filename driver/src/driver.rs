@@ -7,7 +7,7 @@ use crate::environment::Settings;
 use crate::error::Result;
 use crate::function::{Function, Kernel};
 use crate::handles::Table;
-use crate::image::Linker;
+use crate::linker::Linker;
 use crate::memory::Memory;
 use crate::module::{Library, Module};
 use crate::pool::Pools;
@@ -66,6 +66,9 @@ impl Driver {
 
         let unusable = |why| Status::INVALID_VALUE.reporting(format_args!("error: {why}"));
         let settings = Settings::read().map_err(unusable)?;
+        if settings.hides_device {
+            return Err(Status::NO_DEVICE.reporting("error: CUDA_VISIBLE_DEVICES hides every device"));
+        }
         let device = Device::new(settings.capability).map_err(unusable)?;
         let sanitizer = settings.sanitize.map(|seed| Arc::new(Sanitizer::new(seed)));
         Ok(Self {

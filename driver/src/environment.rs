@@ -7,6 +7,7 @@ use std::{env, fmt};
 pub const COMPUTE_CAPABILITY: &str = "PTXAOT_COMPUTE_CAPABILITY";
 /// In MiB.
 pub const CACHE_SIZE: &str = "PTXAOT_CACHE_SIZE";
+pub const DEBUG_INFO: &str = "PTXAOT_DEBUG_INFO";
 pub const LOG: &str = "PTXAOT_LOG";
 pub const SANITIZE: &str = "PTXAOT_SANITIZE";
 pub const SEED: &str = "PTXAOT_SEED";
@@ -14,6 +15,8 @@ pub const SEED: &str = "PTXAOT_SEED";
 pub const FINDINGS: &str = "PTXAOT_FINDINGS";
 /// NVIDIA's: a launch returns its kernel's failure, instead of leaving that to the next call.
 const LAUNCH_BLOCKING: &str = "CUDA_LAUNCH_BLOCKING";
+/// NVIDIA's. Any device that it names stands for the one that there is.
+const VISIBLE_DEVICES: &str = "CUDA_VISIBLE_DEVICES";
 
 const DEFAULT_CACHE_MIB: u32 = 512;
 
@@ -52,10 +55,12 @@ impl fmt::Display for Capability {
 pub(crate) struct Settings {
     pub capability: Capability,
     pub cache_bytes: u64,
+    pub debug_info: bool,
     /// The sanitizer's seed, if it is on.
     pub sanitize: Option<u64>,
     pub findings: Option<PathBuf>,
     pub launch_blocking: bool,
+    pub hides_device: bool,
 }
 
 impl Settings {
@@ -64,9 +69,12 @@ impl Settings {
         Ok(Self {
             capability: parsed(COMPUTE_CAPABILITY)?.unwrap_or(Capability { major: 8, minor: 0 }),
             cache_bytes: u64::from(parsed(CACHE_SIZE)?.unwrap_or(DEFAULT_CACHE_MIB)) << 20,
+            debug_info: is_on(DEBUG_INFO),
             sanitize: is_on(SANITIZE).then_some(seed),
             findings: env::var_os(FINDINGS).map(PathBuf::from),
             launch_blocking: is_on(LAUNCH_BLOCKING),
+            hides_device: env::var(VISIBLE_DEVICES)
+                .is_ok_and(|list| list.is_empty() || list.starts_with('-')),
         })
     }
 }

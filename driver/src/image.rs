@@ -3,15 +3,12 @@
 //! What the linker makes is an image too. It is [`LINKED`], its whole size, and then each input's name and
 //! bytes, each after its length. Numbers are little-endian, of 64 bits.
 
-use crate::context::Context;
 use crate::error::Result;
-use crate::handles::{Handle, Resource, lock};
 use crate::status::Status;
 use object::LittleEndian as Le;
 use object::elf::{self, FileHeader64, SectionHeader64};
 use std::ffi::CStr;
 use std::slice;
-use std::sync::Mutex;
 
 const FATBIN: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
 /// What host code registers: this, a version, and a pointer to the fatbin.
@@ -19,7 +16,6 @@ const FATBIN_WRAPPER: &[u8] = &0x4662_43B1_u32.to_le_bytes();
 const LINKED: &[u8] = b"\x7fptxlink";
 
 /// One file of a module.
-#[derive(Clone)]
 pub struct Part {
     pub name: String,
     pub bytes: Vec<u8>,
@@ -119,42 +115,11 @@ fn unpack(linked: &[u8]) -> Option<Vec<Part>> {
     Some(parts)
 }
 
-fn pack(parts: &[Part]) -> Vec<u8> {
+pub fn pack(parts: &[Part]) -> Vec<u8> {
     let mut fields = Vec::new();
     for field in parts.iter().flat_map(|part| [part.name.as_bytes(), &part.bytes]) {
         fields.extend(field.len().to_le_bytes());
         fields.extend(field);
     }
     [LINKED, &(LINKED.len() + 8 + fields.len()).to_le_bytes(), &fields].concat()
-}
-
-/// `CUlinkState`
-pub struct Linker {
-    pub context: Handle<Context>,
-    /// The options that it was made with, which the program keeps valid for as long as it lives.
-    pub options: crate::ffi::JitOptions,
-    parts: Mutex<Vec<Part>>,
-    /// Each stays valid until the linker is destroyed.
-    outputs: Mutex<Vec<Vec<u8>>>,
-}
-
-impl Resource for Linker {
-    const NAME: &str = "link state";
-}
-
-impl Linker {
-    pub fn new(context: Handle<Context>, options: crate::ffi::JitOptions) -> Self {
-        Self { context, options, parts: Mutex::default(), outputs: Mutex::default() }
-    }
-
-    pub fn add(&self, parts: Vec<Part>) {
-        lock(&self.parts).extend(parts);
-    }
-
-    /// Makes an image of the parts, if they pass `check`.
-    pub fn complete(&self, check: impl FnOnce(&[Part]) -> Result) -> Result<*const [u8]> {
-        let parts = lock(&self.parts);
-        check(&parts)?;
-        Ok(lock(&self.outputs).push_mut(pack(&parts)).as_slice())
-    }
 }

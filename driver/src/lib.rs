@@ -21,6 +21,7 @@ mod function;
 mod handles;
 mod image;
 mod launch;
+mod linker;
 mod log;
 mod memory;
 mod module;

@@ -4,7 +4,7 @@ use crate::context::Context;
 use crate::error::{Result, invalid};
 use crate::handles::{Handle, lock};
 use crate::module::Module;
-use crate::pool::Pool;
+use crate::pool::{Placement, Pool};
 use crate::status::Status;
 use ptxaot_compiler::internal::Sanitizer;
 use std::alloc::{self, Layout};
@@ -35,7 +35,7 @@ pub enum Kind {
 
 impl Kind {
     pub fn is_host(&self) -> bool {
-        matches!(self, Self::Pinned(_) | Self::Registered(_))
+        matches!(self, Self::Pinned(_) | Self::Registered(_)) || self.is_pooled(Placement::Host)
     }
 
     /// Whether `cuMemFree` frees it.
@@ -45,6 +45,11 @@ impl Kind {
 
     pub fn is_managed(&self) -> bool {
         matches!(self, Self::Managed | Self::Variable { managed: true, .. })
+            || self.is_pooled(Placement::Managed)
+    }
+
+    fn is_pooled(&self, placement: Placement) -> bool {
+        matches!(self, Self::Pooled(pool) if pool.placement == placement)
     }
 
     fn name(&self) -> &'static str {

@@ -1,12 +1,23 @@
 //! Memory pools. They count what is allocated from them, and leave keeping freed memory to the host's heap.
 
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::handles::{Handle, Resource, Table, lock};
 use crate::status::Status;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard};
+
+/// What a pool's memory passes for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    Device,
+    Host,
+    Managed,
+}
+
+const PLACEMENTS: [Placement; 3] = [Placement::Device, Placement::Host, Placement::Managed];
 
 pub struct Pool {
     pub handle: Handle<Pool>,
+    pub placement: Placement,
     /// Zero for no limit.
     pub max_size: usize,
     state: Mutex<State>,
@@ -29,6 +40,13 @@ pub struct State {
 }
 
 impl Pool {
+    pub fn create(table: &Table<Self>, placement: Placement, max_size: usize) -> Handle<Self> {
+        let handle = Handle::fresh();
+        let state = Mutex::new(State { reuse: [true; 3], ..State::default() });
+        table.insert(handle, Self { handle, placement, max_size, state });
+        handle
+    }
+
     pub fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
     }
@@ -52,30 +70,37 @@ impl Pool {
 
 pub struct Pools {
     pub table: Table<Pool>,
-    pub default: Handle<Pool>,
-    current: Mutex<Handle<Pool>>,
+    /// One for each placement, like the next.
+    defaults: [Handle<Pool>; 3],
+    current: Mutex<[Handle<Pool>; 3]>,
 }
 
 impl Pools {
     pub fn new() -> Self {
-        let default = Handle::fresh();
-        let pools = Self { table: Table::default(), default, current: Mutex::new(default) };
-        pools.create(default, 0);
-        pools
+        let table = Table::default();
+        let defaults = PLACEMENTS.map(|placement| Pool::create(&table, placement, 0));
+        Self { table, defaults, current: Mutex::new(defaults) }
     }
 
-    pub fn create(&self, handle: Handle<Pool>, max_size: usize) {
-        let state = Mutex::new(State { reuse: [true; 3], ..State::default() });
-        self.table.insert(handle, Pool { handle, max_size, state });
+    pub fn default(&self, placement: Placement) -> Handle<Pool> {
+        self.defaults[placement as usize]
     }
 
-    /// The device's pool: the one that was set, for as long as that lives.
-    pub fn current(&self) -> Result<Arc<Pool>> {
-        self.table.get(*lock(&self.current)).or_else(|_| self.table.get(self.default))
+    /// The pool that was set, for as long as that lives.
+    pub fn current(&self, placement: Placement) -> Handle<Pool> {
+        let current = lock(&self.current)[placement as usize];
+        self.table.get(current).map_or(self.default(placement), |pool| pool.handle)
     }
 
-    pub fn set_current(&self, pool: Handle<Pool>) -> Result {
-        *lock(&self.current) = self.table.get(pool)?.handle;
+    pub fn set_current(&self, placement: Placement, pool: Handle<Pool>) -> Result {
+        require(self.table.get(pool)?.placement == placement, "the pool has another kind of memory")?;
+        lock(&self.current)[placement as usize] = pool;
         Ok(())
+    }
+
+    /// What was allocated from it stays valid.
+    pub fn destroy(&self, pool: Handle<Pool>) -> Result {
+        require(!self.defaults.contains(&pool), "a default pool cannot be destroyed")?;
+        self.table.remove(pool).map(drop)
     }
 }

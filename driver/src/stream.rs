@@ -18,11 +18,14 @@ pub const PRIORITY: u32 = 8;
 /// `CUlaunchAttributeValue`, a union.
 pub type AttributeValue = [u32; 16];
 
+/// Hints, by `CUstreamAttrID`. Those that were never set are zero.
+pub type Attributes = Arc<Mutex<BTreeMap<u32, AttributeValue>>>;
+
+#[derive(Clone)]
 pub struct Stream {
     pub context: Arc<Context>,
     pub flags: u32,
-    /// Hints, by `CUstreamAttrID`.
-    pub attributes: Mutex<BTreeMap<u32, AttributeValue>>,
+    pub attributes: Attributes,
 }
 
 impl Resource for Stream {
@@ -33,7 +36,7 @@ impl Stream {
     pub fn new(context: Arc<Context>, flags: u32, priority: i32) -> Self {
         let mut value = AttributeValue::default();
         value[0] = priority as u32;
-        Self { context, flags, attributes: Mutex::new([(PRIORITY, value)].into()) }
+        Self { context, flags, attributes: Arc::new(Mutex::new([(PRIORITY, value)].into())) }
     }
 
     pub fn attribute(&self, attribute: u32) -> AttributeValue {
@@ -79,16 +82,18 @@ impl Event {
 
 impl Driver {
     /// The stream, even if a kernel has failed in its context. A default stream is the current context's.
-    pub fn stream(&self, handle: Handle<Stream>) -> Result<Arc<Stream>> {
-        if handle.number() <= LAST_DEFAULT_STREAM {
-            return Ok(Arc::new(Stream::new(self.context(Handle::NULL)?, 0, 0)));
+    pub fn stream(&self, handle: Handle<Stream>) -> Result<Stream> {
+        if handle.number() > LAST_DEFAULT_STREAM {
+            return self.streams.get(handle).map(Arc::unwrap_or_clone);
         }
-        self.streams.get(handle)
+        let context = self.context(Handle::NULL)?;
+        let attributes = context.state().default_stream.clone();
+        Ok(Stream { context, flags: 0, attributes })
     }
 
     /// The context in which a stream's work is done, which must be able to do it.
     pub fn context_of(&self, stream: Handle<Stream>) -> Result<Arc<Context>> {
-        let context = self.stream(stream)?.context.clone();
+        let context = self.stream(stream)?.context;
         context.check()?;
         Ok(context)
     }

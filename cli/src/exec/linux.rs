@@ -20,6 +20,7 @@ impl Exec {
             text.parse::<Capability>().map_err(|why| Failure::usage(format_args!("`{text}`: {why}")))?;
             command.env(environment::COMPUTE_CAPABILITY, text);
         }
+        command.envs(self.debug_info.then_some((environment::DEBUG_INFO, "1")));
         point_to_libraries(&mut command, &libraries::unpack()?)?;
 
         // Any process under the program may run kernels, and any of them may ignore an error.

@@ -20,6 +20,9 @@ pub struct Exec {
     /// The compute capability that the device reports [default: 8.0]
     #[arg(long, value_name = "MAJOR.MINOR")]
     compute_capability: Option<String>,
+    /// Show kernels and their source lines to a debugger
+    #[arg(short = 'g', conflicts_with = "sanitize")]
+    debug_info: bool,
     /// Run kernels on the interpreter, under the memory and race checks
     #[arg(long)]
     sanitize: bool,
@@ -36,6 +39,7 @@ const EXAMPLES: &str = "\
 Examples:
   ptxaot exec -- pytest tests/
   nvcc -cudart shared app.cu -o app && ptxaot exec -- ./app
+  ptxaot exec -g -- gdb ./app
   ptxaot exec --sanitize --seed 7 -- ./app
   PTXAOT_LOG=1 ptxaot exec --compute-capability 9.0 -- python train.py
 

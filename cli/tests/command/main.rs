@@ -7,6 +7,7 @@ mod compile;
 mod config;
 mod cudart;
 mod examples;
+mod exec;
 mod failures;
 mod hosts;
 mod inputs;

@@ -174,7 +174,7 @@ pub struct Location {
 
 impl Location {
     pub const DEVICE: u32 = 1;
-    const HOST: u32 = 2;
+    pub const HOST: u32 = 2;
     const CURRENT_HOST_NUMA_NODE: u32 = 4;
 
     /// From a device's ordinal, or -1 for the host.

@@ -61,7 +61,13 @@ struct Copy3D {
 }
 
 impl Base {
-    fn place(&self, [x, y, z]: [usize; 3], pitch: usize, height: usize) -> Result<Place> {
+    /// Where a box lies that starts at an origin, in layers of `height` rows.
+    fn place(&self, extent: Extent, [x, y, z]: [usize; 3], pitch: usize, height: usize) -> Result<Place> {
+        require(extent.height <= 1 || extent.width.saturating_add(x) <= pitch, "a row is past its pitch")?;
+        require(
+            extent.depth <= 1 || extent.height.saturating_add(y) <= height,
+            "a layer is past its height",
+        )?;
         let (space, start) = match self.memory_type {
             HOST => (Space::Any, self.host),
             DEVICE => (Space::Device, self.device),
@@ -188,8 +194,9 @@ entry_points!(
     #[export(cuMemcpy2DAsync_v2 = 3020, cuMemcpy2DAsync_v2_ptsz = 7000)]
     fn rectangle_in(description: Option<&Copy2D>, stream: Handle<Stream>) -> Result {
         let &Copy2D { ref from, ref to, width, height } = description.ok_or_else(null_pointer)?;
-        let place = |side: &Side2D| side.base.place([side.x, side.y, 0], side.pitch, 0);
-        perform(place(to)?, place(from)?, Extent { width, height, depth: 1 }, stream)
+        let extent = Extent { width, height, depth: 1 };
+        let place = |side: &Side2D| side.base.place(extent, [side.x, side.y, 0], side.pitch, 0);
+        perform(place(to)?, place(from)?, extent, stream)
     }
 
     #[export(
@@ -211,11 +218,9 @@ entry_points!(
     fn cuboid_in(description: Option<&Copy3D>, stream: Handle<Stream>) -> Result {
         let &Copy3D { ref from, ref to, size: [width, height, depth] } =
             description.ok_or_else(null_pointer)?;
-        let place = |side: &Side3D| {
-            require(depth <= 1 || height <= side.height, "the layers are higher than their height")?;
-            side.base.place(side.origin, side.pitch, side.height)
-        };
-        perform(place(to)?, place(from)?, Extent { width, height, depth }, stream)
+        let extent = Extent { width, height, depth };
+        let place = |side: &Side3D| side.base.place(extent, side.origin, side.pitch, side.height);
+        perform(place(to)?, place(from)?, extent, stream)
     }
 );
 

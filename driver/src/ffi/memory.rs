@@ -142,6 +142,7 @@ fn host_flags(address: usize) -> Result<u32> {
     driver.current()?;
     match driver.memory.holding(address, 0)?.kind {
         Kind::Pinned(flags) | Kind::Registered(flags) => Ok(flags),
+        ref kind if kind.is_host() => Ok(MAPPED),
         _ => Err(invalid("the memory is not the host's")),
     }
 }

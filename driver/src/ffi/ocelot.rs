@@ -38,10 +38,10 @@ unsafe extern "C" fn ptx_run(
     shared: u32,
 ) {
     let options = LaunchOptions::new([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-    let status = super::call("ptx_run", || {
-        // SAFETY: the array has that length, and the caller vouches for the kernel.
-        unsafe { run(&source.get()?, &options.dynamic_shared(shared as usize), array(args, count as usize)?) }
-    });
+    let options = options.dynamic_shared(shared as usize);
+    // SAFETY: the array has that length, and the caller vouches for the kernel.
+    let launch = || unsafe { run(&source.get()?, &options, array(args, count as usize)?) };
+    let status = super::call("ptx_run", || launch().map_err(|error| error.status.reporting(error.reason)));
     match status {
         Status::SUCCESS => {}
         Status::NOT_SUPPORTED => process::exit(3),

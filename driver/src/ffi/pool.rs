@@ -5,7 +5,7 @@ use crate::driver::driver;
 use crate::error::{Result, invalid, require};
 use crate::handles::Handle;
 use crate::memory::Kind;
-use crate::pool::Pool;
+use crate::pool::{Placement, Pool};
 use crate::status::Status;
 use crate::stream::Stream;
 use std::ffi::c_void;
@@ -51,7 +51,7 @@ struct Access {
 entry_points!(
     #[export(cuMemAllocAsync = 11020, cuMemAllocAsync_ptsz = 11020)]
     fn allocate(address: Out<usize>, size: usize, stream: Handle<Stream>) -> Result {
-        allocate_from(address, size, driver()?.pools.current()?.handle, stream)
+        allocate_from(address, size, driver()?.pools.current(Placement::Device), stream)
     }
 
     #[export(cuMemAllocFromPoolAsync = 11020, cuMemAllocFromPoolAsync_ptsz = 11020)]
@@ -72,52 +72,46 @@ entry_points!(
     #[export(cuMemPoolCreate = 11020)]
     fn create(pool: Out<Handle<Pool>>, properties: Option<&Properties>) -> Result {
         let (driver, properties) = (driver()?, properties.ok_or_else(null_pointer)?);
-        device_at(Some(&properties.location), properties.allocation_type)?;
+        let placement = placement(Some(&properties.location), properties.allocation_type)?;
         if properties.handle_types != 0 {
             return Err(Status::NOT_SUPPORTED.because("a pool cannot be shared with another process"));
         }
-        pool.set_with(|| {
-            let handle = Handle::fresh();
-            driver.pools.create(handle, properties.max_size);
-            Ok(handle)
-        })
+        pool.set_with(|| Ok(Pool::create(&driver.pools.table, placement, properties.max_size)))
     }
 
     #[export(cuMemPoolDestroy = 11020)]
     fn destroy(pool: Handle<Pool>) -> Result {
-        let pools = &driver()?.pools;
-        require(pool != pools.default, "the default pool cannot be destroyed")?;
-        pools.table.remove(pool).map(drop)
+        driver()?.pools.destroy(pool)
     }
 
     #[export(cuDeviceGetDefaultMemPool = 11020)]
     fn default_of_device(pool: Out<Handle<Pool>>, device: Ordinal) -> Result {
-        pool.set(device.driver()?.pools.default)
+        pool.set(device.driver()?.pools.default(Placement::Device))
     }
 
     #[export(cuDeviceGetMemPool = 11020)]
     fn current_of_device(pool: Out<Handle<Pool>>, device: Ordinal) -> Result {
-        pool.set(device.driver()?.pools.current()?.handle)
+        pool.set(device.driver()?.pools.current(Placement::Device))
     }
 
     #[export(cuDeviceSetMemPool = 11020)]
     fn set_for_device(device: Ordinal, pool: Handle<Pool>) -> Result {
-        device.driver()?.pools.set_current(pool)
+        device.driver()?.pools.set_current(Placement::Device, pool)
     }
 
     #[export(cuMemGetDefaultMemPool = 13000)]
     fn default_at(pool: Out<Handle<Pool>>, location: Option<&Location>, kind: u32) -> Result {
-        default_of_device(pool, device_at(location, kind)?)
+        pool.set(driver()?.pools.default(placement(location, kind)?))
     }
 
     #[export(cuMemGetMemPool = 13000)]
     fn current_at(pool: Out<Handle<Pool>>, location: Option<&Location>, kind: u32) -> Result {
-        current_of_device(pool, device_at(location, kind)?)
+        pool.set(driver()?.pools.current(placement(location, kind)?))
     }
 
     #[export(cuMemSetMemPool = 13000)]
     fn set_at(location: Option<&Location>, kind: u32, pool: Handle<Pool>) -> Result {
-        set_for_device(device_at(location, kind)?, pool)
+        driver()?.pools.set_current(placement(location, kind)?, pool)
     }
 
     /// A pool keeps nothing that is not in use.
@@ -138,8 +132,10 @@ entry_points!(
             RESERVED | USED => state.used.into(),
             MOST_RESERVED => state.most_reserved.into(),
             MOST_USED => state.most_used.into(),
+            ALLOCATION_TYPE if pool.placement == Placement::Managed => Value::Bits32(MANAGED),
             ALLOCATION_TYPE => Value::Bits32(PINNED),
             HANDLE_TYPES | LOCATION_ID | CAN_DECOMPRESS => Value::Bits32(0),
+            LOCATION_TYPE if pool.placement == Placement::Host => Value::Bits32(Location::HOST),
             LOCATION_TYPE => Value::Bits32(Location::DEVICE),
             MAX_SIZE => pool.max_size.into(),
             _ => return Err(invalid(format_args!("there is no pool attribute {attribute}"))),
@@ -173,26 +169,32 @@ entry_points!(
 
     #[export(cuMemPoolGetAccess = 11020)]
     fn access(flags: Out<u32>, pool: Handle<Pool>, location: Option<&Location>) -> Result {
-        driver()?.pools.table.get(pool)?;
-        flags.set(if location.ok_or_else(null_pointer)?.is_device()? { READ_WRITE } else { 0 })
+        let placement = driver()?.pools.table.get(pool)?.placement;
+        let has_access = location.ok_or_else(null_pointer)?.is_device()? || placement != Placement::Device;
+        flags.set(if has_access { READ_WRITE } else { 0 })
     }
 
+    /// The device has access to every pool from the start, and cannot lose it.
     #[export(cuMemPoolSetAccess = 11020)]
     fn set_access(pool: Handle<Pool>, accesses: *const Access, count: usize) -> Result {
         driver()?.pools.table.get(pool)?;
         // SAFETY: the array has that length.
-        unsafe { array(accesses, count) }?.iter().try_for_each(|access| {
-            require(access.location.is_device()? && access.flags == READ_WRITE, "only the device has access")
-        })
+        for access in unsafe { array(accesses, count) }? {
+            require(access.location.is_device()?, "only a device can be given access")?;
+            if access.flags != READ_WRITE {
+                return Err(Status::NOT_SUPPORTED.because("access cannot be taken away"));
+            }
+        }
+        Ok(())
     }
 );
 
-/// The device whose pools have this location and type.
-fn device_at(location: Option<&Location>, allocation_type: u32) -> Result<Ordinal> {
+fn placement(location: Option<&Location>, allocation_type: u32) -> Result<Placement> {
     let location = location.ok_or_else(null_pointer)?;
-    require(matches!(allocation_type, PINNED | MANAGED), "there is no such type of allocation")?;
-    if allocation_type == MANAGED || !location.is_device()? {
-        return Err(Status::NOT_SUPPORTED.because("pools hold only device memory"));
+    match allocation_type {
+        PINNED if location.is_device()? => Ok(Placement::Device),
+        PINNED => Ok(Placement::Host),
+        MANAGED => Ok(Placement::Managed),
+        _ => Err(invalid(format_args!("there is no type of allocation {allocation_type}"))),
     }
-    Ok(location.id)
 }

@@ -1,0 +1,83 @@
+//! `ptxaot exec` and `config --driver-dir`.
+
+#![cfg(target_os = "linux")]
+
+use crate::support::{Folder, module};
+
+/// A folder with `app`, which `exec.c` describes, and the module `k.ptx`, where `%p` is the buffer.
+fn with_app(body: &str) -> Folder {
+    let folder = Folder::new();
+    let start = ".reg .u64 %p; .reg .u32 %r; ld.param.u64 %p, [p];";
+    folder.write("k.ptx", module(&format!(".entry k(.param .u64 p) {{ {start}\n{body}\n}}")));
+    folder.write("app.c", include_str!("exec.c"));
+    folder.shell("cc app.c -o app -L\"$(ptxaot config --driver-dir)\" -lcuda").exits(0);
+    folder
+}
+
+const COUNT: &str = "red.global.add.u32 [%p], 1;";
+
+#[test]
+fn a_kernel_is_compiled_once_and_again_when_its_entry_is_damaged() {
+    let folder = with_app(COUNT);
+    let run = || folder.shell("PTXAOT_LOG=1 ptxaot exec -- ./app k.ptx").prints("32 0\n");
+    run().says("cache: wrote");
+    assert!(!run().says("cache: read").stderr.contains("wrote"));
+    folder.shell("stat -c %a .cache/ptxaot/kernels").prints("700\n");
+    folder.shell("for entry in .cache/ptxaot/kernels/*/*; do echo >> $entry; done").exits(0);
+    run().says("it is damaged").says("cache: wrote");
+    let uncached = folder.shell("PTXAOT_LOG=1 PTXAOT_CACHE_SIZE=0 ptxaot exec -- ./app k.ptx");
+    assert_eq!(uncached.prints("32 0\n").stderr, "");
+}
+
+#[test]
+fn the_device_is_set_up_by_flags_or_the_environment() {
+    let folder = with_app("");
+    assert_eq!(folder.shell("ptxaot exec ./app device").prints("8.0 801\n").stderr, "");
+    folder.shell("ptxaot exec --compute-capability 12.1 ./app device").prints("12.1 801\n");
+    folder.shell("ptxaot exec --compute-capability 80 ./app device").exits(2).says("such as 8.6");
+    let alone = "LD_LIBRARY_PATH=$(ptxaot config --driver-dir) ./app device";
+    folder.shell(&format!("PTXAOT_COMPUTE_CAPABILITY=x {alone}")).exits(9).says("CAPABILITY is `x`");
+    folder.shell(&format!("CUDA_VISIBLE_DEVICES= {alone}")).exits(9).says("NO_DEVICE");
+    let logged = folder.shell(&format!("PTXAOT_LOG=1 PTXAOT_COMPUTE_CAPABILITY=7.5 {alone}"));
+    logged.prints("7.5 801\n").says("cuGraphCreate: CUDA_ERROR_NOT_SUPPORTED");
+}
+
+#[test]
+fn only_what_depends_on_the_static_runtime_is_told_of_it() {
+    let folder = with_app("");
+    let told = folder.shell("ptxaot exec ./app private").prints("801 801\n").says("-cudart shared");
+    assert_eq!(told.stderr.lines().count(), 1);
+    // Here the caller is a library with no kernels.
+    let build = "D=$(ptxaot config --driver-dir); cc -shared -fPIC app.c -o libapp.so -L$D -lcuda";
+    let run = "cc ./libapp.so -o app -Wl,-rpath-link,$D && ptxaot exec ./app private";
+    assert_eq!(folder.shell(&format!("{build} && {run}")).prints("801 801\n").stderr, "");
+}
+
+#[test]
+fn faults_of_a_kernel_are_explained_though_the_program_ignores_them() {
+    let run = "ptxaot exec ./app k.ptx";
+    with_app("trap;").shell(run).prints("-1 719\n").says("kernel `k` failed in block (0, 0, 0)");
+    with_app("trap;")
+        .shell(&format!("CUDA_LAUNCH_BLOCKING=1 PTXAOT_LOG=1 {run}"))
+        .says("Kernel: CUDA_ERROR_LAUNCH_FAILED");
+    with_app("bra nowhere;").shell(run).prints("0 0\n").says("INVALID_PTX").says("k.ptx:5:5");
+    let textured = with_app("tex.1d.v4.s32.s32 {%r,%r,%r,%r}, [%p,{%r}];");
+    textured.shell(run).prints("0 0\n").says("k.ptx:5:1").says("the kernel `k` needs this");
+    with_app("st.global.u32 [8], 1;").shell(&format!("{run}; echo $?")).prints("139\n").says("--sanitize");
+}
+
+#[test]
+fn the_program_has_its_own_arguments_status_and_signals() {
+    let folder = Folder::new();
+    folder.shell("echo in | ptxaot exec sh -c 'cat; echo \"$@\"' - --seed ''").prints("in\n--seed \n");
+    folder.shell("ptxaot exec -- sh -c 'exit 42'").exits(42);
+    folder.shell("ptxaot exec -- sh -c 'kill $$'; echo $?").prints("143\n");
+    folder
+        .shell("ptxaot exec -- sh -c 'trap \"exit 5\" TERM; kill $PPID; while sleep 0.05; do :; done'")
+        .exits(5);
+    folder.shell("ptxaot exec -- ./missing").exits(1).says("cannot run ./missing");
+    folder.shell("ptxaot exec").exits(2);
+    folder.shell("ptxaot exec --seed 1 true").exits(2);
+    let path = folder.shell("LD_LIBRARY_PATH=/a:/b ptxaot exec printenv LD_LIBRARY_PATH").exits(0).stdout;
+    folder.shell("echo $(ptxaot config --driver-dir):/a:/b").prints(&path);
+}
