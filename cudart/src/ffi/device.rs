@@ -56,12 +56,6 @@ fn set_flags(flags: u32) -> Result {
     driver::cuDevicePrimaryCtxSetFlags_v2(DEVICE, flags & !MAP_HOST)
 }
 
-/// No device is its own peer.
-fn refuse_peer() -> Result {
-    initialize()?;
-    Err(Error::InvalidDevice)
-}
-
 calls! {
     fn cudaRuntimeGetVersion(version: Out<u32>) {
         *required(version)? = VERSION;
@@ -144,16 +138,17 @@ calls! {
         registry::renew_managed()
     }
 
-    fn cudaDeviceEnablePeerAccess(_peer: Device, _flags: u32) {
-        refuse_peer()
+    // The only device is not its own peer.
+    fn cudaDeviceEnablePeerAccess(peer: Device, _flags: u32) {
+        check_device(peer).and(Err(Error::PeerAccessUnsupported))
+    }
+
+    fn cudaDeviceDisablePeerAccess(peer: Device) {
+        check_device(peer).and(Err(Error::PeerAccessNotEnabled))
     }
 
     fn cudaDeviceGetP2PAttribute(_value: Passed, _attribute: u32, _from: Device, _to: Device) {
-        refuse_peer()
-    }
-
-    fn cudaDeviceDisablePeerAccess(_peer: Device) {
-        refuse_peer()
+        initialize().and(Err(Error::InvalidDevice))
     }
 }
 

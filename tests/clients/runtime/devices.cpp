@@ -111,7 +111,7 @@ static void selection() {
     EQUAL(value, 0);
     FAILS(cudaErrorInvalidDevice, cudaDeviceCanAccessPeer(&value, 0, 1));
     FAILS(cudaErrorInvalidDevice, cudaDeviceEnablePeerAccess(1, 0));
-    FAILS(cudaErrorInvalidDevice, cudaDeviceEnablePeerAccess(0, 0));
+    FAILS(cudaErrorPeerAccessUnsupported, cudaDeviceEnablePeerAccess(0, 0));
     FAILS(cudaErrorInvalidDevice, cudaDeviceDisablePeerAccess(1));
     FAILS(cudaErrorInvalidDevice, cudaDeviceGetP2PAttribute(&value, cudaDevP2PAttrAccessSupported, 0, 1));
 

@@ -38,6 +38,7 @@ void symbols() {
     EQUAL(size, 16);
     OK(cudaGetSymbolAddress((void **)&address, table));
     EQUAL(read_back(address + 1), 2);
+    FAILS(cudaErrorInvalidValue, cudaFree(address));
     OK(cudaMemcpyToSymbolAsync(counter, address + 2, 4, 0, cudaMemcpyDeviceToDevice));
     OK(cudaMemcpyFromSymbolAsync(&value, counter, 4, 0, cudaMemcpyDefault));
     OK(cudaDeviceSynchronize());
@@ -96,6 +97,7 @@ static void limits(int *out) {
     LAUNCH(cudaErrorInvalidValue, add<<<1, 1025>>>(out, 0, 0));
     LAUNCH(cudaErrorInvalidValue, add<<<1, dim3(1, 1, 65)>>>(out, 0, 0));
     LAUNCH(cudaErrorInvalidValue, add<<<dim3(1, 65536), 1>>>(out, 0, 0));
+    LAUNCH(cudaErrorInvalidValue, add<<<1, 1, size_t(1) << 32>>>(out, 0, 0));
     LAUNCH(cudaErrorInvalidValue, bounded<<<1, 65>>>());
     LAUNCH(cudaErrorInvalidValue, stage<<<1, 2, 64 << 10>>>(out, 16383));
     OK(cudaFuncSetAttribute(stage, cudaFuncAttributeMaxDynamicSharedMemorySize, 64 << 10));
@@ -173,6 +175,8 @@ static void fails_for_good(bool by_trap, cudaError_t error) {
     FAILS(error, cudaStreamSynchronize(nullptr));
     FAILS(error, cudaMemcpyFromSymbol(&value, counter, 4));
     LAUNCH(error, bounded<<<1, 1>>>());
+    FAILS(error, cudaFree(nullptr));
+    OK(cudaSetDevice(0));
     OK(cudaGetDevice(&value));
     OK(cudaDeviceGetAttribute(&value, cudaDevAttrWarpSize, 0));
     OK(cudaDeviceReset());

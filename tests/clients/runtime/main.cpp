@@ -1,4 +1,4 @@
-// The runtime interface, call by call. Every expectation also holds with NVIDIA's libcudart on a GPU.
+// The runtime interface, call by call. The expectations are what NVIDIA's libcudart gives on an H200.
 #include "../check.cuh"
 
 #include <cstring>

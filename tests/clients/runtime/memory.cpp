@@ -59,6 +59,7 @@ static void host_memory() {
     OK(cudaHostGetDevicePointer(&mapped, pinned, 0));
     EQUAL(mapped, pinned);
     described_as(pinned + 1, cudaMemoryTypeHost, 0, pinned + 1, pinned + 1);
+    FAILS(cudaErrorInvalidValue, cudaFree(pinned));
     OK(cudaFreeHost(pinned));
 
     std::vector<char> own(1 << 16);
