@@ -55,7 +55,10 @@ impl Entry {
 impl Code {
     /// A kernel that is not supported is left out, to be reported if the program asks for it.
     pub fn new(driver: &Driver, parts: &[Part]) -> Result<Self> {
-        let input = parts.iter().fold(Input::new(), |input, part| input.source(&part.name, &*part.bytes));
+        let mut input = parts.iter().fold(Input::new(), |input, part| input.source(&part.name, &*part.bytes));
+        if parts.iter().any(needs_grid_sync) {
+            input = input.source("<grid_sync>", include_str!("grid_sync.ptx"));
+        }
         let input = internal::prefer_target(input.skip_unsupported(true), driver.device.capability.target());
         let program = input.check().map_err(|error| match input.text() {
             Ok(text) if text.contains(".version") => compile_error(&error),
@@ -98,6 +101,11 @@ impl Code {
         internal::load_on_demand(&self.program, engine, &options, cache)
             .map_err(|error| compile_error(&error))
     }
+}
+
+fn needs_grid_sync(part: &Part) -> bool {
+    const NAME: &[u8] = b"cudaCGSynchronize";
+    part.bytes.starts_with(&object::elf::ELFMAG) && part.bytes.windows(NAME.len()).any(|bytes| bytes == NAME)
 }
 
 pub fn compile_error(error: &compiler::Error) -> Error {

@@ -20,19 +20,22 @@ if TYPE_CHECKING:
 PACKAGE = "cuda.core"
 
 
-def add_line_information(options_class: Any) -> None:
-    import functools
+def add_line_information(core: Any) -> None:
+    """Debug information includes it, and the tools warn if both are asked for."""
+    program_flags, make_linker_options = core.ProgramOptions.as_bytes, core.LinkerOptions.__init__
 
-    original = options_class.__init__
+    # Not the option itself, which the NVVM back end refuses.
+    def as_bytes(self: Any, backend: str, *arguments: Any, **keywords: Any) -> Any:
+        flags = program_flags(self, backend, *arguments, **keywords)
+        is_lacking = backend.lower() == "nvrtc" and not (self.debug or self.lineinfo)
+        return [*flags, b"--generate-line-info"] if is_lacking else flags
 
-    @functools.wraps(original)
     def initialize(self: Any, *arguments: Any, **options: Any) -> None:
-        # Debug information includes it, and the compiler warns if both are asked for.
         if not options.get("debug"):
             options["lineinfo"] = True
-        original(self, *arguments, **options)
+        make_linker_options(self, *arguments, **options)
 
-    options_class.__init__ = initialize
+    core.ProgramOptions.as_bytes, core.LinkerOptions.__init__ = as_bytes, initialize
 
 
 class Finder:
@@ -51,9 +54,9 @@ class Finder:
 
             def execute_and_adjust(module: ModuleType) -> None:
                 execute(module)
-                for class_name in ("ProgramOptions", "LinkerOptions"):
-                    if hasattr(module, class_name):
-                        add_line_information(getattr(module, class_name))
+                # Early versions have these only in an experimental package.
+                if hasattr(getattr(module, "ProgramOptions", None), "as_bytes"):
+                    add_line_information(module)
 
             loader.exec_module = execute_and_adjust
         return spec

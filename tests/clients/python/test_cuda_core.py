@@ -67,3 +67,7 @@ def test_linked_objects(device, pinned):
     )
     device.sync()
     assert value[0] == 42
+
+
+def test_line_information_is_not_asked_of_nvvm():
+    assert not any(b"line" in flag for flag in ProgramOptions(arch="sm_80").as_bytes("nvvm"))

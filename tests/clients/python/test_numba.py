@@ -64,6 +64,21 @@ def test_shuffles(random):
     np.testing.assert_array_equal(odd_lanes, (warps % 2 << np.arange(32)).sum(axis=1).repeat(32))
 
 
+def test_grid_sync():
+    @cuda.jit
+    def rotate(values, rounds):
+        grid, i = cuda.cg.this_grid(), cuda.grid(1)
+        for _ in range(rounds):
+            value = values[(i + 50) % values.size]
+            grid.sync()
+            values[i] = value
+            grid.sync()
+
+    values = np.arange(256)
+    rotate[4, 64](values, 3)
+    np.testing.assert_array_equal(values, np.roll(np.arange(256), -150))
+
+
 def test_reduce():
     total = cuda.reduce(lambda a, b: a + b)
     assert total(np.arange(100_001, dtype=np.float64), init=7) == 5_000_050_007
