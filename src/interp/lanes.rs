@@ -56,6 +56,7 @@ impl Lanes {
     }
 }
 
+#[derive(Clone)]
 pub struct LaneIter(u32);
 
 impl Iterator for LaneIter {

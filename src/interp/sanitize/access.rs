@@ -6,12 +6,13 @@ use super::probe::Probe;
 use super::races::{Agent, Class, Judge, Order, Record};
 use super::report::Actor;
 use super::undefined::{Contents, Referent, Shade, Shades, Undefined, smear};
-use crate::interp::code::Pc;
+use crate::interp::code::{Action, Pc};
 use crate::interp::lanes::{Lanes, Row, low_bits};
 use crate::interp::memory::Intent;
 use crate::ptx::{Access, AtomicOp, Op, Ordering, Protocol, Queue, Scope, Space};
 use ptxaot_runtime::engine::Fault;
 use smallvec::{SmallVec, smallvec};
+use std::ops::Range;
 
 /// Padding follows a member of its struct within an aligned unit of this size.
 const PADDING_UNIT: u64 = 8;
@@ -40,6 +41,16 @@ struct Newcomer<'a, F> {
     repeats: F,
 }
 
+impl<F> Newcomer<'_, F> {
+    /// A loop of compare-and-swap starts from a plain read, in CUDA's own headers too, and corrects a stale one.
+    fn is_guess(&self, read: &Record, update: &Record) -> bool {
+        let action = &self.scene.code.steps[update.pc as Pc].action;
+        !read.writes()
+            && read.agent == Agent::THREAD
+            && matches!(action, Action::Plain(Op::Atomic(AtomicOp::CompareAndSwap, _)))
+    }
+}
+
 impl<F: Fn(&Record) -> bool> Judge for Newcomer<'_, F> {
     fn happened_before(&self, earlier: &Record) -> bool {
         let (new, steps) = (&self.record, &self.scene.code.steps);
@@ -59,6 +70,7 @@ impl<F: Fn(&Record) -> bool> Judge for Newcomer<'_, F> {
             Some(Scope::Device) => true,
             Some(Scope::Cluster) => self.scene.cluster_of(earlier.block) == self.order.cluster,
             Some(Scope::Block) => earlier.block == new.block,
+            None if self.is_guess(earlier, new) || self.is_guess(new, earlier) => true,
             None => (earlier.block, earlier.pc) == (new.block, new.pc) && (self.repeats)(earlier),
         }
     }
@@ -204,10 +216,7 @@ impl Probe<'_> {
     pub fn load(&self, lane: usize, whole: &Spot, part: &Spot) -> Shade {
         let Some(contents) = self.contents(whole) else { return Shade::Plain };
         contents.load(&part.bytes, || {
-            let start = whole.bytes.start;
-            let before = start - start % PADDING_UNIT..start + 1;
-            let may_be_padding =
-                contents.undefined_bits(&before) != low_bits(8 * before.clone().count() as u32);
+            let may_be_padding = self.may_read_padding(contents, whole);
             Some(Undefined {
                 bits: u64::MAX,
                 reader: self.actor(lane),
@@ -215,6 +224,16 @@ impl Probe<'_> {
                 may_be_padding,
             })
         })
+    }
+
+    /// Padding comes in one access with the member before it, or else at a constant offset from its struct,
+    /// unless a loop copies the bytes.
+    fn may_read_padding(&self, contents: &Contents, read: &Spot) -> bool {
+        let start = read.bytes.start;
+        let has_defined =
+            |bytes: Range<u64>| contents.undefined_bits(&bytes) != low_bits(8 * bytes.count() as u32);
+        let is_field = matches!(self.step().action, Action::Plain(Op::Load(access)) if access.offset != 0 || read.size() == 1);
+        has_defined(start..start + 1) || (is_field && has_defined(start - start % PADDING_UNIT..start))
     }
 
     /// Up to eight bytes, of an access whose first byte may be defined.

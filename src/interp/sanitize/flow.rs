@@ -30,22 +30,43 @@ pub fn blind_atomics(code: &Code) -> FxHashSet<Pc> {
     blind
 }
 
-/// Whether a thread that goes on from the kernel's step `from` comes to its step `to` before it can exit.
-pub fn always_leads(code: &Code, from: Pc, to: Pc) -> bool {
-    let (mut seen, mut pending) = (FxHashSet::default(), vec![from + 1]);
+/// Whether the kernel's step `later` still lies ahead of a thread at its step `from`, by whichever way that
+/// thread leaves the loops around `from`.
+pub fn lies_ahead(code: &Code, from: Pc, later: Pc) -> bool {
+    let end = code.routines.get(1).map_or(code.steps.len(), |routine| routine.entry);
+    let mut predecessors = vec![Vec::new(); end];
+    (0..end).for_each(|pc| successors(code, pc).into_iter().for_each(|next| predecessors[next].push(pc)));
+    let is_exit = |pc: Pc| matches!(code.steps[pc].action, Action::Exit);
+    let [to_start, to_later, to_exit] =
+        [vec![from], vec![later], (0..end).filter(|&pc| is_exit(pc)).collect()]
+            .map(|targets| reach(targets, |pc| predecessors[pc].clone()));
+    let in_loop = |pc: Pc| pc != later && to_start.contains(&pc);
+    let ahead =
+        reach(successors(code, from), |pc| if in_loop(pc) { successors(code, pc) } else { Vec::new() });
+    let misses =
+        |pc: &Pc| if in_loop(*pc) { is_exit(*pc) } else { to_exit.contains(pc) && !to_later.contains(pc) };
+    from != later && to_later.contains(&from) && !ahead.iter().any(misses)
+}
+
+fn successors(code: &Code, pc: Pc) -> Vec<Pc> {
+    let step = &code.steps[pc];
+    let mut next = match &step.action {
+        Action::Exit | Action::Return(_) | Action::Plain(Op::Trap) => Vec::new(),
+        Action::Jump(target) | Action::Repeat(target) => vec![*target],
+        Action::JumpIndexed(targets) => targets.to_vec(),
+        _ => vec![pc + 1],
+    };
+    next.extend(step.guard.map(|_| pc + 1));
+    next
+}
+
+/// The steps in `pending`, and all that `next` leads to from them.
+fn reach(mut pending: Vec<Pc>, next: impl Fn(Pc) -> Vec<Pc>) -> FxHashSet<Pc> {
+    let mut seen = FxHashSet::default();
     while let Some(pc) = pending.pop() {
-        if !seen.insert(pc) || pc == to {
-            continue;
+        if seen.insert(pc) {
+            pending.extend(next(pc));
         }
-        let step = &code.steps[pc];
-        match &step.action {
-            Action::Exit | Action::Return(_) => return false,
-            Action::Jump(target) | Action::Repeat(target) => pending.push(*target),
-            Action::JumpIndexed(targets) => pending.extend(targets),
-            Action::Plain(Op::Trap) => {}
-            _ => pending.push(pc + 1),
-        }
-        pending.extend(step.guard.map(|_| pc + 1));
     }
-    from != to && seen.contains(&to)
+    seen
 }

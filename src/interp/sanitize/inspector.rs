@@ -35,7 +35,7 @@ pub struct Scene<'a> {
     pub shared: Vec<VariableId>,
     pub params: Vec<VariableId>,
     pub blind_atomics: FxHashSet<Pc>,
-    /// The answers of [`flow::always_leads`].
+    /// The answers of [`flow::lies_ahead`].
     pub leads: RefCell<FxHashMap<(Pc, Pc), bool>>,
     grid: RefCell<GridState>,
 }

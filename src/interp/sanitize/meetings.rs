@@ -76,7 +76,7 @@ impl Meetings {
             let thread = among(absent).filter(|_| among(present).is_none())?;
             let mut known = scene.leads.borrow_mut();
             let leads =
-                *known.entry((site, store)).or_insert_with(|| flow::always_leads(scene.code, site, store));
+                *known.entry((site, store)).or_insert_with(|| flow::lies_ahead(scene.code, site, store));
             leads.then_some((thread, store))
         })
     }
@@ -193,6 +193,9 @@ impl Probe<'_> {
         if op == WarpOp::Sync {
             self.block.order.synchronize_lanes(warp * WARP_SIZE, members);
             return Ok(());
+        }
+        if op != WarpOp::ActiveMask {
+            self.block.order.exchange(warp * WARP_SIZE, group);
         }
         let steps = &self.scene.code.steps;
         let parts =

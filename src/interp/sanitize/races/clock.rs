@@ -61,6 +61,10 @@ impl Clock {
         join_halves(&clocks)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// Whether this is a copy of `other`.
     pub fn is(&self, other: &Self) -> bool {
         self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
@@ -108,11 +112,11 @@ fn join(a: &Rc<Node>, b: &Rc<Node>) -> Rc<Node> {
     unchanged.unwrap_or_else(|| Rc::new(Node::Branch { prefix, bit, halves }))
 }
 
-/// What a thread makes known: its clock, and its own accesses.
+/// What a thread makes known: a clock, and its own accesses if the clock lacks them.
 #[derive(Clone)]
 pub struct Release {
     pub clock: Clock,
-    pub own: Claim,
+    pub own: Option<Claim>,
 }
 
 /// The join of many releases, most of which have the clock of the one before.
@@ -128,7 +132,9 @@ impl Gather {
             self.clock = self.clock.join(&release.clock);
             self.last = release.clock.clone();
         }
-        self.clock = self.clock.with(release.own);
+        if let Some(own) = release.own {
+            self.clock = self.clock.with(own);
+        }
     }
 }
 
@@ -138,6 +144,9 @@ pub struct Joiner([Clock; 3]);
 
 impl Joiner {
     pub fn join(&mut self, own: &mut Clock, other: &Clock) {
+        if other.is_empty() {
+            return;
+        }
         if !(self.0[0].is(own) && self.0[1].is(other)) {
             self.0 = [own.clone(), other.clone(), own.join(other)];
         }

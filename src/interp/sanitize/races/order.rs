@@ -1,6 +1,6 @@
 //! What has happened before each thread of a block.
 
-use super::clock::{Claim, Clock, Gather, Joiner, Release};
+use super::clock::{Claim, Clock, Joiner, Release};
 use super::history::{Agent, Record};
 use crate::interp::lanes::{Lanes, WARP_SIZE};
 use crate::interp::warp::Arrival;
@@ -19,20 +19,29 @@ pub struct Order {
     /// The time of the last barrier of the whole block.
     settled: u32,
     threads: Vec<Thread>,
+    /// Whether any thread has more than its [`PAST`].
+    has_patterns: bool,
     /// What has arrived at each barrier.
-    barriers: [Gather; Arrival::BARRIERS],
+    barriers: [Knowledge; Arrival::BARRIERS],
     /// The addresses of the `mbarrier` objects that have agents.
     mbarriers: Vec<u64>,
     joiner: Joiner,
 }
 
+/// A thread's clocks. A barrier joins each of them, so a fence also serves a strong access that another thread
+/// makes on the other side of a barrier. The model does not promise that, but `membar` does, and code counts on it.
+type Knowledge = [Clock; 7];
+
+/// What has happened before the thread.
+const PAST: usize = 0;
+/// For each scope, what release fences pass on through later strong writes.
+const FENCED: usize = 1;
+/// For each scope, what relaxed reads have seen, which an acquire fence adds to the past.
+const OBSERVED: usize = FENCED + SCOPES.len();
+
 #[derive(Clone, Default)]
 struct Thread {
-    clock: Clock,
-    /// For each scope, what its last release fence passes on through later strong writes.
-    fenced: [Option<Release>; 3],
-    /// For each scope, what its relaxed reads have seen, which an acquire fence adds to the clock.
-    observed: [Clock; 3],
+    clocks: Knowledge,
     /// For each queue, the times at which the groups that may be pending were committed.
     groups: [VecDeque<u32>; 3],
 }
@@ -59,7 +68,7 @@ impl Order {
                 return true;
             }
         }
-        let clock = &self.threads[self.index(thread)].clock;
+        let clock = &self.threads[self.index(thread)].clocks[PAST];
         let covers = |agent| earlier.time < clock.time(key(earlier.block, agent, earlier.thread.into()));
         covers(earlier.agent) || (is_synchronous && (covers(Agent::WARP) || covers(Agent::BLOCK)))
     }
@@ -85,79 +94,110 @@ impl Order {
         Claim { key: key(self.block, agent, thread), time: self.advance() }
     }
 
+    /// Covers the thread's own accesses.
+    fn own_claim(&mut self, thread: usize) -> Claim {
+        self.claim(if self.lockstep { Agent::WARP } else { Agent::THREAD }, thread)
+    }
+
     /// What a strong write passes on to the threads of `scope`.
     pub(super) fn release(&mut self, thread: usize, scope: Scope, releases: bool) -> Option<Release> {
-        let state = &self.threads[self.index(thread)];
-        if !releases {
-            return state.fenced[scope as usize].clone();
-        }
-        let clock = state.clock.clone();
-        Some(Release {
-            clock,
-            own: self.claim(if self.lockstep { Agent::WARP } else { Agent::THREAD }, thread),
-        })
+        let clock = self.threads[self.index(thread)].clocks
+            [if releases { PAST } else { FENCED + scope as usize }]
+        .clone();
+        (releases || !clock.is_empty())
+            .then(|| Release { clock, own: releases.then(|| self.own_claim(thread)) })
     }
 
     /// A strong read has seen what threads of `scope` passed on.
     pub(super) fn observe(&mut self, thread: usize, scope: Scope, acquires: bool, seen: &Clock) {
-        let index = self.index(thread);
-        let Thread { clock, observed, .. } = &mut self.threads[index];
-        self.joiner.join(if acquires { clock } else { &mut observed[scope as usize] }, seen);
+        let (index, slot) = (self.index(thread), if acquires { PAST } else { OBSERVED + scope as usize });
+        self.joiner.join(&mut self.threads[index].clocks[slot], seen);
+        self.has_patterns |= !acquires;
     }
 
     pub fn fence(&mut self, thread: usize, scope: Scope, acquires: bool, releases: bool) {
-        let index = self.index(thread);
-        if acquires {
-            let Thread { clock, observed, .. } = &mut self.threads[index];
-            let seen = observed[..=scope as usize].iter_mut().map(std::mem::take);
-            seen.filter(|seen| !seen.is(&Clock::default())).for_each(|seen| self.joiner.join(clock, &seen));
+        let (index, own) = (self.index(thread), self.own_claim(thread));
+        let clocks = &mut self.threads[index].clocks;
+        for slot in (OBSERVED..=OBSERVED + scope as usize).filter(|_| acquires) {
+            let seen = std::mem::take(&mut clocks[slot]);
+            self.joiner.join(&mut clocks[PAST], &seen);
         }
         if releases {
-            let release = self.release(thread, scope, true);
-            self.threads[index].fenced[..=scope as usize].fill(release);
+            let past = clocks[PAST].with(own);
+            clocks[FENCED..=FENCED + scope as usize].fill(past);
+            self.has_patterns = true;
         }
     }
 
-    /// The join of the clocks of those `lanes` that exist, in the warp that starts at thread `first`.
-    fn warp_clock(&self, first: usize, lanes: Lanes) -> Clock {
-        Clock::join_all(lanes.into_iter().filter_map(|lane| Some(&self.threads.get(first + lane)?.clock)))
+    /// What some threads know together, with `claims` added to their past.
+    fn pool(&self, threads: impl Iterator<Item = usize> + Clone, claims: &[Claim]) -> Knowledge {
+        let mut pooled = Knowledge::default();
+        for (slot, clock) in
+            pooled.iter_mut().enumerate().filter(|(slot, _)| self.has_patterns || *slot == PAST)
+        {
+            let threads = threads.clone().filter_map(|thread| self.threads.get(thread));
+            *clock = Clock::join_all(threads.map(|thread| &thread.clocks[slot]));
+        }
+        pooled[PAST] = claims.iter().fold(pooled[PAST].clone(), |past, &claim| past.with(claim));
+        pooled
     }
 
-    /// `bar.warp.sync`
+    /// `bar.warp.sync`, in the warp that starts at thread `first`.
     pub fn synchronize_lanes(&mut self, first: usize, lanes: Lanes) {
         if self.lockstep {
             return;
         }
-        let mut clock = self.warp_clock(first, lanes);
-        if lanes == Lanes::ALL {
-            clock = clock.with(self.claim(Agent::WARP, first));
-        } else {
-            lanes.each(|lane| clock = clock.with(self.claim(Agent::THREAD, first + lane)));
+        let claims: Vec<_> = match lanes {
+            Lanes::ALL => vec![self.claim(Agent::WARP, first)],
+            _ => lanes.into_iter().map(|lane| self.own_claim(first + lane)).collect(),
+        };
+        self.share(first, lanes, &claims);
+    }
+
+    /// Any other collective orders no access of its lanes, but passes on what each has acquired. Cooperative
+    /// groups let one lane acquire for its warp, and then only shuffle.
+    pub fn exchange(&mut self, first: usize, lanes: Lanes) {
+        let past = |lane: usize| &self.threads[first + lane].clocks[PAST];
+        if !self.lockstep
+            && (self.has_patterns || lanes.into_iter().any(|lane| !past(lane).is(past(lanes.first()))))
+        {
+            self.share(first, lanes, &[]);
         }
-        for lane in lanes {
-            self.threads.get_mut(first + lane).into_iter().for_each(|thread| thread.clock = clock.clone());
-        }
+    }
+
+    fn share(&mut self, first: usize, lanes: Lanes, claims: &[Claim]) {
+        let count = self.threads.len();
+        let threads = lanes.into_iter().map(|lane| first + lane).filter(|&thread| thread < count);
+        let pooled = self.pool(threads.clone(), claims);
+        threads.for_each(|thread| self.threads[thread].clocks = pooled.clone());
     }
 
     /// A barrier with no thread count completes. Threads that have exited count as having arrived.
     pub fn synchronize_block(&mut self) {
         let claim = self.claim(Agent::BLOCK, 0);
-        let clock = Clock::join_all(self.threads.iter().map(|thread| &thread.clock)).with(claim);
-        self.threads.iter_mut().for_each(|thread| thread.clock = clock.clone());
+        let pooled = self.pool(0..self.threads.len(), &[claim]);
+        self.threads.iter_mut().for_each(|thread| thread.clocks = pooled.clone());
         self.settled = claim.time;
     }
 
     /// A warp arrives at a barrier with a thread count.
     pub fn arrive(&mut self, barrier: u8, first: usize) {
-        let release =
-            Release { clock: self.warp_clock(first, Lanes::ALL), own: self.claim(Agent::WARP, first) };
-        self.barriers[usize::from(barrier)].add(&release);
+        let claim = self.claim(Agent::WARP, first);
+        let pooled = self.pool(first..first + WARP_SIZE, &[claim]);
+        for (arrived, clock) in self.barriers[usize::from(barrier)].iter_mut().zip(&pooled) {
+            *arrived = arrived.join(clock);
+        }
     }
 
     /// That barrier completes, for the `threads` that wait at it.
     pub fn pass(&mut self, barrier: u8, threads: impl Iterator<Item = usize>) {
-        let arrived = std::mem::take(&mut self.barriers[usize::from(barrier)]).clock;
-        threads.for_each(|thread| self.observe(thread, Scope::Block, true, &arrived));
+        let waiting = Vec::from_iter(threads.map(|thread| self.index(thread)));
+        let arrived = std::mem::take(&mut self.barriers[usize::from(barrier)]);
+        for (slot, clock) in arrived.iter().enumerate().filter(|(_, clock)| !clock.is_empty()) {
+            waiting
+                .iter()
+                .for_each(|&thread| self.joiner.join(&mut self.threads[thread].clocks[slot], clock));
+        }
     }
 
     pub fn commit(&mut self, thread: usize, queue: Queue) {
@@ -166,7 +206,7 @@ impl Order {
     }
 
     pub fn wait(&mut self, thread: usize, queue: Queue, pending: usize, reads_only: bool) {
-        let Thread { clock, groups, .. } = &mut self.threads[thread];
+        let Thread { clocks: [clock, ..], groups } = &mut self.threads[thread];
         let groups = &mut groups[queue as usize];
         let Some(last) = groups.len().checked_sub(pending + 1) else { return };
         for writes in [false, !reads_only] {
@@ -191,6 +231,6 @@ impl Order {
 
     /// What the completion of an agent's operations passes on: nothing that the thread itself has done.
     pub(super) fn completion(&mut self, agent: Agent, thread: usize) -> Release {
-        Release { clock: Clock::default(), own: self.claim(agent, thread) }
+        Release { clock: Clock::default(), own: Some(self.claim(agent, thread)) }
     }
 }
