@@ -67,6 +67,17 @@ fn faults_of_a_kernel_are_explained_though_the_program_ignores_them() {
 }
 
 #[test]
+fn a_finding_of_the_sanitizer_overrides_the_exit_status() {
+    let folder = with_app(COUNT);
+    folder.shell("ptxaot exec --sanitize --seed 3 -- ./app k.ptx").prints("32 0\n");
+    folder.shell("ptxaot exec --sanitize -- sh -c './app k.ptx; exit 7'").exits(7);
+    folder.shell("ptxaot exec --sanitize -- ./app k.ptx free").exits(4).says("device allocation 1");
+    let hidden = "ptxaot exec --sanitize -- sh -c './app k.ptx 2>/dev/null; true'";
+    let outcome = with_app("red.global.add.u32 [%p+64], 1;").shell(hidden).exits(4);
+    assert_eq!(outcome.says("device allocation 1").stdout, "-1 700\n");
+}
+
+#[test]
 fn the_program_has_its_own_arguments_status_and_signals() {
     let folder = Folder::new();
     folder.shell("echo in | ptxaot exec sh -c 'cat; echo \"$@\"' - --seed ''").prints("in\n--seed \n");

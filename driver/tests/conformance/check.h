@@ -1,5 +1,6 @@
-/* The tests are compiled against NVIDIA's cuda.h. Their expectations are those of NVIDIA's driver too, but for
-   what they do under `is_ptxaot()`. Each runs in a process of its own, and goes on after a failed check. */
+/* The tests are compiled against NVIDIA's cuda.h, and are meant to pass on NVIDIA's driver and an H100 too, but for
+   what they do under `is_ptxaot()`. They have not been run there. Each test runs in a process of its own, and goes
+   on after a failed check. */
 #pragma once
 
 #include <cuda.h>

@@ -7,7 +7,7 @@ static const char VARIABLES_PTX[] = PTX_HEADER
     ".visible .global .attribute(.managed) .u32 seen;\n"
     ".visible .entry k() {\n"
     "  .reg .u32 %step, %old;\n"
-    "  ld.const.u32 %step, [steps + 4]; atom.global.add.u32 %old, [count], %step; st.global.u32 [seen], %old;\n"
+    "  ld.const.u32 %step, [steps + 4]; atom.global.add.u32 %old, [count], %step; red.global.or.b32 [seen], %old;\n"
     "}\n"
     ".visible .entry other() { ret; }\n";
 
