@@ -44,16 +44,7 @@ pub trait Monitor {
     }
 
     /// The lanes of `group` perform a collective whose mask names `members`.
-    fn exchange(
-        &mut self,
-        warp: &Registers,
-        paths: &Paths,
-        op: WarpOp,
-        members: Lanes,
-        group: Lanes,
-    ) -> Result<(), Fault> {
-        Ok(())
-    }
+    fn exchange(&mut self, warp: &Registers, paths: &Paths, op: WarpOp, members: Lanes, group: Lanes) {}
 
     /// All of a warp's `paths` are at a barrier.
     fn arrive(&mut self, warp: &Registers, paths: &Paths, arrival: &Arrival) -> Result<(), Fault> {

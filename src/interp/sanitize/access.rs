@@ -6,7 +6,7 @@ use super::probe::Probe;
 use super::races::{Agent, Class, Judge, Order, Record};
 use super::report::Actor;
 use super::undefined::{Contents, Referent, Shade, Shades, Undefined, smear};
-use crate::interp::code::{Action, Pc};
+use crate::interp::code::{Action, Pc, Step};
 use crate::interp::lanes::{Lanes, Row, low_bits};
 use crate::interp::memory::Intent;
 use crate::ptx::{Access, AtomicOp, Op, Ordering, Protocol, Queue, Scope, Space};
@@ -80,12 +80,12 @@ impl Probe<'_> {
     /// `values` are the step's sources.
     pub fn access(&mut self, op: &Op, access: Access, active: Lanes, values: &[Row]) -> Result<(), Fault> {
         let step = self.step();
-        let (intent, elements) = match op {
-            Op::Load(_) => (Intent::Read, step.results.len()),
-            Op::Store(_) => (Intent::Write, step.sources.len() - 1),
-            _ => (Intent::Update, step.results.len()),
+        let intent = match op {
+            Op::Load(_) => Intent::Read,
+            Op::Store(_) => Intent::Write,
+            _ => Intent::Update,
         };
-        let width = u64::from(access.ty.bytes().min(8));
+        let (elements, width) = (elements(step), u64::from(access.ty.bytes().min(8)));
         let size = width * elements as u64;
         let (sources, first_thread) = (self.sources(), self.thread(0));
         let mut results: SmallVec<[Shades; 4]> = smallvec![Shades::default(); step.results.len()];
@@ -165,12 +165,8 @@ impl Probe<'_> {
             (Protocol::None | Protocol::Scoped(_), Some(scope)) => {
                 // No one outside the cluster sees its shared memory.
                 let scope = if spot.space == Space::Shared { scope.min(Scope::Cluster) } else { scope };
-                let elements = step.results.len().max(if spot.intent == Intent::Write {
-                    step.sources.len() - 1
-                } else {
-                    0
-                });
-                let addresses = spot.bytes.clone().step_by(spot.size() as usize / elements);
+
+                let addresses = spot.bytes.clone().step_by(spot.size() as usize / elements(step));
                 let acquires = matches!(ordering, Ordering::Acquire | Ordering::AcquireRelease);
                 let releases = matches!(ordering, Ordering::Release | Ordering::AcquireRelease);
                 for address in addresses.clone().filter(|_| reads) {
@@ -232,7 +228,10 @@ impl Probe<'_> {
         let start = read.bytes.start;
         let has_defined =
             |bytes: Range<u64>| contents.undefined_bits(&bytes) != low_bits(8 * bytes.count() as u32);
-        let is_field = matches!(self.step().action, Action::Plain(Op::Load(access)) if access.offset != 0 || read.size() == 1);
+        let is_field = match self.step().action {
+            Action::Plain(Op::Load(access)) => access.offset != 0 || read.size() == 1,
+            _ => false,
+        };
         has_defined(start..start + 1) || (is_field && has_defined(start - start % PADDING_UNIT..start))
     }
 
@@ -282,6 +281,11 @@ impl Probe<'_> {
         let effect = format!("is stored at {}", self.place(suspect.spot.location));
         self.undefined_use(suspect.actor, &effect, suspect.undefined)
     }
+}
+
+/// The registers that a load, a store or an atomic operation moves.
+fn elements(step: &Step) -> usize {
+    if step.results.is_empty() { step.sources.len() - 1 } else { step.results.len() }
 }
 
 /// Whether a lane's `elements` are what is in memory, or else what an `other` lane is just storing there.

@@ -36,7 +36,7 @@ pub struct Scene<'a> {
     pub params: Vec<VariableId>,
     pub blind_atomics: FxHashSet<Pc>,
     /// The answers of [`flow::lies_ahead`].
-    pub leads: RefCell<FxHashMap<(Pc, Pc), bool>>,
+    pub lies_ahead: RefCell<FxHashMap<(Pc, Pc), bool>>,
     grid: RefCell<GridState>,
 }
 
@@ -88,7 +88,17 @@ impl<'a> Scene<'a> {
         });
         let (grid, blind_atomics) =
             (GridState { regions, ..GridState::default() }.into(), flow::blind_atomics(code));
-        Self { code, launch, origins, seed, shared, params, blind_atomics, leads: RefCell::default(), grid }
+        Self {
+            code,
+            launch,
+            origins,
+            seed,
+            shared,
+            params,
+            blind_atomics,
+            lies_ahead: RefCell::default(),
+            grid,
+        }
     }
 
     pub fn finish(self) -> Regions {
@@ -212,17 +222,10 @@ impl Monitor for Inspector<'_> {
         })
     }
 
-    fn exchange(
-        &mut self,
-        warp: &Registers,
-        paths: &Paths,
-        op: WarpOp,
-        members: Lanes,
-        group: Lanes,
-    ) -> Result<(), Fault> {
+    fn exchange(&mut self, warp: &Registers, paths: &Paths, op: WarpOp, members: Lanes, group: Lanes) {
         self.probe(warp, path_of(paths, group), |probe, operands| {
             probe.exchange(paths, op, members, group, operands)
-        })
+        });
     }
 
     fn arrive(&mut self, warp: &Registers, paths: &Paths, arrival: &Arrival) -> Result<(), Fault> {

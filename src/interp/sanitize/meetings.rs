@@ -66,18 +66,18 @@ impl Meetings {
         self.exited[warp] |= lanes;
     }
 
-    /// A thread of `absent` that went round the meeting at `site`, and the store that shows it.
+    /// A thread that went round the barrier at `site`, and the store that shows it.
     ///
     /// No one waits for a thread that has exited, so an early return is correct. But a thread that has made a
-    /// store which those `present` still have before them did not return early: it skipped the meeting.
-    fn skipper(&self, scene: &Scene, site: Pc, absent: &Threads, present: &Threads) -> Option<(usize, Pc)> {
+    /// store which those `waiting` still have before them did not return early: it skipped the barrier.
+    fn skipper(&self, scene: &Scene, site: Pc, waiting: &Threads) -> Option<(usize, Pc)> {
         self.stores.iter().find_map(|(&store, storers)| {
             let among = |set: &Threads| threads(&array::from_fn(|warp| storers[warp] & set[warp])).next();
-            let thread = among(absent).filter(|_| among(present).is_none())?;
-            let mut known = scene.leads.borrow_mut();
-            let leads =
+            let thread = among(&self.exited).filter(|_| among(waiting).is_none())?;
+            let mut known = scene.lies_ahead.borrow_mut();
+            let is_ahead =
                 *known.entry((site, store)).or_insert_with(|| flow::lies_ahead(scene.code, site, store));
-            leads.then_some((thread, store))
+            is_ahead.then_some((thread, store))
         })
     }
 
@@ -93,27 +93,18 @@ impl Meetings {
             return Ok(());
         }
         if is_aligned(scene, first)
-            && let Some(skipper) = self.skipper(scene, site, &self.exited, &waiting)
+            && let Some((thread, store)) = self.skipper(scene, site, &waiting)
         {
-            return Err(skipped(
-                scene,
-                "divergent barrier",
-                format!("a wait at barrier {barrier}"),
-                first,
-                skipper,
-            ));
+            let skipper = Actor { thread: thread as u16, pc: store as u32, ..first };
+            let report =
+                scene.report("divergent barrier").deed(format!("a wait at barrier {barrier}"), first);
+            let report = report.deed("is skipped on the way to a later store", skipper);
+            return Err(report.fault(ErrorCode::InvalidOperation, first));
         }
         self.stores.clear();
         order.synchronize_block();
         Ok(())
     }
-}
-
-fn skipped(scene: &Scene, title: &str, what: String, waiter: Actor, (thread, store): (usize, Pc)) -> Fault {
-    let skipper = Actor { thread: thread as u16, pc: store as u32, ..waiter };
-    let report =
-        scene.report(title).deed(what, waiter).deed("is skipped on the way to a later store", skipper);
-    report.fault(ErrorCode::InvalidOperation, waiter)
 }
 
 /// Says where each group of a block's threads waits.
@@ -172,7 +163,7 @@ impl Probe<'_> {
         Ok(())
     }
 
-    /// The probe's path is that of the group's first lane.
+    /// The lanes of `group` perform a collective whose mask names `members`.
     pub fn exchange(
         &mut self,
         paths: &Paths,
@@ -180,19 +171,11 @@ impl Probe<'_> {
         members: Lanes,
         group: Lanes,
         operands: &mut Operands,
-    ) -> Result<(), Fault> {
-        let (warp, meetings) = (self.warp_index(), &self.block.meetings);
-        let only = |lanes: Lanes| array::from_fn(|index| if index == warp { lanes } else { Lanes::NONE });
-        let absent = members & meetings.exited[warp];
-        if !absent.is_empty()
-            && let Some(skipper) = meetings.skipper(self.scene, site(self.path), &only(absent), &only(group))
-        {
-            let what = format!("a collective with the mask {:#010x}", members.0);
-            return Err(skipped(self.scene, "wrong member mask", what, self.actor(group.first()), skipper));
-        }
+    ) {
+        let warp = self.warp_index();
         if op == WarpOp::Sync {
             self.block.order.synchronize_lanes(warp * WARP_SIZE, members);
-            return Ok(());
+            return;
         }
         if op != WarpOp::ActiveMask {
             self.block.order.exchange(warp * WARP_SIZE, group);
@@ -236,7 +219,6 @@ impl Probe<'_> {
                 self.rows_mut().write(path.base, target, lanes, shades);
             }
         }
-        Ok(())
     }
 
     pub fn arrive(

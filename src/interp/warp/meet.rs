@@ -65,13 +65,13 @@ impl Warp<'_> {
                 matrix::execute(op, &mut { memory }, sources, results).map_err(|fault| at(step, fault))?;
                 self.resume(self.live, results);
             }
-            _ => self.exchange(operands, monitor)?,
+            _ => self.exchange(operands, monitor),
         }
         Ok(())
     }
 
     /// Lanes meet if they agree on the operation and the member mask, even at different instructions.
-    fn exchange(&mut self, operands: &mut Operands, monitor: &mut impl Monitor) -> Result<(), Fault> {
+    fn exchange(&mut self, operands: &mut Operands, monitor: &mut impl Monitor) {
         let mut exchange = Exchange::EMPTY;
         let mut requests = [None; WARP_SIZE];
         let mut present = Lanes::NONE;
@@ -95,13 +95,12 @@ impl Warp<'_> {
             if let Some((op, members)) =
                 request.filter(|&(_, members)| ((members & awaited) - group).is_empty())
             {
-                monitor.exchange(&self.registers, &self.paths, op, members, group)?;
+                monitor.exchange(&self.registers, &self.paths, op, members, group);
                 exchange.perform(op, group);
                 done |= group;
             }
         }
         self.resume(done, &exchange.results);
-        Ok(())
     }
 
     /// Gives waiting lanes their results, and moves them on.

@@ -168,7 +168,10 @@ fn add(records: &mut Records, new: Record, judge: &impl Judge) -> Result<(), Rec
         if judge.happened_before(old) || (observed && old.is_strong_write()) {
             observed |= old.observes();
             needless.extend(new.stands_for(old).then_some(index));
-        } else if (old.writes() || new.writes()) && !judge.tolerates(old) {
+        } else if (old.writes() || new.writes())
+            && !judge.tolerates(old)
+            && !reads_settled_value(records, old, &new, judge)
+        {
             return Err(*old);
         }
     }
@@ -178,6 +181,23 @@ fn add(records: &mut Records, new: Record, judge: &impl Judge) -> Result<(), Rec
         thin_out(records, &new);
     }
     Ok(())
+}
+
+/// Whether one of the two is a read, and the other a store that only repeats one which the read follows. Unordered
+/// weak stores stand side by side only if the judge has found them equal.
+fn reads_settled_value(records: &Records, old: &Record, new: &Record, judge: &impl Judge) -> bool {
+    let is_twin = |store: &Record, other: &Record| {
+        store.scope().is_none()
+            && (store.block, store.pc, store.flags) == (other.block, other.pc, other.flags)
+    };
+    match (old.writes(), new.writes()) {
+        (true, false) => records.iter().any(|other| is_twin(old, other) && judge.happened_before(other)),
+        (false, true) => {
+            let last = records.iter().rfind(|other| other.writes() && other.overlaps(new));
+            last.is_some_and(|last| is_twin(new, last) && judge.tolerates(last))
+        }
+        _ => false,
+    }
 }
 
 /// If too many are like `new`, forgets the older of the closest two. What stays is spread over as many blocks
