@@ -46,8 +46,8 @@ macro_rules! call {
         use $crate::error::{Error, Result};
         static ADDRESS: std::sync::LazyLock<Result<usize>> =
             std::sync::LazyLock::new(|| $crate::driver::find(concat!(stringify!($name), "\0")));
-        // SAFETY: this is the function's signature. Its arguments are values, references, handles that the driver
-        // checks, and pointers that the program or the caller of an unsafe function vouches for.
+        // SAFETY: this is the function's signature. Its arguments are values, references, handles that the
+        // driver checks, and pointers that the program or the caller of an unsafe function vouches for.
         (*ADDRESS).and_then(|address| unsafe {
             std::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> Error>(address)($($argument),*)
                 .into_result()
@@ -74,7 +74,9 @@ declare! {
     safe fn cuInit(flags: u32);
     safe fn cuGetErrorString(error: Error, meaning: Out<*const c_char>);
     safe fn cuDriverGetVersion(version: Out<i32>);
-    safe fn cuGetProcAddress_v2(name: Passed, address: Out<Address>, version: u32, flags: u64, status: Out<u32>);
+    safe fn cuGetProcAddress_v2(
+        name: Passed, address: Out<Address>, version: u32, flags: u64, status: Out<u32>,
+    );
 
     safe fn cuDeviceGet(device: Out<Device>, ordinal: i32);
     safe fn cuDeviceGetAttribute(value: Out<i32>, attribute: u32, device: Device);
@@ -96,13 +98,19 @@ declare! {
 
     safe fn cuMemAlloc_v2(address: Out<Address>, size: usize);
     safe fn cuMemAllocManaged(address: Out<Address>, size: usize, flags: u32);
-    safe fn cuMemAllocPitch_v2(address: Out<Address>, pitch: &mut usize, width: usize, height: usize, element: u32);
+    safe fn cuMemAllocPitch_v2(
+        address: Out<Address>, pitch: &mut usize, width: usize, height: usize, element: u32,
+    );
     safe fn cuMemHostAlloc(address: Out<Address>, size: usize, flags: u32);
     safe fn cuMemFree_v2(address: Address);
     safe fn cuMemFreeHost(address: Address);
     safe fn cuMemsetD8Async(to: Address, value: u8, size: usize, stream: Stream);
-    safe fn cuMemsetD2D8Async(to: Address, pitch: usize, value: u8, width: usize, height: usize, stream: Stream);
-    unsafe fn cuPointerGetAttributes(count: u32, attributes: *const u32, values: *const *mut c_void, of: Address);
+    safe fn cuMemsetD2D8Async(
+        to: Address, pitch: usize, value: u8, width: usize, height: usize, stream: Stream,
+    );
+    unsafe fn cuPointerGetAttributes(
+        count: u32, attributes: *const u32, values: *const *mut c_void, of: Address,
+    );
     unsafe fn cuMemcpyAsync(to: Address, from: Address, size: usize, stream: Stream);
     unsafe fn cuMemcpyHtoDAsync_v2(to: Address, from: Address, size: usize, stream: Stream);
     unsafe fn cuMemcpyDtoHAsync_v2(to: Address, from: Address, size: usize, stream: Stream);
@@ -122,20 +130,30 @@ declare! {
     );
     safe fn cuLibraryUnload(library: Library);
     unsafe fn cuLibraryGetKernel(kernel: Out<Kernel>, library: Library, name: *const c_char);
-    unsafe fn cuLibraryGetGlobal(address: Out<Address>, size: &mut usize, library: Library, name: *const c_char);
-    unsafe fn cuLibraryGetManaged(address: Out<Address>, size: &mut usize, library: Library, name: *const c_char);
+    unsafe fn cuLibraryGetGlobal(
+        address: Out<Address>, size: &mut usize, library: Library, name: *const c_char,
+    );
+    unsafe fn cuLibraryGetManaged(
+        address: Out<Address>, size: &mut usize, library: Library, name: *const c_char,
+    );
 
     safe fn cuKernelGetFunction(function: Out<Function>, kernel: Kernel);
     safe fn cuKernelSetAttribute(attribute: u32, value: i32, kernel: Kernel, device: Device);
     safe fn cuFuncGetAttribute(value: Out<i32>, attribute: u32, function: Function);
     safe fn cuFuncSetAttribute(function: Function, attribute: u32, value: i32);
-    safe fn cuLaunchKernelEx(configuration: &DriverConfiguration, function: Function, arguments: Passed, extra: Passed);
+    safe fn cuLaunchKernelEx(
+        configuration: &DriverConfiguration, function: Function, arguments: Passed, extra: Passed,
+    );
     safe fn cuLaunchCooperativeKernel(
         function: Function, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
         shared: u32, stream: Stream, arguments: Passed,
     );
-    safe fn cuOccupancyMaxPotentialClusterSize(size: Out<i32>, function: Function, configuration: &DriverConfiguration);
-    safe fn cuOccupancyMaxActiveClusters(count: Out<i32>, function: Function, configuration: &DriverConfiguration);
+    safe fn cuOccupancyMaxPotentialClusterSize(
+        size: Out<i32>, function: Function, configuration: &DriverConfiguration,
+    );
+    safe fn cuOccupancyMaxActiveClusters(
+        count: Out<i32>, function: Function, configuration: &DriverConfiguration,
+    );
 }
 
 pub fn device_name(device: Device) -> Result<[u8; 256]> {

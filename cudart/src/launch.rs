@@ -32,7 +32,8 @@ pub struct DriverConfiguration {
 
 thread_local! {
     /// A stack, since computing one launch's arguments may make another launch.
-    static PENDING: ManuallyDrop<RefCell<Vec<Configuration>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+    static PENDING: ManuallyDrop<RefCell<Vec<Configuration>>> =
+        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
 impl Configuration {

@@ -1,8 +1,8 @@
 //! NVIDIA's runtime interface, `libcudart.so.13`, which the `ptxaot` command builds and carries.
 //!
-//! It is a layer over the public interface of `libcuda.so.1`, so a program can mix the two. It adds three things:
-//! a context that is made when first needed, a registry of the program's kernels and variables, and each
-//! thread's last error. `ffi` holds the exported functions.
+//! It is a layer over the public interface of `libcuda.so.1`, so a program can mix the two. It adds three
+//! things: a context that is made when first needed, a registry of the program's kernels and variables, and
+//! each thread's last error. `ffi` holds the exported functions.
 //!
 //! Programs call it from their exit handlers, so no state here has a destructor.
 

@@ -17,8 +17,8 @@ pub fn fetch<T: Default>(call: impl FnOnce(Out<T>) -> Result) -> Result<T> {
     Ok(value)
 }
 
-/// A pointer that the program gave, to be passed on to the driver for the same purpose. The program has promised
-/// that it suits that purpose, and only null can be made here, so passing one on is safe.
+/// A pointer that the program gave, to be passed on to the driver for the same purpose. The program has
+/// promised that it suits that purpose, and only null can be made here, so passing one on is safe.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct Passed(usize);

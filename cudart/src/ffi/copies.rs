@@ -28,10 +28,12 @@ fn between(one: Device, other: Device) -> Result<Direction> {
     check_device(one).and(check_device(other)).map(|()| Direction::WITHIN_DEVICE)
 }
 
-/// Exports a call that waits for its work, and one that takes a stream as well. The body sees which in `$stream`.
+/// Exports a call that waits for its work, and one that takes a stream as well. The body sees which in
+/// `$stream`.
 macro_rules! with_and_without_stream {
     ($(
-        fn $($waiting:ident)|+, $($queuing:ident)|+ ($($parameter:ident: $type:ty),* $(,)?) in $stream:ident $body:block
+        fn $($waiting:ident)|+, $($queuing:ident)|+ ($($parameter:ident: $type:ty),* $(,)?)
+        in $stream:ident $body:block
     )*) => {$(
         calls! {
             fn $($waiting)|+($($parameter: $type),*) {
@@ -79,7 +81,8 @@ copies! {
         (Transfer::ToSymbol { to: Part { symbol, offset, size }, from }, direction)
     }
 
-    fn cudaMemcpyFromSymbol | cudaMemcpyFromSymbol_ptds, cudaMemcpyFromSymbolAsync | cudaMemcpyFromSymbolAsync_ptsz(
+    fn cudaMemcpyFromSymbol | cudaMemcpyFromSymbol_ptds,
+    cudaMemcpyFromSymbolAsync | cudaMemcpyFromSymbolAsync_ptsz(
         to: Address, symbol: Address, size: usize, offset: usize, direction: Direction,
     ) {
         (Transfer::FromSymbol { to, from: Part { symbol, offset, size } }, direction)
@@ -89,7 +92,8 @@ copies! {
         to: Address, to_pitch: usize, from: Address, from_pitch: usize, width: usize, height: usize,
         direction: Direction,
     ) {
-        (Transfer::rectangle(Side::rows(to, to_pitch), Side::rows(from, from_pitch), width, height), direction)
+        let (to, from) = (Side::rows(to, to_pitch), Side::rows(from, from_pitch));
+        (Transfer::rectangle(to, from, width, height), direction)
     }
 
     fn cudaMemcpy3D | cudaMemcpy3D_ptds, cudaMemcpy3DAsync | cudaMemcpy3DAsync_ptsz(copy: Option<&BoxCopy>) {
@@ -132,5 +136,7 @@ forward! {
         attributes: Passed, starts: Passed, attribute_count: usize, stream: Stream,
     );
     cudaMemcpyWithAttributesAsync | cudaMemcpyWithAttributesAsync_ptsz
-        => cuMemcpyWithAttributesAsync(to: Passed, from: Passed, size: usize, attributes: Passed, stream: Stream);
+        => cuMemcpyWithAttributesAsync(
+            to: Passed, from: Passed, size: usize, attributes: Passed, stream: Stream,
+        );
 }

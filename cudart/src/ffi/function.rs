@@ -61,12 +61,16 @@ calls! {
         driver::cuKernelSetAttribute(driver_attribute(attribute)?, value, kernel, device)
     }
 
-    fn cudaOccupancyMaxPotentialClusterSize(size: Out<i32>, entry: Entry, configuration: Option<&Configuration>) {
-        driver::cuOccupancyMaxPotentialClusterSize(size, entry.function()?, &required(configuration)?.for_driver()?)
+    fn cudaOccupancyMaxPotentialClusterSize(
+        size: Out<i32>, entry: Entry, configuration: Option<&Configuration>,
+    ) {
+        let configuration = required(configuration)?.for_driver()?;
+        driver::cuOccupancyMaxPotentialClusterSize(size, entry.function()?, &configuration)
     }
 
     fn cudaOccupancyMaxActiveClusters(count: Out<i32>, entry: Entry, configuration: Option<&Configuration>) {
-        driver::cuOccupancyMaxActiveClusters(count, entry.function()?, &required(configuration)?.for_driver()?)
+        let configuration = required(configuration)?.for_driver()?;
+        driver::cuOccupancyMaxActiveClusters(count, entry.function()?, &configuration)
     }
 }
 
@@ -74,16 +78,19 @@ forward! {
     after enter;
     cudaFuncGetName => cuFuncGetName(name: Passed, entry: Entry => function);
     cudaFuncGetParamCount => cuFuncGetParamCount(entry: Entry => function, count: Passed);
-    cudaFuncGetParamInfo => cuFuncGetParamInfo(entry: Entry => function, index: usize, offset: Passed, size: Passed);
+    cudaFuncGetParamInfo => cuFuncGetParamInfo(
+        entry: Entry => function, index: usize, offset: Passed, size: Passed,
+    );
     cudaFuncSetCacheConfig => cuFuncSetCacheConfig(entry: Entry => function, config: u32);
     cudaFuncSetSharedMemConfig => cuFuncSetSharedMemConfig(entry: Entry => function, config: u32);
 
     cudaOccupancyMaxActiveBlocksPerMultiprocessor => cuOccupancyMaxActiveBlocksPerMultiprocessor(
         blocks: Passed, entry: Entry => function, threads: i32, shared: usize,
     );
-    cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags => cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-        blocks: Passed, entry: Entry => function, threads: i32, shared: usize, flags: u32,
-    );
+    cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
+        => cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+            blocks: Passed, entry: Entry => function, threads: i32, shared: usize, flags: u32,
+        );
     cudaOccupancyAvailableDynamicSMemPerBlock => cuOccupancyAvailableDynamicSMemPerBlock(
         shared: Passed, entry: Entry => function, blocks: i32, threads: i32,
     );
@@ -101,5 +108,7 @@ forward! {
     cudaLibraryGetKernelCount => cuLibraryGetKernelCount(count: Passed, library: Library);
     cudaLibraryEnumerateKernels => cuLibraryEnumerateKernels(kernels: Passed, count: u32, library: Library);
     cudaLibraryGetGlobal => cuLibraryGetGlobal(address: Passed, size: Passed, library: Library, name: Passed);
-    cudaLibraryGetManaged => cuLibraryGetManaged(address: Passed, size: Passed, library: Library, name: Passed);
+    cudaLibraryGetManaged => cuLibraryGetManaged(
+        address: Passed, size: Passed, library: Library, name: Passed,
+    );
 }

@@ -57,13 +57,16 @@ calls! {
         Ok(())
     }
 
-    fn __cudaPopCallConfiguration(grid: &mut Dim3, block: &mut Dim3, shared: &mut usize, stream: &mut Stream) {
-        Configuration { grid: *grid, block: *block, shared: *shared, stream: *stream, .. } = Configuration::pop()?;
+    fn __cudaPopCallConfiguration(
+        grid: &mut Dim3, block: &mut Dim3, shared: &mut usize, stream: &mut Stream,
+    ) {
+        let top = Configuration::pop()?;
+        (*grid, *block, *shared, *stream) = (top.grid, top.block, top.shared, top.stream);
         Ok(())
     }
 
-    /// A launch site calls this once, ignores a failure, and gives the handle only to `__cudaLaunchKernel`. So
-    /// the stand-in is the handle, and each launch finds the kernel or the reason why there is none.
+    /// A launch site calls this once, ignores a failure, and gives the handle only to `__cudaLaunchKernel`.
+    /// So the stand-in is the handle, and each launch finds the kernel or the reason why there is none.
     fn __cudaGetKernel(handle: Out<Entry>, entry: Entry) {
         *required(handle)? = entry;
         Ok(())

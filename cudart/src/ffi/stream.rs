@@ -23,29 +23,34 @@ forward! {
     cudaStreamDestroy => cuStreamDestroy_v2(stream: Stream);
     cudaStreamQuery | cudaStreamQuery_ptsz => cuStreamQuery(stream: Stream);
     cudaStreamSynchronize | cudaStreamSynchronize_ptsz => cuStreamSynchronize(stream: Stream);
-    cudaStreamWaitEvent | cudaStreamWaitEvent_ptsz => cuStreamWaitEvent(stream: Stream, event: Event, flags: u32);
+    cudaStreamWaitEvent | cudaStreamWaitEvent_ptsz
+        => cuStreamWaitEvent(stream: Stream, event: Event, flags: u32);
     cudaStreamGetDevice | cudaStreamGetDevice_ptsz => cuStreamGetDevice(stream: Stream, device: Passed);
     cudaStreamGetFlags | cudaStreamGetFlags_ptsz => cuStreamGetFlags(stream: Stream, flags: Passed);
     cudaStreamGetId | cudaStreamGetId_ptsz => cuStreamGetId(stream: Stream, id: Passed);
-    cudaStreamGetPriority | cudaStreamGetPriority_ptsz => cuStreamGetPriority(stream: Stream, priority: Passed);
+    cudaStreamGetPriority | cudaStreamGetPriority_ptsz
+        => cuStreamGetPriority(stream: Stream, priority: Passed);
     cudaStreamGetAttribute | cudaStreamGetAttribute_ptsz
         => cuStreamGetAttribute(stream: Stream, attribute: u32, value: Passed);
     cudaStreamSetAttribute | cudaStreamSetAttribute_ptsz
         => cuStreamSetAttribute(stream: Stream, attribute: u32, value: Passed);
-    cudaStreamCopyAttributes | cudaStreamCopyAttributes_ptsz => cuStreamCopyAttributes(to: Stream, from: Stream);
+    cudaStreamCopyAttributes | cudaStreamCopyAttributes_ptsz
+        => cuStreamCopyAttributes(to: Stream, from: Stream);
     cudaStreamAttachMemAsync | cudaStreamAttachMemAsync_ptsz
         => cuStreamAttachMemAsync(stream: Stream, address: Address, size: usize, flags: u32);
 
     cudaStreamAddCallback | cudaStreamAddCallback_ptsz
         => cuStreamAddCallback(stream: Stream, callback: Passed, data: Passed, flags: u32);
-    cudaLaunchHostFunc | cudaLaunchHostFunc_ptsz => cuLaunchHostFunc(stream: Stream, function: Passed, data: Passed);
+    cudaLaunchHostFunc | cudaLaunchHostFunc_ptsz
+        => cuLaunchHostFunc(stream: Stream, function: Passed, data: Passed);
     cudaLaunchHostFunc_v2 | cudaLaunchHostFunc_v2_ptsz
         => cuLaunchHostFunc_v2(stream: Stream, function: Passed, data: Passed, mode: u32);
 
     // Libraries ask about capture even where the program makes no graphs.
     cudaStreamIsCapturing | cudaStreamIsCapturing_ptsz => cuStreamIsCapturing(stream: Stream, status: Passed);
     cudaStreamGetCaptureInfo | cudaStreamGetCaptureInfo_ptsz => cuStreamGetCaptureInfo_v3(
-        stream: Stream, status: Passed, id: Passed, graph: Passed, nodes: Passed, edges: Passed, count: Passed,
+        stream: Stream, status: Passed, id: Passed, graph: Passed,
+        nodes: Passed, edges: Passed, count: Passed,
     );
     cudaThreadExchangeStreamCaptureMode => cuThreadExchangeStreamCaptureMode(mode: Passed);
 
