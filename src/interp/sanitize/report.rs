@@ -138,7 +138,20 @@ impl Probe<'_> {
         };
         let report = self.scene.report(title).deed(format!("an undefined value {effect}"), user);
         let life = undefined.location.into_iter().flat_map(|location| self.life(location));
-        report.deed(cause, undefined.reader).lines(life).fault(ErrorCode::BadAccess, user)
+        // The read may only have come too early, and then the launch ends before the write is seen.
+        let note = undefined
+            .location
+            .filter(|&location| self.is_shared(location))
+            .map(|_| "if another thread writes it with no barrier in between, this is a data race".into());
+        report.deed(cause, undefined.reader).lines(life).lines(note).fault(ErrorCode::BadAccess, user)
+    }
+
+    fn is_shared(&self, location: Location) -> bool {
+        match location.object {
+            Object::Variable(id) => self.scene.code.variables[&id].space == Space::Shared,
+            Object::DynamicShared | Object::ReservedShared => true,
+            Object::Alloca(_) | Object::Region(_) => false,
+        }
     }
 
     /// `what` describes `later`.
