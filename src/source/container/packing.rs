@@ -67,18 +67,10 @@ impl<'a> Packed<'a> {
         Ok(unpacked.into())
     }
 
+    /// The decoder itself holds one window, which it limits to 128 MiB.
     fn zstd(&self) -> Option<Vec<u8>> {
-        const SINGLE_SEGMENT: u8 = 0x20;
-        const WINDOW_OF_128_MIB: u8 = 17 << 3;
-        let decoder = StreamingDecoder::new(self.bytes).ok()?;
-        // The decoder fills its window before it gives anything out, so that too must be bounded.
-        let &[_, _, _, _, descriptor, window, ..] = self.bytes else { return None };
-        let is_bounded = match descriptor & SINGLE_SEGMENT {
-            0 => window <= WINDOW_OF_128_MIB,
-            _ => decoder.decoder.content_size() == self.size as u64,
-        };
         let mut unpacked = Vec::new();
-        is_bounded.then(|| decoder.take(self.size as u64 + 1).read_to_end(&mut unpacked))?.ok()?;
+        StreamingDecoder::new(self.bytes).ok()?.take(self.size as u64 + 1).read_to_end(&mut unpacked).ok()?;
         Some(unpacked)
     }
 }
