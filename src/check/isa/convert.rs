@@ -67,12 +67,14 @@ fn convert(site: &mut Site) -> Checked<Op> {
     let whole = site.pick(WHOLE_ROUNDINGS);
     // sm_1x keeps subnormal numbers where the other side has 64 bits.
     let keeps_subnormals = !site.has("ftz") && [to, from].iter().any(|ty| ty.bits() == 64);
+    // NVIDIA's assembler emits the same code for this pair with `.ftz` as without.
+    let ignores_ftz = (to, from) == (Type::F16, Type::F32) && !site.body.header.flushes_f32();
     compute(Compute::Convert(Conversion {
         to,
         from,
         rounding: whole.or(site.pick(float::ROUNDINGS)).or(site.pick(&[("rna", Rounding::NearestAway)])),
         integral: whole.is_some(),
-        ftz: float::flushes(site) && !keeps_subnormals,
+        ftz: float::flushes(site) && !keeps_subnormals && !ignores_ftz,
         saturate: site.has("sat"),
         saturate_finite: site.has("satfinite"),
         relu: site.has("relu"),
