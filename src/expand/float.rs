@@ -110,7 +110,10 @@ fn operation(math: Math, op: FloatOp, modifiers: FloatModifiers, values: &[Value
 fn divide(rounded: Rounded, precision: Precision, x: Value, y: Value) -> Value {
     let math = rounded.math;
     let is_approximate = matches!(precision, Precision::Approx | Precision::Full);
+    // A product is flushed after it is rounded, and a quotient before.
+    let rounds_like_product = !math.flushes() || rounded.direction == Direction::Nearest;
     if let Some(divisor) = math.as_constant(y)
+        && rounds_like_product
         && (1e-30..1e30).contains(&divisor.abs())
         && (is_approximate || is_power_of_two(divisor))
     {

@@ -106,7 +106,7 @@ impl<'a, 'f> Rounded<'a, 'f> {
     pub fn div(self, x: Value, y: Value) -> Value {
         match (self.direction, self.math.ty()) {
             (Direction::Nearest, _) => self.math.div(x, y),
-            (_, Type::B32) => self.narrow(self.double().div(self.widen(x), self.widen(y))),
+            (_, Type::B32) => self.narrow_quotient(self.double().div(self.widen(x), self.widen(y))),
             _ => self.call(RoutineId::DivDirected, &[x, y]),
         }
     }
@@ -128,6 +128,16 @@ impl<'a, 'f> Rounded<'a, 'f> {
         let bits = wide.resize(x, Type::B32);
         let rounded = wide.resize(bits, Type::B64);
         self.finish(Nearest::new(wide.b, bits, wide.lt(x, rounded), wide.lt(rounded, x)))
+    }
+
+    /// A GPU flushes a quotient before it rounds it, so that none is rounded up to the least normal number.
+    fn narrow_quotient(self, x: Value) -> Value {
+        if !self.math.flushes() {
+            return self.narrow(x);
+        }
+        let wide = self.double();
+        let is_tiny = wide.lt(wide.abs(x), f64::from(f32::MIN_POSITIVE));
+        Self { math: self.math.loose(), ..self }.narrow(wide.b.select(is_tiny, wide.sign(x), x))
     }
 
     pub fn convert_integer(self, x: Value, signed: bool) -> Value {

@@ -34,8 +34,8 @@ impl Alu<'_> {
             Sub => self.real(format, modifiers, |[a, b]| sum_to_odd(a, -b, rounding)),
             Fma => self.real(format, modifiers, |[a, b, c]| sum_to_odd(a * b, c, rounding)),
             Mul => self.real(format, modifiers, |[a, b]| a * b),
-            Div => self.real(format, modifiers, |[a, b]| a / b),
-            Rcp => self.real(format, modifiers, |[a]| a.recip()),
+            Div => self.real(format, modifiers, |[a, b]| quotient(a, b, ftz && !double)),
+            Rcp => self.real(format, modifiers, |[a]| quotient(1.0, a, ftz && !double)),
             Sqrt => self.real(format, modifiers, |[a]| a.sqrt()),
             Rsqrt => self.real(format, modifiers, |[a]| a.sqrt().recip()),
             Sin => self.real(format, modifiers, |[a]| libm::sin(a)),
@@ -130,6 +130,12 @@ fn sum_to_odd(a: f64, b: f64, rounding: Rounding) -> f64 {
         0 if error < 0.0 => sum.next_down(),
         _ => sum,
     }
+}
+
+/// With `ftz`, a GPU flushes a binary32 quotient before it rounds it.
+fn quotient(a: f64, b: f64, ftz: bool) -> f64 {
+    let quotient = a / b;
+    if ftz && quotient.abs() < f32::MIN_POSITIVE.into() { 0f64.copysign(quotient) } else { quotient }
 }
 
 /// `div.approx` multiplies by a reciprocal, which is zero where it would be subnormal.
