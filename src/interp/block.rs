@@ -89,6 +89,23 @@ impl<'a, M: Monitor> Block<'a, M> {
         }
         Ok(complete.is_some())
     }
+
+    /// A fault of another warp that explains why the warp `failed` did.
+    #[cold]
+    fn cause_of_failure(&mut self, failed: usize) -> Option<Fault> {
+        for (index, warp) in self.warps.iter_mut().enumerate() {
+            if index == failed || self.exited[index] || !self.monitor.seeks_cause() {
+                continue;
+            }
+            let mut turns = std::iter::repeat_with(|| warp.take_turn(&mut self.operands, &mut self.monitor));
+            if let Some(Err(fault)) = turns.find(|turn| !matches!(turn, Ok(Turn::Yielded)))
+                && self.monitor.has_found_cause()
+            {
+                return Some(fault);
+            }
+        }
+        None
+    }
 }
 
 impl<M: Monitor> Member for Block<'_, M> {
@@ -118,7 +135,8 @@ impl<M: Monitor> BlockRunner for Block<'_, M> {
                 if self.exited[index] {
                     continue;
                 }
-                match self.warps[index].take_turn(&mut self.operands, &mut self.monitor)? {
+                let turn = self.warps[index].take_turn(&mut self.operands, &mut self.monitor);
+                match turn.map_err(|fault| self.cause_of_failure(index).unwrap_or(fault))? {
                     Turn::Blocked => continue,
                     Turn::Yielded => yielded = true,
                     Turn::Arrived(arrival) => self.arrive(arrival)?,

@@ -44,6 +44,7 @@ pub struct Variable {
     pub offset: u64,
     /// Zero for an unsized shared array.
     pub size: u64,
+    pub align: u64,
 }
 
 impl Code {

@@ -256,8 +256,8 @@ impl Decoder<'_> {
     }
 
     fn variable(&self, id: VariableId) -> Variable {
-        let &ptx::Variable { ref name, space, size, .. } = &self.module.variables[id];
-        Variable { name: name.clone(), space, offset: self.offset(id), size }
+        let &ptx::Variable { ref name, space, size, align, .. } = &self.module.variables[id];
+        Variable { name: name.clone(), space, offset: self.offset(id), size, align: align.into() }
     }
 
     /// A variable's offset in its window or frame.

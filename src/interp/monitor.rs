@@ -60,6 +60,16 @@ pub trait Monitor {
         fault
     }
 
+    /// A warp has failed. Whether another one runs on, until it waits or fails, as it may show why.
+    fn seeks_cause(&mut self) -> bool {
+        false
+    }
+
+    /// Whether the latest fault is the cause of the first.
+    fn has_found_cause(&self) -> bool {
+        false
+    }
+
     /// The warp that has the first turn of a round.
     fn first_warp(&mut self, warps: usize) -> usize {
         0

@@ -1,7 +1,8 @@
 //! Checks loads, stores and atomic operations.
 
-use super::bounds::{Request, Spot};
+use super::bounds::{Object, Request, Spot};
 use super::inspector::Scene;
+use super::pages::WORD;
 use super::probe::Probe;
 use super::races::{Agent, Class, Judge, Order, Record};
 use super::report::Actor;
@@ -212,7 +213,8 @@ impl Probe<'_> {
     pub fn load(&self, lane: usize, whole: &Spot, part: &Spot) -> Shade {
         let Some(contents) = self.contents(whole) else { return Shade::Plain };
         contents.load(&part.bytes, || {
-            let may_be_padding = self.may_read_padding(contents, whole);
+            let may_be_padding =
+                self.may_read_padding(contents, whole) && !self.lacks_element(contents, part);
             Some(Undefined {
                 bits: u64::MAX,
                 reader: self.actor(lane),
@@ -233,6 +235,17 @@ impl Probe<'_> {
             _ => false,
         };
         has_defined(start..start + 1) || (is_field && has_defined(start - start % PADDING_UNIT..start))
+    }
+
+    /// Padding is shorter than its struct's alignment, so in an array that is aligned as words are, a word that
+    /// is all undefined is a missing element. A local variable is a whole frame, which says less.
+    fn lacks_element(&self, contents: &Contents, read: &Spot) -> bool {
+        let Object::Variable(id) = read.location.object else { return false };
+        let is_undefined = |word: u64| contents.undefined_bits(&(word..word + WORD)) == u32::MAX.into();
+        let first_word = read.bytes.start - read.bytes.start % WORD;
+        read.space == Space::Shared
+            && self.scene.code.variables[&id].align == WORD
+            && (first_word..read.bytes.end).step_by(WORD as usize).any(is_undefined)
     }
 
     /// Up to eight bytes, of an access whose first byte may be defined.

@@ -4,6 +4,7 @@ use super::access::{Deferred, Suspect};
 use super::bounds::Location;
 use super::flow;
 use super::frames::Stack;
+use super::inquiry::Inquiry;
 use super::meetings::{self, Meetings};
 use super::probe::Probe;
 use super::races::{History, Order, Record, Signals};
@@ -16,8 +17,8 @@ use crate::interp::monitor::Monitor;
 use crate::interp::registers::{Operands, Registers};
 use crate::interp::warp::{Arrival, Path, Paths};
 use crate::ptx::{Matrix, Op, Origins, Space, VariableId, WarpOp};
-use ptxaot_runtime::Dim3;
 use ptxaot_runtime::engine::{Fault, Launch};
+use ptxaot_runtime::{Dim3, ErrorCode};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 
@@ -67,6 +68,7 @@ pub struct BlockState {
     /// The serial number of the newest frames.
     pub last_frame: u32,
     pub suspects: Vec<Suspect>,
+    pub inquiry: Inquiry,
     dice: Option<Dice>,
     /// The path that is running yields at its next branch.
     pub is_interrupted: bool,
@@ -194,6 +196,9 @@ impl Monitor for Inspector<'_> {
     }
 
     fn step(&mut self, warp: &Registers, path: &Path, active: Lanes) -> Result<(), Fault> {
+        if !self.block.inquiry.admit_step() {
+            return Err(Fault::new(ErrorCode::Deadlock, 0, 0, "the inquiry gives up on this warp"));
+        }
         self.probe(warp, path, |probe, operands| probe.check_step(active, operands))
     }
 
@@ -238,6 +243,15 @@ impl Monitor for Inspector<'_> {
 
     fn explain_deadlock<'p>(&self, fault: Fault, warps: impl Iterator<Item = &'p Paths>) -> Fault {
         meetings::explain_deadlock(self.scene, self.block.order.block, fault, warps)
+    }
+
+    fn seeks_cause(&mut self) -> bool {
+        self.block.suspects.clear();
+        self.block.inquiry.admit_warp()
+    }
+
+    fn has_found_cause(&self) -> bool {
+        self.block.inquiry.has_found_race()
     }
 
     fn first_warp(&mut self, warps: usize) -> usize {

@@ -15,6 +15,7 @@ mod bounds;
 mod calls;
 mod flow;
 mod frames;
+mod inquiry;
 mod inspector;
 mod matrix;
 mod meetings;

@@ -138,11 +138,13 @@ impl Probe<'_> {
         };
         let report = self.scene.report(title).deed(format!("an undefined value {effect}"), user);
         let life = undefined.location.into_iter().flat_map(|location| self.life(location));
-        // The read may only have come too early, and then the launch ends before the write is seen.
-        let note = undefined
-            .location
-            .filter(|&location| self.is_shared(location))
-            .map(|_| "if another thread writes it with no barrier in between, this is a data race".into());
+        let is_shared = undefined.location.is_some_and(|location| self.is_shared(location));
+        if is_shared {
+            self.block.inquiry.note_undefined(undefined.reader);
+        }
+        // The inquiry misses a write that this warp has yet to make.
+        let note = is_shared
+            .then(|| "if another thread writes it with no barrier in between, this is a data race".into());
         report.deed(cause, undefined.reader).lines(life).lines(note).fault(ErrorCode::BadAccess, user)
     }
 
@@ -156,6 +158,7 @@ impl Probe<'_> {
 
     /// `what` describes `later`.
     pub fn race(&self, space: Space, what: String, later: &Record, earlier: &Record) -> Fault {
+        self.block.inquiry.note_race(earlier.actor());
         let step = &self.scene.code.steps[earlier.pc as Pc];
         let intent = match step.action {
             Action::Plain(Op::Atomic(..)) => Intent::Update,
