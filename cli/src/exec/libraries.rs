@@ -1,4 +1,4 @@
-//! The shared libraries that the command carries, and its start-up file for Python.
+//! The shared libraries that the command carries, and its start-up files for Python.
 
 use crate::config::cache;
 use crate::failure::{Failure, Result};
@@ -13,6 +13,7 @@ static FILES: &[(&str, &[u8])] = &[
     (DRIVER, ptxaot_embed::include_shared_library!(ptxaot_driver)),
     (RUNTIME, include_bytes!(env!("CUDART_LIBRARY"))),
     ("sitecustomize.py", include_bytes!("sitecustomize.py")),
+    ("ptxaot_triton.py", include_bytes!("ptxaot_triton.py")),
 ];
 
 /// Other names for them: the linker's, and the one under which tinygrad looks for `ptx_run`.

@@ -1,7 +1,5 @@
-"""Turns on line information in cuda.core, and so in Numba, which links through it.
-
-A cubin then keeps its PTX. `ptxaot exec` puts this file's folder on PYTHONPATH, so Python runs it at
-start-up. Neither package has a setting for this, and Numba's debug setting changes what kernels do.
+"""Adjusts known clients as they are imported. `ptxaot exec` puts this file's folder on PYTHONPATH, so Python
+runs it at start-up.
 """
 
 from __future__ import annotations
@@ -17,11 +15,18 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-PACKAGE = "cuda.core"
+FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 
 def add_line_information(core: Any) -> None:
-    """Debug information includes it, and the tools warn if both are asked for."""
+    """Makes cubins from cuda.core, and so from Numba, which links through it, keep their PTX.
+
+    Neither package has a setting for this, and Numba's debug setting changes what kernels do. Debug
+    information includes line information, and the tools warn if both are asked for.
+    """
+    # Early versions have these only in an experimental package.
+    if not hasattr(getattr(core, "ProgramOptions", None), "as_bytes"):
+        return
     program_flags, make_linker_options = core.ProgramOptions.as_bytes, core.LinkerOptions.__init__
 
     # Not the option itself, which the NVVM back end refuses.
@@ -38,13 +43,25 @@ def add_line_information(core: Any) -> None:
     core.ProgramOptions.as_bytes, core.LinkerOptions.__init__ = as_bytes, initialize
 
 
+def adjust_triton(backend: Any) -> None:
+    from importlib.machinery import SourceFileLoader
+    from types import ModuleType
+
+    module = ModuleType("ptxaot_triton")
+    SourceFileLoader(module.__name__, os.path.join(FOLDER, "ptxaot_triton.py")).exec_module(module)
+    module.adjust(backend)
+
+
+ADJUSTMENTS = {"cuda.core": add_line_information, "triton.backends.nvidia.driver": adjust_triton}
+
+
 class Finder:
-    """Finds the package as Python would, and adjusts it as it is imported."""
+    """Finds a client's module as Python would, and adjusts it as it is imported."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != PACKAGE:
+        if name not in ADJUSTMENTS:
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
@@ -54,9 +71,7 @@ class Finder:
 
             def execute_and_adjust(module: ModuleType) -> None:
                 execute(module)
-                # Early versions have these only in an experimental package.
-                if hasattr(getattr(module, "ProgramOptions", None), "as_bytes"):
-                    add_line_information(module)
+                ADJUSTMENTS[name](module)
 
             loader.exec_module = execute_and_adjust
         return spec
@@ -64,8 +79,7 @@ class Finder:
 
 def run_hidden_file() -> None:
     """Imports the `sitecustomize` that this one hides, if there is one."""
-    folder = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [entry for entry in sys.path if entry != folder]
+    sys.path[:] = [entry for entry in sys.path if entry != FOLDER]
     own = sys.modules.pop(__name__)
     try:
         __import__(__name__)
