@@ -104,8 +104,10 @@ impl Code {
 }
 
 fn needs_grid_sync(part: &Part) -> bool {
-    const NAME: &[u8] = b"cudaCGSynchronize";
-    part.bytes.starts_with(&object::elf::ELFMAG) && part.bytes.windows(NAME.len()).any(|bytes| bytes == NAME)
+    // How the name of each of its functions starts.
+    const PREFIX: &[u8] = b"cudaCG";
+    part.bytes.starts_with(&object::elf::ELFMAG)
+        && part.bytes.windows(PREFIX.len()).any(|bytes| bytes == PREFIX)
 }
 
 pub fn compile_error(error: &compiler::Error) -> Error {

@@ -11,7 +11,6 @@ use ptxaot_compiler::internal;
 use ptxaot_runtime::Dim3;
 use ptxaot_runtime::abi::cluster::EXPLICIT;
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 // `CUfunction_attribute`
@@ -40,7 +39,8 @@ pub struct Function {
     pub module: Arc<Module>,
     index: usize,
     preferences: Preferences,
-    is_compiled: AtomicBool,
+    /// Locked while it is compiled, so that threads that race do not each do that.
+    is_compiled: Mutex<bool>,
 }
 
 impl Resource for Function {
@@ -49,7 +49,7 @@ impl Resource for Function {
 
 impl Function {
     pub fn new(module: Arc<Module>, index: usize) -> Self {
-        Self { module, index, preferences: Preferences::default(), is_compiled: AtomicBool::new(false) }
+        Self { module, index, preferences: Preferences::default(), is_compiled: Mutex::new(false) }
     }
 
     pub fn entry(&self) -> &Entry {
@@ -61,13 +61,14 @@ impl Function {
     }
 
     pub fn is_compiled(&self) -> bool {
-        self.is_compiled.load(Ordering::Relaxed)
+        *lock(&self.is_compiled)
     }
 
     pub fn compile(&self) -> Result {
-        if !self.is_compiled() {
+        let mut is_compiled = lock(&self.is_compiled);
+        if !*is_compiled {
             internal::prepare(&self.module.instance, &self.entry().name).map_err(|it| compile_error(&it))?;
-            self.is_compiled.store(true, Ordering::Relaxed);
+            *is_compiled = true;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 pub use super::native::CodeCache;
 pub use super::sanitizer::Sanitizer;
 pub use super::survey::{Parameter, Surveyed, Unsupported, parameters, survey};
-pub use crate::limits::INPUT_BYTES as MAX_INPUT_BYTES;
+pub use crate::limits::{INPUT_BYTES as MAX_INPUT_BYTES, STACK_BYTES};
 pub use crate::naming::named;
 pub use crate::pipeline::Tally;
 pub use crate::source::Location;

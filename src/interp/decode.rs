@@ -4,6 +4,7 @@ use super::code::*;
 use super::lanes::{Extension, low_bits};
 use super::layout::{self, Item};
 use super::variables::Variables;
+use crate::limits::STACK_BYTES;
 use crate::ptx::{self, Callee, FunctionId, Instruction, Module, Op, Parameter, Passed, Placement};
 use crate::ptx::{Ordering, Protocol, RegisterId, Space, Special, Value, VariableId};
 use crate::source::Sources;
@@ -12,8 +13,6 @@ use cranelift_entity::EntityRef;
 use ptxaot_runtime::{Dim3, Param};
 use rustc_hash::FxHashMap;
 
-/// The local memory that a thread has for recursion and `alloca`.
-const DYNAMIC_STACK: u64 = 32 << 10;
 /// A frame's least size and alignment. That it has a size bounds the depth of calls.
 const FRAME_UNIT: u64 = 16;
 
@@ -66,7 +65,7 @@ fn local_size(routines: &[Routine], steps: &[Step]) -> u64 {
     let frames: u64 =
         routines.iter().map(|routine| routine.frame_size + routine.frame_align - FRAME_UNIT).sum();
     let align = routines.iter().fold(FRAME_UNIT, |align, routine| align.max(routine.frame_align));
-    (frames + if grows { DYNAMIC_STACK } else { 0 }).next_multiple_of(align)
+    (frames + if grows { STACK_BYTES } else { 0 }).next_multiple_of(align)
 }
 
 struct Decoder<'a> {

@@ -9,6 +9,7 @@ use super::calls::word_types;
 use super::{Scope, failure};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
+use crate::limits::STACK_BYTES;
 use crate::ptx::FunctionId;
 use cranelift_entity::PrimaryMap;
 use ptxaot_runtime::abi::fault;
@@ -16,8 +17,6 @@ use rustc_hash::FxHashMap;
 
 /// What CUDA allows a thread.
 const MAX_LOCAL_SIZE: u64 = 512 * 1024;
-/// The stack holds this many bytes, and one frame of each function besides.
-const STACK_SIZE: u64 = 32 * 1024;
 
 const STACK_POINTER: i32 = 0;
 const FRAME_POINTER: i32 = 4;
@@ -83,7 +82,7 @@ pub fn link(
         frame_sizes.insert(*id, aligned(place_slots(callee, link_size, frame_pointer)));
     }
     let stack_size =
-        if scope.has_stack { aligned(STACK_SIZE + frame_sizes.values().sum::<u64>()) } else { 0 };
+        if scope.has_stack { aligned(STACK_BYTES + frame_sizes.values().sum::<u64>()) } else { 0 };
     let limit = stack_start + stack_size;
     // Arguments are written above the stack pointer before the callee's frame is known to fit.
     let size = limit + aligned(largest_link);

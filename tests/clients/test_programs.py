@@ -105,6 +105,28 @@ def test_sanitizer_finds_an_overrun(nvcc):
         assert fact in done.stderr
 
 
+def test_threads_that_race_compile_a_kernel_once(nvcc, tmp_path):
+    done = run(nvcc("programs/racing.cu"), PTXAOT_LOG="1", XDG_CACHE_HOME=tmp_path)
+    assert (done.returncode, done.stdout, done.stderr.count("cache: ")) == (0, "8\n", 1)
+
+
+def test_stack_limit_is_what_a_thread_gets():
+    script = """if True:
+        import ctypes
+        cuda, size = ctypes.CDLL("libcudart.so.13"), ctypes.c_size_t(400_000)
+        print(cuda.cudaDeviceSetLimit(0, size), cuda.cudaDeviceGetLimit(ctypes.byref(size), 0), size.value)"""
+    status, output, errors = outcome(sys.executable, "-c", script)
+    assert (status, output) == (0, "0 0 32768\n")
+    assert "32768 bytes, not the 400000" in errors
+
+
+def test_triton_takes_cpu_tensors_and_the_sanitizer_knows_their_size():
+    script = HERE / "programs/triton_tensors.py"
+    assert outcome(sys.executable, script, "100")[:2] == (0, "cpu 5050\n")
+    status, _, errors = outcome(sys.executable, script, "101", options=["--sanitize"])
+    assert status == 4 and "out-of-bounds" in errors and "(404 bytes)" in errors
+
+
 def test_python_keeps_its_own_start_up_file(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("mark = 7")
     script = "import sys; print(sys.modules['sitecustomize'].mark)"

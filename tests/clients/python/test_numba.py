@@ -79,6 +79,17 @@ def test_grid_sync():
     np.testing.assert_array_equal(values, np.roll(np.arange(256), -150))
 
 
+def test_grid_group_that_never_waits():
+    @cuda.jit
+    def mark(values):
+        cuda.cg.this_grid()
+        values[0] = 1
+
+    values = np.zeros(1)
+    mark[1, 1](values)
+    assert values[0] == 1
+
+
 def test_reduce():
     total = cuda.reduce(lambda a, b: a + b)
     assert total(np.arange(100_001, dtype=np.float64), init=7) == 5_000_050_007
