@@ -7,7 +7,7 @@ use crate::image::Part;
 use crate::status::Status;
 use ptxaot_compiler::{self as compiler, Engine, ErrorKind, Input, Instance, Options, Program, internal};
 use ptxaot_runtime::abi::cluster::Demands;
-use ptxaot_runtime::{Dim3, Param};
+use ptxaot_runtime::Param;
 use std::collections::HashMap;
 use std::ffi::CString;
 
@@ -27,7 +27,6 @@ pub struct Entry {
     pub params: Vec<Param>,
     pub static_shared: usize,
     pub local_size: usize,
-    pub required_block: Option<Dim3>,
     pub max_threads: Option<u32>,
     pub target: u32,
     pub cluster: Demands,
@@ -43,7 +42,6 @@ impl Entry {
             params: kernel.params().map(|(_, param)| param).collect(),
             static_shared: kernel.static_shared(),
             local_size: kernel.local_size(),
-            required_block: kernel.required_block(),
             max_threads: kernel.max_threads(),
             target: internal::target(kernel),
             cluster: internal::cluster(kernel),

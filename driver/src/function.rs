@@ -158,9 +158,9 @@ impl Attributes<'_> {
         Ok(())
     }
 
+    /// As on a GPU, `.reqntid` does not lower it.
     pub fn max_threads(&self) -> u32 {
-        let required = self.entry.required_block.map(|block| block.volume() as u32);
-        [required, self.entry.max_threads].into_iter().flatten().fold(MAX_THREADS_PER_BLOCK, u32::min)
+        self.entry.max_threads.map_or(MAX_THREADS_PER_BLOCK, |threads| threads.min(MAX_THREADS_PER_BLOCK))
     }
 
     pub fn max_dynamic_shared(&self) -> usize {

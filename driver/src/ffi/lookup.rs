@@ -82,10 +82,10 @@ fn find(name: &str, version: i32, flags: u64) -> Result<std::result::Result<*con
     };
     let symbols = ALL_SYMBOLS.iter().copied().flatten();
     let forms = Vec::from_iter(symbols.filter(|symbol| symbol.is_form_of(name)));
-    let newest = forms
-        .iter()
-        .filter(|form| form.version <= version && (wants_per_thread || !form.is_per_thread()))
-        .max_by_key(|form| (form.is_per_thread(), form.version));
+    let is_per_thread = wants_per_thread && forms.iter().any(|form| form.is_per_thread());
+    let newest = (forms.iter())
+        .filter(|form| form.version <= version && form.is_per_thread() == is_per_thread)
+        .max_by_key(|form| form.version);
     Ok(newest.map(|form| form.address).ok_or(if forms.is_empty() { NO_SUCH_SYMBOL } else { VERSION_TOO_OLD }))
 }
 

@@ -1,6 +1,5 @@
-/* The tests are compiled against NVIDIA's cuda.h, and are meant to pass on NVIDIA's driver and an H100 too, but for
-   what they do under `is_ptxaot()`. They have not been run there. Each test runs in a process of its own, and goes
-   on after a failed check. */
+/* The tests are compiled against NVIDIA's cuda.h, and pass on NVIDIA's driver and an H100 too, but for what they
+   do under `is_ptxaot()`. Each test runs in a process of its own, and goes on after a failed check. */
 #pragma once
 
 #include <cuda.h>

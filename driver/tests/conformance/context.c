@@ -38,7 +38,7 @@ BARE_TEST(functions_are_found_by_version_and_flags) {
     OK(cuGetProcAddress("cuMemcpy", &other, 12000, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, NULL));
     HOLDS(found && other && found != other);
     OK(cuGetProcAddress("cuMemcpy", &other, 6000, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM, &why));
-    EQUAL(why, CU_GET_PROC_ADDRESS_SUCCESS);
+    EQUAL(why, CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT);
     OK(cuGetProcAddress("cuMemAllocAsync", &found, 11000, 0, &why));
     EQUAL(why, CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT);
     EQUAL(found, NULL);

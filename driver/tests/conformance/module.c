@@ -133,6 +133,6 @@ TEST(linking_reports_what_is_wrong) {
     void *values[] = {log, (void *)sizeof log};
     OK(cuLinkCreate(2, options, values, &linker));
     OK(cuLinkAddData(linker, CU_JIT_INPUT_PTX, CALLER_PTX, sizeof CALLER_PTX, "caller", 0, NULL, NULL));
-    FAILS(cuLinkComplete(linker, &image, &size), INVALID_PTX);
+    FAILS(cuLinkComplete(linker, &image, &size), INVALID_SOURCE);
     HOLDS(strstr(log, "answer"));
 }
