@@ -5,7 +5,27 @@ use cpp_demangle::DemangleOptions;
 /// `name` as C++ or Rust source would write it, with a C++ function's parameter types, or `None` if it is
 /// not mangled.
 pub fn demangle(name: &str) -> Option<String> {
-    rust(name).or_else(|| cpp(name, DemangleOptions::new().no_return_type()))
+    // The linker numbers kernels that share a name, which is still that of each in the source.
+    let numbered = name.rsplit_once('.').filter(|(_, number)| number.parse::<u32>().is_ok());
+    let name = numbered.map_or(name, |(name, _)| name);
+    rust(name).or_else(|| {
+        let options = DemangleOptions::new().no_return_type();
+        if has_garbled_pack(name) {
+            Some(cpp(name, options.no_params())? + "(...)")
+        } else {
+            cpp(name, options)
+        }
+    })
+}
+
+/// Whether the demangler would get a parameter pack wrong. It expands `T...` well unless that is empty, but
+/// makes `long, float*` of `T*...`.
+fn has_garbled_pack(name: &str) -> bool {
+    // `Dp` starts an expansion, `T` is a template's parameter and `JE` an empty pack. `Dq` means nothing, so a
+    // name that can still be read with it has those letters only in identifiers.
+    let spoiled = name.replace("Dp", "Dq");
+    let spoiled = if name.contains("JE") { spoiled } else { spoiled.replace("DqT", "DpT") };
+    spoiled != name && cpp_demangle::Symbol::new(&spoiled).is_err()
 }
 
 /// `name` with neither mangling nor parameter types.
@@ -16,7 +36,7 @@ pub fn plain_name(name: &str) -> String {
 
 /// Whether a kernel is an instance of a C++ template. No other kernel's name has the return type.
 pub fn is_template(kernel: &str) -> bool {
-    cpp(kernel, DemangleOptions::new()).is_some_and(|source| source.starts_with("void "))
+    cpp(kernel, DemangleOptions::new()) != cpp(kernel, DemangleOptions::new().no_return_type())
 }
 
 /// Rust's older scheme is a subset of C++'s, which only a hash at the end tells apart.
@@ -47,7 +67,7 @@ impl std::fmt::Write for Bounded {
 
 #[cfg(test)]
 mod tests {
-    use super::demangle;
+    use super::{demangle, is_template};
 
     #[test]
     fn names_of_both_languages_are_demangled() {
@@ -57,11 +77,23 @@ mod tests {
             ("_ZN4blas5alphaE", Some("blas::alpha")),
             ("_ZN7kernels3add17h0123456789abcdefE", Some("kernels::add")),
             ("_RNvCs1234_7kernels3add", Some("kernels::add")),
+            ("_Z5countPi.2", Some("count(int*)")),
+            ("_Z4packIJlPfEEviDpT_", Some("pack<long, float*>(int, long, float*)")),
+            ("_Z4packIJEEviDpT_", Some("pack<>(...)")),
+            ("_Z4packIJlfEEvDpPT_", Some("pack<long, float>(...)")),
+            ("_Z4packIJifEEv3TupIJDpPT_EEPf", Some("pack<int, float>(...)")),
+            ("_Z7dotDp4aiPf", Some("dotDp4a(int, float*)")),
             ("saxpy", None),
             ("f", None),
             ("_Z", None),
         ] {
             assert_eq!(demangle(name).as_deref(), source, "{name}");
         }
+    }
+
+    #[test]
+    fn a_template_is_known_however_it_spells_its_return_type() {
+        let kernels = ["_Z1fIiEvPT_", "_Z1fIiEN2EIIXgtstT_Li2EEE1tEPS1_", "_Z1fPi", "f"];
+        assert_eq!(kernels.map(is_template), [true, true, false, false]);
     }
 }

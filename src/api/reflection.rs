@@ -31,6 +31,7 @@ impl<'a> Kernel<'a> {
     }
 
     /// The name as C++ or Rust writes it, such as `scale<float>(float*)`, or `None` if it is not mangled.
+    /// A variadic template may have `...` for all its parameters.
     pub fn demangled_name(self) -> Option<String> {
         demangle(self.name())
     }

@@ -115,6 +115,10 @@ impl Sources {
             .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
         text.truncate(text.trim_end_matches(|c: char| c == '\0' || c.is_whitespace()).len());
         text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+        // Beside newlines, editors take a carriage return for no end of a line.
+        if !text.contains('\n') && text.contains('\r') {
+            text = text.replace('\r', "\n");
+        }
         let lines = Lines::new(&text, lines_before);
         Ok(&self.files.push_mut(File { name: name.to_owned(), text, lines, is_embedded }).text)
     }

@@ -40,8 +40,11 @@ fn whole_programs_keep_their_own_definitions() {
 #[test]
 fn a_renamed_kernel_can_be_selected() {
     let library = elf(&[&sample("first.fatbin"), &sample("second.fatbin")]);
-    let program = input(library).kernel("_Z5countPi.2").check().unwrap();
+    let program = input(library.clone()).kernel("_Z5countPi.2").check().unwrap();
     assert_eq!(instances(&program).map(|instance| stored(&instance, "_Z5countPi.2")), [20, 20]);
+    assert!(program.c_header("k").unwrap().contains(" k_launch__Z5countPi_2("));
+    let ambiguous = input(library).kernel("count").check().unwrap_err().to_string();
+    assert!(ambiguous.contains("count(int*)  [_Z5countPi.2]"), "{ambiguous}");
 }
 
 #[test]
@@ -81,6 +84,20 @@ fn an_import_gets_the_first_export_and_a_later_unit_keeps_its_own() {
 fn a_module_without_ptx_is_a_warning() {
     let program = input(elf(&[&sample("saxpy_no_ptx.fatbin"), &sample("first.fatbin")])).check().unwrap();
     assert_eq!(program.warnings(), "warning: in has a module with no PTX, whose kernels are left out");
+}
+
+#[test]
+fn machine_code_beside_separately_compiled_units_is_not_lost() {
+    let units = ["first_dc.fatbin", "second_dc.fatbin"].map(sample);
+    let beside_units = |name| {
+        let beside = sample(name);
+        let sections = [(".nv_fatbin", &[&beside[..]][..]), ("__nv_relfatbin", &[&units[0], &units[1]])];
+        input(object(BinaryFormat::Elf, &sections)).check().unwrap()
+    };
+    assert!(kernels(&beside_units("saxpy_lineinfo.fatbin")).contains(&"saxpy"));
+    for name in ["saxpy_no_ptx.fatbin", "saxpy_lto.fatbin"] {
+        assert!(beside_units(name).warnings().ends_with("whose kernels are left out"), "{name}");
+    }
 }
 
 #[test]

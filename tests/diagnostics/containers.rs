@@ -13,13 +13,14 @@ fn encodings_change_no_report() {
     let plain = report(FAULTY);
     assert!(plain.contains("--> in:5:7"), "{plain}");
     assert_eq!(report(FAULTY.replace('\n', "\r\n")), plain);
+    assert_eq!(report(FAULTY.replace('\n', "\r")), plain);
     assert_eq!(report(format!("\u{feff}{FAULTY}\0")), plain);
     assert_eq!(report([b"// caf\xe9 ", FAULTY.as_bytes()].concat()), plain);
 }
 
 #[test]
 fn a_carriage_return_ends_a_comment() {
-    assert!(report(FAULTY.replace('\n', "\r")).starts_with("error: `nowhere` is not declared"));
+    assert!(report(FAULTY.replacen('\n', "\r", 1)).starts_with("error: `nowhere` is not declared"));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub fn mangled(kernels: &[&str]) -> Vec<String> {
     let mut taken = FxHashSet::default();
     let names = kernels.iter().map(|kernel| {
-        let mut name = kernel.replace(['$', '%'], "_");
+        let mut name = kernel.replace(['$', '%', '.'], "_");
         while !taken.insert(name.clone()) {
             name.push('_');
         }
@@ -86,6 +86,13 @@ mod tests {
         assert_eq!(names(&["_Z1fPf", "_Z1fPKdi", "_Z1fv"]), "f_float f_double_const_int -");
         assert_eq!(names(&["_Z1fPf", "_Z1ff", "_Z1fi"]), "- - f_int");
         assert_eq!(names(&["_ZN1a1bEi", "_Z3a_bf"]), "a_b_int a_b_float");
+    }
+
+    #[test]
+    fn a_numbered_kernel_is_known_only_by_its_number() {
+        let kernels = ["_Z1fi", "_Z1fi.2"];
+        assert_eq!(mangled(&kernels), ["_Z1fi", "_Z1fi_2"]);
+        assert_eq!(names(&kernels), "- -");
     }
 
     #[test]

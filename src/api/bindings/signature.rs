@@ -5,13 +5,12 @@ use crate::demangle::demangle;
 /// Such as `blas::scale<float>(int, float*)`. A Rust name has no parameters.
 pub struct Signature {
     text: String,
-    has_pack: bool,
 }
 
 impl Signature {
     /// None if the name is not mangled.
     pub fn of(kernel: &str) -> Option<Self> {
-        Some(Self { text: demangle(kernel)?, has_pack: kernel.contains("Dp") })
+        Some(Self { text: demangle(kernel)? })
     }
 
     pub fn text(&self) -> &str {
@@ -28,12 +27,8 @@ impl Signature {
         self.split().1
     }
 
-    /// The type of each parameter, or nothing if they are not known for sure.
+    /// The type of each parameter, or one `...` if they are not known.
     pub fn param_types(&self) -> Vec<&str> {
-        // The demangler expands `T*...` to `long, float*`, which is wrong for all but the last.
-        if self.has_pack {
-            return Vec::new();
-        }
         let mut depth = 0;
         let is_separator = |character| {
             match character {

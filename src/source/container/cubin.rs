@@ -6,12 +6,16 @@ use object::{Object, ObjectSection};
 
 /// After a device link there is one for each module, with a dot and a number added.
 const PTX_SECTION: &[u8] = b".nv_debug_ptx_txt";
+/// Names the tools that made the file. Older toolkits do not write it.
+const TOOLS_SECTION: &[u8] = b".note.nv.tkinfo";
 
 pub struct Cubin<'a> {
     /// The section of each module.
     pub ptx: Vec<&'a [u8]>,
     /// Every program that nvcc links has a cubin with none.
     pub has_code: bool,
+    /// False if the device linker is known not to have made it.
+    pub may_be_linked: bool,
 }
 
 pub fn is_cubin(bytes: &[u8]) -> bool {
@@ -21,12 +25,14 @@ pub fn is_cubin(bytes: &[u8]) -> bool {
 
 pub fn read<'a>(name: &str, bytes: &'a [u8]) -> Result<Cubin<'a>, Diagnostic> {
     let read = || {
-        let mut cubin = Cubin { ptx: Vec::new(), has_code: false };
+        let mut cubin = Cubin { ptx: Vec::new(), has_code: false, may_be_linked: true };
         for section in object::File::parse(bytes)?.sections() {
             let name = section.name_bytes()?;
             cubin.has_code |= name.starts_with(b".text");
             if name.starts_with(PTX_SECTION) {
                 cubin.ptx.push(section.data()?);
+            } else if name == TOOLS_SECTION {
+                cubin.may_be_linked = memchr::memmem::find(section.data()?, b"\0nvlink\0").is_some();
             }
         }
         object::Result::Ok(cubin)

@@ -127,13 +127,20 @@ pub fn open<'a>(name: &str, bytes: &'a [u8]) -> Result<Option<Contents<'a>>, Dia
     search.finish(name, cubin::is_cubin(bytes)).map(Some)
 }
 
+/// What is known of a module that has no PTX of its own.
+struct Compiled<T> {
+    item: T,
+    /// Whether it may be what the device linker made of other modules.
+    may_be_linked: bool,
+}
+
 #[derive(Default)]
 struct Search<'a> {
     modules: Vec<Module<'a>>,
     /// Modules whose PTX is only in the line information of machine code.
-    from_line_info: Vec<Module<'a>>,
+    from_line_info: Vec<Compiled<Module<'a>>>,
     /// The place of each module that has code but no PTX.
-    without_ptx: Vec<String>,
+    without_ptx: Vec<Compiled<String>>,
     has_lto_ir: bool,
     /// Whether some PTX was compiled with `-dc`.
     has_relocatable_ptx: bool,
@@ -147,7 +154,10 @@ impl<'a> Search<'a> {
         if cubin::is_cubin(bytes) {
             let packed = Packed::plain(bytes);
             let version = Version { target: None, isa: (0, 0), content: Content::Cubin(packed) };
-            self.machine_code(Module { place: place.to_owned(), number: None, versions: vec![version] })?;
+            self.machine_code(
+                Module { place: place.to_owned(), number: None, versions: vec![version] },
+                false,
+            )?;
             return Ok(true);
         }
         let sections = if bytes.starts_with(&fatbin::MAGIC) {
@@ -169,7 +179,8 @@ impl<'a> Search<'a> {
             }
         }
         let found = self.modules.len() - with_ptx + self.from_line_info.len() - with_line_info;
-        let modules = self.modules[with_ptx..].iter_mut().chain(&mut self.from_line_info[with_line_info..]);
+        let from_line_info = self.from_line_info[with_line_info..].iter_mut().map(|it| &mut it.item);
+        let modules = self.modules[with_ptx..].iter_mut().chain(from_line_info);
         modules.zip(1..).for_each(|(module, number)| module.number = (found > 1).then_some(number));
         Ok(true)
     }
@@ -186,18 +197,18 @@ impl<'a> Search<'a> {
             self.has_relocatable_ptx |= is_relocatable;
             self.modules.push(module(ptx));
         } else if !cubins.is_empty() {
-            self.machine_code(module(cubins))?;
+            self.machine_code(module(cubins), is_relocatable)?;
         } else if of_kind(Kind::LtoIr).next().is_some() {
             self.has_lto_ir = true;
-            self.without_ptx.push(place.to_owned());
+            self.without_ptx.push(Compiled { item: place.to_owned(), may_be_linked: false });
         }
         Ok(())
     }
 
     /// All versions were compiled with the same flags, so the first tells whether they have line information.
-    fn machine_code(&mut self, module: Module<'a>) -> Result<(), Diagnostic> {
+    fn machine_code(&mut self, module: Module<'a>, is_relocatable: bool) -> Result<(), Diagnostic> {
         let first = &module.versions[0];
-        let (has_ptx, has_code) = match &first.content {
+        let (has_ptx, has_code, may_be_linked) = match &first.content {
             Content::Cubin(packed)
                 if packed.size <= limits::TEXT_BYTES
                     && self.machine_code_searched < MACHINE_CODE_SEARCHED =>
@@ -206,24 +217,27 @@ impl<'a> Search<'a> {
                 let name = module.name(first);
                 let bytes = packed.unpack(&name)?;
                 let cubin = cubin::read(&name, &bytes)?;
-                (!cubin.ptx.is_empty(), cubin.has_code)
+                (!cubin.ptx.is_empty(), cubin.has_code, cubin.may_be_linked)
             }
-            _ => (false, true),
+            _ => (false, true, true),
         };
+        let may_be_linked = may_be_linked && !is_relocatable;
         if has_ptx {
-            self.from_line_info.push(module);
+            self.has_relocatable_ptx |= is_relocatable;
+            self.from_line_info.push(Compiled { item: module, may_be_linked });
         } else if has_code {
-            self.without_ptx.push(module.place);
+            self.without_ptx.push(Compiled { item: module.place, may_be_linked });
         }
         Ok(())
     }
 
     fn finish(mut self, name: &str, is_cubin: bool) -> Result<Contents<'a>, Diagnostic> {
-        // Beside relocatable PTX, machine code on its own is what the device linker made of that PTX.
+        // Beside relocatable PTX, what the device linker made only repeats that.
         if self.has_relocatable_ptx {
-            return Ok(Contents { modules: self.modules, warnings: Vec::new() });
+            self.from_line_info.retain(|it| !it.may_be_linked);
+            self.without_ptx.retain(|it| !it.may_be_linked);
         }
-        self.modules.append(&mut self.from_line_info);
+        self.modules.extend(self.from_line_info.into_iter().map(|it| it.item));
         if self.modules.is_empty() {
             return Err(if is_cubin {
                 no_ptx(name, "only GPU machine code: it is a cubin without line information", ADD_LINE_INFO)
@@ -235,7 +249,8 @@ impl<'a> Search<'a> {
                 no_ptx(name, "only GPU machine code", ADD_PTX)
             });
         }
-        let warnings = self.without_ptx.chunk_by(|a, b| a == b).map(|places| match places {
+        let places = Vec::from_iter(self.without_ptx.into_iter().map(|it| it.item));
+        let warnings = places.chunk_by(|a, b| a == b).map(|places| match places {
             [place] => format!("{place} has a module with no PTX, whose kernels are left out"),
             _ => {
                 format!("{} has {} modules with no PTX, whose kernels are left out", places[0], places.len())
