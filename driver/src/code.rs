@@ -6,8 +6,8 @@ use crate::function::Preferences;
 use crate::image::Part;
 use crate::status::Status;
 use ptxaot_compiler::{self as compiler, Engine, ErrorKind, Input, Instance, Options, Program, internal};
-use ptxaot_runtime::abi::cluster::Demands;
 use ptxaot_runtime::Param;
+use ptxaot_runtime::abi::cluster::Demands;
 use std::collections::HashMap;
 use std::ffi::CString;
 

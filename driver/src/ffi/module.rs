@@ -104,13 +104,14 @@ entry_points!(
     #[export(cuLinkComplete = 5050)]
     fn complete(linker: Handle<Linker>, image: Out<*const u8>, size: Out<usize>) -> Result {
         let linker = driver()?.linkers.get(linker)?;
-        let linked = linker.complete(|parts| linker.options.check(parts).map(drop)).map_err(|mut error| {
-            // This is how NVIDIA's linker names an undefined symbol.
-            if error.status == Status::INVALID_PTX {
-                error.status = Status::INVALID_SOURCE;
-            }
-            error
-        })?;
+        let linked =
+            linker.complete(|parts| linker.options.check(parts).map(drop)).map_err(|mut error| {
+                // This is how NVIDIA's linker names an undefined symbol.
+                if error.status == Status::INVALID_PTX {
+                    error.status = Status::INVALID_SOURCE;
+                }
+                error
+            })?;
         size.offer(linked.len());
         image.set(linked.cast())
     }

@@ -1,5 +1,5 @@
-/* The tests are compiled against NVIDIA's cuda.h, and pass on NVIDIA's driver and an H100 too, but for what they
-   do under `is_ptxaot()`. Each test runs in a process of its own, and goes on after a failed check. */
+/* The tests are compiled against NVIDIA's cuda.h, and expect what NVIDIA's driver does on an H100, but for what
+   they do under `is_ptxaot()`. Each test runs in a process of its own, and goes on after a failed check. */
 #pragma once
 
 #include <cuda.h>

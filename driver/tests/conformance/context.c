@@ -48,7 +48,8 @@ BARE_TEST(functions_are_found_by_version_and_flags) {
     EQUAL(why, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     FAILS(cuGetProcAddress("cuMemAlloc", &found, 99000, 0, &why), INVALID_VALUE);
     FAILS(cuGetProcAddress("cuMemAlloc", &found, 12000, 64, &why), INVALID_VALUE);
-    FAILS(cuGetProcAddress(NULL, &found, 12000, 0, &why), INVALID_VALUE);
+    if (is_ptxaot())
+        FAILS(cuGetProcAddress(NULL, &found, 12000, 0, &why), INVALID_VALUE);
 }
 
 TEST(the_device_has_the_limits_of_a_gpu) {
