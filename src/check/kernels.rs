@@ -14,6 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// CUDA aligns dynamic shared memory so, and kernels rely on it whatever they declare.
 const DYNAMIC_SHARED_ALIGN: u64 = 16;
+/// Calls times their targets grows as the square of the input.
+const MAX_OPEN_TARGETS: usize = 1 << 22;
 
 pub fn select(mut program: Program, selection: &Selection) -> Result<Module, Diagnostics> {
     resolve_open_calls(&mut program);
@@ -63,10 +65,18 @@ fn resolve_open_calls(program: &mut Program) {
     for (id, facts) in program.functions.iter().filter(|(_, facts)| facts.address_taken && !facts.is_kernel) {
         by_shape.entry(facts.signature.shape()).or_default().push(id);
     }
+    let mut room = MAX_OPEN_TARGETS;
     for caller in program.functions.keys() {
         for (index, shape) in std::mem::take(&mut program.functions[caller].uses.open_calls) {
             let targets = by_shape.get(&shape).cloned().unwrap_or_default();
             let span = program.module.functions[caller].body[index].span;
+            let Some(left) = room.checked_sub(targets.len()) else {
+                let message = format!(
+                    "the module's indirect calls have more than {MAX_OPEN_TARGETS} possible targets in all"
+                );
+                return program.errors.push(Diagnostic::unsupported(span, message));
+            };
+            room = left;
             let missing: Vec<_> =
                 targets.iter().filter_map(|&target| program.missing_function(target, span)).collect();
             let uses = &mut program.functions[caller].uses;

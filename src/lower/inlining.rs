@@ -1,6 +1,7 @@
 //! Decides which device functions are inlined: all but the recursive ones, while the kernel stays in
 //! proportion to its source.
 
+use crate::diagnostic::Diagnostic;
 use crate::graph;
 use crate::ptx::{self, Callee, FunctionId, Op};
 use rustc_hash::FxHashMap;
@@ -12,14 +13,18 @@ const ALLOWANCE: u64 = 60_000;
 /// Inlining recurses, so its depth is bounded.
 const MAX_DEPTH: u32 = 64;
 
+/// Each possible target of an indirect call becomes a call of its own, so these grow as the square of the input.
+const MAX_INDIRECT_TARGETS: usize = 50_000;
+
 pub struct Inlining {
     /// Sorted.
     called: Vec<FunctionId>,
 }
 
 impl Inlining {
-    pub fn new(module: &ptx::Module, kernel: &ptx::Kernel) -> Self {
+    pub fn new(module: &ptx::Module, kernel: &ptx::Kernel) -> Result<Self, Diagnostic> {
         let functions: Vec<FunctionId> = kernel.callees.iter().copied().chain([kernel.function]).collect();
+        check_indirect_targets(module, &functions)?;
         let sites: FxHashMap<FunctionId, Vec<FunctionId>> =
             functions.iter().map(|&id| (id, callees(&module.functions[id]).collect())).collect();
         let components = graph::components(&functions, |id| sites[&id].iter().copied());
@@ -62,7 +67,7 @@ impl Inlining {
             };
             match callees_first.iter().max_by_key(saving) {
                 Some(&id) if total > budget => inlining.keep_apart(id),
-                _ => return inlining,
+                _ => return Ok(inlining),
             }
         }
     }
@@ -78,6 +83,24 @@ impl Inlining {
     fn keep_apart(&mut self, id: FunctionId) {
         self.called.insert(self.called.partition_point(|&other| other < id), id);
     }
+}
+
+fn check_indirect_targets(module: &ptx::Module, functions: &[FunctionId]) -> Result<(), Diagnostic> {
+    let mut targets = 0;
+    for instruction in functions.iter().flat_map(|&id| &module.functions[id].body) {
+        if let Op::Call(call) = &instruction.op
+            && let Callee::Indirect(ids) = &call.callee
+        {
+            targets += ids.len();
+            if targets > MAX_INDIRECT_TARGETS {
+                let message = format!(
+                    "a kernel's indirect calls have more than {MAX_INDIRECT_TARGETS} possible targets in all"
+                );
+                return Err(Diagnostic::unsupported(instruction.span, message));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Each function that each call may reach.

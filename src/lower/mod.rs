@@ -34,7 +34,7 @@ pub struct Lowered {
 }
 
 pub fn lower(module: &ptx::Module, kernel: &ptx::Kernel) -> Result<Lowered, Diagnostic> {
-    let inlining = Inlining::new(module, kernel);
+    let inlining = Inlining::new(module, kernel)?;
     let scope = Scope::new(module, kernel, &inlining);
     let mut sites = Sites::default();
     let main = scope.function(kernel.function, &mut sites)?;

@@ -110,3 +110,25 @@ fn loops_nest_only_so_deep() {
     let report = program.object("k", &Options::new()).unwrap_err().to_string();
     assert!(report.starts_with("error: loops nested more than 2000 deep are not supported"), "{report}");
 }
+
+/// A kernel with `count` calls, each of which may reach any of `count` functions.
+fn indirect_calls(count: usize) -> String {
+    let functions: String = (0..count).map(|index| format!(".func f{index}() {{}}\n")).collect();
+    let table = Vec::from_iter((0..count).map(|index| format!("f{index}"))).join(", ");
+    let calls = "ld.global.u64 f, [table]; call f, any;\n".repeat(count);
+    format!(
+        "{functions} .global .u64 table[] = {{{table}}};
+         .entry k() {{ .reg .b64 f; any: .callprototype _ (); {calls} }}"
+    )
+}
+
+#[test]
+fn indirect_calls_have_only_so_many_targets() {
+    let report =
+        check(&[&indirect_calls(224)]).unwrap().object("k", &Options::new()).unwrap_err().to_string();
+    assert!(report.starts_with("error: a kernel's indirect calls have more than 50000 possible"), "{report}");
+    assert_eq!(
+        headline(&[&indirect_calls(2049)]),
+        "error: the module's indirect calls have more than 4194304 possible targets in all"
+    );
+}
