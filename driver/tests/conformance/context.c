@@ -48,6 +48,7 @@ BARE_TEST(functions_are_found_by_version_and_flags) {
     EQUAL(why, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     FAILS(cuGetProcAddress("cuMemAlloc", &found, 99000, 0, &why), INVALID_VALUE);
     FAILS(cuGetProcAddress("cuMemAlloc", &found, 12000, 64, &why), INVALID_VALUE);
+    OK(cuInit(0));
     if (is_ptxaot())
         FAILS(cuGetProcAddress(NULL, &found, 12000, 0, &why), INVALID_VALUE);
 }
