@@ -21,7 +21,7 @@ pub mod matrix;
 mod routines;
 pub use routines::*;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 pub const WARP_SIZE: u32 = 32;
 pub const MAX_WARPS: u32 = 32;
