@@ -15,7 +15,7 @@ pub fn special(special: Special) -> Operand {
 
 impl Address {
     pub fn access(self, ty: Type, ordering: Ordering) -> Access {
-        Access { space: self.space, ty, offset: self.offset, ordering }
+        Access { space: self.space, ty, offset: self.offset, ordering, skips_cache: false }
     }
 }
 

@@ -4,7 +4,7 @@ use super::alu::{Format, add_floats, extreme_float};
 use super::lanes::{Extension, Lanes, Row};
 use super::memory::{Intent, Memory};
 use crate::ptx::{Access, AtomicOp, Space, Type};
-use ptxaot_runtime::engine::{Fault, services};
+use ptxaot_runtime::engine::{Fault, wide};
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
 pub fn execute(
@@ -27,7 +27,7 @@ pub fn execute(
             let join = |halves: &[Row]| u128::from(halves[1][lane]) << 64 | u128::from(halves[0][lane]);
             let expected = (op == AtomicOp::CompareAndSwap).then(|| join(first));
             // SAFETY: located memory is valid.
-            let value = unsafe { services::compare_and_swap_128(host.cast(), expected, join(last)) };
+            let value = unsafe { wide::compare_and_swap(host.cast(), expected, join(last)) };
             (old[0][lane], old[1][lane]) = (value as u64, (value >> 64) as u64);
             continue;
         }

@@ -4,13 +4,16 @@ use super::lanes::{Lanes, Row};
 use crate::ptx::{Access, Ordering, Space};
 use ptxaot_runtime::ErrorCode;
 use ptxaot_runtime::abi::cluster::Place;
-use ptxaot_runtime::engine::{Buffer, Fault, services};
+use ptxaot_runtime::engine::{Buffer, Fault, wide};
 use std::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 /// A GPU hands out memory in units, so that it forgives an access just past the last variable.
 const WINDOW_UNIT: u64 = 256;
 /// No host maps anything below this address.
 const NULL_PAGE: u64 = 4096;
+/// The bytes of the widest access, and of the widest that a GPU performs at once.
+const MAX_VECTOR: usize = 32;
+const MAX_WHOLE: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
@@ -167,14 +170,17 @@ impl Memory {
         elements: &mut [Row],
     ) -> Result<(), Fault> {
         let size = N * elements.len();
-        let mut bytes = [0; 16];
+        let mut bytes = [0; MAX_VECTOR];
         for lane in active {
             let address = bases[lane].wrapping_add_signed(access.offset);
             let mut host = self.locate(lane, access.space, address, size, Intent::Read)?;
             // SAFETY: located memory is valid, and an indivisible access fits in `bytes`.
             unsafe {
                 if is_indivisible(access, host, size) {
-                    bytes.copy_from_slice(&load_whole(host, size).to_le_bytes());
+                    for start in (0..size).step_by(MAX_WHOLE) {
+                        let piece = load_whole(host.add(start), size.min(MAX_WHOLE));
+                        bytes[start..][..MAX_WHOLE].copy_from_slice(&piece.to_le_bytes());
+                    }
                     host = bytes.as_mut_ptr();
                 }
                 for (index, element) in elements.iter_mut().enumerate() {
@@ -204,7 +210,7 @@ impl Memory {
         for lane in active {
             let address = bases[lane].wrapping_add_signed(access.offset);
             let host = self.locate(lane, access.space, address, size, Intent::Write)?;
-            let (mut bytes, indivisible) = ([0; 16], is_indivisible(access, host, size));
+            let (mut bytes, indivisible) = ([0; MAX_VECTOR], is_indivisible(access, host, size));
             let place = if indivisible { bytes.as_mut_ptr() } else { host };
             // SAFETY: located memory is valid, and an indivisible access fits in `bytes`.
             unsafe {
@@ -212,7 +218,9 @@ impl Memory {
                     place.add(index * N).copy_from_nonoverlapping(element[lane].to_le_bytes().as_ptr(), N);
                 }
                 if indivisible {
-                    store_whole(host, size, u128::from_le_bytes(bytes));
+                    for (start, &piece) in (0..size).step_by(MAX_WHOLE).zip(bytes.as_chunks().0) {
+                        store_whole(host.add(start), size.min(MAX_WHOLE), u128::from_le_bytes(piece));
+                    }
                 }
             }
         }
@@ -220,10 +228,9 @@ impl Memory {
     }
 }
 
-/// PTX promises this only for each element, but look-back code keeps a flag and its value in one vector.
 #[inline]
 fn is_indivisible(access: Access, host: *mut u8, size: usize) -> bool {
-    access.ordering != Ordering::Weak && size <= 16 && host.addr().is_multiple_of(size)
+    access.is_whole() && size <= MAX_VECTOR && host.addr().is_multiple_of(size)
 }
 
 /// # Safety
@@ -238,11 +245,7 @@ unsafe fn load_whole(host: *mut u8, size: usize) -> u128 {
             2 => AtomicU16::from_ptr(host.cast()).load(Relaxed).into(),
             4 => AtomicU32::from_ptr(host.cast()).load(Relaxed).into(),
             8 => AtomicU64::from_ptr(host.cast()).load(Relaxed).into(),
-            _ => {
-                // The memory may be read-only, so this swap is meant to fail, and harmless if it does not.
-                let unlikely = !host.cast::<u128>().read_volatile();
-                services::compare_and_swap_128(host.cast(), Some(unlikely), unlikely)
-            }
+            _ => wide::load(host.cast()),
         }
     }
 }
@@ -259,7 +262,7 @@ unsafe fn store_whole(host: *mut u8, size: usize, value: u128) {
             2 => AtomicU16::from_ptr(host.cast()).store(value as u16, Relaxed),
             4 => AtomicU32::from_ptr(host.cast()).store(value as u32, Relaxed),
             8 => AtomicU64::from_ptr(host.cast()).store(value as u64, Relaxed),
-            _ => _ = services::compare_and_swap_128(host.cast(), None, value),
+            _ => wide::store(host.cast(), value),
         }
     }
 }

@@ -2,11 +2,9 @@
 
 use super::{Lowering, link};
 use crate::expand::{self, Typed};
-use crate::ir::{
-    Access, Args, Atomic, Condition, Edge, Element, Input, Op, SlotData, Space, Subnormals, Type, Value,
-};
+use crate::ir::{Access, Args, Atomic, Condition, Edge, Element, Input, Op, Space, Subnormals, Type, Value};
 use crate::ptx::{self, AtomicOp, ClusterRegister, Ordering, Special};
-use ptxaot_runtime::abi::{Context, RoutineId, cluster};
+use ptxaot_runtime::abi::{Context, cluster};
 use std::mem::offset_of;
 
 /// Adjacent elements in memory.
@@ -26,14 +24,13 @@ impl Place {
 impl Lowering<'_, '_> {
     pub(super) fn load(&self, access: ptx::Access, base: Value, count: usize) -> Args {
         let (b, place, bits) = (&self.b, self.place(access, base), access.ty.bits().min(64));
-        let word_bits = self.word_bits(place, bits, count);
-        let words = if self.is_indivisible_128(place, bits, count) {
-            let zero = b.constant(Type::B64, 0);
-            self.swap_128(place, Some([zero; 2]), [zero; 2])
+        let (element, is_wide) = self.pieces(access, count);
+        let word_bits = 8 * element.bytes();
+        let word_count = bits * count as u32 / word_bits;
+        let words = if is_wide {
+            self.load_wide(place, element, word_count)
         } else {
-            let element = unsigned_element(word_bits);
-            let word = |index| b.load(place.at(index * element.bytes(), element), place.address);
-            (0..bits * count as u32 / word_bits).map(word).collect()
+            self.load_words_at(place, element, word_count)
         };
         let fields =
             |word| (0..word_bits).step_by(bits as usize).map(move |shift| b.shr_unsigned(word, shift));
@@ -42,34 +39,43 @@ impl Lowering<'_, '_> {
 
     pub(super) fn store(&self, access: ptx::Access, base: Value, elements: &[Typed]) {
         let (b, place, bits) = (&self.b, self.place(access, base), access.ty.bits().min(64));
-        let word_bits = self.word_bits(place, bits, elements.len());
+        let (element, is_wide) = self.pieces(access, elements.len());
+        let word_bits = 8 * element.bytes();
         let pack = |fields: &[Typed]| {
             let shifted = |(field, shift): (&Typed, u32)| b.shl(self.fit(field.value, word_bits), shift);
             let fields = fields.iter().zip((0..).step_by(bits as usize)).map(shifted);
             fields.fold(b.constant(Type::holding(word_bits), 0), |word, field| b.or(word, field))
         };
         let words: Args = elements.chunks((word_bits / bits) as usize).map(pack).collect();
-        if self.is_indivisible_128(place, bits, elements.len()) {
-            self.swap_128(place, None, [words[0], words[1]]);
-            return;
-        }
-        let element = unsigned_element(word_bits);
-        for (index, word) in (0..).zip(words) {
-            b.store(place.at(index * element.bytes(), element), place.address, word);
+        if is_wide {
+            self.store_wide(place, element, &words);
+        } else {
+            self.store_words_at(place, element, &words);
         }
     }
 
-    /// The size of the pieces in which a vector moves.
-    fn word_bits(&self, place: Place, bits: u32, count: usize) -> u32 {
-        // Other blocks must see a flag and its value change together, as they do on a GPU.
-        let is_watched = place.access.ordering != Ordering::Weak || self.scope.has_fence;
-        let widest = if is_watched && place.access.space.has_host_addresses() { 64 } else { bits.max(32) };
-        widest.min(bits * count as u32)
+    pub(super) fn load_words_at(&self, place: Place, element: Element, count: u32) -> Args {
+        (0..count)
+            .map(|index| self.b.load(place.at(index * element.bytes(), element), place.address))
+            .collect()
     }
 
-    fn is_indivisible_128(&self, place: Place, bits: u32, count: usize) -> bool {
-        let Access { space, ordering, .. } = place.access;
-        ordering != Ordering::Weak && space.has_host_addresses() && bits * count as u32 == 128
+    pub(super) fn store_words_at(&self, place: Place, element: Element, words: &[Value]) {
+        for (index, &word) in (0..).zip(words) {
+            self.b.store(place.at(index * element.bytes(), element), place.address, word);
+        }
+    }
+
+    /// The words in which a vector moves, and whether 16 bytes of them must move at once.
+    fn pieces(&self, access: ptx::Access, count: usize) -> (Element, bool) {
+        let bits = access.ty.bits().min(64);
+        let size = bits * count as u32;
+        // Only other blocks can see an access half done.
+        let is_exposed = Space::from(access.space).has_host_addresses();
+        let is_wide = is_exposed && access.is_whole() && size >= 128;
+        let is_watched = is_exposed && (access.is_whole() || self.scope.has_fence);
+        let widest = if is_watched && !is_wide { 64 } else { bits.max(32) };
+        (unsigned_element(widest.min(size)), is_wide)
     }
 
     pub(super) fn atomic(&self, op: AtomicOp, access: ptx::Access, base: Value, operands: &[Typed]) -> Args {
@@ -108,21 +114,6 @@ impl Lowering<'_, '_> {
         found
     }
 
-    /// Stores two words as one, if they hold what is `expected`, and gives the old ones.
-    fn swap_128(&self, place: Place, expected: Option<[Value; 2]>, new: [Value; 2]) -> Args {
-        let b = &self.b;
-        let slot = b.function_mut().slots.push(SlotData { size: 48, align: 8 });
-        let request = b.emit(Op::Slot(slot), Type::B32, &[]);
-        let word = |index: i32| Access::new(Space::Local, Element::B64, 8 * index);
-        let target = self.host_address(place.access.space, b.add(place.address, place.access.offset));
-        let [old_low, old_high] = expected.unwrap_or(new);
-        let words =
-            [target, old_low, old_high, new[0], new[1], b.constant(Type::B64, expected.is_none().into())];
-        (0..).zip(words).for_each(|(index, value)| b.store(word(index), request, value));
-        self.routine(RoutineId::CompareAndSwap128, Type::VOID, &[self.host_address(Space::Local, request)]);
-        (1..3).map(|index| b.load(word(index), request)).collect()
-    }
-
     pub(super) fn place(&self, access: ptx::Access, base: Value) -> Place {
         let space = access.space.into();
         let ty = if Space::has_host_addresses(space) { Type::B64 } else { Type::B32 };
@@ -133,7 +124,7 @@ impl Lowering<'_, '_> {
         Place { access: Access { space, element: Element::B32, offset: 0, ordering }, address }
     }
 
-    fn host_address(&self, space: Space, address: Value) -> Value {
+    pub(super) fn host_address(&self, space: Space, address: Value) -> Value {
         let b = &self.b;
         let address = b.resize(address, Type::B64, false);
         if space.has_host_addresses() {

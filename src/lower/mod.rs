@@ -12,6 +12,7 @@ mod memory;
 mod operands;
 mod reconverge;
 mod threads;
+mod wide;
 
 use crate::diagnostic::Diagnostic;
 use crate::expand::{self, Typed};
@@ -25,6 +26,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use inlining::Inlining;
 use ptxaot_runtime::abi::fault;
 use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
 
 pub struct Lowered {
     pub function: Function,
@@ -106,6 +108,7 @@ impl<'a> Scope<'a> {
             sites,
             b: Builder::new(&mut function),
             slots: FxHashMap::default(),
+            staging: OnceCell::new(),
             written: SecondaryMap::new(),
         };
         if id == self.kernel.function {
@@ -136,6 +139,8 @@ struct Lowering<'a, 'f> {
     b: Builder<'f>,
     /// Inlined copies of a function share its slots, as no two are active at once.
     slots: FxHashMap<VariableId, ir::Slot>,
+    /// The slot through which wide accesses pass to and from the runtime.
+    staging: OnceCell<ir::Slot>,
     /// The last value written to each register, and where. It lets constants choose an expansion.
     written: SecondaryMap<Variable, Option<(Value, Block)>>,
 }

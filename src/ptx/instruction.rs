@@ -119,6 +119,16 @@ pub struct Access {
     pub ty: Type,
     pub offset: i64,
     pub ordering: Ordering,
+    /// It is weak, but other blocks see it at once on a GPU: `.cg` and `.wt`.
+    pub skips_cache: bool,
+}
+
+impl Access {
+    /// Whether each aligned 16 bytes of it move at once. PTX promises that only for each element, but a GPU
+    /// does it, and look-back code keeps a flag and its value in one vector.
+    pub fn is_whole(self) -> bool {
+        self.ordering != Ordering::Weak || self.skips_cache
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -82,10 +82,17 @@ pub fn separate_conflicts(function: &mut Function, layout: &Layout, lockstep: bo
     true
 }
 
-/// A volatile access of 128 bits is a call, which may write anywhere.
+/// A whole access of 128 bits is a call, which may touch any address.
 fn as_access(op: Op) -> Op {
-    let anywhere = Access { ordering: Ordering::Relaxed, ..Access::new(Space::Generic, Element::B64, 0) };
-    if matches!(op, Op::Routine { id: RoutineId::CompareAndSwap128, .. }) { Op::Store(anywhere) } else { op }
+    let Op::Routine { id, .. } = op else { return op };
+    let anywhere = |ordering| Access { ordering, ..Access::new(Space::Generic, Element::B64, 0) };
+    match id {
+        RoutineId::Load128 => Op::Load(anywhere(Ordering::Weak)),
+        RoutineId::Store128 => Op::Store(anywhere(Ordering::Weak)),
+        RoutineId::LoadAcquire128 => Op::Load(anywhere(Ordering::Relaxed)),
+        RoutineId::StoreRelease128 | RoutineId::CompareAndSwap128 => Op::Store(anywhere(Ordering::Relaxed)),
+        _ => op,
+    }
 }
 
 fn remember(touches: &mut Vec<Touch>, touch: Touch) {

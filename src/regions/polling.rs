@@ -43,7 +43,10 @@ fn polls(function: &Function, uses: &SecondaryMap<Value, u32>, value: Value) -> 
     match function[value].op {
         Op::Load(access) => access.ordering != Ordering::Weak,
         Op::Atomic(..) => uses[value] > 0,
-        Op::Routine { id, .. } => matches!(id, RoutineId::Clock | RoutineId::CompareAndSwap128),
+        Op::Routine { id, .. } => matches!(
+            id,
+            RoutineId::Clock | RoutineId::CompareAndSwap128 | RoutineId::Load128 | RoutineId::LoadAcquire128
+        ),
         Op::Fence => true,
         _ => false,
     }

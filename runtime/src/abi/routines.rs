@@ -28,6 +28,14 @@ pub enum RoutineId {
     DivDirected = 7,
     /// `square root = direction, a`, in binary64.
     SqrtDirected = 8,
+    /// `= address, buffer`: reads 16 bytes at once, into the buffer. This and what follows are from version 2.
+    Load128 = 9,
+    /// `= address, buffer`: writes the buffer's 16 bytes at once.
+    Store128 = 10,
+    /// As [`RoutineId::Load128`], ahead of all later accesses.
+    LoadAcquire128 = 11,
+    /// As [`RoutineId::Store128`], behind all earlier accesses.
+    StoreRelease128 = 12,
 }
 
 /// Which way a routine rounds.

@@ -15,6 +15,7 @@ mod pool;
 pub mod printf;
 pub(crate) mod process;
 pub mod services;
+pub mod wide;
 
 pub use crate::native::host_features;
 pub use buffer::Buffer;

@@ -4,7 +4,7 @@
 //! are only atomics. No thread-local variable has a destructor, which would keep a shared library loaded.
 
 use std::cell::UnsafeCell;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use super::output::Output;
@@ -13,20 +13,13 @@ use super::pool::Pool;
 pub struct Process {
     pub pool: Pool,
     pub output: Output,
-    /// Each guards the 128-bit words of some addresses.
-    pub wide_words: [Mutex<()>; 64],
     /// When the clock was first read.
     pub epoch: OnceLock<Instant>,
 }
 
 impl Process {
     const fn new() -> Self {
-        Self {
-            pool: Pool::new(),
-            output: Output::new(),
-            wide_words: [const { Mutex::new(()) }; _],
-            epoch: OnceLock::new(),
-        }
+        Self { pool: Pool::new(), output: Output::new(), epoch: OnceLock::new() }
     }
 }
 

@@ -1,7 +1,6 @@
 //! What a kernel's threads can ask of the host, other than printing.
 
 use std::ffi::{CStr, c_char, c_void};
-use std::sync::PoisonError;
 use std::time::Instant;
 
 use super::process;
@@ -50,23 +49,4 @@ pub unsafe fn assert_message(
         if text.is_null() { "?".into() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy() }
     });
     format!("{file}:{line}: {function}: assertion `{condition}` failed")
-}
-
-/// Stores `new` at `address` if `expected` is there or is `None`, and returns what was there. It is atomic
-/// with respect to every other call.
-///
-/// # Safety
-///
-/// `address` is valid for reading and writing.
-pub unsafe fn compare_and_swap_128(address: *mut u128, expected: Option<u128>, new: u128) -> u128 {
-    let locks = &process::get().wide_words;
-    let _guard = locks[address.addr() / 16 % locks.len()].lock().unwrap_or_else(PoisonError::into_inner);
-    // SAFETY: the caller's promise.
-    unsafe {
-        let old = address.read_unaligned();
-        if expected.is_none_or(|expected| expected == old) {
-            address.write_unaligned(new);
-        }
-        old
-    }
 }

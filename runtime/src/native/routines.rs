@@ -2,8 +2,10 @@
 //!
 //! A routine inherits its region's floating-point mode, so one that depends on the mode enters its own.
 
+use std::sync::atomic::{Ordering, fence};
+
 use crate::abi::{Context, Routine};
-use crate::engine::{FloatMode, printf, services};
+use crate::engine::{FloatMode, printf, services, wide};
 use crate::softfloat;
 
 /// In the order of [`RoutineId`](crate::abi::RoutineId).
@@ -17,6 +19,10 @@ pub static TABLE: &[Routine] = &[
     softfloat::fma_directed,
     softfloat::div_directed,
     softfloat::sqrt_directed,
+    load_128::<false>,
+    store_128::<false>,
+    load_128::<true>,
+    store_128::<true>,
 ];
 
 /// A block's context, with what the routines keep behind it. Regions get a pointer to the whole.
@@ -68,8 +74,38 @@ unsafe extern "C" fn compare_and_swap_128(_: *mut Context, words: u64, _: u64, _
     unsafe {
         let [address, expected_low, expected_high, new_low, new_high, always] = words.read_unaligned();
         let expected = (always == 0).then(|| join(expected_low, expected_high));
-        let old = services::compare_and_swap_128(address as _, expected, join(new_low, new_high));
+        let old = wide::compare_and_swap(address as _, expected, join(new_low, new_high));
         words.write_unaligned([address, old as u64, (old >> 64) as u64, new_low, new_high, always]);
     }
+    0
+}
+
+unsafe extern "C" fn load_128<const ACQUIRE: bool>(
+    _: *mut Context,
+    address: u64,
+    buffer: u64,
+    _: u64,
+    _: u64,
+) -> u64 {
+    // SAFETY: the region passes its buffer, and the kernel vouches for the address.
+    unsafe { (buffer as *mut u128).write_unaligned(wide::load(address as _)) };
+    if ACQUIRE {
+        fence(Ordering::Acquire);
+    }
+    0
+}
+
+unsafe extern "C" fn store_128<const RELEASE: bool>(
+    _: *mut Context,
+    address: u64,
+    buffer: u64,
+    _: u64,
+    _: u64,
+) -> u64 {
+    if RELEASE {
+        fence(Ordering::Release);
+    }
+    // SAFETY: the region passes its buffer, and the kernel vouches for the address.
+    unsafe { wide::store(address as _, (buffer as *const u128).read_unaligned()) };
     0
 }

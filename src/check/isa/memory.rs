@@ -142,7 +142,8 @@ fn access(site: &mut Site, at: usize, count: usize, default: Ordering) -> Checke
     } else {
         address.space
     };
-    Ok(Access { space, ty, offset: address.offset, ordering: ordering.unwrap_or(default) })
+    let skips_cache = (site.has("cg") || site.has("wt")) && !site.has("nc");
+    Ok(Access { space, ty, offset: address.offset, ordering: ordering.unwrap_or(default), skips_cache })
 }
 
 fn load(site: &mut Site) -> Checked<Op> {
