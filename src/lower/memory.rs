@@ -90,6 +90,11 @@ impl Lowering<'_, '_> {
         let perform = |(index, operands): (u32, &[Value])| {
             let access = place.at(index * element.bytes(), element);
             match primitive_atomic(op, ty, access.space) {
+                Some(Atomic::AddFloat(Subnormals::Flush))
+                    if access.space == Space::Generic && self.scope.has_shared_memory =>
+                {
+                    self.add_float_in_any_space(access, place.address, operands[0])
+                }
                 Some(atomic) => {
                     b.emit(Op::Atomic(atomic, access), element.into(), &[&[place.address], operands].concat())
                 }
@@ -99,6 +104,22 @@ impl Lowering<'_, '_> {
             }
         };
         (0..).zip(values.chunks(if op == AtomicOp::CompareAndSwap { 2 } else { 1 })).map(perform).collect()
+    }
+
+    /// A sum keeps subnormals only in shared memory, so the address decides.
+    fn add_float_in_any_space(&self, access: Access, address: Value, operand: Value) -> Value {
+        let b = &self.b;
+        let add = |subnormals, space, address| {
+            let op = Op::Atomic(Atomic::AddFloat(subnormals), Access { space, ..access });
+            vec![b.emit(op, Type::B32, &[address, operand])]
+        };
+        let offset = b.resize(self.to_space(ptx::Space::Shared, address), Type::B32, false);
+        let is_shared = self.is_in_space(ptx::Space::Shared, address);
+        b.choose(
+            |elsewhere, shared| b.branch(is_shared, shared, elsewhere),
+            || add(Subnormals::Flush, Space::Generic, address),
+            || add(Subnormals::Keep, Space::Shared, offset),
+        )[0]
     }
 
     /// Replaces a value atomically with a function of it, and gives the old one.

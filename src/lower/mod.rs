@@ -69,6 +69,8 @@ struct Scope<'a> {
     /// What every frame on the stack is aligned to.
     stack_align: u32,
     has_stack: bool,
+    /// A generic address may lead to shared memory.
+    has_shared_memory: bool,
     /// Threads may order their weak accesses by fences.
     has_fence: bool,
     /// The lanes of a warp run in lockstep, and have a way to tell.
@@ -96,6 +98,8 @@ impl<'a> Scope<'a> {
             shared: kernel.shared.iter().copied().collect(),
             stack_align: variables.chain(allocas).fold(16, u32::max),
             has_stack: !inlining.called().is_empty() || ops().any(uses_stack),
+            has_shared_memory: !kernel.shared.is_empty()
+                || ops().any(|op| matches!(op, Op::ToGeneric(ptx::Space::Shared))),
             sees_lockstep: kernel.lockstep && (!kernel.shared.is_empty() || ops().any(involves_warp)),
             has_fence: ops().any(|op| matches!(op, Op::Fence)),
         }
