@@ -84,6 +84,11 @@ impl Target {
         self.level.is_none_or(|level| level >= V3)
     }
 
+    /// Whether the mode that flushes subnormals also flushes a result that would round to a normal number.
+    pub fn flushes_before_rounding(&self) -> bool {
+        !self.is_x86()
+    }
+
     /// Whether other CPUs may see plain loads, or plain stores, out of order.
     pub fn is_weakly_ordered(&self) -> bool {
         !self.is_x86()

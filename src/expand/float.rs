@@ -36,7 +36,11 @@ pub fn expand(
     if modifiers.relu {
         result = math.rectify(result);
     }
-    narrow.map_or(result, |format| flush(format.encode(b, result, rounding(modifiers))))
+    let Some(format) = narrow else { return result };
+    if modifiers.ftz {
+        result = format.flush_unrounded(b, result);
+    }
+    format.encode(b, result, rounding(modifiers))
 }
 
 fn rounding(modifiers: FloatModifiers) -> Rounding {
@@ -110,10 +114,7 @@ fn operation(math: Math, op: FloatOp, modifiers: FloatModifiers, values: &[Value
 fn divide(rounded: Rounded, precision: Precision, x: Value, y: Value) -> Value {
     let math = rounded.math;
     let is_approximate = matches!(precision, Precision::Approx | Precision::Full);
-    // A product is flushed after it is rounded, and a quotient before.
-    let rounds_like_product = !math.flushes() || rounded.direction == Direction::Nearest;
     if let Some(divisor) = math.as_constant(y)
-        && rounds_like_product
         && (1e-30..1e30).contains(&divisor.abs())
         && (is_approximate || is_power_of_two(divisor))
     {

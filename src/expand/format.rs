@@ -2,7 +2,7 @@
 
 use super::math::Math;
 use super::rounding::{Direction, Nearest};
-use crate::ir::{Builder, Subnormals, Type, Value, low_bits};
+use crate::ir::{Builder, Condition, Subnormals, Type, Value, low_bits};
 use crate::ptx::{self, Rounding};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +90,13 @@ impl Format {
     pub fn flush(self, b: &Builder, code: Value) -> Value {
         let exponent = b.and(code, low_bits(self.exponent_bits) << self.fraction_bits);
         b.select(b.eq(exponent, 0), b.and(code, self.sign_bit()), code)
+    }
+
+    /// Flushes a binary32 value that is subnormal in this format once it is rounded to nearest, at full precision.
+    pub fn flush_unrounded(self, b: &Builder, x: Value) -> Value {
+        let math = Math::new(b, Type::B32, Subnormals::Any);
+        let midpoint = self.least_normal() * (1.0 - 0.5f64.powi(self.fraction_bits as i32 + 2));
+        b.select(b.compare(Condition::LtSigned, math.abs(x), midpoint), math.sign(x), x)
     }
 
     fn decode(self, b: &Builder, code: Value) -> Value {

@@ -4,7 +4,9 @@
 //! Binary32 operations learn the side from binary64. Binary64 ones, but for sums, call the runtime.
 
 use super::math::Math;
-use crate::ir::{Builder, Condition, Convert, Float, Instruction, Op, Subnormals, Type, Value};
+use crate::ir::{
+    Builder, Condition, Convert, Float, FloatCondition, Instruction, Op, Subnormals, Type, Value,
+};
 use crate::ptx::Rounding;
 use ptxaot_runtime::abi::{self, RoutineId};
 
@@ -96,7 +98,13 @@ impl<'a, 'f> Rounded<'a, 'f> {
         match (self.direction, self.math.ty()) {
             (Direction::Nearest, _) => self.math.fma(x, y, z),
             (_, Type::B32) => self.fma_near_constant(x, y, z).unwrap_or_else(|| {
-                self.sum(self.double(), self.double().mul(self.widen(x), self.widen(y)), self.widen(z))
+                let (product, z) = (self.double().mul(self.widen(x), self.widen(y)), self.widen(z));
+                if self.math.flushes() {
+                    // Rounding twice in one direction is the same as rounding once.
+                    self.narrow(Self { math: self.double(), ..self }.add(product, z))
+                } else {
+                    self.sum(self.double(), product, z)
+                }
             }),
             _ => self.call(RoutineId::FmaDirected, &[x, y, z]),
         }
@@ -106,7 +114,7 @@ impl<'a, 'f> Rounded<'a, 'f> {
     pub fn div(self, x: Value, y: Value) -> Value {
         match (self.direction, self.math.ty()) {
             (Direction::Nearest, _) => self.math.div(x, y),
-            (_, Type::B32) => self.narrow_quotient(self.double().div(self.widen(x), self.widen(y))),
+            (_, Type::B32) => self.narrow(self.double().div(self.widen(x), self.widen(y))),
             _ => self.call(RoutineId::DivDirected, &[x, y]),
         }
     }
@@ -124,20 +132,19 @@ impl<'a, 'f> Rounded<'a, 'f> {
         if self.direction == Direction::Nearest {
             return self.math.resize(x, Type::B32);
         }
+        let x = if self.math.flushes() { self.flush_wide(x) } else { x };
         let wide = self.double().with(Subnormals::Keep);
         let bits = wide.resize(x, Type::B32);
         let rounded = wide.resize(bits, Type::B64);
         self.finish(Nearest::new(wide.b, bits, wide.lt(x, rounded), wide.lt(rounded, x)))
     }
 
-    /// A GPU flushes a quotient before it rounds it, so that none is rounded up to the least normal number.
-    fn narrow_quotient(self, x: Value) -> Value {
-        if !self.math.flushes() {
-            return self.narrow(x);
-        }
+    /// Flushes a binary64 value that no rounding to 24 bits would lift to the least normal binary32 number.
+    fn flush_wide(self, x: Value) -> Value {
         let wide = self.double();
-        let is_tiny = wide.lt(wide.abs(x), f64::from(f32::MIN_POSITIVE));
-        Self { math: self.math.loose(), ..self }.narrow(wide.b.select(is_tiny, wide.sign(x), x))
+        let greatest_tiny = f64::from(f32::MIN_POSITIVE) * f64::from(1f32.next_down());
+        let is_tiny = wide.compare(FloatCondition::Le, wide.abs(x), greatest_tiny);
+        wide.b.select(is_tiny, wide.sign(x), x)
     }
 
     pub fn convert_integer(self, x: Value, signed: bool) -> Value {

@@ -9,6 +9,7 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
         let tiny = mode == Subnormals::Flush && ty.bits() == 32 && bits & 0x7f80_0000 == 0;
         if tiny { bits & ty.sign_bit() } else { bits }
     };
+    let flushes = |mode| mode == Subnormals::Flush && ty.bits() == 32;
     Some(match (op, args) {
         (Op::Unary(op), &[a]) => unary(op, from, a),
         (Op::Binary(op), &[a, b]) => binary(op, ty, a, b),
@@ -17,7 +18,13 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
         (Op::Float(Float::Abs, _), &[a]) => a & !ty.sign_bit(),
         (Op::Float(op, FloatMode { subnormals, .. }), _) => {
             let args = [0, 1, 2].map(|i| args.get(i).map_or(0, |&bits| flushed(subnormals, ty, bits)));
-            flushed(subnormals, ty, if ty.bits() == 32 { single(op, args) } else { double(op, args) })
+            let result = if ty.bits() == 32 { single(op, args) } else { double(op, args) };
+            let rounds = matches!(op, Float::Mul | Float::Div | Float::Fma | Float::MulAdd);
+            let [a, b, c] = args;
+            let twice = |bits| single(Float::Add, [bits; 3]);
+            let is_tiny =
+                flushes(subnormals) && rounds && is_tiny_if_halved(single(op, [twice(a), b, twice(c)]));
+            if is_tiny { result & ty.sign_bit() } else { flushed(subnormals, ty, result) }
         }
         (Op::FloatCompare(condition, mode), &[a, b]) => {
             let [a, b] = [a, b].map(|bits| widen(from, flushed(mode, from, bits)));
@@ -27,11 +34,22 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
             convert(op, ty, from, a)
         }
         (Op::Convert(Convert::FloatToFloat, mode), &[a]) => {
-            flushed(mode, ty, convert(Convert::FloatToFloat, ty, from, flushed(mode, from, a)))
+            let result = convert(Convert::FloatToFloat, ty, from, flushed(mode, from, a));
+            let twice = (2.0 * widen(from, a)) as f32;
+            if flushes(mode) && is_tiny_if_halved(twice.to_bits().into()) {
+                result & ty.sign_bit()
+            } else {
+                result
+            }
         }
         (Op::Convert(op, _), &[a]) => convert(op, ty, from, a),
         _ => return None,
     })
+}
+
+/// Just below the least normal number, only twice a binary32 result is rounded to full precision.
+fn is_tiny_if_halved(twice: u64) -> bool {
+    f32::from_bits(twice as u32).abs() < 2.0 * f32::MIN_POSITIVE
 }
 
 fn unary(op: Unary, ty: Type, a: u64) -> u64 {

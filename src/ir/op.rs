@@ -227,7 +227,7 @@ impl From<Subnormals> for FloatMode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subnormals {
     Keep,
-    /// To zero of the same sign, for binary32 values only.
+    /// To zero of the same sign, for binary32 values only. A result is first rounded to 24 bits.
     Flush,
     /// Either will do.
     Any,

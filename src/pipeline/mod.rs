@@ -145,7 +145,11 @@ impl<'a> Pipeline<'a> {
         if self.target.is_weakly_ordered() {
             opt::order_relaxed_accesses(&mut function);
         }
-        let settings = regions::Settings { lockstep: kernel.lockstep, has_fma: self.target.has_fma() };
+        let settings = regions::Settings {
+            lockstep: kernel.lockstep,
+            has_fma: self.target.has_fma(),
+            flushes_before_rounding: self.target.flushes_before_rounding(),
+        };
         regions::cut_into_regions(function, &settings)
     }
 

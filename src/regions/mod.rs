@@ -53,6 +53,8 @@ pub struct Settings {
     pub lockstep: bool,
     /// The CPU can fuse a product and a sum, so no library call is needed for that.
     pub has_fma: bool,
+    /// The CPU's flushing mode looks at a result before it is rounded.
+    pub flushes_before_rounding: bool,
 }
 
 pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions {
@@ -65,7 +67,7 @@ pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions 
     let saved = saved::Saved::new(&kernel);
     let region = |index| {
         let mut region = extract::region(&kernel, &saved, index);
-        region.flushes_subnormals = subnormals::settle(&mut region.function, settings.has_fma);
+        region.flushes_subnormals = subnormals::settle(&mut region.function, settings);
         region
     };
     Regions {

@@ -186,7 +186,7 @@ pub struct Cut {
     /// The lanes in each of the region's groups: a power of two, at most [`WARP_SIZE`].
     pub lanes: u32,
     /// Nonzero if the region must run with subnormal inputs and results flushed to zero. Otherwise it
-    /// must run in the IEEE default mode, as every routine but the region's own code does.
+    /// must run in the IEEE default mode. A routine works in either.
     pub flush_subnormals: u32,
     /// The PTX line, for messages.
     pub line: u32,

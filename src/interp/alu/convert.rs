@@ -54,8 +54,7 @@ fn float_source(conversion: Conversion, bits: u64) -> f64 {
 }
 
 /// Applies the modifiers that limit a floating-point result.
-fn limit(conversion: Conversion, format: Format, rounded: u64) -> u64 {
-    let bits = format.flush(rounded, conversion.ftz && format == Format::F32);
+fn limit(conversion: Conversion, format: Format, bits: u64) -> u64 {
     match (conversion.saturate, conversion.relu) {
         (true, _) => format.saturate(bits),
         (_, true) => format.relu(bits),
@@ -85,5 +84,6 @@ fn float_to_float(conversion: Conversion, bits: u64) -> u64 {
         let largest = format.widen(format.largest_finite());
         value = value.clamp(-largest, largest);
     }
-    limit(conversion, format, format.round(value, rounding(conversion)))
+    let ftz = conversion.ftz && format == Format::F32;
+    limit(conversion, format, format.round_and_flush(value, rounding(conversion), ftz))
 }

@@ -34,8 +34,8 @@ impl Alu<'_> {
             Sub => self.real(format, modifiers, |[a, b]| sum_to_odd(a, -b, rounding)),
             Fma => self.real(format, modifiers, |[a, b, c]| sum_to_odd(a * b, c, rounding)),
             Mul => self.real(format, modifiers, |[a, b]| a * b),
-            Div => self.real(format, modifiers, |[a, b]| quotient(a, b, ftz && !double)),
-            Rcp => self.real(format, modifiers, |[a]| quotient(1.0, a, ftz && !double)),
+            Div => self.real(format, modifiers, |[a, b]| a / b),
+            Rcp => self.real(format, modifiers, |[a]| a.recip()),
             Sqrt => self.real(format, modifiers, |[a]| a.sqrt()),
             Rsqrt => self.real(format, modifiers, |[a]| a.sqrt().recip()),
             Sin => self.real(format, modifiers, |[a]| libm::sin(a)),
@@ -60,7 +60,7 @@ impl Alu<'_> {
         let general = |sources: [u64; N]| {
             let sources =
                 array::from_fn(|index| formats[index].widen(formats[index].flush(sources[index], ftz)));
-            let result = format.flush(format.round(f(sources), rounding), ftz);
+            let result = format.round_and_flush(f(sources), rounding, ftz);
             match (saturate, relu) {
                 (true, _) => format.saturate(result),
                 (_, true) => format.relu(result),
@@ -104,7 +104,7 @@ fn rounding(modifiers: FloatModifiers) -> Rounding {
 /// The sum, rounded to nearest.
 pub fn add(format: Format, ftz: bool, a: u64, b: u64) -> u64 {
     let [a, b] = [a, b].map(|bits| format.widen(format.flush(bits, ftz)));
-    format.flush(format.round(a + b, Rounding::NearestEven), ftz)
+    format.round_and_flush(a + b, Rounding::NearestEven, ftz)
 }
 
 /// The greater or the lesser value. A NaN loses, and -0 is less than +0.
@@ -130,12 +130,6 @@ fn sum_to_odd(a: f64, b: f64, rounding: Rounding) -> f64 {
         0 if error < 0.0 => sum.next_down(),
         _ => sum,
     }
-}
-
-/// With `ftz`, a GPU flushes a binary32 quotient before it rounds it.
-fn quotient(a: f64, b: f64, ftz: bool) -> f64 {
-    let quotient = a / b;
-    if ftz && quotient.abs() < f32::MIN_POSITIVE.into() { 0f64.copysign(quotient) } else { quotient }
 }
 
 /// `div.approx` multiplies by a reciprocal, which is zero where it would be subnormal.

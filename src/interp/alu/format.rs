@@ -117,6 +117,15 @@ impl Format {
         }
     }
 
+    /// With `ftz`, gives zero if the value is below the least normal number once it is rounded to full
+    /// precision. Twice the value has the room for that.
+    #[inline]
+    pub fn round_and_flush(self, value: f64, rounding: Rounding, ftz: bool) -> u64 {
+        let bits = self.round(value, rounding);
+        let is_tiny = || self.magnitude(self.round(2.0 * value, rounding)) < 2 << self.fraction_bits;
+        if ftz && is_tiny() { bits & self.sign() } else { bits }
+    }
+
     /// Rounds the number of magnitude `significand * 2^exponent`.
     pub fn round_exact(self, negative: bool, significand: u64, exponent: i32, rounding: Rounding) -> u64 {
         let Some(leading_bit) = significand.checked_ilog2() else { return self.with_sign(negative, 0) };
