@@ -128,11 +128,12 @@ fn sweep(
 }
 
 #[test]
-fn ex2_is_within_two_places() {
+fn ex2_is_within_one_place() {
     let inputs = every_magnitude().chain(between(-1.0, 1.0)).chain(between(-152.0, 129.0));
     sweep(FloatOp::Ex2, inputs, f64::exp2, |result, exact| {
-        (result as f32).to_bits().abs_diff((exact as f32).to_bits()) <= 2
+        (result as f32).to_bits().abs_diff((exact as f32).to_bits()) <= 1
     });
+    sweep(FloatOp::Ex2, between(-1e-8, 1e-8), f64::exp2, |result, exact| result as f32 == exact as f32);
 }
 
 #[test]
