@@ -26,8 +26,8 @@ pub trait Monitor {
     /// `path`, which is back at `call`, takes the results of `callee`.
     fn leave(&mut self, warp: &Registers, path: &Path, call: &Call, callee: &Routine) {}
 
-    fn allocate(&mut self, warp: &Registers, path: &Path, lane: usize, size: u64) -> u64 {
-        services::malloc(size) as u64
+    fn allocate(&mut self, warp: &Registers, path: &Path, lane: usize, size: u64, alignment: u64) -> u64 {
+        services::malloc(size, alignment) as u64
     }
 
     /// # Safety

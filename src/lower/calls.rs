@@ -124,6 +124,9 @@ impl Lowering<'_, '_> {
         match system {
             SystemCall::Vprintf => return vec![self.routine(RoutineId::Vprintf, Type::B32, arguments)],
             SystemCall::Malloc => return vec![self.routine(RoutineId::Malloc, Type::B64, arguments)],
+            SystemCall::AlignedMalloc => {
+                return vec![self.routine(RoutineId::AlignedMalloc, Type::B64, arguments)];
+            }
             SystemCall::Free => _ = self.routine(RoutineId::Free, Type::VOID, arguments),
             SystemCall::AssertFail => {
                 self.routine(RoutineId::AssertFail, Type::VOID, &arguments[..4]);

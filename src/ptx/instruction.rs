@@ -178,6 +178,8 @@ pub enum SystemCall {
     Vprintf,
     /// `b64 = size: b64`
     Malloc,
+    /// `b64 = size: b64, alignment: b64`
+    AlignedMalloc,
     /// `= pointer: b64`
     Free,
     /// `= message: b64, file: b64, line: b32, function: b64, char size: b64`

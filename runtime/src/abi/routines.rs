@@ -36,6 +36,8 @@ pub enum RoutineId {
     LoadAcquire128 = 11,
     /// As [`RoutineId::Store128`], behind all earlier accesses.
     StoreRelease128 = 12,
+    /// `pointer = size, alignment`
+    AlignedMalloc = 13,
 }
 
 /// Which way a routine rounds.

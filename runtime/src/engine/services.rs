@@ -1,23 +1,47 @@
 //! What a kernel's threads can ask of the host, other than printing.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char};
 use std::time::Instant;
 
 use super::process;
 
+/// What CUDA aligns every allocation to.
+const LEAST_ALIGN: u64 = 16;
+
+#[cfg(not(windows))]
 mod c {
-    use super::c_void;
+    use std::ffi::{c_int, c_void};
 
     unsafe extern "C" {
-        pub safe fn malloc(size: usize) -> *mut c_void;
+        safe fn posix_memalign(pointer: &mut *mut c_void, alignment: usize, size: usize) -> c_int;
+        pub fn free(pointer: *mut c_void);
+    }
+
+    pub fn allocate(size: usize, alignment: usize) -> *mut c_void {
+        let mut pointer = std::ptr::null_mut();
+        if posix_memalign(&mut pointer, alignment, size) == 0 { pointer } else { std::ptr::null_mut() }
+    }
+}
+
+#[cfg(windows)]
+mod c {
+    use std::ffi::c_void;
+
+    unsafe extern "C" {
+        #[link_name = "_aligned_malloc"]
+        pub safe fn allocate(size: usize, alignment: usize) -> *mut c_void;
+        #[link_name = "_aligned_free"]
         pub fn free(pointer: *mut c_void);
     }
 }
 
-/// Allocates bytes that stay until a kernel frees them, or returns null. C aligns an allocation of 16
-/// bytes or more to 16 on every 64-bit target.
-pub fn malloc(size: u64) -> *mut u8 {
-    c::malloc((size as usize).max(16)).cast()
+/// Allocates bytes that stay until a kernel frees them. Returns null if there is no memory, or if `alignment`
+/// is no power of two.
+pub fn malloc(size: u64, alignment: u64) -> *mut u8 {
+    if !alignment.is_power_of_two() {
+        return std::ptr::null_mut();
+    }
+    c::allocate(size.max(LEAST_ALIGN) as usize, alignment.max(LEAST_ALIGN) as usize).cast()
 }
 
 /// # Safety

@@ -23,6 +23,7 @@ pub static TABLE: &[Routine] = &[
     store_128::<false>,
     load_128::<true>,
     store_128::<true>,
+    aligned_malloc,
 ];
 
 /// A block's context, with what the routines keep behind it. Regions get a pointer to the whole.
@@ -40,7 +41,11 @@ unsafe extern "C" fn vprintf(_: *mut Context, format: u64, arguments: u64, _: u6
 }
 
 extern "C" fn malloc(_: *mut Context, size: u64, _: u64, _: u64, _: u64) -> u64 {
-    services::malloc(size) as u64
+    services::malloc(size, 1) as u64
+}
+
+extern "C" fn aligned_malloc(_: *mut Context, size: u64, alignment: u64, _: u64, _: u64) -> u64 {
+    services::malloc(size, alignment) as u64
 }
 
 unsafe extern "C" fn free(_: *mut Context, pointer: u64, _: u64, _: u64, _: u64) -> u64 {

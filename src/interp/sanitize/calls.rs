@@ -146,7 +146,7 @@ impl Probe<'_> {
                         .into_iter()
                         .try_for_each(|text| self.string(lane, text).map(drop))?;
                 }
-                (SystemCall::Malloc | SystemCall::Free, _) => {}
+                (SystemCall::Malloc | SystemCall::AlignedMalloc | SystemCall::Free, _) => {}
             }
             self.give_result(lane, passing, Shade::Plain);
         }
@@ -200,8 +200,8 @@ impl Probe<'_> {
         format!("kernel `{}` in {}", self.scene.code.name, self.scene.actor(self.actor(lane)))
     }
 
-    pub fn allocate(&mut self, lane: usize, passing: &Passing, size: u64) -> u64 {
-        let start = self.grid.regions.allocate(size, self.signature(lane));
+    pub fn allocate(&mut self, lane: usize, passing: &Passing, size: u64, alignment: u64) -> u64 {
+        let start = self.grid.regions.allocate(size, alignment, self.signature(lane));
         if start != 0 {
             self.give_result(lane, passing, Shade::Pointer(Referent::Heap(start)));
         }

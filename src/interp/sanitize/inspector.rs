@@ -210,11 +210,11 @@ impl Monitor for Inspector<'_> {
         self.probe(warp, path, |probe, _| probe.leave(call, callee));
     }
 
-    fn allocate(&mut self, warp: &Registers, path: &Path, lane: usize, size: u64) -> u64 {
+    fn allocate(&mut self, warp: &Registers, path: &Path, lane: usize, size: u64, alignment: u64) -> u64 {
         let Action::System(_, passing) = &self.scene.code.steps[path.pc].action else {
             unreachable!("`malloc` is a system call")
         };
-        self.probe(warp, path, |probe, _| probe.allocate(lane, passing, size))
+        self.probe(warp, path, |probe, _| probe.allocate(lane, passing, size, alignment))
     }
 
     unsafe fn free(&mut self, warp: &Registers, path: &Path, lane: usize, pointer: u64) -> Result<(), Fault> {

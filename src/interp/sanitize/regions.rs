@@ -114,8 +114,8 @@ impl Regions {
     }
 
     /// Null if there is no memory.
-    pub fn allocate(&mut self, size: u64, by: String) -> u64 {
-        let start = services::malloc(size.saturating_add(GAP)) as u64;
+    pub fn allocate(&mut self, size: u64, alignment: u64, by: String) -> u64 {
+        let start = services::malloc(size.saturating_add(GAP), alignment) as u64;
         if start != 0 {
             self.add(Kind::Heap(by), start..start + size);
         }
