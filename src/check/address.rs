@@ -71,7 +71,7 @@ impl Body<'_> {
             let message = "launches from the device are not supported: this takes the address of a kernel";
             return Err(Diagnostic::unsupported(operand.span, message));
         }
-        self.program.functions[function].address_taken = true;
+        self.program.take_address(function);
         Ok(Value::Function(function))
     }
 

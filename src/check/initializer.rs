@@ -140,9 +140,9 @@ impl Initializer<'_, '_> {
         let name = value.as_name().ok_or_else(|| not_constant(value.span))?;
         match self.scope.find(name)? {
             Some(Binding::Function(function)) => {
-                self.program.functions[function].address_taken = true;
+                let table = self.program.take_address(function);
                 self.program.variables[self.variable].functions.push(function);
-                Ok(Datum::Bits(function.address()))
+                Ok(Datum::Address(table, function.table_offset() as i64))
             }
             Some(Binding::Variable(id)) if let Some(error) = self.program.missing_variable(id, name.span) => {
                 Err(error)

@@ -4,7 +4,9 @@ use super::Checked;
 use super::declaration::{Declared, Shape, Signature};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
-use crate::ptx::{Function, FunctionId, Module, Placement, Space, SystemCall, Variable, VariableId};
+use crate::ptx::{
+    Contents, Function, FunctionId, Module, Placement, Space, SystemCall, Variable, VariableId,
+};
 use crate::span::Span;
 use crate::syntax::Word;
 use cranelift_entity::PrimaryMap;
@@ -119,6 +121,43 @@ impl Program {
             is_managed: declared.is_managed,
             span: name.span,
         }))
+    }
+
+    /// Returns [`Module::function_table`], which now has room for `function`.
+    pub fn take_address(&mut self, function: FunctionId) -> VariableId {
+        self.functions[function].address_taken = true;
+        let table = match self.module.function_table {
+            Some(table) => table,
+            None => self.add_function_table(self.module.functions[function].span),
+        };
+        let size = &mut self.module.variables[table].size;
+        *size = (*size).max(function.table_offset() + u64::from(FunctionId::ALIGN));
+        table
+    }
+
+    fn add_function_table(&mut self, span: Span) -> VariableId {
+        self.variables.push(VariableFacts {
+            declared_space: Space::Global,
+            element_size: 1,
+            is_external: false,
+            functions: Vec::new(),
+            is_variadic: None,
+        });
+        let table = self.module.variables.push(Variable {
+            name: "<functions>".to_owned(),
+            space: Space::Global,
+            size: 0,
+            align: FunctionId::ALIGN,
+            contents: Contents::Aggregate,
+            placement: Placement::Loader,
+            bytes: Vec::new(),
+            relocations: Vec::new(),
+            module_scope: false,
+            is_managed: false,
+            span,
+        });
+        self.module.function_table = Some(table);
+        table
     }
 
     /// A call copies between variables of one size, so all variadic arguments get the size of the largest.

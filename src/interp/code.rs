@@ -64,8 +64,8 @@ impl Code {
 
 /// A decoded function.
 pub struct Routine {
-    /// What a pointer to it holds.
-    pub address: u64,
+    /// The low half of a pointer to it, which is all that a call compares.
+    pub address: u32,
     pub entry: Pc,
     /// The rows of one activation.
     pub rows: usize,

@@ -128,7 +128,7 @@ impl Decoder<'_> {
             Parameter::Memory(id) => self.in_frame(id),
         };
         Routine {
-            address: id.address(),
+            address: self.function_address(id) as u32,
             entry,
             rows: rows(function),
             frame_size: frame_size.max(1).next_multiple_of(FRAME_UNIT),
@@ -233,7 +233,7 @@ impl Decoder<'_> {
             Value::Not(id) => (Base::Row(row(id)), 1),
             Value::Literal(bits) => (Base::Zero, bits),
             Value::Special(special) => (Base::Special(special), 0),
-            Value::Function(id) => (Base::Zero, id.address()),
+            Value::Function(id) => (Base::Zero, self.function_address(id)),
             Value::Address(id, addend) | Value::GenericAddress(id, addend) => {
                 let base = match (self.module.variables[id].space, matches!(value, Value::GenericAddress(..)))
                 {
@@ -266,6 +266,10 @@ impl Decoder<'_> {
             Placement::Offset(offset) => offset.into(),
             Placement::Kernel | Placement::Frame => self.offsets[&id],
         }
+    }
+
+    fn function_address(&self, id: FunctionId) -> u64 {
+        self.module.function_table.map_or(0, |table| self.variables.address(table)) + id.table_offset()
     }
 
     fn in_frame(&self, id: VariableId) -> Place {

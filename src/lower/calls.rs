@@ -107,8 +107,11 @@ impl Lowering<'_, '_> {
         let mut ids = ids.to_vec();
         ids.sort_unstable();
         ids.dedup();
-        let cases: Vec<_> = ids.iter().map(|id| (id.address(), self.b.add_block())).collect();
-        self.b.switch(self.b.resize(pointer, Type::B64, false), &cases, failure(&self.b, fault::BAD_TARGET));
+        let cases: Vec<_> = ids.iter().map(|id| (id.table_offset(), self.b.add_block())).collect();
+        let table = self.function_table();
+        let offset =
+            self.b.resize(self.b.sub(self.b.resize(pointer, Type::B64, false), table), Type::B32, false);
+        self.b.switch(offset, &cases, failure(&self.b, fault::BAD_TARGET));
         let join = self.b.add_block();
         let mut results = Vec::new();
         for (id, (_, block)) in ids.into_iter().zip(cases) {

@@ -25,9 +25,20 @@ impl Lowering<'_, '_> {
                 let address = self.address_of(variable);
                 self.b.add(self.to_generic(self.scope.module.variables[variable].space, address), offset)
             }
-            ptx::Value::Function(function) => self.b.constant(Type::B64, function.address()),
+            ptx::Value::Function(function) => {
+                let table = self.function_table();
+                self.b.add(table, function.table_offset())
+            }
         };
         self.fit(whole, bits)
+    }
+
+    /// Null where no function's address is taken.
+    pub(super) fn function_table(&mut self) -> Value {
+        match self.scope.module.function_table {
+            Some(table) => self.address_of(table),
+            None => self.b.constant(Type::B64, 0),
+        }
     }
 
     pub(super) fn register(&self, activation: &Activation, id: RegisterId) -> Value {

@@ -7,8 +7,8 @@
 //! - Each instruction has exactly the operands that its [`Op`] lists, in that order.
 //! - Every body ends with an unguarded instruction that does not fall through.
 //! - Global and generic addresses are host pointers. An address in any other space is an offset into
-//!   that space's window, and `cvta` adds the window's base. The address of a function is
-//!   [`FunctionId::address`].
+//!   that space's window, and `cvta` adds the window's base. The address of a function lies in
+//!   [`Module::function_table`].
 
 mod compute;
 mod instruction;
@@ -50,9 +50,13 @@ pub struct LabelId(u32);
 entity_impl!(LabelId, "label");
 
 impl FunctionId {
-    /// What a pointer to this function holds: never null, and never dereferenced.
-    pub fn address(self) -> u64 {
-        (u64::from(self.as_u32()) + 1) * 16
+    /// C++ keeps a flag in the low bit of a pointer to a member function, so addresses must be aligned.
+    pub const ALIGN: u32 = 16;
+
+    /// Where this function's address is in [`Module::function_table`]. It is not zero, so that null is
+    /// no function even in a module that has no table.
+    pub fn table_offset(self) -> u64 {
+        (u64::from(self.as_u32()) + 1) * u64::from(Self::ALIGN)
     }
 }
 
@@ -66,6 +70,10 @@ pub struct Module {
     pub kernels: Vec<Kernel>,
     /// The size of the `.const` window, which all kernels share.
     pub const_size: u64,
+    /// A `.global` variable that nothing reads, if any function's address is taken. Those addresses lie in
+    /// it, so no two loaded modules share one. PTX may keep such an address in 32 bits, so a call compares
+    /// only those.
+    pub function_table: Option<VariableId>,
     pub skipped: Vec<Skipped>,
     /// The kernels whose names got a number, because an earlier module has another kernel of that name.
     pub renamed: Vec<FunctionId>,

@@ -187,7 +187,8 @@ impl<'a> Warp<'a> {
         let (sources, _) = self.registers.fetch(path.base, step, operands);
         for (pointer, lanes) in path.lanes.group_by(|lane| call.indirect.then(|| sources[0][lane])) {
             let mut candidates = call.callees.iter().map(|&callee| &self.code.routines[callee]);
-            let callee = candidates.find(|callee| pointer.is_none_or(|pointer| pointer == callee.address));
+            let callee =
+                candidates.find(|callee| pointer.is_none_or(|pointer| pointer as u32 == callee.address));
             let callee = callee.ok_or_else(|| self.bad_target(lanes, "call"))?;
             self.registers.enter(call, callee, path.base, lanes, sources)?;
             monitor.entered(&self.registers, &path, lanes, call, callee);
