@@ -2,6 +2,9 @@
 //!
 //! The descriptor and all that it points to are one piece of data, laid out as [`abi`] says. Every
 //! supported target has 64-bit, little-endian pointers, so the host's layout is the target's.
+//!
+//! That data is private, and the exported symbol is a copy of its first structure. A dynamic linker may bind
+//! an exported name to another library's symbol, so nothing in the object refers to it.
 
 use super::globals::{is_sparse, words};
 use super::symbols::{Outcome, Symbols, define_data};
@@ -12,6 +15,11 @@ use crate::regions::Region;
 use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module};
 use ptxaot_runtime::abi;
 use std::mem::offset_of;
+
+/// A program that uses a library's descriptor may get its own copy at start-up, of the size that the symbol
+/// had when the program was linked. So that size is fixed, and leaves room for later versions.
+const EXPORTED_BYTES: usize = 128;
+const _: () = assert!(size_of::<abi::Module>() <= EXPORTED_BYTES);
 
 /// The functions of each compilation of a kernel, in the order of [`CompiledKernel::code`].
 pub type Functions = Vec<Vec<FuncId>>;
@@ -31,7 +39,7 @@ pub fn assemble(
         ),
         Destination::Process => (Symbols::default(), None),
     };
-    let id = output.declare_data(&format!("{name}_module"), Linkage::Export, false, false)?;
+    let id = output.declare_anonymous_data(false, false)?;
 
     let mut code = Vec::new();
     for (kernel, compilations) in parts.kernels {
@@ -50,10 +58,27 @@ pub fn assemble(
     let at = writer.module(&code);
     state.into_iter().for_each(|state| writer.variables(at, state));
 
+    let Writer { bytes, pointers, .. } = writer;
+    let header = 0..size_of::<abi::Module>();
+    let mut header_bytes = bytes[header.clone()].to_vec();
+    header_bytes.resize(EXPORTED_BYTES, 0);
+    let header_pointers: Vec<_> = pointers.iter().copied().filter(|(at, _)| header.contains(at)).collect();
+    let exported = output.declare_data(&format!("{name}_module"), Linkage::Export, false, false)?;
+    define(output, exported, header_bytes, &header_pointers)?;
+    define(output, id, bytes, &pointers)?;
+    Ok(code)
+}
+
+fn define(
+    output: &mut impl Module,
+    id: DataId,
+    bytes: Vec<u8>,
+    pointers: &[(usize, Pointee)],
+) -> Outcome<()> {
     let mut data = DataDescription::new();
-    data.define(writer.bytes.into());
+    data.define(bytes.into());
     data.set_align(align_of::<abi::Module>() as u64);
-    for (offset, pointee) in writer.pointers {
+    for &(offset, pointee) in pointers {
         match pointee {
             Pointee::Data(id, addend) => {
                 let target = output.declare_data_in_data(id, &mut data);
@@ -65,8 +90,7 @@ pub fn assemble(
             }
         }
     }
-    output.define_data(id, &data)?;
-    Ok(code)
+    Ok(output.define_data(id, &data)?)
 }
 
 #[derive(Clone, Copy)]

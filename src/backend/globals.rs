@@ -1,6 +1,8 @@
 //! Stores `.global` variables so that their zeros take no room in the object, however many they are.
 
+use super::Target;
 use super::symbols::{Outcome, define_data};
+use crate::diagnostic::Diagnostic;
 use crate::ptx::{self, Placement, Variable, VariableId};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_module::{DataDescription, DataId, Linkage, Module};
@@ -16,6 +18,33 @@ const SMALL: u64 = 4096;
 /// The linker keeps ordinary data within 2 GiB of the code, and the rest of the program needs some of that.
 const NEAR_BYTES: u64 = 1 << 30;
 const SHF_X86_64_LARGE: u32 = 0x1000_0000;
+
+/// A Windows image cannot be larger, and a COFF section's size has 32 bits.
+const COFF_BYTES: u64 = 1 << 31;
+
+/// Refuses variables that the target's objects cannot hold as they are declared.
+pub fn check_variables(module: &ptx::Module, target: &Target) -> Result<(), Diagnostic> {
+    let (format, max_align, mut room) = match target.format() {
+        BinaryFormat::Coff => ("COFF", 8192, COFF_BYTES),
+        // An image is aligned only to a page, and the linker lowers any greater alignment.
+        BinaryFormat::Macho => ("Mach-O", if target.is_x86() { 4096 } else { 16384 }, u64::MAX),
+        _ => return Ok(()),
+    };
+    for variable in module.variables.values().filter(|variable| variable.placement == Placement::Loader) {
+        let Variable { ref name, align, size, span, .. } = *variable;
+        if align > max_align {
+            let message = format!(
+                "`{name}` is aligned to {align} bytes, and this target's {format} objects support at most {max_align}"
+            );
+            return Err(Diagnostic::unsupported(span, message));
+        }
+        room = room.checked_sub(size.next_multiple_of(align.into())).ok_or_else(|| {
+            let message = format!("variables above 2 GiB in all are not supported in {format} objects");
+            Diagnostic::unsupported(span, message)
+        })?;
+    }
+    Ok(())
+}
 
 /// Whether the variable is stored as zeros, to which the runtime adds its [`words`] as fixups.
 pub fn is_sparse(variable: &Variable) -> bool {

@@ -1,10 +1,11 @@
 //! Loads an object that was made for [`Destination::Process`](super::Destination::Process).
 //!
-//! Such an object is ELF on every system, imports its variables, has only absolute 64-bit relocations, and
-//! is never written. So its sections go into one piece of executable memory.
+//! Such an object is ELF on every system, imports its variables, and is never written. So its sections go
+//! into one piece of executable memory. Its relocations are absolute and of 64 bits, but in the unwind table.
 
 use super::debug::Registration;
 use super::symbols::Import;
+use super::unwinder::RegisteredFrames;
 use crate::ir::Symbol;
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -25,6 +26,7 @@ pub struct Loaded {
     descriptor: *const abi::Module,
     /// Where there is debug information.
     registration: Option<Registration>,
+    frames: Option<RegisteredFrames>,
     /// Taken only to be freed.
     memory: Option<Box<JITModule>>,
 }
@@ -49,7 +51,8 @@ impl Loaded {
         let descriptor = image.offset(&descriptor.ok_or("the object has no descriptor")?)?;
 
         let signature = super::translate::region_signature(&*isa);
-        let mut loaded = Self { descriptor: std::ptr::null(), registration: None, memory: None };
+        let mut loaded =
+            Self { descriptor: std::ptr::null(), registration: None, frames: None, memory: None };
         let memory = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
         let memory = loaded.memory.insert(Box::new(memory));
         let id = memory.declare_function(name, Linkage::Local, &signature)?;
@@ -60,6 +63,9 @@ impl Loaded {
         memory.finalize_definitions()?;
         let start = memory.get_finalized_function(id);
         loaded.descriptor = start.wrapping_add(descriptor as usize).cast();
+        // SAFETY: the image has it relocated and terminated, and `drop` takes it off the list first.
+        loaded.frames =
+            Some(unsafe { RegisteredFrames::new(start.wrapping_add(image.unwind_table as usize)) });
         let addresses = image.starts.iter().map(|(section, offset)| (section.0, start as u64 + offset));
         loaded.registration = file.has_debug_symbols().then(|| Registration::new(object.to_vec(), addresses));
         Ok(loaded)
@@ -74,6 +80,7 @@ impl Loaded {
 impl Drop for Loaded {
     fn drop(&mut self) {
         self.registration = None;
+        self.frames = None;
         if let Some(memory) = self.memory.take() {
             // SAFETY: every launch borrows the descriptor, so none is running.
             unsafe { memory.free_memory() }
@@ -87,6 +94,7 @@ struct Image {
     bytes: Vec<u8>,
     alignment: u64,
     starts: FxHashMap<SectionIndex, u64>,
+    unwind_table: u64,
 }
 
 impl Image {
@@ -95,39 +103,55 @@ impl Image {
         for section in file.sections() {
             let is_needed =
                 matches!(section.kind(), SectionKind::Text | SectionKind::Data | SectionKind::ReadOnlyData);
-            if is_needed && section.name()? != SectionId::EhFrame.name() {
+            let is_unwind_table = section.name()? == SectionId::EhFrame.name();
+            if is_needed || is_unwind_table {
                 let start = (image.bytes.len() as u64).next_multiple_of(section.align().max(1));
                 image.bytes.resize(start as usize, 0);
                 image.bytes.extend(section.data()?);
                 image.alignment = image.alignment.max(section.align());
                 image.starts.insert(section.index(), start);
+                if is_unwind_table {
+                    image.unwind_table = start;
+                    // An entry of no length ends it.
+                    image.bytes.extend(0u32.to_le_bytes());
+                }
             }
         }
         Ok(image)
     }
 
-    /// Writes the addresses of imports. Returns the place and the target of each pointer into the image.
+    /// Writes distances and the addresses of imports. Returns the place and the target of each pointer into the image.
     fn relocate(&mut self, file: &object::File, address: &dyn Fn(Symbol) -> u64) -> Outcome<Vec<(u32, i64)>> {
         let mut inner_pointers = Vec::new();
         for section in file.sections() {
             let Some(&start) = self.starts.get(&section.index()) else { continue };
             for (offset, relocation) in section.relocations() {
-                let (RelocationKind::Absolute, 64, RelocationTarget::Symbol(symbol)) =
-                    (relocation.kind(), relocation.size(), relocation.target())
-                else {
+                let RelocationTarget::Symbol(symbol) = relocation.target() else {
                     return Err(format!("cannot apply {relocation:?}").into());
                 };
                 let (place, symbol) = (start + offset, file.symbol_by_index(symbol)?);
-                if symbol.is_undefined() {
-                    let value = import(symbol.name()?, address)?.wrapping_add_signed(relocation.addend());
-                    self.bytes[place as usize..][..size_of::<u64>()].copy_from_slice(&value.to_le_bytes());
-                } else {
-                    inner_pointers
-                        .push((place.try_into()?, self.offset(&symbol)? as i64 + relocation.addend()));
+                match (relocation.kind(), relocation.size()) {
+                    (RelocationKind::Absolute, 64) if symbol.is_undefined() => {
+                        let value = import(symbol.name()?, address)?.wrapping_add_signed(relocation.addend());
+                        self.write(place, &value.to_le_bytes());
+                    }
+                    (RelocationKind::Absolute, 64) => {
+                        let target = self.offset(&symbol)? as i64 + relocation.addend();
+                        inner_pointers.push((place.try_into()?, target));
+                    }
+                    (RelocationKind::Relative, 32) => {
+                        let distance = self.offset(&symbol)? as i64 + relocation.addend() - place as i64;
+                        self.write(place, &i32::try_from(distance)?.to_le_bytes());
+                    }
+                    _ => return Err(format!("cannot apply {relocation:?}").into()),
                 }
             }
         }
         Ok(inner_pointers)
+    }
+
+    fn write(&mut self, place: u64, bytes: &[u8]) {
+        self.bytes[place as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 
     fn offset(&self, symbol: &object::Symbol) -> Outcome<u64> {

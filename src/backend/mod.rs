@@ -6,13 +6,18 @@
 
 mod debug;
 mod descriptor;
+mod dwarf_sections;
 mod globals;
 mod loader;
+mod protection;
 mod symbols;
 mod target;
 mod translate;
+mod unwind;
+mod unwinder;
 
 pub use debug::Places;
+pub use globals::check_variables;
 pub use loader::Loaded;
 pub use target::Target;
 
@@ -25,7 +30,10 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::Function as Clif;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_module::{FuncId, ModuleReloc, default_libcall_names};
-use cranelift_object::{ObjectBuilder, ObjectModule};
+use cranelift_object::{ObjectBuilder, ObjectModule, ObjectProduct};
+use descriptor::Functions;
+use object::BinaryFormat;
+use std::error::Error;
 
 /// A kernel's regions, compiled for one CPU level.
 pub struct CompiledKernel {
@@ -51,7 +59,25 @@ pub struct Code {
     alignment: u64,
     bytes: Vec<u8>,
     relocations: Vec<ModuleReloc>,
+    call_frame: unwind::CallFrame,
     debug: Option<debug::CodeInfo>,
+}
+
+impl Code {
+    /// Puts instructions that leave the stack alone before the entry.
+    fn prepend(&mut self, instructions: &[u8]) {
+        let shift = instructions.len() as u32;
+        self.bytes.splice(..0, instructions.iter().copied());
+        for relocation in &mut self.relocations {
+            relocation.offset += shift;
+        }
+        for (offset, _) in &mut self.call_frame {
+            *offset += shift;
+        }
+        if let Some(debug) = &mut self.debug {
+            debug.lengthen_prologue(shift);
+        }
+    }
 }
 
 /// Where the code will go.
@@ -79,12 +105,7 @@ pub struct Parts<'a> {
 
 impl Backend {
     pub fn new(target: &Target, destination: Destination, debug_info: bool) -> Result<Self, String> {
-        Ok(Self {
-            target: target.clone(),
-            destination,
-            debug_info,
-            isa: target.isa(destination, debug_info)?,
-        })
+        Ok(Self { target: target.clone(), destination, debug_info, isa: target.isa(destination)? })
     }
 
     /// The Cranelift IR of a region in vector form.
@@ -98,36 +119,55 @@ impl Backend {
     }
 
     pub fn compile(&self, function: &Function, start: Site, places: Option<&Places>) -> Result<Code, String> {
-        let (clif, trail) = self.translate(function, start);
+        let (mut clif, trail) = self.translate(function, start);
+        let returns = unwind::mark_returns(&mut clif);
         let context = self.run_cranelift(clif, false)?;
         let code = context.compiled_code().expect("the function was compiled");
         let buffer = &code.buffer;
-        let debug = (places.zip(trail))
-            .map(|(places, trail)| debug::CodeInfo::new(function, places, &trail, code, &*self.isa));
+        let debug =
+            (places.zip(trail)).map(|(places, trail)| debug::CodeInfo::new(function, places, &trail, code));
         // A region never refers to itself, so its own identity is not needed.
         let relocation =
             |relocation| ModuleReloc::from_mach_reloc(relocation, &context.func, FuncId::from_u32(0));
-        Ok(Code {
+        let mut compiled = Code {
             lanes: function.lanes,
             alignment: buffer.alignment.into(),
             bytes: buffer.data().to_vec(),
             relocations: buffer.relocs().iter().map(relocation).collect(),
-            debug: debug.transpose()?,
-        })
+            call_frame: unwind::call_frame(code, &returns, &*self.isa),
+            debug,
+        };
+        if self.target.is_x86() && self.isa.triple().binary_format == target_lexicon::BinaryFormat::Elf {
+            compiled.prepend(&protection::x86_landing_pad(buffer.alignment));
+        }
+        Ok(compiled)
     }
 
     /// An object file that exports `{name}_module`.
     pub fn object(&self, parts: &Parts, name: &str) -> Result<Vec<u8>, String> {
-        let builder =
-            ObjectBuilder::new(self.isa.clone(), name, default_libcall_names()).map_err(describe)?;
-        let mut object = ObjectModule::new(builder);
-        let functions = descriptor::assemble(&mut object, parts, self.destination, name).map_err(describe)?;
+        self.write_object(parts, name).map_err(describe)
+    }
+
+    fn write_object(&self, parts: &Parts, name: &str) -> Result<Vec<u8>, Box<dyn Error>> {
+        let mut object =
+            ObjectModule::new(ObjectBuilder::new(self.isa.clone(), name, default_libcall_names())?);
+        let functions = descriptor::assemble(&mut object, parts, self.destination, name)?;
         let mut product = object.finish();
         globals::Globals::new(parts.module, &*self.isa).move_far(&mut product.object);
-        if self.debug_info {
-            debug::add(&mut product, parts, &functions, &*self.isa).map_err(describe)?;
+        protection::add_property_note(&mut product.object);
+        let unwound = unwound_functions(&product, parts, &functions);
+        if unwound.is_empty() {
+            return Ok(product.emit()?);
         }
-        product.emit().map_err(describe)
+        unwind::add(&mut product.object, &unwound)?;
+        if self.debug_info {
+            debug::add(&mut product, parts, &functions, &*self.isa)?;
+        }
+        let mut bytes = product.object.write()?;
+        if product.object.format() == BinaryFormat::MachO {
+            unwind::resolve_mach_o(&mut bytes, &unwound)?;
+        }
+        Ok(bytes)
     }
 
     fn translate(&self, function: &Function, start: Site) -> (Clif, Option<translate::Trail>) {
@@ -151,8 +191,25 @@ pub fn load(
     target: &Target,
     address: &dyn Fn(Symbol) -> u64,
 ) -> Result<Loaded, String> {
-    let isa = target.isa(Destination::Process, false)?;
+    let isa = target.isa(Destination::Process)?;
     Loaded::new(object, name, isa, address).map_err(|error| format!("cannot load `{name}`: {error}"))
+}
+
+/// `functions` has those of each of the kernels in `parts`.
+fn unwound_functions<'a>(
+    product: &ObjectProduct,
+    parts: &Parts<'a>,
+    functions: &[Functions],
+) -> Vec<unwind::Function<'a>> {
+    let compilations = parts.kernels.iter().flat_map(|(_, compilations)| compilations);
+    let code = compilations.flat_map(|compiled| &compiled.code);
+    code.zip(functions.iter().flatten().flatten())
+        .map(|(code, &id)| unwind::Function {
+            symbol: product.function_symbol(id),
+            size: code.bytes.len() as u32,
+            frame: &code.call_frame,
+        })
+        .collect()
 }
 
 fn describe(error: impl std::fmt::Display) -> String {

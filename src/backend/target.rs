@@ -99,6 +99,10 @@ impl Target {
         self.level.is_some_and(|level| level < V3)
     }
 
+    pub(super) fn format(&self) -> BinaryFormat {
+        self.triple.binary_format
+    }
+
     pub(super) fn is_x86(&self) -> bool {
         self.level.is_some()
     }
@@ -107,7 +111,7 @@ impl Target {
         self.level.map_or(0, |level| LEVELS[level].0)
     }
 
-    pub(super) fn isa(&self, destination: Destination, unwind_info: bool) -> Result<OwnedTargetIsa, String> {
+    pub(super) fn isa(&self, destination: Destination) -> Result<OwnedTargetIsa, String> {
         let mut shared = settings::builder();
         let flag = |is_set| if is_set { "true" } else { "false" };
         // COFF has no global offset table: Windows patches addresses when it moves an image.
@@ -120,7 +124,7 @@ impl Target {
             ("enable_verifier", flag(cfg!(debug_assertions))),
             ("enable_probestack", "true"),
             ("probestack_strategy", "inline"),
-            ("unwind_info", flag(unwind_info)),
+            ("unwind_info", "true"),
         ];
         for (name, value) in flags {
             shared.set(name, value).expect("Cranelift has this setting");
@@ -136,6 +140,9 @@ impl Target {
             if level >= V3 {
                 isa.enable("has_avx").expect("Cranelift has this setting");
             }
+        }
+        if !self.is_x86() && binary_format == BinaryFormat::Elf {
+            isa.enable("use_bti").expect("Cranelift has this setting");
         }
         isa.finish(settings::Flags::new(shared)).map_err(|error| error.to_string())
     }

@@ -38,6 +38,7 @@ pub fn object(
     settings: &Settings,
     name: &str,
 ) -> Result<Vec<u8>, Diagnostics> {
+    backend::check_variables(module, &settings.targets[0])?;
     assemble(module, &module.kernels, sources, settings, Destination::Object, name)
 }
 

@@ -29,6 +29,74 @@ fn an_object_links_into_a_shared_library() {
     folder.shell("cc main.c ./libinner.so && ./a.out").prints(SAXPY_OUTPUT);
 }
 
+/// A kernel `put` that stores `value`, after kernels of these other names.
+#[cfg(target_os = "linux")]
+fn put(value: u32, others: &[&str]) -> String {
+    let others: String = others.iter().map(|name| format!(".entry {name}() {{ ret; }}\n")).collect();
+    crate::support::module(&format!(
+        "{others} .entry put(.param .u64 p) {{ .reg .b64 a; ld.param.u64 a, [p]; st.global.u32 [a], {value}; }}"
+    ))
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn libraries_whose_descriptors_share_a_name_each_run_their_own_kernels() {
+    let folder = Folder::new();
+    let library = |file: &str, ptx: String| {
+        folder.write("k.ptx", ptx);
+        folder.shell(&format!("ptxaot k.ptx -o k.o && cc -shared k.o -o {file}")).exits(0);
+    };
+    let host = r#"
+        #include <dlfcn.h>
+        #include <ptxaot.h>
+        #include <stdio.h>
+        extern const ptxaot_module k_module;
+        static int put(const ptxaot_module *module) {
+            ptxaot_dim3 one = {1, 1, 1};
+            int value = 0, *pointer = &value;
+            ptxaot_launch(ptxaot_module_kernel(module, "put"), one, one, 0, (void *[]){&pointer});
+            return value;
+        }
+        int main(void) {
+            printf("%d %d\n", put(&k_module), put(dlsym(dlopen("./plugin.so", RTLD_NOW), "k_module")));
+        }"#;
+    folder.write("host.c", host);
+    library("linked.so", put(7, &[]));
+    library("plugin.so", put(8, &[]));
+    folder.shell(&format!("cc host.c ./linked.so {FLAGS} -ldl && ./a.out")).prints("7 8\n");
+    // The program is not linked again.
+    library("linked.so", put(9, &["a", "b", "c"]));
+    assert_eq!(folder.shell("./a.out").prints("9 8\n").stderr, "");
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_crash_handler_unwinds_from_a_kernel_to_main() {
+    let folder = Folder::new();
+    folder.write("k.ptx", put(1, &[]));
+    let host = r#"
+        #include <execinfo.h>
+        #include <ptxaot.h>
+        #include <signal.h>
+        #include <unistd.h>
+        extern const ptxaot_module k_module;
+        static void report(int signal) {
+            void *frames[64];
+            backtrace_symbols_fd(frames, backtrace(frames, 64), 1);
+            _exit(0);
+        }
+        int main(void) {
+            ptxaot_dim3 one = {1, 1, 1};
+            int *null = 0;
+            signal(SIGSEGV, report);
+            return ptxaot_launch(ptxaot_module_kernel(&k_module, "put"), one, one, 0, (void *[]){&null});
+        }"#;
+    folder.write("host.c", host);
+    let line = format!("ptxaot k.ptx -o k.o && cc -rdynamic host.c k.o {FLAGS} && ./a.out");
+    let trace = folder.shell(&line).exits(0).stdout;
+    assert!(trace.contains("(main+"), "{trace}");
+}
+
 #[test]
 fn a_damaged_runtime_is_unpacked_again() {
     let folder = with_host();

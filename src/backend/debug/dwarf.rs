@@ -2,8 +2,8 @@
 
 use super::Placed;
 use super::places::{Place, ScopeId};
-use super::sections::Section;
 use super::variables::BuiltIns;
+use crate::backend::dwarf_sections::Section;
 use crate::demangle::plain_name;
 use gimli::write::{
     Address, AttributeValue, DwarfUnit, Expression, FileId, LineProgram, LineString, Range, RangeList,

@@ -1,4 +1,4 @@
-//! Debug information: DWARF that maps code to lines and inlined calls, and call-frame information.
+//! Debug information: DWARF that maps code to lines and inlined calls.
 //!
 //! Each region is a function with its kernel's name. A line is that of the source that `.loc` names, or else
 //! of the PTX.
@@ -7,7 +7,6 @@ mod dwarf;
 mod gdb;
 mod places;
 mod rows;
-mod sections;
 mod variables;
 
 pub use gdb::Registration;
@@ -15,15 +14,12 @@ pub use places::Places;
 
 use super::descriptor::Functions;
 use super::translate::Trail;
-use super::{Code, Parts};
+use super::{Code, Parts, dwarf_sections};
 use crate::ir::Function;
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::isa::TargetIsa;
-use cranelift_codegen::isa::unwind::{UnwindInfo, systemv};
 use cranelift_object::ObjectProduct;
-use gimli::write::{Address, EhFrame, FrameTable};
-use object::BinaryFormat;
-use sections::Section;
+use gimli::write::Address;
 use std::error::Error;
 
 /// What debug information says of one region's code.
@@ -32,31 +28,27 @@ pub struct CodeInfo {
     /// Where the addresses of the context and of the running group are, from the frame pointer.
     context: i64,
     group: i64,
-    unwind: Option<systemv::UnwindInfo>,
 }
 
 impl CodeInfo {
-    pub fn new(
-        function: &Function,
-        places: &Places,
-        trail: &Trail,
-        code: &CompiledCode,
-        isa: &dyn TargetIsa,
-    ) -> Result<Self, String> {
+    pub fn new(function: &Function, places: &Places, trail: &Trail, code: &CompiledCode) -> Self {
         let frame = code.buffer.frame_layout().expect("Cranelift lays out every frame");
         let offset = |slot| i64::from(frame.stackslots[slot].offset) - i64::from(frame.frame_to_fp_offset);
         let marks = (code.buffer.get_srclocs_sorted().iter())
             .filter(|range| range.start < range.end && !range.loc.is_default())
             .map(|range| (range.start, trail.marks[range.loc.bits() as usize]));
-        Ok(Self {
+        Self {
             rows: rows::rows(function, places, marks),
             context: offset(trail.context),
             group: offset(trail.group),
-            unwind: match code.create_unwind_info(isa).map_err(super::describe)? {
-                Some(UnwindInfo::SystemV(unwind)) => Some(unwind),
-                _ => None,
-            },
-        })
+        }
+    }
+
+    /// The first row covers the prologue, and the others move.
+    pub fn lengthen_prologue(&mut self, bytes: u32) {
+        for row in &mut self.rows[1..] {
+            row.offset += bytes;
+        }
     }
 }
 
@@ -68,7 +60,7 @@ struct Placed<'a> {
     places: &'a Places,
 }
 
-/// `functions` has those of each of the kernels in `parts`.
+/// `functions` has those of each of the kernels in `parts`, of which there is at least one.
 pub fn add(
     product: &mut ObjectProduct,
     parts: &Parts,
@@ -86,27 +78,6 @@ pub fn add(
             }
         }
     }
-    if placed.is_empty() {
-        return Ok(());
-    }
-    let mut sections = dwarf::sections(&placed, isa.triple().architecture)?;
-    // The other formats have tables of their own for this, and their debuggers can follow frame pointers.
-    if product.object.format() == BinaryFormat::Elf {
-        sections.push((gimli::SectionId::EhFrame, call_frames(&placed, isa)?));
-    }
-    Ok(sections::add(&mut product.object, sections, &symbols)?)
-}
-
-fn call_frames(placed: &[Placed], isa: &dyn TargetIsa) -> Result<Section, Box<dyn Error>> {
-    let mut common = isa.create_systemv_cie().ok_or("the target has no call-frame information")?;
-    // An absolute address would need a relocation at load time, in memory that is read-only.
-    common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
-    let mut table = FrameTable::default();
-    let common = table.add_cie(common);
-    for code in placed {
-        code.info.unwind.iter().for_each(|unwind| table.add_fde(common, unwind.to_fde(code.start)));
-    }
-    let mut section = EhFrame(Section::default());
-    table.write_eh_frame(&mut section)?;
-    Ok(section.0)
+    let sections = dwarf::sections(&placed, isa.triple().architecture)?;
+    Ok(dwarf_sections::add(&mut product.object, sections, &symbols)?)
 }
