@@ -1,6 +1,6 @@
 //! PTX that has not been checked yet.
 
-use super::{Error, Program};
+use super::{Error, Program, threads};
 use crate::check::Selection;
 use crate::front::{Front, Outcome};
 use crate::source::Sources;
@@ -55,9 +55,11 @@ impl Input {
 
     /// Checks and links the sources. The error reports every independent fault.
     pub fn check(&self) -> Result<Program, Error> {
-        let Outcome { sources, module, warnings } = self.open()?.check(&self.selection);
-        let module = module.map_err(|diagnostics| Error::diagnosed(&diagnostics, &sources))?;
-        Ok(Program::new(sources, module, warnings))
+        threads::run(|| {
+            let Outcome { sources, module, warnings } = self.open()?.check(&self.selection);
+            let module = module.map_err(|diagnostics| Error::diagnosed(&diagnostics, &sources))?;
+            Ok(Program::new(sources, module, warnings))
+        })
     }
 
     /// The PTX text found in the sources, valid or not.
@@ -68,9 +70,11 @@ impl Input {
     /// The syntax tree, for people to read: its text is not stable.
     pub fn syntax(&self) -> Result<String, Error> {
         let sources = self.sources()?;
-        let files =
-            syntax::parse(&sources).map_err(|diagnostics| Error::diagnosed(&diagnostics, &sources))?;
-        Ok(files.iter().map(|file| file.to_string()).collect())
+        threads::run(|| {
+            let files =
+                syntax::parse(&sources).map_err(|diagnostics| Error::diagnosed(&diagnostics, &sources))?;
+            Ok(files.iter().map(|file| file.to_string()).collect())
+        })
     }
 
     fn open(&self) -> Result<Front<'_>, Error> {
@@ -79,9 +83,9 @@ impl Input {
     }
 
     fn sources(&self) -> Result<Sources, Error> {
-        match self.open()?.sources(&self.selection) {
+        threads::run(|| match self.open()?.sources(&self.selection) {
             (sources, Ok(())) => Ok(sources),
             (sources, Err(faults)) => Err(Error::diagnosed(&faults, &sources)),
-        }
+        })
     }
 }

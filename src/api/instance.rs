@@ -59,7 +59,7 @@ impl Instance {
                 Code::Native(Native::new(module.clone(), sources.clone(), settings, cache)?.into())
             }
             Engine::Interpreter => {
-                Code::Interpreted(program.rendered(interp::Instance::new(module, sources))?)
+                Code::Interpreted(program.compile(|| interp::Instance::new(module, sources))?)
             }
         }))
     }

@@ -11,6 +11,7 @@ mod program;
 mod reflection;
 mod sanitizer;
 mod survey;
+mod threads;
 
 pub use crate::pipeline::Form;
 pub use error::{Error, ErrorKind};

@@ -1,5 +1,6 @@
 //! Machine code in this process, compiled one kernel at a time.
 
+use super::threads;
 use crate::backend::Loaded;
 use crate::diagnostic::Diagnostics;
 use crate::interp::Variables;
@@ -68,7 +69,12 @@ impl Native {
     /// Compiles the kernel, unless that has been done.
     pub fn kernel(&self, name: &str) -> Result<&Kernel, super::Error> {
         let index = *self.indices.get(name).ok_or_else(|| super::Error::not_found("kernel", name))?;
-        let code = self.code(index).map_err(|faults| super::Error::diagnosed(&faults, &self.sources))?;
+        let code = match self.code[index].get() {
+            Some(code) => code,
+            None => threads::run(|| {
+                self.code(index).map_err(|faults| super::Error::diagnosed(&faults, &self.sources))
+            })?,
+        };
         // SAFETY: the descriptor is valid for as long as its code is loaded.
         let module = unsafe { Module::from_ptr(ptr::from_ref(code.descriptor()).cast()) };
         Ok(&module.kernels()?[0])

@@ -1,8 +1,7 @@
 //! A checked module, and what can be made from it.
 
 use super::bindings::{Header, Source, launchers};
-use super::native::Native;
-use super::{Engine, Error, Global, Instance, Kernel, Options};
+use super::{Engine, Error, Global, Instance, Kernel, Options, threads};
 use crate::diagnostic::Diagnostics;
 use crate::pipeline::{self, Form};
 use crate::ptx;
@@ -61,7 +60,8 @@ impl Program {
     /// Compiles an object file that exports the descriptor `{name}_module`. `name` is a C identifier.
     pub fn object(&self, name: &str, options: &Options) -> Result<Vec<u8>, Error> {
         let name = c_identifier(name)?;
-        self.rendered(pipeline::object(&self.module, &self.sources, &options.settings()?, name))
+        let settings = options.settings()?;
+        self.compile(|| pipeline::object(&self.module, &self.sources, &settings, name))
     }
 
     /// A C and C++ header for the [`object`](Self::object) of that name, with a typed function
@@ -71,29 +71,40 @@ impl Program {
         if name == "ptxaot" {
             return Err(Error::options("the name `ptxaot` would clash with the names in <ptxaot.h>"));
         }
-        Ok(Header { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
+        threads::run(|| {
+            Ok(Header { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
+        })
     }
 
     /// The contents of a Rust module for the [`object`](Self::object) of that name, with a typed function
     /// `launch_{kernel}` for each one of the [header](Self::c_header). It needs the `ptxaot-runtime` crate.
     pub fn rust_source(&self, name: &str) -> Result<String, Error> {
-        Ok(Source { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
+        threads::run(|| {
+            Ok(Source { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
+        })
     }
 
     /// Compiles as far as `form`, and returns that as text.
     pub fn print(&self, form: Form, options: &Options) -> Result<String, Error> {
-        self.rendered(pipeline::print(&self.module, &self.sources, &options.settings()?, form))
+        let settings = options.settings()?;
+        self.compile(|| pipeline::print(&self.module, &self.sources, &settings, form))
     }
 
     /// Makes the kernels ready to launch in this process. `options` must name no target.
     pub fn load(&self, engine: Engine, options: &Options) -> Result<Instance, Error> {
         let instance = Instance::new(self, engine, options.host_settings()?, None)?;
-        self.rendered(instance.native().map_or(Ok(()), Native::compile_all))?;
+        if let Some(native) = instance.native() {
+            self.compile(|| native.compile_all())?;
+        }
         Ok(instance)
     }
 
-    pub(super) fn rendered<T>(&self, result: Result<T, Diagnostics>) -> Result<T, Error> {
-        result.map_err(|diagnostics| Error::diagnosed(&diagnostics, &self.sources))
+    /// Runs stages of the compiler on its own threads, and renders what they report.
+    pub(super) fn compile<T: Send>(
+        &self,
+        stages: impl FnOnce() -> Result<T, Diagnostics> + Send,
+    ) -> Result<T, Error> {
+        threads::run(|| stages().map_err(|diagnostics| Error::diagnosed(&diagnostics, &self.sources)))
     }
 }
 
