@@ -90,6 +90,7 @@ typedef struct {
     uint64_t flags;      /* PTXAOT_LAUNCH_* */
     ptxaot_dim3 cluster; /* the blocks in each cluster; all zero leaves that to the PTX */
     uint32_t reserved;
+    size_t stack_size; /* as cudaLimitStackSize, for deep recursion and alloca: at most 512 KiB */
 } ptxaot_launch_options;
 
 /* As ptxaot_launch. An option that this runtime does not know is an error, unless it is zero. */

@@ -90,12 +90,22 @@ pub struct LaunchOptions {
     pub cooperative: bool,
     /// The blocks in each cluster, for a kernel whose PTX does not say.
     pub cluster: Option<Dim3>,
+    /// The bytes of stack that each thread's recursion and `alloca` need on a GPU, as for `cudaLimitStackSize`:
+    /// at most 512 KiB. Anything up to 8 KiB is the same as zero.
+    pub stack_size: usize,
 }
 
 impl LaunchOptions {
     /// An ordinary launch with no dynamic shared memory.
     pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
-        Self { grid: grid.into(), block: block.into(), dynamic_shared: 0, cooperative: false, cluster: None }
+        Self {
+            grid: grid.into(),
+            block: block.into(),
+            dynamic_shared: 0,
+            cooperative: false,
+            cluster: None,
+            stack_size: 0,
+        }
     }
 
     #[must_use]
@@ -111,5 +121,10 @@ impl LaunchOptions {
     #[must_use]
     pub fn cluster(self, shape: impl Into<Dim3>) -> Self {
         Self { cluster: Some(shape.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn stack_size(self, bytes: usize) -> Self {
+        Self { stack_size: bytes, ..self }
     }
 }

@@ -54,7 +54,7 @@ static void use_a_newer_object(void)
     static const uint64_t descriptor[32] = {4000, 0xbad, 0xbad, 0xbad, 0xbad, 0xbad, 0xbad, 0xbad};
     const ptxaot_module *module = (const ptxaot_module *)descriptor;
     const int refused = PTXAOT_ERROR_INCOMPATIBLE_OBJECT;
-    ptxaot_launch_options options = {sizeof options, {1, 1, 1}, {1, 1, 1}, 0, 0, {0, 0, 0}, 0};
+    ptxaot_launch_options options = {sizeof options, {1, 1, 1}, {1, 1, 1}, 0, 0, {0, 0, 0}, 0, 0};
     ptxaot_module_info counts = {1, 1};
     ptxaot_kernel_info info;
 #define REFUSED(condition) (ptxaot_module_global(NULL, "", NULL), CHECK((condition) && says_newer()))

@@ -133,10 +133,22 @@ pub struct Variant {
     pub local_size: u32,
     /// Nonzero if the threads of a warp run in lockstep, as before sm_70.
     pub lockstep: u32,
-    pub reserved: u32,
+    /// What the code [`needs`] of a launch. Zero in version 1.
+    pub needs: u32,
     /// Zero. A later version may put the address of more fields here.
     pub extension: usize,
 }
+
+/// The bits of [`Variant::needs`].
+pub mod needs {
+    /// Each thread has [`Context::stack_size`](super::Context::stack_size) more bytes of local memory.
+    pub const STACK: u32 = 1 << 0;
+    /// A region's native frame is larger than [`SMALL_FRAME`](super::SMALL_FRAME).
+    pub const LARGE_FRAME: u32 = 1 << 1;
+}
+
+/// The bytes of the host's stack that a region may take on any thread, even one that has only 64 KiB.
+pub const SMALL_FRAME: u32 = 24 * 1024;
 
 /// The bits of [`Variant::cpu_features`].
 pub mod cpu {
@@ -300,7 +312,7 @@ pub struct Context {
     pub routines: *const Routine,
     pub params: *const u8,
     pub shared: *mut u8,
-    /// Thread `t` of the block, counted along `x` first, has its window at `local + t * local_size`.
+    /// The local memory of all the block's threads, which the code divides among them.
     pub local: *mut u8,
     /// The frames of the block's warps.
     pub frames: *mut u8,
@@ -320,7 +332,8 @@ pub struct Context {
     pub fault: u32,
     pub fault_thread: u32,
     pub fault_line: u32,
-    pub reserved: u32,
+    /// For code that [needs a stack](needs::STACK). A multiple of [`WINDOW_ALIGN`].
+    pub stack_size: u32,
     pub env: [u32; 32],
     pub cluster: cluster::Place,
 }

@@ -6,7 +6,7 @@ mod describe;
 mod last_error;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::{ptr, slice};
+use std::{mem, ptr, slice};
 
 use crate::engine::process;
 use crate::{Dim3, Error, ErrorCode, Kernel, LaunchOptions, Module};
@@ -25,8 +25,11 @@ struct Options {
     cluster: Dim3,
     /// What would otherwise be padding, which could not be given a meaning later.
     reserved: u32,
+    stack_size: usize,
 }
 
+/// The size of the options in the first release.
+const MIN_OPTIONS_SIZE: usize = mem::offset_of!(Options, stack_size);
 /// A greater size is taken for one that was never set.
 const MAX_OPTIONS_SIZE: usize = 4096;
 
@@ -115,7 +118,7 @@ unsafe fn launch(
     }
 }
 
-/// Reads options that may come from a newer header.
+/// Reads options that may come from an older or a newer header.
 ///
 /// # Safety
 ///
@@ -126,21 +129,25 @@ unsafe fn read_options(options: *const Options) -> Result<LaunchOptions, Error> 
     }
     // SAFETY: every version starts with its size.
     let size = unsafe { options.cast::<usize>().read() };
-    if !(size_of::<Options>()..=MAX_OPTIONS_SIZE).contains(&size) {
+    if !(MIN_OPTIONS_SIZE..=MAX_OPTIONS_SIZE).contains(&size) {
         return Err(invalid(format!(
             "cannot launch: the options' size is {size}, not sizeof(ptxaot_launch_options)"
         )));
     }
     // SAFETY: the options have that size.
-    let (known, newer) = unsafe {
-        (options.read(), slice::from_raw_parts(options.add(1).cast::<u8>(), size - size_of::<Options>()))
-    };
+    let given = unsafe { slice::from_raw_parts(options.cast::<u8>(), size) };
+    let (shared, newer) = given.split_at(size.min(size_of::<Options>()));
+    let mut bytes = [0; size_of::<Options>()];
+    bytes[..shared.len()].copy_from_slice(shared);
+    // SAFETY: every field is an integer.
+    let known = unsafe { mem::transmute::<[u8; size_of::<Options>()], Options>(bytes) };
     if known.flags & !COOPERATIVE != 0 || known.reserved != 0 || newer.iter().any(|&byte| byte != 0) {
         return Err(invalid("cannot launch: an option is set that this runtime does not know"));
     }
     let options = LaunchOptions::new(known.grid, known.block)
         .dynamic_shared(known.dynamic_shared)
-        .cooperative(known.flags & COOPERATIVE != 0);
+        .cooperative(known.flags & COOPERATIVE != 0)
+        .stack_size(known.stack_size);
     Ok(if known.cluster == Dim3::new(0, 0, 0) { options } else { options.cluster(known.cluster) })
 }
 

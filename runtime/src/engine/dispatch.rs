@@ -2,24 +2,27 @@
 //!
 //! Workers claim blocks in order, so the first unfinished one is always running, and a block may wait for any
 //! earlier one. To wait for a later one it must be resident together with it: a worker whose blocks all
-//! yield takes on another, at once in a cooperative launch and otherwise when its patience ends.
+//! yield takes on another: at once in a cooperative launch, soon while it holds fewer than a GPU's
+//! multiprocessor would, and otherwise when its patience ends.
 //!
 //! A cluster counts as one block here.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::{hint, thread};
+use std::time::{Duration, Instant};
 
+use super::courtesy::Courtesy;
 use super::{BlockRunner, FloatMode, Launch, OBSERVER, Progress, process};
 use crate::{Dim3, Error, ErrorCode};
 
 /// The most blocks that a worker claims at once.
 const MAX_CHUNK: u64 = 1024;
-/// The yields after which a worker offers its CPU to other threads.
-const YIELDS_PER_SLICE: u32 = 256;
-/// The yields in a row after which a worker takes on a block that it need not hold.
-const PATIENCE: u32 = 1 << 14;
+/// How long a worker's one block polls before it is joined by another that a GPU would have started already.
+/// It is longer than most waits for an earlier block, which more blocks would only make longer.
+const SHORT_PATIENCE: Duration = Duration::from_micros(50);
+/// How long a worker's blocks poll before it takes on one that it need not hold.
+const PATIENCE: Duration = Duration::from_millis(10);
 /// The most blocks that a worker holds in a launch that is not cooperative.
 const MAX_RESIDENT: usize = 256;
 
@@ -94,6 +97,7 @@ impl Grid<'_> {
         let mut mode = FloatMode::enter();
         let mut chunk = Chunk { next: Dim3::new(0, 0, 0), left: 0, size: 0, yielded: 0, end: 0 };
         let mut residents = Vec::new();
+        let mut courtesy = Courtesy::new(self.launch.workers);
         let mut spare = None;
         while let Some(index) = self.next_block(&mut chunk) {
             let runner = match &mut spare {
@@ -110,22 +114,26 @@ impl Grid<'_> {
             }
             if !residents.is_empty() {
                 let patience = self.patience(residents.len());
-                spare = self.take_turns(&mut residents, patience, &mut mode)?.or(spare);
+                spare = self.take_turns(&mut residents, patience, &mut courtesy, &mut mode)?.or(spare);
             }
         }
-        while !residents.is_empty() && !self.has_failed() {
-            self.take_turns(&mut residents, PATIENCE, &mut mode)?;
-        }
+        self.take_turns(&mut residents, Duration::MAX, &mut courtesy, &mut mode)?;
         Ok(())
     }
 
-    /// The yields to sit through before taking on a block beside these.
-    fn patience(&self, residents: usize) -> u32 {
-        match self.launch.options.cooperative {
-            // Beyond its share a worker waits, as the others may only be late.
-            true if (residents as u64) < self.blocks.div_ceil(self.workers) => 0,
-            false if residents >= MAX_RESIDENT => u32::MAX,
-            _ => PATIENCE,
+    /// How long to poll before taking on a block beside these.
+    fn patience(&self, residents: usize) -> Duration {
+        // Beyond its share a worker waits, as the others may only be late.
+        if self.launch.options.cooperative {
+            let has_share = residents as u64 >= self.blocks.div_ceil(self.workers);
+            if has_share { PATIENCE } else { Duration::ZERO }
+        } else if residents < self.launch.occupancy() {
+            // Each block that has not ended the wait makes it likelier that all are needed.
+            SHORT_PATIENCE / (residents * residents) as u32
+        } else if residents < MAX_RESIDENT {
+            PATIENCE
+        } else {
+            Duration::MAX
         }
     }
 
@@ -133,26 +141,35 @@ impl Grid<'_> {
     fn take_turns<R: BlockRunner>(
         &self,
         residents: &mut Vec<Resident<R>>,
-        patience: u32,
+        patience: Duration,
+        courtesy: &mut Courtesy,
         mode: &mut FloatMode,
     ) -> Result<Option<R>, Error> {
-        let mut free = None;
-        let mut yields = 0;
-        while !residents.is_empty() && yields < patience && !self.has_failed() {
-            let mut turn = 0;
-            while let Some(Resident { index, runner }) = residents.get_mut(turn) {
-                if self.resume(runner, *index, mode)? == Progress::Done {
-                    self.report_done(1);
-                    free = Some(residents.swap_remove(turn).runner);
-                    continue;
-                }
-                turn += 1;
-                yields = yields.saturating_add(1);
-                if yields % YIELDS_PER_SLICE == 0 && self.workers > 1 {
-                    thread::yield_now();
-                }
+        if residents.is_empty() || patience.is_zero() {
+            return Ok(None);
+        }
+        let (mut free, mut turn) = (None, 0);
+        let mut waiting_since = None;
+        courtesy.restart();
+        while !residents.is_empty() && !self.has_failed() {
+            let Resident { index, runner } = &mut residents[turn];
+            if self.resume(runner, *index, mode)? == Progress::Done {
+                self.report_done(1);
+                free = Some(residents.swap_remove(turn).runner);
+                (waiting_since, turn) = (None, if turn < residents.len() { turn } else { 0 });
+                courtesy.restart();
+                continue;
             }
-            hint::spin_loop();
+            turn = (turn + 1) % residents.len();
+            let now = Instant::now();
+            if now - *waiting_since.get_or_insert(now) >= patience {
+                // The blocks that had no turn are first next time.
+                residents.rotate_left(turn);
+                break;
+            }
+            if turn == 0 {
+                courtesy.offer_if_due(now);
+            }
         }
         Ok(free)
     }

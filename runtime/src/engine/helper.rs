@@ -3,10 +3,23 @@
 //! On Unix they are made without [`std::thread`], which leaves a thread-local destructor in the thread that
 //! spawns. Until that thread ended, `dlclose` could not unload a library that holds the runtime.
 
+use std::mem;
+
 /// Generated code can have big frames. Only the pages that it touches cost memory.
 const STACK_SIZE: usize = 64 << 20;
 
 pub use os::Helper;
+
+/// Does `work` on a new thread in this one's place, unless none can be started.
+pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
+    type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
+
+    let mut result = None;
+    let job: Job<'_> = Box::new(|| result = Some(work()));
+    // SAFETY: the job is dropped if no thread starts, and else joined before anything that it borrows is used.
+    Helper::spawn(0, unsafe { mem::transmute::<Job<'_>, Job<'static>>(job) })?.join();
+    result
+}
 
 #[cfg(unix)]
 mod os {

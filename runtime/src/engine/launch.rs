@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use super::{Buffer, Fault, cluster, process};
 use crate::abi::cluster::Demands;
-use crate::abi::{MAX_WARPS, WARP_SIZE};
+use crate::abi::{MAX_WARPS, WARP_SIZE, WINDOW_ALIGN};
 use crate::{Dim3, Error, ErrorCode, LaunchOptions, Param};
 
 const MAX_GRID: Dim3 = Dim3::new(i32::MAX as u32, 65535, 65535);
@@ -15,6 +15,8 @@ const MAX_THREADS: u32 = MAX_WARPS * WARP_SIZE;
 pub const MAX_COOPERATIVE_BLOCKS: u64 = 16384;
 /// The most shared memory that any GPU gives a block.
 pub const MAX_SHARED: usize = 227 * 1024;
+/// The most stack that a GPU gives a thread.
+pub const MAX_STACK: usize = 512 * 1024;
 
 /// What a launch must know of its kernel.
 #[derive(Clone, Copy, Debug)]
@@ -94,6 +96,16 @@ impl<'a> Launch<'a> {
         self.options.block.volume() as u32
     }
 
+    /// The bytes for each thread's recursion and `alloca`, beyond one frame of each function.
+    pub fn stack_size(&self) -> u32 {
+        // Arguments that a GPU passes in registers make frames larger here.
+        const GROWTH: usize = 4;
+        const LEAST: usize = 32 * 1024;
+        // An offset into the stacks of a whole block must fit in 31 bits.
+        const MOST: usize = 3 * MAX_STACK;
+        (GROWTH * self.options.stack_size).clamp(LEAST, MOST).next_multiple_of(WINDOW_ALIGN) as u32
+    }
+
     /// `%envreg0` to `%envreg31`. Cooperative groups find their workspace in numbers 1 and 2.
     pub fn env(&self) -> [u32; 32] {
         let mut env = [0; 32];
@@ -126,7 +138,7 @@ fn refusal(kernel: &str, error: &Error) -> Error {
 }
 
 fn check_options(kernel: &Signature<'_>, options: &LaunchOptions) -> Result<(), String> {
-    let &LaunchOptions { grid, block, dynamic_shared, cooperative, .. } = options;
+    let &LaunchOptions { grid, block, dynamic_shared, cooperative, stack_size, .. } = options;
     for (what, size, limit) in [("grid", grid, MAX_GRID), ("block", block, MAX_BLOCK)] {
         if size.volume() == 0 {
             return Err(format!("the {what} {size} is empty"));
@@ -150,6 +162,9 @@ fn check_options(kernel: &Signature<'_>, options: &LaunchOptions) -> Result<(), 
             "{} static and {dynamic_shared} dynamic bytes of shared memory are past the limit of {MAX_SHARED}",
             kernel.static_shared
         ));
+    }
+    if stack_size > MAX_STACK {
+        return Err(format!("a stack of {stack_size} bytes is past the limit of {MAX_STACK}"));
     }
     if cooperative && grid.volume() > MAX_COOPERATIVE_BLOCKS {
         return Err(format!(

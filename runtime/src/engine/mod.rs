@@ -5,11 +5,13 @@
 
 mod buffer;
 mod cluster;
+mod courtesy;
 mod dispatch;
 mod float_mode;
-mod helper;
+pub(crate) mod helper;
 mod launch;
 mod observer;
+pub mod occupancy;
 mod output;
 mod pool;
 pub mod printf;
@@ -21,7 +23,7 @@ pub use crate::native::host_features;
 pub use buffer::Buffer;
 pub use cluster::{Member, shape as cluster_shape};
 pub use float_mode::FloatMode;
-pub use launch::{Arguments, Launch, MAX_COOPERATIVE_BLOCKS, MAX_SHARED, Signature};
+pub use launch::{Arguments, Launch, MAX_COOPERATIVE_BLOCKS, MAX_SHARED, MAX_STACK, Signature};
 pub use observer::{OBSERVER, Observer};
 
 use crate::{Dim3, Error, ErrorCode};

@@ -5,7 +5,7 @@
 
 use std::cell::UnsafeCell;
 use std::sync::OnceLock;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::output::Output;
 use super::pool::Pool;
@@ -13,8 +13,8 @@ use super::pool::Pool;
 pub struct Process {
     pub pool: Pool,
     pub output: Output,
-    /// When the clock was first read.
-    pub epoch: OnceLock<Instant>,
+    /// When the clock was first read, and how long after 1970 that was.
+    pub epoch: OnceLock<(Instant, Duration)>,
 }
 
 impl Process {

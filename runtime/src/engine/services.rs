@@ -1,7 +1,7 @@
 //! What a kernel's threads can ask of the host, other than printing.
 
 use std::ffi::{CStr, c_char};
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
 use super::process;
 
@@ -52,9 +52,11 @@ pub unsafe fn free(pointer: *mut u8) {
     unsafe { c::free(pointer.cast()) }
 }
 
-/// The nanoseconds since the first call, which never decrease.
+/// The nanoseconds since 1970. As a GPU's timer is, it is set from the system's clock once, and never decreases.
 pub fn clock() -> u64 {
-    process::get().epoch.get_or_init(Instant::now).elapsed().as_nanos() as u64
+    let set = || (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or(Duration::ZERO));
+    let (first_reading, time_then) = *process::get().epoch.get_or_init(set);
+    (time_then + first_reading.elapsed()).as_nanos() as u64
 }
 
 /// The message for a call of `__assertfail`.

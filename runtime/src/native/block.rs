@@ -57,6 +57,7 @@ impl<'a> Block<'a> {
         let cuts = unsafe { variant.cuts.as_slice() };
         let (options, threads) = (launch.options, launch.threads());
         let warps = threads.div_ceil(WARP_SIZE);
+        let stack_size = if variant.needs & abi::needs::STACK != 0 { launch.stack_size() } else { 0 };
         let arrivals_size = cuts.len() * size_of::<[u32; MAX_WARPS as usize]>();
         let (workspace, [shared, frames, uniforms, arrivals, local]) = Workspace::acquire(
             worker,
@@ -66,7 +67,7 @@ impl<'a> Block<'a> {
                 warps as usize * variant.frame_size as usize,
                 variant.uniform_size as usize,
                 arrivals_size,
-                threads as usize * variant.local_size as usize,
+                threads as usize * (variant.local_size + stack_size) as usize,
             ],
         )?;
         // SAFETY: the window has this size, and belongs to this block alone.
@@ -89,7 +90,7 @@ impl<'a> Block<'a> {
             fault: 0,
             fault_thread: 0,
             fault_line: 0,
-            reserved: 0,
+            stack_size,
             env: launch.env(),
             cluster: Place::default(),
         };

@@ -20,8 +20,8 @@ pub use variant::host_features;
 #[cfg(unix)]
 pub(crate) use workspace::free_kept_workspaces;
 
-use crate::engine::Launch;
-use crate::{Error, abi};
+use crate::engine::{Launch, helper};
+use crate::{Error, ErrorCode, abi};
 
 /// # Safety
 ///
@@ -30,5 +30,12 @@ pub(crate) unsafe fn run(variants: &[abi::Variant], launch: &Launch<'_>) -> Resu
     let variant = variant::select(variants, launch.options.block, variant::host_features())
         .map_err(|error| launch.refusal(&error))?;
     // SAFETY: the caller's promise, and the variant suits the CPU and the block.
-    launch.run_blocks(|worker, shared| unsafe { block::Block::new(variant, launch, worker, shared) })
+    let run =
+        || launch.run_blocks(|worker, shared| unsafe { block::Block::new(variant, launch, worker, shared) });
+    if variant.needs & abi::needs::LARGE_FRAME == 0 {
+        return run();
+    }
+    helper::on_large_stack(run).unwrap_or_else(|| {
+        Err(launch.refusal(&Error::new(ErrorCode::OutOfMemory, "cannot start a thread with a stack for it")))
+    })
 }

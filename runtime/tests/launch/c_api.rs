@@ -20,6 +20,7 @@ struct Options {
     flags: u64,
     cluster: [u32; 3],
     reserved: u32,
+    stack_size: usize,
     future: u64,
 }
 
@@ -113,13 +114,16 @@ fn options_may_be_longer_but_not_unknown() {
         flags: 0,
         cluster: [0; 3],
         reserved: 0,
+        stack_size: 1 << 20,
         future: 5,
     };
     for (options, status, output) in [
         (plain, 0, 10),
         (Options { flags: 1, ..plain }, 0, 11),
-        (Options { size: 72, future: 0, ..plain }, 0, 10),
-        (Options { size: 72, ..plain }, 1, 0),
+        (Options { size: 72, stack_size: 512 << 10, ..plain }, 0, 10),
+        (Options { size: 72, ..plain }, 2, 0),
+        (Options { size: 80, stack_size: 0, future: 0, ..plain }, 0, 10),
+        (Options { size: 80, stack_size: 0, ..plain }, 1, 0),
         (Options { size: 0, ..plain }, 1, 0),
         (Options { cluster: [1, 1, 1], ..plain }, 0, 10),
         (Options { cluster: [2, 1, 1], ..plain }, 2, 0),

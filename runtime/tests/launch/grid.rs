@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::{env, thread};
 
-use ptxaot_runtime::abi::fault;
+use ptxaot_runtime::abi::{fault, needs};
 use ptxaot_runtime::{ErrorCode, LaunchOptions};
 
 use crate::kernel::Next::{Exit, Fail, Goto};
@@ -61,6 +61,35 @@ fn a_block_may_wait_for_a_later_one_in_a_small_grid() {
     })
     .poll(|t| if flag.load(Acquire) { t.finish(1) } else { Goto(1) });
     assert_eq!(program.launch(&LaunchOptions::new(3, 1)).unwrap(), [1; 3]);
+}
+
+/// The blocks count their own turns, so that a busy machine changes nothing.
+#[test]
+fn blocks_within_the_occupancy_are_soon_resident_together() {
+    let (arrived, turns) = (AtomicU32::new(0), AtomicU32::new(0));
+    let program = Program::new(|_| {
+        arrived.fetch_add(1, Relaxed);
+        Goto(1)
+    })
+    .poll(|t| {
+        turns.fetch_add(1, Relaxed);
+        if arrived.load(Relaxed) == 32 { t.finish(1) } else { Goto(1) }
+    });
+    assert_eq!(program.launch(&LaunchOptions::new(32, 1)).unwrap(), [1; 32]);
+    if ptxaot_runtime::engine::workers() == Ok(1) {
+        assert!(turns.load(Relaxed) < 5000, "{turns:?}");
+    }
+}
+
+#[test]
+fn code_with_large_frames_runs_from_a_small_stack() {
+    let launch = || {
+        let mut program = Program::new(|t| t.finish(std::hint::black_box(&mut [7_u8; 1 << 20])[9].into()));
+        program.needs = needs::LARGE_FRAME;
+        program.run(2)
+    };
+    let output = thread::Builder::new().stack_size(64 << 10).spawn(launch).unwrap().join().unwrap();
+    assert_eq!(output.unwrap(), [7, 7]);
 }
 
 /// Follows cooperative groups: one thread of each block adds to the counter, and polls until its top bit flips.
@@ -129,6 +158,7 @@ fn launches_past_a_limit_are_refused() {
             LaunchOptions::new([1, 65536], 1),
             "the grid (1, 65536, 1) is past the limit of (2147483647, 65535, 65535)",
         ),
+        (LaunchOptions::new(1, 1).stack_size(524_289), "a stack of 524289 bytes is past the limit of 524288"),
         (LaunchOptions::new(1, [33, 32]), "the block (33, 32, 1) has 1056 threads, and the limit is 1024"),
         (
             LaunchOptions::new(1, 1).dynamic_shared(230_000),

@@ -97,6 +97,7 @@ type Body<'a> = Box<dyn Fn(&mut Thread<'_>) -> Next + Sync + 'a>;
 pub struct Program<'a> {
     pub cuts: Vec<Cut>,
     pub lockstep: bool,
+    pub needs: u32,
     bodies: Vec<Body<'a>>,
     /// The cut and the number of threads of each region call in block 0.
     calls: Mutex<Vec<(u32, usize)>>,
@@ -110,7 +111,8 @@ struct Run<'a> {
 
 impl<'a> Program<'a> {
     pub fn new(entry: impl Fn(&mut Thread<'_>) -> Next + Sync + 'a) -> Self {
-        Self { cuts: Vec::new(), lockstep: false, bodies: Vec::new(), calls: Mutex::default() }.join(entry)
+        Self { cuts: Vec::new(), lockstep: false, needs: 0, bodies: Vec::new(), calls: Mutex::default() }
+            .join(entry)
     }
 
     pub fn join(self, body: impl Fn(&mut Thread<'_>) -> Next + Sync + 'a) -> Self {
@@ -179,7 +181,7 @@ impl<'a> Program<'a> {
             uniform_size: 0,
             local_size: LOCAL_SIZE,
             lockstep: self.lockstep.into(),
-            reserved: 0,
+            needs: self.needs,
         }
     }
 

@@ -10,7 +10,7 @@ use ptxaot_runtime::{Dim3, Error};
 const SHUFFLED: u64 = 16;
 /// The blocks that a seed interleaves even if none waits for another.
 const INTERLEAVED: usize = 4;
-/// The most blocks that are resident in a launch that is not cooperative.
+/// The most blocks that are resident in a launch that is not cooperative, unless its occupancy promises more.
 const MAX_RESIDENT: usize = 256;
 /// The rounds in which no block ends, for each resident one, after which another starts.
 const PATIENCE: usize = 8;
@@ -51,9 +51,10 @@ pub fn run<R: BlockRunner>(
         0 => 1,
         _ => INTERLEAVED,
     };
+    let most = MAX_RESIDENT.max(launch.occupancy() * launch.workers as usize);
     let mut rounds = 0;
     while !residents.is_empty() || waiting.peek().is_some() {
-        let is_stalled = rounds > PATIENCE * residents.len() && residents.len() < MAX_RESIDENT;
+        let is_stalled = rounds > PATIENCE * residents.len() && residents.len() < most;
         if (residents.len() < wanted || is_stalled)
             && let Some(index) = waiting.next()
         {
