@@ -49,6 +49,8 @@ impl Binary {
     ///
     /// The wrapper, and all that it points to, stay valid until `unload`.
     pub unsafe fn new(wrapper: *const Wrapper) -> Self {
+        // SAFETY: the caller's promise. What is wrong with a binary is reported when it is used.
+        let _ = unsafe { announce(&*wrapper) };
         Self { wrapper: wrapper as Address, library: Mutex::new(None) }
     }
 
@@ -111,9 +113,8 @@ unsafe fn load(wrapper: &Wrapper) -> Result<Library> {
 ///
 /// `objects` points to pointers to fatbins, and then to null.
 unsafe fn link(linker: Linker, objects: *const *const Header) -> Result<Address> {
-    // SAFETY: the caller's promise, and the walk stops at null.
-    let fatbins = (0..).map_while(|index| unsafe { objects.add(index).read().as_ref() });
-    for (index, header) in fatbins.enumerate() {
+    // SAFETY: the caller's promise.
+    for (index, header) in unsafe { fatbins(objects) }.enumerate() {
         let (start, size) =
             (&raw const *header as Address, usize::from(header.own_size) + header.content_size);
         let name = format!("object {}\0", index + 1);
@@ -124,6 +125,31 @@ unsafe fn link(linker: Linker, objects: *const *const Header) -> Result<Address>
         }?;
     }
     fetch(|image| driver::cuLinkComplete(linker, image, &mut 0))
+}
+
+/// # Safety
+///
+/// `objects` points to pointers to fatbins that live for `'a`, and then to null.
+unsafe fn fatbins<'a>(objects: *const *const Header) -> impl Iterator<Item = &'a Header> {
+    // SAFETY: the caller's promise, and the walk stops at null.
+    (0..).map_while(move |index| unsafe { objects.add(index).read().as_ref() })
+}
+
+/// Lets the driver choose a compute capability that suits the binary, before the program asks for it.
+///
+/// # Safety
+///
+/// All that the wrapper points to is valid.
+unsafe fn announce(wrapper: &Wrapper) -> Result {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (wrapper.magic, wrapper.version) {
+            (WRAPPER_MAGIC, WHOLE_PROGRAM) => driver::ptxaot_expect_image(wrapper.fatbin as Address),
+            (WRAPPER_MAGIC, SEPARATELY_COMPILED) => fatbins(wrapper.objects)
+                .try_for_each(|header| driver::ptxaot_expect_image(&raw const *header as Address)),
+            _ => Err(Error::InvalidKernelImage),
+        }
+    }
 }
 
 /// # Safety

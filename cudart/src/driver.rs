@@ -6,6 +6,7 @@ use crate::copy::DriverCopy;
 use crate::error::{Error, Result, report};
 use crate::launch::DriverConfiguration;
 use crate::types::{Address, Context, Device, Event, Function, Kernel, Library, Linker, Out, Passed, Stream};
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr;
 use std::sync::LazyLock;
@@ -30,6 +31,39 @@ static LIBRARY: LazyLock<Result<usize>> = LazyLock::new(|| {
     Ok(library as usize)
 });
 
+thread_local! {
+    /// Whether the default stream is the thread's own in the call that it is making, and not the legacy one.
+    static IS_PER_THREAD: Cell<bool> = const { Cell::new(false) };
+}
+
+/// How the name of a function for a per-thread default stream ends.
+const PER_THREAD_SUFFIXES: [&str; 2] = ["_ptsz", "_ptds"];
+
+/// Notes which default stream the exported function of this name has.
+pub fn enter_call(name: &str) {
+    IS_PER_THREAD.set(PER_THREAD_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)));
+}
+
+/// The addresses of a function, for each kind of default stream.
+#[derive(Clone, Copy)]
+pub struct Variants {
+    legacy: Address,
+    per_thread: Address,
+}
+
+impl Variants {
+    pub fn find(name: &str) -> Result<Self> {
+        let variant = |suffix| find(&format!("{name}{suffix}\0"));
+        let legacy = variant("")?;
+        let per_thread = PER_THREAD_SUFFIXES.into_iter().find_map(|suffix| variant(suffix).ok());
+        Ok(Self { legacy, per_thread: per_thread.unwrap_or(legacy) })
+    }
+
+    pub fn for_this_call(self) -> Address {
+        if IS_PER_THREAD.get() { self.per_thread } else { self.legacy }
+    }
+}
+
 /// The address of a function, whose name ends with a NUL.
 pub fn find(name: &str) -> Result<Address> {
     let name = CStr::from_bytes_with_nul(name.as_bytes()).map_err(|_| Error::SymbolNotFound)?;
@@ -44,11 +78,12 @@ pub fn find(name: &str) -> Result<Address> {
 macro_rules! call {
     ($name:ident($($argument:ident: $type:ty),*)) => {{
         use $crate::error::{Error, Result};
-        static ADDRESS: std::sync::LazyLock<Result<usize>> =
-            std::sync::LazyLock::new(|| $crate::driver::find(concat!(stringify!($name), "\0")));
+        use $crate::driver::Variants;
+        static VARIANTS: std::sync::LazyLock<Result<Variants>> =
+            std::sync::LazyLock::new(|| Variants::find(stringify!($name)));
         // SAFETY: this is the function's signature. Its arguments are values, references, handles that the
         // driver checks, and pointers that the program or the caller of an unsafe function vouches for.
-        (*ADDRESS).and_then(|address| unsafe {
+        VARIANTS.map(Variants::for_this_call).and_then(|address| unsafe {
             std::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> Error>(address)($($argument),*)
                 .into_result()
         })
@@ -104,6 +139,7 @@ declare! {
     safe fn cuMemHostAlloc(address: Out<Address>, size: usize, flags: u32);
     safe fn cuMemFree_v2(address: Address);
     safe fn cuMemFreeHost(address: Address);
+    unsafe fn ptxaot_expect_image(image: Address);
     safe fn cuMemsetD8Async(to: Address, value: u8, size: usize, stream: Stream);
     safe fn cuMemsetD2D8Async(
         to: Address, pitch: usize, value: u8, width: usize, height: usize, stream: Stream,

@@ -1,6 +1,8 @@
 //! The checked PTX of an image, before it is loaded into any context.
 
+use crate::capability;
 use crate::driver::Driver;
+use crate::environment::{COMPUTE_CAPABILITY, Capability};
 use crate::error::{Error, Result};
 use crate::function::Preferences;
 use crate::image::Part;
@@ -51,13 +53,31 @@ impl Entry {
 }
 
 impl Code {
+    /// As on a GPU, PTX for a target above the device's is refused.
+    pub fn new(parts: &[Part]) -> Result<Self> {
+        let code = Self::for_any_device(parts)?;
+        let target = code.entries.iter().map(|entry| entry.target).max().unwrap_or(0);
+        let capability = capability::raise_to(target);
+        if target <= capability.target() {
+            return Ok(code);
+        }
+        let status =
+            if parts.iter().any(Part::is_binary) { Status::NO_BINARY_FOR_GPU } else { Status::INVALID_PTX };
+        let needed = Capability::of_target(target);
+        Err(status.reporting(format_args!(
+            "error: the PTX is for sm_{target}, but the device has compute capability {capability}\n\
+             note: run with `ptxaot exec --compute-capability {needed}`, or set {COMPUTE_CAPABILITY}={needed}"
+        )))
+    }
+
     /// A kernel that is not supported is left out, to be reported if the program asks for it.
-    pub fn new(driver: &Driver, parts: &[Part]) -> Result<Self> {
+    pub fn for_any_device(parts: &[Part]) -> Result<Self> {
         let mut input = parts.iter().fold(Input::new(), |input, part| input.source(&part.name, &*part.bytes));
         if parts.iter().any(needs_grid_sync) {
             input = input.source("<grid_sync>", include_str!("grid_sync.ptx"));
         }
-        let input = internal::prefer_target(input.skip_unsupported(true), driver.device.capability.target());
+        let capability = capability::for_loading(parts.iter().map(|part| &*part.bytes));
+        let input = internal::prefer_target(input.skip_unsupported(true), capability.target());
         let program = input.check().map_err(|error| match input.text() {
             Ok(text) if text.contains(".version") => compile_error(&error),
             Err(_) if parts.iter().any(Part::is_binary) => Status::NO_BINARY_FOR_GPU.reporting(error),

@@ -7,10 +7,15 @@ use crate::status::Status;
 use crate::stream;
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, RwLock};
+
+/// The index of the stack's size among the [limits](State::limits).
+pub const STACK_LIMIT: usize = 0;
 
 pub struct Context {
     pub handle: Handle<Context>,
+    /// Work in the legacy default stream holds it alone, and work in other blocking streams shares it.
+    pub blocking_work: RwLock<()>,
     state: Mutex<State>,
 }
 
@@ -27,7 +32,7 @@ pub struct State {
     /// Unique in the process. The primary context has another after each reset.
     pub id: usize,
     pub flags: u32,
-    /// By `CUlimit`. Like the cache's configuration, they are only remembered.
+    /// By `CUlimit`. All but the stack's are only remembered, like the cache's configuration.
     pub limits: [usize; 7],
     pub cache_config: u32,
     pub default_stream: stream::Attributes,
@@ -50,7 +55,7 @@ impl State {
 
 impl Context {
     fn new(state: State) -> Arc<Self> {
-        Arc::new(Self { handle: Handle::fresh(), state: Mutex::new(state) })
+        Arc::new(Self { handle: Handle::fresh(), blocking_work: RwLock::default(), state: Mutex::new(state) })
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {

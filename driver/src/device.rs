@@ -1,8 +1,9 @@
 //! The one device: the limits of a GPU of the chosen compute capability, and this machine's cores and memory.
 
-use crate::environment::Capability;
 use crate::error::{Result, invalid};
+use crate::{capability, system_memory};
 use ptxaot_runtime::abi::WARP_SIZE;
+use ptxaot_runtime::engine::occupancy::{self, MAX_RESIDENT_BLOCKS, MAX_RESIDENT_THREADS};
 
 pub const NAME: &str = "ptxaot CPU";
 pub const PCI_BUS_ID: &str = "0000:00:00.0";
@@ -17,33 +18,27 @@ pub const REGISTERS_PER_THREAD: u32 = REGISTERS / MAX_RESIDENT_THREADS;
 /// The greatest and the least priority of a stream.
 pub const PRIORITIES: (i32, i32) = (-5, 0);
 
-const MAX_RESIDENT_THREADS: u32 = 2048;
-const MAX_RESIDENT_BLOCKS: u32 = 32;
 const KIB: usize = 1024;
 
 pub struct Device {
-    pub capability: Capability,
     /// One for each worker thread.
     pub multiprocessors: u32,
     pub memory: usize,
 }
 
 impl Device {
-    pub fn new(capability: Capability) -> std::result::Result<Self, String> {
-        // SAFETY: `sysconf` has no preconditions.
-        let [pages, page] =
-            [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
+    pub fn new() -> std::result::Result<Self, String> {
         let multiprocessors = ptxaot_runtime::engine::workers().map_err(|error| error.to_string())?;
-        Ok(Self { capability, multiprocessors, memory: (pages * page) as usize })
+        Ok(Self { multiprocessors, memory: system_memory::total() })
     }
 
     pub fn has_clusters(&self) -> bool {
-        self.capability.major >= 9
+        capability::settled().major >= 9
     }
 
     /// The most shared memory that a kernel can opt in to.
     pub fn max_shared(&self) -> usize {
-        KIB * match self.capability.target() {
+        KIB * match capability::settled().target() {
             ..70 => 48,
             70..75 => 96,
             75..80 => 64,
@@ -55,7 +50,7 @@ impl Device {
 
     /// The shared memory that the system keeps for each block.
     fn reserved_shared(&self) -> usize {
-        if self.capability.major >= 8 { KIB } else { 0 }
+        if capability::settled().major >= 8 { KIB } else { 0 }
     }
 
     fn shared_per_multiprocessor(&self) -> usize {
@@ -64,10 +59,8 @@ impl Device {
 
     /// How many blocks of this size a multiprocessor holds.
     pub fn resident_blocks(&self, threads: u32, shared: usize) -> u32 {
-        let by_threads = MAX_RESIDENT_THREADS / threads.next_multiple_of(WARP_SIZE);
-        let by_shared =
-            self.shared_per_multiprocessor() / shared.saturating_add(self.reserved_shared()).max(1);
-        MAX_RESIDENT_BLOCKS.min(by_threads).min(by_shared as u32)
+        let shared = shared.saturating_add(self.reserved_shared());
+        occupancy::resident_blocks(threads, shared, self.shared_per_multiprocessor())
     }
 
     /// The most shared memory that each of so many resident blocks can have.
@@ -93,8 +86,8 @@ impl Device {
             THREADS_PER_MULTIPROCESSOR => MAX_RESIDENT_THREADS as i32,
             BLOCKS_PER_MULTIPROCESSOR => MAX_RESIDENT_BLOCKS as i32,
             MULTIPROCESSORS | LOCALITY_DOMAIN_MULTIPROCESSORS => self.multiprocessors as i32,
-            CAPABILITY_MAJOR => self.capability.major.into(),
-            CAPABILITY_MINOR => self.capability.minor.into(),
+            CAPABILITY_MAJOR => capability::settled().major.into(),
+            CAPABILITY_MINOR => capability::settled().minor.into(),
             CLUSTER_LAUNCH => self.has_clusters().into(),
             TEXTURE_ALIGNMENT | SURFACE_ALIGNMENT => 512,
             TEXTURE_PITCH_ALIGNMENT => 32,

@@ -1,8 +1,10 @@
 //! All that the driver knows, from `cuInit` on.
 
 use crate::cache::DiskCache;
+use crate::capability;
 use crate::context::Contexts;
 use crate::device::Device;
+use crate::embedded_ptx;
 use crate::environment::Settings;
 use crate::error::Result;
 use crate::function::{Function, Kernel};
@@ -69,7 +71,12 @@ impl Driver {
         if settings.hides_device {
             return Err(Status::NO_DEVICE.reporting("error: CUDA_VISIBLE_DEVICES hides every device"));
         }
-        let device = Device::new(settings.capability).map_err(unusable)?;
+        if let Some(capability) = settings.capability {
+            capability::impose(capability);
+        } else if let Some(target) = embedded_ptx::oldest_target() {
+            capability::raise_to(target);
+        }
+        let device = Device::new().map_err(unusable)?;
         let sanitizer = settings.sanitize.map(|seed| Arc::new(Sanitizer::new(seed)));
         Ok(Self {
             cache: DiskCache::for_user(settings.cache_bytes).map(Arc::new),

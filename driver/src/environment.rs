@@ -28,6 +28,12 @@ pub struct Capability {
 }
 
 impl Capability {
+    /// The least that runs PTX for a target such as 80, or else the greatest.
+    pub(crate) fn of_target(target: u32) -> Self {
+        let target = target.min(129) as u8;
+        Self { major: target / 10, minor: target % 10 }
+    }
+
     /// As in `sm_80`.
     pub(crate) fn target(self) -> u32 {
         u32::from(self.major) * 10 + u32::from(self.minor)
@@ -53,7 +59,7 @@ impl fmt::Display for Capability {
 }
 
 pub(crate) struct Settings {
-    pub capability: Capability,
+    pub capability: Option<Capability>,
     pub cache_bytes: u64,
     pub debug_info: bool,
     /// The sanitizer's seed, if it is on.
@@ -67,7 +73,7 @@ impl Settings {
     pub fn read() -> Result<Self, String> {
         let seed = parsed(SEED)?.unwrap_or(0);
         Ok(Self {
-            capability: parsed(COMPUTE_CAPABILITY)?.unwrap_or(Capability { major: 8, minor: 0 }),
+            capability: parsed(COMPUTE_CAPABILITY)?,
             cache_bytes: u64::from(parsed(CACHE_SIZE)?.unwrap_or(DEFAULT_CACHE_MIB)) << 20,
             debug_info: is_on(DEBUG_INFO),
             sanitize: is_on(SANITIZE).then_some(seed),

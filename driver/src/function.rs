@@ -1,5 +1,6 @@
 //! Functions and kernels: the entries of a module and of a library, with their attributes.
 
+use crate::capability;
 use crate::code::{Code, Entry, compile_error};
 use crate::context::Context;
 use crate::device::{DEFAULT_SHARED, Device, MAX_THREADS_PER_BLOCK, REGISTERS_PER_THREAD};
@@ -121,7 +122,7 @@ pub struct Attributes<'a> {
 
 impl Attributes<'_> {
     pub fn get(&self, attribute: u32) -> Result<i32> {
-        let Self { device, code, entry, .. } = self;
+        let Self { code, entry, .. } = self;
         let set_or = |default| self.preference(attribute).unwrap_or(default);
         Ok(match attribute {
             MAX_THREADS => self.max_threads() as i32,
@@ -130,7 +131,7 @@ impl Attributes<'_> {
             LOCAL_SIZE => entry.local_size as i32,
             REGISTERS => REGISTERS_PER_THREAD as i32,
             PTX_VERSION => entry.target as i32,
-            BINARY_VERSION => device.capability.target() as i32,
+            BINARY_VERSION => capability::settled().target() as i32,
             CACHE_MODE_CA | DEVICE_NODE_UPDATE => 0,
             MAX_DYNAMIC_SHARED => self.max_dynamic_shared() as i32,
             SHARED_CARVEOUT => set_or(-1),

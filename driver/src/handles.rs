@@ -100,6 +100,10 @@ impl<T: Resource> Table<T> {
         Self::found(handle, lock(&self.0).remove(&handle.0))
     }
 
+    pub fn find_all(&self, condition: impl Fn(&T) -> bool) -> Vec<Arc<T>> {
+        lock(&self.0).values().filter(|resource| condition(resource)).cloned().collect()
+    }
+
     pub fn remove_where(&self, mut condition: impl FnMut(&T) -> bool) -> Vec<Arc<T>> {
         let mut resources = lock(&self.0);
         resources.extract_if(.., |_, resource| condition(resource)).map(|(_, resource)| resource).collect()

@@ -1,6 +1,6 @@
 //! Runs a function, and turns what went wrong into CUDA's errors.
 
-use crate::context::Context;
+use crate::context::{Context, STACK_LIMIT};
 use crate::device::DEFAULT_SHARED;
 use crate::driver::Driver;
 use crate::error::{Error, Result};
@@ -86,7 +86,7 @@ impl Driver {
         if function.module.context.handle != context.handle {
             return Err(Status::INVALID_HANDLE.because("the function belongs to another context"));
         }
-        let options = launch.resolve(self, function)?;
+        let options = launch.resolve(self, function)?.stack_size(context.state().limits[STACK_LIMIT]);
         function.compile()?;
         let (instance, name) = (&function.module.instance, &function.entry().name);
         // SAFETY: the caller's promise. The sanitizer is told of each release before it happens.

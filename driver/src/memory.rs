@@ -6,6 +6,7 @@ use crate::handles::{Handle, lock};
 use crate::module::Module;
 use crate::pool::{Placement, Pool};
 use crate::status::Status;
+use crate::system_memory;
 use ptxaot_compiler::internal::Sanitizer;
 use std::alloc::{self, Layout};
 use std::collections::{BTreeMap, VecDeque};
@@ -18,6 +19,9 @@ pub const ALIGNMENT: usize = 512;
 
 /// How much freed memory the sanitizer keeps from being used again, so that a stale pointer stays invalid.
 const QUARANTINE: usize = 256 << 20;
+
+/// How far the free memory that is reported stays below the system's, so that it need not follow each change.
+const MARGIN: usize = 64 << 20;
 
 pub enum Kind {
     Device,
@@ -86,19 +90,23 @@ impl Allocation {
 struct Storage {
     address: usize,
     layout: Layout,
+    alignment: usize,
 }
 
 impl Storage {
     fn new(size: usize) -> Option<Self> {
+        // CUDA does not promise that a large allocation starts a page, but programs count on it.
+        let page = system_memory::page_size();
+        let alignment = if size >= page { page } else { ALIGNMENT };
         // With no alignment of its own this is `calloc`, which touches no page of a large block.
-        let layout = Layout::array::<u8>(size.checked_add(3 * ALIGNMENT)?).ok()?;
+        let layout = Layout::array::<u8>(size.checked_add(alignment + 2 * ALIGNMENT)?).ok()?;
         // SAFETY: the layout is not empty.
         let address = unsafe { alloc::alloc_zeroed(layout) } as usize;
-        (address != 0).then(|| Self { address, layout })
+        (address != 0).then(|| Self { address, layout, alignment })
     }
 
     fn start(&self) -> usize {
-        self.address.next_multiple_of(ALIGNMENT) + ALIGNMENT
+        (self.address + ALIGNMENT).next_multiple_of(self.alignment)
     }
 }
 
@@ -121,6 +129,8 @@ struct State {
     allocations: BTreeMap<usize, Arc<Allocation>>,
     count: u64,
     used: usize,
+    /// What is used and what is free together, as last reported.
+    capacity: usize,
     quarantine: VecDeque<Arc<Allocation>>,
     quarantined: usize,
 }
@@ -134,10 +144,26 @@ impl State {
 
 impl Memory {
     pub fn new(total: usize, sanitizer: Option<Arc<Sanitizer>>) -> Self {
-        Self { total, sanitizer, state: Mutex::default() }
+        let capacity = system_memory::available().saturating_sub(MARGIN);
+        Self { total, sanitizer, state: Mutex::new(State { capacity, ..State::default() }) }
     }
 
+    /// At most what the system can give. While that is about the same, only allocations change it, and by their
+    /// sizes, as programs that look for leaks expect.
     pub fn available(&self) -> usize {
+        let system = system_memory::available();
+        let mut state = lock(&self.state);
+        // The system counts only the pages that have been touched, which may be all that are used, or none.
+        let most = system.saturating_add(state.used);
+        if state.capacity > most {
+            state.capacity = most.saturating_sub(MARGIN);
+        } else if state.capacity < system.saturating_sub(4 * MARGIN) {
+            state.capacity = system - MARGIN;
+        }
+        state.capacity.min(self.total).saturating_sub(state.used)
+    }
+
+    fn unallocated(&self) -> usize {
         self.total.saturating_sub(lock(&self.state).used)
     }
 
@@ -145,7 +171,7 @@ impl Memory {
     pub fn allocate(&self, size: usize, kind: Kind, context: Handle<Context>) -> Result<usize> {
         let exhausted = || Status::OUT_OF_MEMORY.because(format_args!("cannot allocate {size} bytes"));
         let storage =
-            (size <= self.available()).then(|| Storage::new(size)).flatten().ok_or_else(exhausted)?;
+            (size <= self.unallocated()).then(|| Storage::new(size)).flatten().ok_or_else(exhausted)?;
         let start = storage.start();
         if let Kind::Pooled(pool) = &kind {
             pool.take(size)?;

@@ -1,4 +1,4 @@
-//! Streams and events. Work is done when it is given, so they only remember what they were made with.
+//! Streams and events. Work is done when it is given, so they hold none.
 
 use crate::context::Context;
 use crate::driver::Driver;
@@ -6,11 +6,14 @@ use crate::error::Result;
 use crate::handles::{Handle, Resource, lock};
 use crate::status::Status;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, RwLock};
 use std::time::Instant;
 
 /// The null stream, `CU_STREAM_LEGACY` and `CU_STREAM_PER_THREAD` have the handles up to this one.
 const LAST_DEFAULT_STREAM: usize = 2;
+
+/// The flag of a stream that does not wait for the legacy default one.
+pub const NON_BLOCKING: u32 = 1;
 
 /// The attribute that holds a stream's priority.
 pub const PRIORITY: u32 = 8;
@@ -26,6 +29,8 @@ pub struct Stream {
     pub context: Arc<Context>,
     pub flags: u32,
     pub attributes: Attributes,
+    /// Written by the thread that is working in it, and read by those that wait. A default stream needs none.
+    pub turn: Option<Arc<RwLock<()>>>,
 }
 
 impl Resource for Stream {
@@ -36,7 +41,12 @@ impl Stream {
     pub fn new(context: Arc<Context>, flags: u32, priority: i32) -> Self {
         let mut value = AttributeValue::default();
         value[0] = priority as u32;
-        Self { context, flags, attributes: Arc::new(Mutex::new([(PRIORITY, value)].into())) }
+        Self {
+            context,
+            flags,
+            attributes: Arc::new(Mutex::new([(PRIORITY, value)].into())),
+            turn: Some(Arc::default()),
+        }
     }
 
     pub fn attribute(&self, attribute: u32) -> AttributeValue {
@@ -88,7 +98,7 @@ impl Driver {
         }
         let context = self.context(Handle::NULL)?;
         let attributes = context.state().default_stream.clone();
-        Ok(Stream { context, flags: 0, attributes })
+        Ok(Stream { context, flags: 0, attributes, turn: None })
     }
 
     /// The context in which a stream's work is done, which must be able to do it.

@@ -3,14 +3,16 @@
 pub use super::native::CodeCache;
 pub use super::sanitizer::Sanitizer;
 pub use super::survey::{Parameter, Surveyed, Unsupported, parameters, survey};
-pub use crate::limits::{INPUT_BYTES as MAX_INPUT_BYTES, STACK_BYTES};
+pub use crate::limits::INPUT_BYTES as MAX_INPUT_BYTES;
 pub use crate::naming::named;
 pub use crate::pipeline::Tally;
 pub use crate::source::Location;
 
 use super::{Engine, Error, Input, Instance, Kernel, Options, Program};
 use crate::ptx;
+use crate::source::container;
 use ptxaot_runtime::abi::cluster::Demands;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 /// Of a module's PTX versions, takes the newest that is supported at or below this target (80 for `sm_80`),
@@ -18,6 +20,17 @@ use std::sync::Arc;
 pub fn prefer_target(mut input: Input, architecture: u32) -> Input {
     input.preferred_target = Some(architecture);
     input
+}
+
+/// For a container: from the least target that every module has PTX for, to the newest that any has.
+pub fn targets(container: &[u8]) -> Option<RangeInclusive<u32>> {
+    let (mut needed, mut newest) = (0, 0);
+    for module in container::open("", container).ok()??.modules {
+        let targets = || module.versions.iter().filter_map(|version| Some(version.target?.architecture));
+        needed = needed.max(targets().min().unwrap_or(0));
+        newest = newest.max(targets().max().unwrap_or(0));
+    }
+    Some(needed..=newest)
 }
 
 /// As [`Program::load`], but each kernel is compiled when it is first launched or [prepared](prepare).

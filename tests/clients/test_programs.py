@@ -116,8 +116,15 @@ def test_stack_limit_is_what_a_thread_gets():
         cuda, size = ctypes.CDLL("libcudart.so.13"), ctypes.c_size_t(400_000)
         print(cuda.cudaDeviceSetLimit(0, size), cuda.cudaDeviceGetLimit(ctypes.byref(size), 0), size.value)"""
     status, output, errors = outcome(sys.executable, "-c", script)
-    assert (status, output) == (0, "0 0 32768\n")
-    assert "32768 bytes, not the 400000" in errors
+    assert (status, output, errors) == (0, "0 0 400000\n", "")
+
+
+def test_the_device_is_as_new_as_the_programs_ptx(nvcc):
+    program = nvcc("programs/capability.cu", "-arch=sm_90")
+    assert run(program).stdout == "900 900 cudaSuccess\n"
+    done = run(program, options=["--compute-capability", "8.6"])
+    assert done.stdout == "860 0 cudaErrorNoKernelImageForDevice\n"
+    assert "--compute-capability 9.0" in done.stderr
 
 
 def test_triton_takes_cpu_tensors_and_the_sanitizer_knows_their_size():

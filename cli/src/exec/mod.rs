@@ -17,7 +17,7 @@ use std::ffi::OsString;
 #[command(after_help = EXAMPLES)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct Exec {
-    /// The compute capability that the device reports [default: 8.0]
+    /// The compute capability that the device reports [default: 8.0, or what the program's PTX needs]
     #[arg(long, value_name = "MAJOR.MINOR")]
     compute_capability: Option<String>,
     /// Show kernels and their source lines to a debugger

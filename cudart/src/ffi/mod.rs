@@ -1,7 +1,7 @@
 //! The exported functions.
 //!
-//! `a | b` gives a function a second name, which `nvcc --default-stream per-thread` makes programs call. The
-//! driver does a call's work before it returns, so the two kinds of default stream behave alike.
+//! `a | b` gives a function a second name, which `nvcc --default-stream per-thread` makes programs call. Under
+//! that name it calls the driver's functions for a per-thread default stream.
 
 #![allow(non_snake_case, reason = "the functions have CUDA's names")]
 
@@ -51,5 +51,6 @@ mod unsupported;
 use crate::error::{Error, Result};
 
 fn conclude(function: &str, body: impl FnOnce() -> Result) -> Error {
+    crate::driver::enter_call(function);
     body().map_or_else(|error| error.record(function), |()| Error::NONE)
 }

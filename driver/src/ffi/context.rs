@@ -1,19 +1,17 @@
 //! Contexts.
 
 use super::arguments::{Ordinal, Out};
-use crate::context::{self, Context};
+use crate::context::{self, Context, STACK_LIMIT};
 use crate::device::PRIORITIES;
 use crate::driver::driver;
 use crate::error::{Result, check_flags, invalid, require};
 use crate::handles::Handle;
-use crate::log::{self, Level};
 use crate::status::Status;
-use ptxaot_compiler::internal::STACK_BYTES;
+use ptxaot_runtime::engine::MAX_STACK;
 use std::ffi::c_void;
 
 const FLAGS: u32 = 0xff;
 const SCHEDULING_FLAGS: u32 = 7;
-const STACK_LIMIT: u32 = 0;
 /// One more than the last `CUlimit`.
 const LIMITS: u32 = 11;
 /// The version of the interface that has 64-bit device pointers.
@@ -176,7 +174,10 @@ entry_points!(
 
     #[export(cuCtxSynchronize_v2 = 13000)]
     fn synchronize(context: Handle<Context>) -> Result {
-        driver()?.context(context)?.check()
+        let driver = driver()?;
+        let context = driver.context(context)?;
+        driver.wait_for_streams(&context, |_| true);
+        context.check()
     }
 
     #[export(cuCtxGetLimit = 3010)]
@@ -184,17 +185,12 @@ entry_points!(
         with_limit(limit, |limit| value.set(*limit))?
     }
 
-    /// NVIDIA's reference lets a driver lower a value, and has the program ask what it got.
     #[export(cuCtxSetLimit = 3010)]
     fn set_limit(limit: u32, value: usize) -> Result {
-        let granted = if limit == STACK_LIMIT { value.min(STACK_BYTES as usize) } else { value };
-        with_limit(limit, |limit| *limit = granted)?;
-        if granted < value {
-            let message =
-                format_args!("warning: a thread's stack has {granted} bytes, not the {value} asked for");
-            log::write(Level::Always, message);
+        if limit as usize == STACK_LIMIT && value > MAX_STACK {
+            return Err(invalid(format_args!("a thread's stack has at most {MAX_STACK} bytes")));
         }
-        Ok(())
+        with_limit(limit, |limit| *limit = value)
     }
 
     #[export(cuCtxGetCacheConfig = 3020)]

@@ -230,7 +230,6 @@ fn linear(to: (Space, usize), from: (Space, usize), size: usize, stream: Handle<
 
 fn perform(to: Place, from: Place, extent: Extent, stream: Handle<Stream>) -> Result {
     let driver = driver()?;
-    driver.context_of(stream)?;
     // SAFETY: the caller of the driver vouches for its own memory.
-    unsafe { copy::copy(&driver.memory, to, from, extent) }
+    driver.in_order(stream, |_| unsafe { copy::copy(&driver.memory, to, from, extent) })
 }

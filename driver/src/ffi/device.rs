@@ -1,6 +1,7 @@
 //! The device.
 
 use super::arguments::{Ordinal, Out, Text};
+use crate::capability;
 use crate::device::{NAME, PCI_BUS_ID, UUID, attribute};
 use crate::driver::driver;
 use crate::error::{Result, require};
@@ -90,7 +91,8 @@ entry_points!(
 
     #[export(cuDeviceComputeCapability = 2000)]
     fn compute_capability(major: Out<i32>, minor: Out<i32>, device: Ordinal) -> Result {
-        let capability = device.driver()?.device.capability;
+        device.driver()?;
+        let capability = capability::settled();
         major.set(capability.major.into())?;
         minor.set(capability.minor.into())
     }

@@ -35,7 +35,8 @@ entry_points!(
     #[export(cuEventRecord = 2000, cuEventRecord_ptsz = 7000)]
     fn record(event: Handle<Event>, stream: Handle<Stream>) -> Result {
         let driver = driver()?;
-        driver.events.get(event)?.record(&*driver.context_of(stream)?)
+        let event = driver.events.get(event)?;
+        driver.in_order(stream, |context| event.record(context))
     }
 
     #[export(cuEventRecordWithFlags = 11010, cuEventRecordWithFlags_ptsz = 11010)]

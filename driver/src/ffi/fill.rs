@@ -91,6 +91,5 @@ entry_points!(
 
 fn fill<T: Copy>(place: (usize, usize), value: T, size: (usize, usize), stream: Handle<Stream>) -> Result {
     let driver = driver()?;
-    driver.context_of(stream)?;
-    copy::fill(&driver.memory, place, value, size)
+    driver.in_order(stream, |_| copy::fill(&driver.memory, place, value, size))
 }

@@ -2,7 +2,6 @@
 
 use super::arguments::{Out, Text, array, null_pointer};
 use crate::code::Code;
-use crate::driver::driver;
 use crate::error::{Result, require};
 use crate::image::{self, Part};
 use crate::status::Status;
@@ -61,7 +60,7 @@ impl JitOptions {
     /// Checks and links the parts, and reports how that went.
     pub(super) fn check(&self, parts: &[Part]) -> Result<Code> {
         let start = Instant::now();
-        let code = Code::new(driver()?, parts);
+        let code = Code::new(parts);
         self.info.write(code.as_ref().map_or("", |code| code.program.warnings()));
         self.errors.write(code.as_ref().err().map_or("", |error| &error.reason));
         write_slot(self.time_slot, (start.elapsed().as_secs_f32() * 1e3).to_bits() as usize);

@@ -149,7 +149,7 @@ fn run(
             (true, false) => packed(function.entry(), extra)?,
             (false, false) => return Err(invalid("the arguments are given in both forms")),
         };
-        driver.launch(&context, &function, launch, &args)
+        driver.in_order(stream, |context| driver.launch(context, &function, launch, &args))
     }
 }
 

@@ -5,7 +5,7 @@
 
 /// Exports each function under each of its names, and lists those as `SYMBOLS`.
 ///
-/// The variants for a per-thread default stream need no code of their own, since no stream is ever busy.
+/// The variants for a per-thread default stream need no code of their own: [`call`] tells them by their names.
 macro_rules! entry_points {
     ($($(#[doc = $doc:literal])* #[export($($symbol:ident = $version:literal),* $(,)?)]
        fn $function:ident $params:tt -> $result:ty $body:block)*) => {
@@ -35,6 +35,7 @@ mod context;
 mod copy;
 mod device;
 mod event;
+mod expect;
 mod fill;
 mod function;
 mod jit;
@@ -55,6 +56,7 @@ pub use jit::JitOptions;
 
 use crate::error::Result;
 use crate::log::{self, Level};
+use crate::order;
 use crate::status::Status;
 use std::panic::{self, AssertUnwindSafe};
 
@@ -88,6 +90,7 @@ pub struct Symbol {
 
 /// Logs the outcome of an exported function, and stops a panic.
 fn call(name: &str, function: impl FnOnce() -> Result) -> Status {
+    order::enter_call(name);
     let outcome = panic::catch_unwind(AssertUnwindSafe(function))
         .unwrap_or_else(|_| Err(Status::UNKNOWN.reporting("error: this is a fault of ptxaot itself")));
     conclude(name, outcome)

@@ -82,7 +82,7 @@ fn load(driver: &Driver, source: &str) -> Result<Arc<Loaded>> {
     let loaded = match known.and_then(|index| recent.remove(index)) {
         Some(loaded) => loaded,
         None => {
-            let code = Code::new(driver, &image::parts("<module>", source.as_bytes())?)?;
+            let code = Code::for_any_device(&image::parts("<module>", source.as_bytes())?)?;
             let instance = code.instantiate(driver, Engine::Native)?;
             Arc::new(Loaded { source: source.to_owned(), code, instance })
         }

@@ -65,8 +65,9 @@ entry_points!(
     #[export(cuMemFreeAsync = 11020, cuMemFreeAsync_ptsz = 11020)]
     fn free(address: usize, stream: Handle<Stream>) -> Result {
         let driver = driver()?;
-        driver.context_of(stream)?;
-        if address == 0 { Ok(()) } else { driver.memory.release(address, Kind::is_allocated_on_device) }
+        driver.in_order(stream, |_| {
+            if address == 0 { Ok(()) } else { driver.memory.release(address, Kind::is_allocated_on_device) }
+        })
     }
 
     #[export(cuMemPoolCreate = 11020)]

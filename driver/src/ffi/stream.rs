@@ -7,11 +7,9 @@ use crate::driver::driver;
 use crate::error::{Result, check_flags, invalid, require};
 use crate::handles::{Handle, lock};
 use crate::status::Status;
-use crate::stream::{AttributeValue, PRIORITY, Stream};
+use crate::stream::{AttributeValue, NON_BLOCKING, PRIORITY, Stream};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-
-const NON_BLOCKING: u32 = 1;
 
 // `CUstreamAttrID`: an access policy, a policy of waiting, the priority, and two for memory domains.
 const ATTRIBUTES: [u32; 5] = [1, 3, PRIORITY, 9, 10];
@@ -45,14 +43,14 @@ entry_points!(
         driver()?.streams.remove(stream).map(drop)
     }
 
-    #[export(
-        cuStreamQuery = 2000,
-        cuStreamQuery_ptsz = 7000,
-        cuStreamSynchronize = 2000,
-        cuStreamSynchronize_ptsz = 7000
-    )]
+    #[export(cuStreamQuery = 2000, cuStreamQuery_ptsz = 7000)]
+    fn query(stream: Handle<Stream>) -> Result {
+        driver()?.check_idle(stream)
+    }
+
+    #[export(cuStreamSynchronize = 2000, cuStreamSynchronize_ptsz = 7000)]
     fn synchronize(stream: Handle<Stream>) -> Result {
-        driver()?.context_of(stream).map(drop)
+        driver()?.wait_for_stream(stream)
     }
 
     #[export(cuStreamGetPriority = 5050, cuStreamGetPriority_ptsz = 7000)]
@@ -116,10 +114,11 @@ entry_points!(
 
     #[export(cuLaunchHostFunc = 10000, cuLaunchHostFunc_ptsz = 10000)]
     fn call_host(stream: Handle<Stream>, function: Option<HostFunction>, data: *mut c_void) -> Result {
-        driver()?.context_of(stream)?;
-        // SAFETY: the function takes this data.
-        unsafe { function.ok_or_else(null_pointer)?(data) };
-        Ok(())
+        driver()?.in_order(stream, |_| {
+            // SAFETY: the function takes this data.
+            unsafe { function.ok_or_else(null_pointer)?(data) };
+            Ok(())
+        })
     }
 
     #[export(cuLaunchHostFunc_v2 = 13010, cuLaunchHostFunc_v2_ptsz = 13010)]
@@ -140,11 +139,13 @@ entry_points!(
         data: *mut c_void,
         flags: u32,
     ) -> Result {
-        let failure = driver()?.stream(stream)?.context.state().failure;
-        check_flags(flags, 0)?;
-        // SAFETY: the callback takes this data.
-        unsafe { callback.ok_or_else(null_pointer)?(stream, failure.unwrap_or(Status::SUCCESS), data) };
-        Ok(())
+        driver()?.in_turn(stream, |context| {
+            check_flags(flags, 0)?;
+            let status = context.state().failure.unwrap_or(Status::SUCCESS);
+            // SAFETY: the callback takes this data.
+            unsafe { callback.ok_or_else(null_pointer)?(stream, status, data) };
+            Ok(())
+        })
     }
 
     #[export(
@@ -200,11 +201,12 @@ fn known(attribute: u32) -> Result<u32> {
 /// `Word` is an atomic integer.
 fn with_word<Word, T>(stream: Handle<Stream>, address: usize, action: impl FnOnce(&Word) -> T) -> Result<T> {
     let driver = driver()?;
-    driver.context_of(stream)?;
-    let _allocation = driver.memory.holding(address, size_of::<Word>())?;
-    require(address.is_multiple_of(size_of::<Word>()), "the address is misaligned")?;
-    // SAFETY: the word is aligned, and in an allocation that is held.
-    Ok(action(unsafe { &*(address as *const Word) }))
+    driver.in_order(stream, |_| {
+        let _allocation = driver.memory.holding(address, size_of::<Word>())?;
+        require(address.is_multiple_of(size_of::<Word>()), "the address is misaligned")?;
+        // SAFETY: the word is aligned, and in an allocation that is held.
+        Ok(action(unsafe { &*(address as *const Word) }))
+    })
 }
 
 /// To wait would stop the thread that might be about to write the value.

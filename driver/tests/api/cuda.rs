@@ -10,6 +10,7 @@ use std::ptr;
 use std::sync::Once;
 
 pub type Handle = usize;
+pub type HostFunction = unsafe extern "C" fn(*const c_void);
 
 unsafe extern "C" {
     pub safe fn cuInit(flags: u32) -> u32;
@@ -22,6 +23,10 @@ unsafe extern "C" {
     pub safe fn cuMemAlloc_v2(address: &mut usize, size: usize) -> u32;
     pub safe fn cuMemFree_v2(address: usize) -> u32;
     pub safe fn cuStreamCreate(stream: &mut Handle, flags: u32) -> u32;
+    pub safe fn cuMemGetInfo_v2(free: &mut usize, total: &mut usize) -> u32;
+    pub safe fn cuDeviceComputeCapability(major: &mut i32, minor: &mut i32, device: i32) -> u32;
+    pub fn cuLaunchHostFunc(stream: Handle, function: HostFunction, data: *const c_void) -> u32;
+    pub fn cuLaunchHostFunc_ptsz(stream: Handle, function: HostFunction, data: *const c_void) -> u32;
     pub safe fn cuStreamQuery(stream: Handle) -> u32;
     pub safe fn cuEventCreate(event: &mut Handle, flags: u32) -> u32;
     pub safe fn cuEventQuery(event: Handle) -> u32;

@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod cuda;
+mod order;
 
 use cuda::*;
 use std::ffi::CStr;
@@ -150,4 +151,21 @@ fn ptx_run_takes_its_arguments_by_value() {
         unsafe { ptx_run(ADD.as_ptr(), 2, [step, &raw mut total as usize].as_ptr(), 5, 1, 2, 1, 3, 1, 0) };
     }
     assert_eq!(total as i32, -60);
+}
+
+#[test]
+fn a_large_allocation_starts_a_page() {
+    new_context();
+    for size in [64 << 10, 1_000_001, 40 << 20] {
+        assert_eq!(made(|address| cuMemAlloc_v2(address, size)).unwrap() % 4096, 0);
+    }
+}
+
+#[test]
+fn free_memory_leaves_out_what_the_host_uses() {
+    new_context();
+    let host = std::hint::black_box(vec![1_u8; 128 << 20]);
+    let (mut free, mut total) = (0, 0);
+    assert_eq!(cuMemGetInfo_v2(&mut free, &mut total), 0);
+    assert!((1..total - host.len()).contains(&free), "{free} of {total}");
 }
