@@ -27,6 +27,3 @@ pub const WINDOW_BYTES: u64 = 64 << 20;
 /// The bytes of all variables together, up to the last value in each that is not zero. Nested braces can
 /// skip a long way.
 pub const INITIALIZED_BYTES: u64 = 256 << 20;
-/// The bytes of a thread's stack for recursion and `alloca`, beyond one frame of each function.
-/// `docs/differences.md` states this one.
-pub const STACK_BYTES: u64 = 32 << 10;

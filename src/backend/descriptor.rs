@@ -192,7 +192,9 @@ impl Writer<'_> {
                 writer.word(at + offset_of!(Variant, row_multiple), variant.row_multiple);
                 writer.word(at + offset_of!(Variant, frame_size), compiled.regions.frame_size);
                 writer.word(at + offset_of!(Variant, uniform_size), compiled.regions.uniform_size);
-                writer.word(at + offset_of!(Variant, local_size), compiled.local_size);
+                let local_size = compiled.local_size + compiled.stack_reserve.unwrap_or(0);
+                writer.word(at + offset_of!(Variant, local_size), local_size);
+                writer.word(at + offset_of!(Variant, needs), compiled.needs(variant));
                 writer.word(at + offset_of!(Variant, lockstep), kernel.lockstep.into());
                 let cuts = compiled.regions.regions.iter().zip(&variant.code).collect();
                 writer.slice::<Cut, _>(

@@ -33,6 +33,7 @@ use cranelift_module::{FuncId, ModuleReloc, default_libcall_names};
 use cranelift_object::{ObjectBuilder, ObjectModule, ObjectProduct};
 use descriptor::Functions;
 use object::BinaryFormat;
+use ptxaot_runtime::abi;
 use std::error::Error;
 
 /// A kernel's regions, compiled for one CPU level.
@@ -43,9 +44,24 @@ pub struct CompiledKernel {
     /// Only for debug information.
     pub places: Option<Places>,
     pub local_size: u32,
+    pub stack_reserve: Option<u32>,
     pub code: Vec<Code>,
     /// In order of preference.
     pub variants: Vec<Variant>,
+}
+
+impl CompiledKernel {
+    /// The bits of [`abi::Variant::needs`].
+    fn needs(&self, variant: &Variant) -> u32 {
+        let mut needs = 0;
+        if self.stack_reserve.is_some() {
+            needs |= abi::needs::STACK;
+        }
+        if variant.code.iter().any(|&index| self.code[index].frame_size > abi::SMALL_FRAME) {
+            needs |= abi::needs::LARGE_FRAME;
+        }
+        needs
+    }
 }
 
 pub struct Variant {
@@ -57,6 +73,8 @@ pub struct Variant {
 pub struct Code {
     lanes: u32,
     alignment: u64,
+    /// The bytes that it takes of the native stack.
+    frame_size: u32,
     bytes: Vec<u8>,
     relocations: Vec<ModuleReloc>,
     call_frame: unwind::CallFrame,
@@ -132,6 +150,7 @@ impl Backend {
         let mut compiled = Code {
             lanes: function.lanes,
             alignment: buffer.alignment.into(),
+            frame_size: buffer.frame_layout().map_or(0, |frame| frame.frame_to_fp_offset),
             bytes: buffer.data().to_vec(),
             relocations: buffer.relocs().iter().map(relocation).collect(),
             call_frame: unwind::call_frame(code, &returns, &*self.isa),

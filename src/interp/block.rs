@@ -41,14 +41,15 @@ impl<'a, M: Monitor> Block<'a, M> {
     ) -> Result<Self, Error> {
         let threads = launch.threads();
         let shared = Buffer::new(if cluster_window.is_some() { 0 } else { launch.shared_size })?;
-        let local = Buffer::new(code.local_size.saturating_mul(threads.into()) as usize)?;
+        let local_size = code.frames_size + if code.stack_grows { launch.stack_size().into() } else { 0 };
+        let local = Buffer::new(local_size.saturating_mul(threads.into()) as usize)?;
         let warp = |first_thread| {
             let memory = Memory {
                 shared: Window::over(cluster_window.unwrap_or(&shared)),
                 cluster: Place::default(),
                 constants: Window::over(constants),
                 params: Window::over(&launch.params),
-                local: Window { start: local.as_ptr() as u64, size: code.local_size },
+                local: Window { start: local.as_ptr() as u64, size: local_size },
                 first_thread,
             };
             Warp::new(code, Registers::new(launch, worker, memory))

@@ -28,8 +28,10 @@ pub struct Code {
     pub max_threads: Option<u32>,
     pub cluster: Demands,
     pub lockstep: bool,
-    /// The bytes of local memory for each thread.
-    pub local_size: u64,
+    /// The bytes of a thread's local memory that hold one frame of every routine.
+    pub frames_size: u64,
+    /// Whether recursion or `alloca` may need more than that.
+    pub stack_grows: bool,
     /// The kernel comes first.
     pub routines: Vec<Routine>,
     pub steps: Vec<Step>,
@@ -119,6 +121,8 @@ pub enum Action {
     /// From this routine.
     Return(usize),
     Exit,
+    /// For the nanoseconds in its source.
+    Sleep,
 }
 
 pub struct Call {

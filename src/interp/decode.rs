@@ -4,7 +4,6 @@ use super::code::*;
 use super::lanes::{Extension, low_bits};
 use super::layout::{self, Item};
 use super::variables::Variables;
-use crate::limits::STACK_BYTES;
 use crate::ptx::{self, Callee, FunctionId, Instruction, Module, Op, Parameter, Passed, Placement};
 use crate::ptx::{Ordering, Protocol, RegisterId, Space, Special, Value, VariableId};
 use crate::source::Sources;
@@ -49,23 +48,26 @@ pub fn kernel(module: &Module, kernel: &ptx::Kernel, variables: &Variables, sour
         max_threads: kernel.max_threads,
         cluster: kernel.cluster,
         lockstep: kernel.lockstep,
-        local_size: local_size(&routines, &decoder.steps),
+        frames_size: frames_size(&routines),
+        stack_grows: stack_grows(&routines, &decoder.steps),
         routines,
         steps: decoder.steps,
     }
 }
 
-/// Room for every frame at once, and more if that may not be enough.
-fn local_size(routines: &[Routine], steps: &[Step]) -> u64 {
-    let grows = steps.iter().enumerate().any(|(pc, step)| match &step.action {
+fn stack_grows(routines: &[Routine], steps: &[Step]) -> bool {
+    steps.iter().enumerate().any(|(pc, step)| match &step.action {
         // Every cycle of calls has one that leads backward.
         Action::Call(call) => call.callees.iter().any(|&callee| routines[callee].entry <= pc),
         action => matches!(action, Action::Plain(Op::Alloca { .. })),
-    });
+    })
+}
+
+fn frames_size(routines: &[Routine]) -> u64 {
     let frames: u64 =
         routines.iter().map(|routine| routine.frame_size + routine.frame_align - FRAME_UNIT).sum();
     let align = routines.iter().fold(FRAME_UNIT, |align, routine| align.max(routine.frame_align));
-    (frames + if grows { STACK_BYTES } else { 0 }).next_multiple_of(align)
+    frames.next_multiple_of(align)
 }
 
 struct Decoder<'a> {
@@ -182,6 +184,7 @@ impl Decoder<'_> {
             Op::Call(call) => self.call(function, instruction, call),
             Op::Return => Action::Return(self.numbers[&id]),
             Op::Exit => Action::Exit,
+            Op::Sleep if !instruction.sources.is_empty() => Action::Sleep,
             op @ (Op::Barrier(_) | Op::Warp { .. } | Op::Matrix(_)) => Action::Meet(op.clone()),
             op => Action::Plain(op.clone()),
         };

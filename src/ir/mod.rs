@@ -167,6 +167,8 @@ pub struct Function {
     pub lanes: u32,
     /// The bytes of local memory for each thread, once the slots have their places.
     pub local_size: u32,
+    /// If a kernel has stacks, the bytes that each takes beyond the size that a launch gives it.
+    pub stack_reserve: Option<u32>,
     constants: FxHashMap<(Op, Type), Value>,
 }
 
@@ -182,6 +184,7 @@ impl Function {
             entry,
             lanes,
             local_size: 0,
+            stack_reserve: None,
             constants: FxHashMap::default(),
         }
     }

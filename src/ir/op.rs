@@ -267,9 +267,8 @@ pub enum Input {
     Context(u16),
     /// The host address of a space's window.
     Window(Space),
-    /// The size of the local window, and the part of it that the stack may fill. Linking resolves both.
+    /// The size of the local window, which linking resolves.
     LocalSize,
-    StackLimit,
 }
 
 impl Input {

@@ -1,6 +1,9 @@
 //! Lays out local memory, and joins a kernel and the functions that it calls into one graph.
 //!
-//! A thread's local window holds two pointers, the kernel's slots, and then a stack that grows upward.
+//! A thread's local window holds three pointers and the kernel's slots. The stacks, whose size each launch
+//! chooses, follow the windows of the whole block, so that the windows keep a constant stride. An address in
+//! a stack is an offset from its thread's window, like any other. A stack grows upward.
+//!
 //! A frame holds the link to its caller, the words that are passed, and the function's slots. A call
 //! saves the number of its site and jumps; a return dispatches on that number. So a thread can wait at
 //! a cut at any depth, and threads in different frames still share lanes.
@@ -9,18 +12,19 @@ use super::calls::word_types;
 use super::{Scope, failure};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
-use crate::limits::STACK_BYTES;
-use crate::ptx::FunctionId;
+use crate::ptx::{Axis, FunctionId};
 use cranelift_entity::PrimaryMap;
-use ptxaot_runtime::abi::fault;
+use ptxaot_runtime::abi::{Context, WARP_SIZE, fault};
 use rustc_hash::FxHashMap;
+use std::mem::offset_of;
 
 /// What CUDA allows a thread.
 const MAX_LOCAL_SIZE: u64 = 512 * 1024;
 
 const STACK_POINTER: i32 = 0;
 const FRAME_POINTER: i32 = 4;
-const POINTERS_SIZE: u64 = 8;
+const STACK_LIMIT: i32 = 8;
+const POINTERS_SIZE: u64 = 12;
 
 const RETURN_SITE: i32 = 0;
 const CALLERS_FRAME: i32 = 4;
@@ -51,13 +55,18 @@ fn set_frame_pointer(b: &Builder, value: Value) {
     b.store(local(FRAME_POINTER), b.constant(Type::B32, 0), value);
 }
 
-pub fn local_size(b: &Builder) -> Value {
-    b.input(Input::LocalSize, Type::B32)
+fn stack_limit(b: &Builder) -> Value {
+    b.load(local(STACK_LIMIT), b.constant(Type::B32, 0))
+}
+
+/// The offset past all of a thread's local memory.
+pub fn local_end(b: &Builder, scope: &Scope) -> Value {
+    if scope.has_stack { stack_limit(b) } else { b.input(Input::LocalSize, Type::B32) }
 }
 
 /// Moves the stack pointer `size` bytes past `start`, or fails.
 pub fn grow_stack(b: &Builder, start: Value, size: Value, align: u32) {
-    let room = b.resize(b.sub(b.input(Input::StackLimit, Type::B32), start), b.ty(size), false);
+    let room = b.resize(b.sub(stack_limit(b), start), b.ty(size), false);
     b.leave_if(b.compare(Condition::LtUnsigned, room, size), failure(b, fault::STACK_OVERFLOW));
     let size = b.and(b.add(b.resize(size, Type::B32, false), align - 1), align.wrapping_neg());
     set_stack_pointer(b, b.add(start, size));
@@ -70,7 +79,7 @@ pub fn link(
 ) -> Result<Function, Diagnostic> {
     let aligned = |size: u64| size.next_multiple_of(scope.stack_align.into());
     let pointers = if scope.has_stack { POINTERS_SIZE } else { 0 };
-    let stack_start = aligned(place_slots(&mut kernel, pointers, |b| b.constant(Type::B32, 0)));
+    let window_size = aligned(place_slots(&mut kernel, pointers, |b| b.constant(Type::B32, 0)));
     let mut frame_sizes = FxHashMap::default();
     let mut largest_link = 0;
     for (id, callee) in &mut callees {
@@ -81,12 +90,10 @@ pub fn link(
         largest_link = largest_link.max(link_size);
         frame_sizes.insert(*id, aligned(place_slots(callee, link_size, frame_pointer)));
     }
-    let stack_size =
-        if scope.has_stack { aligned(STACK_BYTES + frame_sizes.values().sum::<u64>()) } else { 0 };
-    let limit = stack_start + stack_size;
+    let frames_size: u64 = frame_sizes.values().sum();
     // Arguments are written above the stack pointer before the callee's frame is known to fit.
-    let size = limit + aligned(largest_link);
-    if size - stack_size > MAX_LOCAL_SIZE {
+    let overhang = aligned(largest_link);
+    if window_size + overhang > MAX_LOCAL_SIZE {
         let span = scope.module.functions[scope.kernel.function].span;
         let message = format!(
             "this kernel needs more than the {MAX_LOCAL_SIZE} bytes of local memory that a thread may have"
@@ -99,15 +106,14 @@ pub fn link(
         let (body, entry) = (b.block(), b.add_block());
         b.function_mut().entry = entry;
         b.switch_to(entry);
-        set_stack_pointer(&b, b.constant(Type::B32, stack_start));
+        open_stack(&b, window_size, frames_size, overhang);
         b.jump(body, &[]);
     }
     join_functions(&mut kernel, &callees, &frame_sizes, scope.stack_align);
     let cfg = Cfg::new(&kernel);
-    let [size_value, limit_value] = [size, limit].map(|bytes| kernel.constant(Type::B32, bytes));
+    let size_value = kernel.constant(Type::B32, window_size);
     let resolved = |value: Value| match kernel[value].op {
         Op::Input(Input::LocalSize) => Some((value, size_value)),
-        Op::Input(Input::StackLimit) => Some((value, limit_value)),
         _ => None,
     };
     let resolved: FxHashMap<Value, Value> = kernel.instructions(&cfg).filter_map(resolved).collect();
@@ -116,8 +122,23 @@ pub fn link(
     }
     kernel.make_reducible();
     kernel.verify("linking");
-    kernel.local_size = size as u32;
+    kernel.local_size = window_size as u32;
+    kernel.stack_reserve = scope.has_stack.then_some((frames_size + overhang) as u32);
     Ok(kernel)
+}
+
+/// Points the thread at its stack, which holds `frames_size` bytes more than the launch asks for, and is
+/// followed by `overhang` spare ones.
+fn open_stack(b: &Builder, window_size: u64, frames_size: u64, overhang: u64) {
+    let word = |input| b.input(input, Type::B32);
+    let thread = b.add(b.mul(word(Input::Warp), WARP_SIZE), word(Input::Lane));
+    let [x, y, z] = [Axis::X, Axis::Y, Axis::Z].map(|axis| word(Input::BlockSize(axis)));
+    let size = b.add(word(Input::Context(offset_of!(Context, stack_size) as u16)), frames_size);
+    let later_windows = b.mul(b.sub(b.mul(b.mul(x, y), z), thread), window_size);
+    let earlier_stacks = b.mul(thread, b.add(size, overhang));
+    let start = b.add(later_windows, earlier_stacks);
+    set_stack_pointer(b, start);
+    b.store(local(STACK_LIMIT), b.constant(Type::B32, 0), b.add(start, size));
 }
 
 /// Gives each slot an offset from `start` on, values that outlive a call included. Returns the end.

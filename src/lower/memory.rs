@@ -185,7 +185,7 @@ impl Lowering<'_, '_> {
                 let dynamic = b.input(Input::Context(offset_of!(Context, dynamic_shared) as u16), Type::B32);
                 b.add(dynamic, scope.kernel.static_shared)
             }
-            ptx::Space::Local => link::local_size(b),
+            ptx::Space::Local => link::local_end(b, scope),
             ptx::Space::Const => b.literal(Type::B32, scope.module.const_size),
             ptx::Space::Param => b.literal(Type::B32, scope.kernel.param_size),
         };

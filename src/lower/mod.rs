@@ -266,7 +266,7 @@ impl<'a> Lowering<'a, '_> {
             Op::Return => self.end_with(Terminator::Jump(activation.epilogue.into())),
             Op::Exit => self.end_with(Terminator::Exit),
             Op::Trap => self.end_with(Terminator::Fail(fault::TRAP, self.b.site())),
-            Op::Sleep => self.sleep(),
+            Op::Sleep => self.sleep(sources.first().map(|time| time.value)),
             Op::Nop => {}
             Op::Barrier(barrier) => return self.barrier(barrier, &sources, &results),
             Op::Warp { op, sync } => return self.warp(op, sync, &sources, &results),

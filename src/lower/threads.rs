@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use crate::expand::Typed;
-use crate::ir::{Args, Input, Op, Type, Value};
+use crate::ir::{Args, Condition, Input, Op, Type, Value};
 use crate::ptx::{self, Barrier, ClusterRegister, Reduction, Shuffle, Special, Vote, WarpOp};
 use ptxaot_runtime::abi::{Context, CutKind, RoutineId};
 use std::mem::offset_of;
@@ -59,8 +59,25 @@ impl Lowering<'_, '_> {
         self.b.emit(Op::Routine { id, pure: false }, ty, args)
     }
 
-    pub(super) fn sleep(&self) {
+    /// The lanes of a warp that sleep together wake together, when the first one's time is up.
+    pub(super) fn sleep(&self, time: Option<Value>) {
+        let b = &self.b;
+        let (shortest, longest) = ptx::Op::SLEEP_TIMES.into_inner();
         self.meet(CutKind::Yield, [], &[]);
+        let Some(time) = time else { return };
+        let is_less_than = |bound: u32| b.compare(Condition::LtUnsigned, time, bound);
+        let (asleep, awake) = (b.add_block(), b.add_block());
+        b.leave_if(is_less_than(shortest), awake);
+        let clock = || self.routine(RoutineId::Clock, Type::B64, &[]);
+        let deadline =
+            b.add(clock(), b.resize(b.select(is_less_than(longest), time, longest), Type::B64, false));
+        b.jump(asleep, &[]);
+        b.switch_to(asleep);
+        self.meet(CutKind::Yield, [], &[]);
+        let is_early = b.compare(Condition::LtUnsigned, clock(), deadline);
+        let all_are_early = self.meet(CutKind::VoteAll, [b.nothing(), is_early], &[ptx::Type::Pred])[0];
+        b.branch(all_are_early, asleep, awake);
+        b.switch_to(awake);
     }
 
     pub(super) fn barrier(&self, barrier: Barrier, sources: &[Typed], results: &[ptx::Type]) -> Args {

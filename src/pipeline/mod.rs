@@ -116,7 +116,8 @@ impl<'a> Pipeline<'a> {
     fn kernel(&self, kernel: &ptx::Kernel) -> Result<CompiledKernel, Diagnostic> {
         let Lowered { function, sites, .. } = lower(self.module, kernel)?;
         let places = self.settings.debug_info.then(|| Places::new(self.module, self.sources, &sites));
-        let (local_size, row_widths) = (function.local_size, self.row_widths(kernel, &function));
+        let Function { local_size, stack_reserve, .. } = function;
+        let row_widths = self.row_widths(kernel, &function);
         let regions = self.regions(kernel, function);
         let compile = |region: &Region| {
             let versions = self.vectorize(region, &sites, &row_widths);
@@ -139,7 +140,16 @@ impl<'a> Pipeline<'a> {
         }
         // Any variant is right for any block, so the last one takes all that are left.
         variants.last_mut().expect("a kernel has a variant").row_multiple = 1;
-        Ok(CompiledKernel { target: self.target.clone(), regions, sites, places, local_size, code, variants })
+        Ok(CompiledKernel {
+            target: self.target.clone(),
+            regions,
+            sites,
+            places,
+            local_size,
+            stack_reserve,
+            code,
+            variants,
+        })
     }
 
     fn regions(&self, kernel: &ptx::Kernel, mut function: Function) -> Regions {

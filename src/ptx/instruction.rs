@@ -94,7 +94,7 @@ pub enum Op {
     Exit,
     /// `trap` and `brkpt`.
     Trap,
-    /// `nanosleep`: lets other threads run.
+    /// `nanosleep`: lets other threads run, for the [time](Op::SLEEP_TIMES) in its source if it has one.
     Sleep,
     /// A hint with no effect on results, such as `prefetch`.
     Nop,
@@ -239,4 +239,10 @@ pub enum Reduction {
     And,
     Or,
     Xor,
+}
+
+impl Op {
+    /// The nanoseconds that a sleep can take. A shorter one, as between two polls, is only the others' turn, which
+    /// takes about as long. A longer one is cut short, as on a GPU.
+    pub const SLEEP_TIMES: std::ops::RangeInclusive<u32> = 4_000..=1_000_000;
 }

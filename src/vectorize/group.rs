@@ -69,7 +69,7 @@ impl Group {
             Input::GridSize(axis) => self.field(b, along(offset_of!(Context, grid_size), axis), ty),
             Input::Context(offset) => self.field(b, offset.into(), ty),
             Input::Window(space) => self.window(b, space, Element::B32).0,
-            Input::LocalSize | Input::StackLimit => unreachable!("linking resolves {input:?}"),
+            Input::LocalSize => unreachable!("linking resolves {input:?}"),
         }
     }
 

@@ -34,6 +34,9 @@ pub struct Launcher {
     /// Keep every block resident, for a kernel that uses grid.sync()
     #[arg(long)]
     cooperative: bool,
+    /// The stack that each thread's recursion and alloca need on a GPU, up to 524288 [default: 8192]
+    #[arg(long, value_name = "BYTES")]
+    stack_size: Option<usize>,
     /// Launch N times, each from the same arrays and variables, and report the times on standard error
     #[arg(long, value_name = "N")]
     repeat: Option<NonZero<u32>>,
@@ -148,6 +151,7 @@ impl Launcher {
     fn launch(&self, job: &Job, instance: &Instance, buffers: &Buffers, seed: u64) -> Result<Duration> {
         let mut options = LaunchOptions::new(self.grid, self.block)
             .dynamic_shared(self.shared)
+            .stack_size(self.stack_size.unwrap_or(0))
             .cooperative(self.cooperative);
         options.cluster = self.cluster;
         let (kernel, values) = (job.kernel, Vec::from_iter(job.values.iter().map(Vec::as_slice)));

@@ -18,7 +18,7 @@ pub const FORMS: &[Form] = &[
     form("ret{.uni}", |site| Ok(if site.body.is_kernel() { Op::Exit } else { Op::Return })),
     form("exit", |_| Ok(Op::Exit)),
     form("trap|brkpt", |_| Ok(Op::Trap)),
-    form("nanosleep.u32                             = t", sleep),
+    form("nanosleep.u32                             = t", |_| Ok(Op::Sleep)),
     form("pmevent{.mask}                            a", hint),
     form("setmaxnreg.inc|dec.sync.aligned.u32       count", hint),
     // Launches run one after another, so whatever this one depends on has ended.
@@ -55,11 +55,6 @@ fn branch_indexed(site: &mut Site) -> Checked<Op> {
         return Err(Diagnostic::invalid(list.span, format!("`{list}` lists no targets")));
     }
     Ok(Op::BranchIndexed(labels))
-}
-
-fn sleep(site: &mut Site) -> Checked<Op> {
-    site.sources.clear();
-    Ok(Op::Sleep)
 }
 
 fn hint(site: &mut Site) -> Checked<Op> {

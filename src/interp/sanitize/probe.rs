@@ -144,7 +144,7 @@ impl<'a> Probe<'a> {
             Action::Call(call) => self.demand(0..call.indirect.into(), active, "is called")?,
             Action::System(system, passing) => self.call_system(*system, passing, active, values())?,
             Action::Exit => self.exit(active)?,
-            Action::Meet(_) | Action::Jump(_) | Action::Repeat(_) | Action::Return(_) => {}
+            Action::Meet(_) | Action::Jump(_) | Action::Repeat(_) | Action::Return(_) | Action::Sleep => {}
         }
         Ok(())
     }

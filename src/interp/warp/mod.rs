@@ -14,10 +14,13 @@ use super::code::{Action, Call, Code, STACK, Step};
 use super::lanes::{Lanes, WARP_SIZE};
 use super::monitor::Monitor;
 use super::registers::{Operands, Registers};
+use crate::ptx::Op;
 use path::State;
 use ptxaot_runtime::abi::cluster::Place;
 use ptxaot_runtime::engine::Fault;
 use ptxaot_runtime::{Dim3, ErrorCode};
+use std::thread;
+use std::time::{Duration, Instant};
 
 /// The polling steps after which a loop lets other warps run.
 const POLLS_PER_TURN: u32 = 32;
@@ -34,6 +37,8 @@ pub struct Warp<'a> {
     polls: u32,
     /// The yields in a row that have held up other lanes.
     stalls: u32,
+    /// When its next turn may start, if lanes are in `nanosleep`.
+    alarm: Option<Instant>,
 }
 
 /// Why a warp's turn ended.
@@ -47,7 +52,7 @@ pub enum Turn {
 
 impl<'a> Warp<'a> {
     pub fn new(code: &'a Code, registers: Registers<'a>) -> Self {
-        Self { code, registers, paths: Paths::default(), live: Lanes::NONE, polls: 0, stalls: 0 }
+        Self { code, registers, paths: Paths::default(), live: Lanes::NONE, polls: 0, stalls: 0, alarm: None }
     }
 
     pub fn join(&mut self, place: Place) {
@@ -74,6 +79,10 @@ impl<'a> Warp<'a> {
     }
 
     pub fn take_turn(&mut self, operands: &mut Operands, monitor: &mut impl Monitor) -> Result<Turn, Fault> {
+        // The worker waits, so that the order of turns does not depend on the time.
+        if let Some(alarm) = self.alarm.take() {
+            thread::sleep(alarm.saturating_duration_since(Instant::now()));
+        }
         while let Some(mut path) = self.paths.take_ready(monitor.overtakes()) {
             let step = self.run(&mut path, operands, monitor)?;
             if path.lanes.is_empty() {
@@ -166,6 +175,15 @@ impl<'a> Warp<'a> {
             Action::Exit => {
                 self.live -= path.lanes;
                 self.meet(operands, monitor)?;
+            }
+            Action::Sleep => {
+                let (sources, _) = self.registers.fetch(path.base, step, operands);
+                let (shortest, longest) = Op::SLEEP_TIMES.into_inner();
+                let time = path.lanes.into_iter().map(|lane| sources[0][lane] as u32).fold(longest, u32::min);
+                if time >= shortest {
+                    self.alarm = Some(Instant::now() + Duration::from_nanos(time.into()));
+                }
+                self.paths.insert(Path { pc: path.pc + 1, state: State::Yielded, ..path });
             }
             Action::Meet(_) => {
                 self.paths.insert(Path { state: State::Waiting, ..path });
