@@ -32,15 +32,30 @@ fn widths_and_precisions_may_be_arguments() {
 }
 
 #[test]
+fn any_size_goes_with_any_type() {
+    let [low, high] = wide(2.5_f64.to_bits());
+    let text =
+        printf("%lc %hc %.1hf %.1llf %lp %Ld %'d", &[120, 121, low, high, low, high, 16, 0, 0, 1, 1000]);
+    assert_eq!(text, ("x y 2.5 2.5 0x10 4294967296 1000".into(), 7));
+}
+
+#[test]
+fn wide_characters_become_utf8() {
+    let string = ['a', '\u{e9}', '\0'].map(u32::from);
+    #[cfg(windows)]
+    let string = string.map(|code| code as u16);
+    let [low, high] = wide(string.as_ptr() as u64);
+    assert_eq!(printf("%ls %.2ls %lc", &[low, high, low, high, 0x141]).0, "a\u{e9} a \u{141}");
+}
+
+#[test]
 fn what_is_no_conversion_is_text() {
     assert_eq!(printf("100%% %n %y %99999999999d %", &[]), ("100% %n %y %99999999999d %".into(), 0));
 }
 
 #[test]
 fn malformed_conversions_take_no_argument() {
-    for text in
-        ["%hhn", "%ln", "%1$d", "%hf", "%llld", "%ls", "%.", "%-", "%5", "%*", "%**d", "%'d", "%m", "%\u{e9}"]
-    {
+    for text in ["%hhn", "%ln", "%1$d", "%llld", "%.", "%-", "%5", "%*", "%**d", "%m", "%\u{e9}"] {
         assert_eq!(printf(&format!("%d {text}"), &[7]), (format!("7 {text}"), 1));
     }
 }

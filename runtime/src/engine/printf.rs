@@ -7,6 +7,9 @@ use super::process;
 /// The greatest width or precision. A conversion with a greater one is text.
 const MAX_FIELD: u32 = 1 << 20;
 
+/// The size of `wchar_t`, which a kernel shares with its host.
+const WIDE_CHARACTER_BITS: u32 = if cfg!(windows) { 16 } else { 32 };
+
 #[cfg_attr(target_env = "msvc", link(name = "legacy_stdio_definitions"))]
 unsafe extern "C" {
     fn snprintf(buffer: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
@@ -85,16 +88,32 @@ impl Arguments<'_> {
         (self.read)(self.base.wrapping_add(offset as u64), size)
     }
 
-    /// No byte after the NUL or the limit is read.
-    fn next_string(&mut self, limit: usize) -> Vec<u8> {
-        match self.next(8) {
-            0 => "(null)".bytes().take(limit).collect(),
-            string => {
-                let bytes = (0..limit).map(|i| (self.read)(string.wrapping_add(i as u64), 1) as u8);
-                bytes.take_while(|&byte| byte != 0).collect()
-            }
+    /// The characters, of `bits` each, that fit in `limit` bytes. None after the NUL or the limit is read.
+    fn next_string(&mut self, bits: u32, limit: usize) -> Vec<u8> {
+        let mut address = self.next(8);
+        if address == 0 {
+            return "(null)".bytes().take(limit).collect();
         }
+        let mut text = Vec::new();
+        while text.len() < limit {
+            let code = (self.read)(address, bits as usize / 8);
+            let character = encode(code, bits);
+            if code == 0 || text.len() + character.len() > limit {
+                break;
+            }
+            text.extend(character);
+            address = address.wrapping_add(u64::from(bits / 8));
+        }
+        text
     }
+}
+
+/// A wide character becomes UTF-8.
+fn encode(code: u64, bits: u32) -> Vec<u8> {
+    if bits == 8 {
+        return vec![code as u8];
+    }
+    char::from_u32(code as u32).unwrap_or(char::REPLACEMENT_CHARACTER).to_string().into_bytes()
 }
 
 /// A width or a precision.
@@ -108,7 +127,7 @@ struct Conversion<'a> {
     flags: &'a str,
     width: Field,
     precision: Option<Field>,
-    /// The bits of an integer.
+    /// The bits of an integer, or of a character.
     bits: u32,
     letter: u8,
 }
@@ -116,7 +135,7 @@ struct Conversion<'a> {
 impl<'a> Conversion<'a> {
     /// Parses what follows a `%`, and returns the rest too.
     fn parse(format: &'a [u8]) -> Option<(Self, &'a [u8])> {
-        let (flags, rest) = split_run(format, b"-+ #0");
+        let (flags, rest) = split_run(format, b"-+ #0'");
         let (width, rest) = Self::parse_field(rest)?;
         let (precision, rest) = match rest.strip_prefix(b".") {
             Some(rest) => Self::parse_field(rest).map(|(field, rest)| (Some(field), rest))?,
@@ -124,17 +143,19 @@ impl<'a> Conversion<'a> {
         };
         let (length, rest) = split_run(rest, b"hljztL");
         let (&letter, rest) = rest.split_first()?;
-        let bits = match (letter, length) {
-            (b'd' | b'i' | b'o' | b'u' | b'x' | b'X', _) => match length {
-                "hh" => 8,
-                "h" => 16,
-                "" => 32,
-                "l" | "ll" | "j" | "z" | "t" => 64,
-                _ => return None,
-            },
-            // A device's `long double` is a `double`.
-            (b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G', "" | "l" | "L") => 0,
-            (b'c' | b's' | b'p', "") => 0,
+        let integer_bits = match length {
+            "hh" => 8,
+            "h" => 16,
+            "" => 32,
+            "l" | "ll" | "j" | "z" | "t" | "L" => 64,
+            _ => return None,
+        };
+        // CUDA takes any size with any type. A device's `long double` is a `double`.
+        let bits = match letter {
+            b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => integer_bits,
+            b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G' | b'p' => 0,
+            b'c' | b's' if length.starts_with('l') => WIDE_CHARACTER_BITS,
+            b'c' | b's' => 8,
             _ => return None,
         };
         Some((Self { flags, width, precision, bits, letter }, rest))
@@ -159,8 +180,8 @@ impl<'a> Conversion<'a> {
         let precision = self.precision.map_or(-1, resolve);
 
         let field: Vec<u8> = match self.letter {
-            b'c' => vec![arguments.next(4) as u8],
-            b's' => arguments.next_string(precision.try_into().unwrap_or(usize::MAX)),
+            b'c' => encode(arguments.next(4), self.bits),
+            b's' => arguments.next_string(self.bits, precision.try_into().unwrap_or(usize::MAX)),
             b'p' => match arguments.next(8) {
                 0 => b"(nil)".into(),
                 address => format!("{address:#x}").into(),
@@ -175,7 +196,9 @@ impl<'a> Conversion<'a> {
     fn write_number(&self, width: c_int, precision: c_int, arguments: &mut Arguments, text: &mut Vec<u8>) {
         let is_float = self.bits == 0;
         let length = if is_float { "" } else { "ll" };
-        let format = format!("%{}*.*{length}{}", self.flags, char::from(self.letter));
+        // Not every C library knows the flag that groups digits, and C's own locale groups none.
+        let flags = self.flags.replace('\'', "");
+        let format = format!("%{flags}*.*{length}{}", char::from(self.letter));
         let format = CString::new(format).expect("a conversion holds no NUL");
         let value = if is_float { arguments.next(8) } else { self.next_integer(arguments) };
 
