@@ -133,6 +133,15 @@ impl<'a> Cursor<'a> {
         let linkage = linkage(&mut nodes);
         let is_kernel = nodes.take_next().as_rule() == Rule::entry;
         nodes.take_if(Rule::attribute);
+        // `.hidden` changes neither a parameter's place nor how it is passed.
+        if !is_kernel
+            && let Some(hidden) = nodes.clone().flatten().find(|node| node.as_rule() == Rule::hidden)
+        {
+            return Err(Diagnostic::invalid(
+                self.word(hidden).span,
+                "only a kernel's parameter can be `.hidden`",
+            ));
+        }
         let (name, signature) = self.signature(&mut nodes)?;
         let directives = self.each(nodes.clone(), Rule::tuning, Self::directive)?;
         let has_body = nodes.any(|node| node.as_rule() == Rule::open_brace);
