@@ -8,7 +8,7 @@ pub fn find(name: &str) -> Option<(SystemCall, [&'static [u64]; 2])> {
     Some(match name {
         "vprintf" => (SystemCall::Vprintf, [&[4], &[8, 8]]),
         "malloc" => (SystemCall::Malloc, [&[8], &[8]]),
-        "__nv_aligned_device_malloc_impl" => (SystemCall::AlignedMalloc, [&[8], &[8, 8]]),
+        "__cuda_syscall_aligned_malloc" => (SystemCall::AlignedMalloc, [&[8], &[8, 8]]),
         "free" => (SystemCall::Free, [&[], &[8]]),
         "__assertfail" => (SystemCall::AssertFail, [&[], &[8, 8, 4, 8, 8]]),
         _ => return None,
