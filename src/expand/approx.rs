@@ -5,13 +5,14 @@
 //! these instructions freely with and without `.ftz`.
 
 use super::math::Math;
-use crate::ir::{Convert, FloatCondition, Subnormals, Type, Value};
+use crate::ir::{Convert, Subnormals, Type, Value};
 use crate::ptx::Rounding;
-use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2};
+use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2};
 
-/// `2^x` on [-½, ½]. It is better than `ex2` needs, because libdevice's bounds rest on what a GPU really gives.
+/// `2^x` on [0, 1], and exact at both ends. It is better than `ex2` needs, because libdevice's bounds rest on what
+/// a GPU really gives.
 const EXP2: [f64; 7] =
-    [1.0, LN_2, 0.240_226_48, 0.055_503_596, 0.009_618_499, 0.001_339_097_2, 0.000_153_293_31];
+    [1.0, 0.693_146_99, 0.240_229_9, 0.055_482_45, 0.009_681_25, 0.001_241_413, 0.000_217_975_06];
 /// `log2(1 + x) / x` where `1 + x` is within a factor of √2 of one.
 const LOG2: [f64; 8] = [
     1.442_694_78,
@@ -33,25 +34,24 @@ const TANH_LIMIT: f64 = 6.0;
 /// A small whole number that is added to this lands, in two's complement, in the low bits of the sum.
 const INTEGER_CARRIER: f64 = (3 << 22) as f64;
 
-/// Gives the whole number nearest to `x`, plus `bias`, in the low bits of one value, and two to the power of the rest.
-fn split_power(math: Math, x: Value, bias: f64) -> (Value, Value) {
-    let carried = math.add(x, INTEGER_CARRIER + bias);
-    let whole = math.sub(carried, INTEGER_CARRIER + bias);
-    (carried, math.polynomial(math.sub(x, whole), &EXP2))
+/// Gives the floor of `x` plus `bias` in the low bits of one value, and two to the power of the rest.
+fn split_power(math: Math, x: Value, lowest: f64, bias: f64) -> (Value, Value) {
+    let x = math.clamp(x, lowest, 128.0);
+    let whole = math.round(Rounding::Down, x);
+    (math.add(whole, INTEGER_CARRIER + bias), math.polynomial(math.sub(x, whole), &EXP2))
 }
 
 pub fn exp2_flushed(math: Math, x: Value) -> Value {
-    let (b, math) = (math.b, math.loose());
-    let (exponent, significand) = split_power(math, math.lesser(x, 128.0), 0.0);
-    let power = b.add(significand, b.shl(exponent, 23));
-    // The other arm is zero, or NaN.
-    b.select(math.compare(FloatCondition::Le, -126.0, x), power, math.greater(0.0, x))
+    let math = math.loose();
+    // The exponents at either end are those of zero and infinity.
+    let (exponent, significand) = split_power(math, x, -127.0, 127.0);
+    math.mul(significand, math.b.shl(exponent, 23))
 }
 
 /// Scales in two steps, to reach the subnormals.
 pub fn exp2(math: Math, x: Value) -> Value {
-    let (b, loose) = (math.b, math.loose());
-    let (exponents, significand) = split_power(loose, loose.clamp(x, -254.0, 128.0), 254.0);
+    let b = math.b;
+    let (exponents, significand) = split_power(math.loose(), x, -254.0, 254.0);
     let first = b.and(b.shl(exponents, 22), f64::INFINITY);
     math.mul(math.mul(significand, first), b.sub(b.shl(exponents, 23), first))
 }
