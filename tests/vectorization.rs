@@ -49,6 +49,22 @@ fn a_flat_index_needs_no_gather() {
 }
 
 #[test]
+fn only_a_vector_that_skips_the_cache_is_moved_by_the_runtime() {
+    let calls = |load: &str, store: &str| {
+        let body = format!(
+            "mad.wide.u32 %in, %i, 16, %data;
+            ld.global{load}.v2.u64 {{%in, %out}}, [%in];
+            st.global{store}.v2.u64 [%data], {{%out, %in}};"
+        );
+        let code = kernel("", &body).print(Form::Vector, &Options::new()).unwrap();
+        [" Routine(Load128)", " Routine(Store128)"].map(|call_for_group| code.contains(call_for_group))
+    };
+    assert_eq!(calls(".cg", ".cg"), [true; 2]);
+    assert_eq!(calls("", ""), [false; 2]);
+    assert_eq!(calls(".nc.cg", ".cs"), [false; 2]);
+}
+
+#[test]
 fn a_clamped_index_is_tested() {
     let expected = "a vector access if the addresses, tested at run time, are consecutive or equal";
     assert_eq!(remarks_on_load("min.s32 %x, %i, 100;"), [expected]);

@@ -15,7 +15,7 @@ impl Lowering<'_, '_> {
         let buffer = self.staging();
         let mut words = Args::new();
         for offset in (0..count * element.bytes()).step_by(WIDE_BYTES as usize) {
-            self.routine(routine, Type::VOID, &[self.pointer(place, offset), self.pointer(buffer, 0)]);
+            self.transfer(routine, self.pointer(place, offset), buffer);
             words.extend(self.load_words_at(buffer, element, WIDE_BYTES / element.bytes()));
         }
         words
@@ -27,8 +27,7 @@ impl Lowering<'_, '_> {
         let buffer = self.staging();
         for (index, piece) in (0..).zip(words.chunks((WIDE_BYTES / element.bytes()) as usize)) {
             self.store_words_at(buffer, element, piece);
-            let target = self.pointer(place, index * WIDE_BYTES);
-            self.routine(routine, Type::VOID, &[target, self.pointer(buffer, 0)]);
+            self.transfer(routine, self.pointer(place, index * WIDE_BYTES), buffer);
         }
     }
 
@@ -41,6 +40,11 @@ impl Lowering<'_, '_> {
         self.store_words_at(request, Element::B64, &words);
         self.routine(RoutineId::CompareAndSwap128, Type::VOID, &[self.pointer(request, 0)]);
         self.load_words_at(request, Element::B64, 3)[1..].into()
+    }
+
+    fn transfer(&self, routine: RoutineId, address: Value, buffer: Place) {
+        let [one_lane, no_strides] = [1, 0].map(|bits| self.b.constant(Type::B64, bits));
+        self.routine(routine, Type::VOID, &[address, self.pointer(buffer, 0), one_lane, no_strides]);
     }
 
     /// It has room for the request of a swap.

@@ -10,6 +10,7 @@ mod flow;
 mod group;
 mod memory;
 mod predicates;
+mod wide;
 
 use crate::ir::*;
 use crate::opt;
@@ -194,6 +195,7 @@ impl Vectorizer<'_, '_> {
         match op {
             Op::Input(input) => self.group.input(b, input, ty),
             Op::Atomic(atomic, access) => self.atomic(atomic, access, ty, args),
+            Op::Routine { id, .. } if wide::takes_mask(id) => self.wide_access(id, args),
             Op::Routine { id, pure } if !is_scalar => self.each_lane(
                 LaneOp::Routine { id, pure },
                 ty,

@@ -2,7 +2,7 @@
 
 use super::Context;
 
-/// Runs for one thread. Arguments and result are raw bits, zero-extended; unused arguments hold anything.
+/// Runs for one thread, unless it takes a mask. Arguments and result are raw bits, zero-extended; unused arguments hold anything.
 pub type Routine = unsafe extern "C" fn(context: *mut Context, a: u64, b: u64, c: u64, d: u64) -> u64;
 
 /// An index into [`Context::routines`]. Each comment gives `result = arguments`.
@@ -28,9 +28,11 @@ pub enum RoutineId {
     DivDirected = 7,
     /// `square root = direction, a`, in binary64.
     SqrtDirected = 8,
-    /// `= address, buffer`: reads 16 bytes at once, into the buffer. This and what follows are from version 2.
+    /// `= address, buffer, mask, strides`: for each lane in the mask, reads 16 bytes at once into its buffer. The
+    /// low half of `strides` is the signed step from one lane's address to the next, and the high half that of the
+    /// buffers. This and what follows are from version 2.
     Load128 = 9,
-    /// `= address, buffer`: writes the buffer's 16 bytes at once.
+    /// As [`RoutineId::Load128`], from the buffers.
     Store128 = 10,
     /// As [`RoutineId::Load128`], ahead of all later accesses.
     LoadAcquire128 = 11,

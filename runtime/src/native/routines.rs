@@ -89,11 +89,13 @@ unsafe extern "C" fn load_128<const ACQUIRE: bool>(
     _: *mut Context,
     address: u64,
     buffer: u64,
-    _: u64,
-    _: u64,
+    mask: u64,
+    strides: u64,
 ) -> u64 {
-    // SAFETY: the region passes its buffer, and the kernel vouches for the address.
-    unsafe { (buffer as *mut u128).write_unaligned(wide::load(address as _)) };
+    for_each_lane(address, buffer, mask, strides, |address, buffer| {
+        // SAFETY: the region passes its buffers, and the kernel vouches for the addresses.
+        unsafe { buffer.write_unaligned(wide::load(address)) }
+    });
     if ACQUIRE {
         fence(Ordering::Acquire);
     }
@@ -104,13 +106,31 @@ unsafe extern "C" fn store_128<const RELEASE: bool>(
     _: *mut Context,
     address: u64,
     buffer: u64,
-    _: u64,
-    _: u64,
+    mask: u64,
+    strides: u64,
 ) -> u64 {
     if RELEASE {
         fence(Ordering::Release);
     }
-    // SAFETY: the region passes its buffer, and the kernel vouches for the address.
-    unsafe { wide::store(address as _, (buffer as *const u128).read_unaligned()) };
+    for_each_lane(address, buffer, mask, strides, |address, buffer| {
+        // SAFETY: as in `load_128`.
+        unsafe { wide::store(address, buffer.read_unaligned()) }
+    });
     0
+}
+
+fn for_each_lane(
+    address: u64,
+    buffer: u64,
+    mut mask: u64,
+    strides: u64,
+    access: impl Fn(*mut u128, *mut u128),
+) {
+    while mask != 0 {
+        let lane = i64::from(mask.trailing_zeros());
+        let step =
+            |base: u64, stride: u64| base.wrapping_add_signed(lane * i64::from(stride as i32)) as *mut u128;
+        access(step(address, strides), step(buffer, strides >> 32));
+        mask &= mask - 1;
+    }
 }
