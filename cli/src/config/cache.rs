@@ -1,25 +1,55 @@
 //! The folders in the user's cache that hold what the command carries.
 
+use super::private_temp;
 use crate::failure::{Failure, Result};
 use crate::files;
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::{Path, PathBuf};
 
+const CHOOSE_ANOTHER: &str = "on Linux, XDG_CACHE_HOME chooses another cache folder";
+
 /// Makes sure that a folder holds each file, given by its relative path and contents, and returns it.
 ///
 /// The folder's name depends on the contents, so processes that race write the same bytes, each
 /// atomically, and another build of ptxaot never disturbs them.
 pub fn unpack(kind: &str, contents: &[(&str, &[u8])]) -> Result<PathBuf> {
-    let folder = folder(kind, contents)?;
-    contents.iter().try_for_each(|(name, bytes)| store(&folder.join(name), bytes))?;
+    unpack_avoiding(&[], kind, contents)
+}
+
+/// The same, in a folder whose path has none of the `unusable` characters.
+pub fn unpack_avoiding(unusable: &[char], kind: &str, contents: &[(&str, &[u8])]) -> Result<PathBuf> {
+    let folder = folder_avoiding(unusable, kind, contents)?;
+    for (name, bytes) in contents {
+        store(&folder.join(name), bytes)?;
+    }
     Ok(folder)
 }
 
-/// The folder for whatever is made from `inputs`. It need not exist.
+/// The folder for whatever is made from `inputs`.
 pub fn folder(kind: &str, inputs: impl Hash) -> Result<PathBuf> {
-    let cache = dirs::cache_dir().ok_or_else(|| Failure::invalid("there is no cache folder: set HOME"))?;
-    Ok(cache.join("ptxaot").join(format!("{kind}-{}", digest(inputs))))
+    folder_avoiding(&[], kind, inputs)
+}
+
+/// Containers and service accounts often have no home to write in, so a temporary folder stands in.
+fn folder_avoiding(unusable: &[char], kind: &str, inputs: impl Hash) -> Result<PathBuf> {
+    let name = format!("{kind}-{}", digest(inputs));
+    let is_usable = |folder: &Path| !folder.to_string_lossy().contains(unusable);
+    if let Some(folder) = dirs::cache_dir().map(|cache| cache.join("ptxaot").join(&name))
+        && is_usable(&folder)
+        && fs::create_dir_all(&folder).is_ok()
+    {
+        return Ok(folder);
+    }
+    let no_folder = |why: String| {
+        Failure::invalid(format_args!("neither the user's cache nor a temporary folder can be used: {why}"))
+            .note(CHOOSE_ANOTHER)
+    };
+    let folder = private_temp::folder().map_err(no_folder)?.join(name);
+    if !is_usable(&folder) {
+        return Err(no_folder(format!("{} has one of the characters {unusable:?}", folder.display())));
+    }
+    Ok(folder)
 }
 
 pub fn digest(value: impl Hash) -> String {
@@ -35,5 +65,5 @@ pub fn store(path: &Path, bytes: &[u8]) -> Result<()> {
     fs::create_dir_all(folder)
         .map_err(|error| Failure::writing(folder, error))
         .and_then(|()| files::write(path, bytes))
-        .map_err(|failure| failure.note("on Linux, XDG_CACHE_HOME chooses another cache folder"))
+        .map_err(|failure| failure.note(CHOOSE_ANOTHER))
 }

@@ -2,6 +2,7 @@
 
 pub mod cache;
 mod packages;
+mod private_temp;
 mod runtime;
 mod rustc;
 

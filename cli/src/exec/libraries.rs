@@ -20,9 +20,12 @@ static FILES: &[(&str, &[u8])] = &[
 const LINKS: &[(&str, &str)] =
     &[("libcuda.so", DRIVER), ("libcudart.so", RUNTIME), ("libgpuocelot.so", DRIVER)];
 
-/// Makes sure that a folder in the user's cache holds the libraries, and returns it.
+/// The dynamic linker splits its lists of paths at the first three, and expands names after `$`. It has no escapes.
+const SPECIAL_TO_LOADER: [char; 4] = [':', ';', ' ', '$'];
+
+/// Makes sure that a folder in the cache holds the libraries, and returns it.
 pub fn unpack() -> Result<PathBuf> {
-    let folder = cache::unpack("driver", FILES)?;
+    let folder = cache::unpack_avoiding(&SPECIAL_TO_LOADER, "driver", FILES)?;
     for (name, file) in LINKS {
         let link = folder.join(name);
         match symlink(file, &link) {

@@ -5,7 +5,6 @@ use crate::failure::{Failure, Result};
 use crate::files;
 use ptxaot_driver::environment::{self, Capability};
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
@@ -21,7 +20,7 @@ impl Exec {
             command.env(environment::COMPUTE_CAPABILITY, text);
         }
         command.envs(self.debug_info.then_some((environment::DEBUG_INFO, "1")));
-        point_to_libraries(&mut command, &libraries::unpack()?)?;
+        point_to_libraries(&mut command, &libraries::unpack()?);
 
         // Any process under the program may run kernels, and any of them may ignore an error.
         let findings = self.sanitize.then(tempfile::NamedTempFile::new).transpose();
@@ -53,24 +52,17 @@ impl Exec {
     }
 }
 
-fn point_to_libraries(command: &mut Command, folder: &Path) -> Result<()> {
-    if folder.as_os_str().as_bytes().contains(&b':') {
-        let why = format_args!("{} cannot be on a library path, as it has a colon", folder.display());
-        return Err(Failure::invalid(why).note("XDG_CACHE_HOME chooses another cache folder"));
-    }
+fn point_to_libraries(command: &mut Command, folder: &Path) {
     let inherited = |name| env::var_os(name).unwrap_or_default();
     for name in ["LD_LIBRARY_PATH", "PYTHONPATH"] {
         command.env(name, list(folder, inherited(name)));
     }
-    // Only a library that is already loaded comes before a program's RPATH. This list cannot hold a space.
-    if !folder.as_os_str().as_bytes().contains(&b' ') {
-        command.env("LD_PRELOAD", list(inherited("LD_PRELOAD"), folder.join(libraries::RUNTIME)));
-        // AddressSanitizer would refuse to start behind it.
-        command.env("ASAN_OPTIONS", list("verify_asan_link_order=0", inherited("ASAN_OPTIONS")));
-    }
+    // Only a library that is already loaded comes before a program's RPATH.
+    command.env("LD_PRELOAD", list(inherited("LD_PRELOAD"), folder.join(libraries::RUNTIME)));
+    // AddressSanitizer would refuse to start behind it.
+    command.env("ASAN_OPTIONS", list("verify_asan_link_order=0", inherited("ASAN_OPTIONS")));
     // These two would otherwise look among the system's libraries.
     command.env("NUMBA_CUDA_DRIVER", folder.join(libraries::DRIVER)).env("TRITON_LIBCUDA_PATH", folder);
-    Ok(())
 }
 
 /// Joins two lists with a colon. An empty entry would mean the current folder.

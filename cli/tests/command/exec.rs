@@ -30,6 +30,15 @@ fn a_kernel_is_compiled_once_and_again_when_its_entry_is_damaged() {
 }
 
 #[test]
+fn a_program_runs_whatever_the_path_of_the_cache() {
+    let folder = with_app(COUNT);
+    for cache in ["k.ptx/unwritable", "a;b", "a:b", "a b", "$LIB"] {
+        let line = format!("TMPDIR=$PWD XDG_CACHE_HOME=$PWD/'{cache}' ptxaot exec -- ./app k.ptx");
+        assert_eq!(folder.shell(&format!("chmod 700 . && {line}")).prints("32 0\n").stderr, "");
+    }
+}
+
+#[test]
 fn the_device_is_set_up_by_flags_or_the_environment() {
     let folder = with_app("");
     assert_eq!(folder.shell("ptxaot exec ./app device").prints("8.0 801\n").stderr, "");

@@ -104,11 +104,29 @@ fn a_damaged_runtime_is_unpacked_again() {
     folder.shell(&format!("cc host.c saxpy.o {FLAGS} && ./a.out")).prints(SAXPY_OUTPUT);
 }
 
+/// Sets a cache that cannot be made, and a temporary folder.
+#[cfg(target_os = "linux")]
+const NO_CACHE: &str = "mkdir -p -m 1777 tmp && export XDG_CACHE_HOME=$PWD/saxpy.ptx TMPDIR=$PWD/tmp";
+
 #[cfg(target_os = "linux")]
 #[test]
-fn a_cache_that_cannot_be_written_is_reported() {
-    let line = "XDG_CACHE_HOME=$PWD/saxpy.ptx ptxaot config --libs";
-    Folder::new().shell(line).exits(1).says("cannot write").says("XDG_CACHE_HOME");
+fn a_private_temporary_folder_stands_in_for_the_cache() {
+    let folder = with_host();
+    folder.shell(&format!("{NO_CACHE} && cc host.c saxpy.o {FLAGS} && ./a.out")).prints(SAXPY_OUTPUT);
+    folder.shell("stat -c %a tmp/ptxaot-$(id -u)").prints("700\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_temporary_folder_that_others_could_change_is_refused() {
+    for (setup, reason) in [
+        ("mkdir -m 777 tmp/ptxaot-$(id -u)", "this user's alone"),
+        ("mkdir -m 700 other && ln -s ../other tmp/ptxaot-$(id -u)", "this user's alone"),
+        ("chmod 0777 tmp", "other users can replace"),
+    ] {
+        let line = format!("{NO_CACHE} && {setup} && ptxaot config --libs");
+        Folder::new().shell(&line).exits(1).says(reason).says("XDG_CACHE_HOME");
+    }
 }
 
 /// Runs the host in `tests/objects` with an object that `make` puts in `kernels.o`.
