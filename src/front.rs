@@ -3,8 +3,8 @@
 
 use crate::check::{self, Selection};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::source::Sources;
 use crate::source::container::{self, Version};
+use crate::source::{InputFile, Sources};
 use crate::span::Span;
 use crate::{limits, ptx, syntax};
 use std::cmp::Reverse;
@@ -32,6 +32,7 @@ struct Choice<'a> {
     current: usize,
     /// What was wrong with each version that was tried.
     rejected: Vec<Faults>,
+    is_left_out: bool,
 }
 
 /// Compares as worse when it is greater.
@@ -43,10 +44,10 @@ struct Faults {
 }
 
 impl<'a> Front<'a> {
-    pub fn open(files: &'a [(String, Vec<u8>)], preferred_target: Option<u32>) -> Result<Self, Diagnostics> {
+    pub fn open(files: &'a [InputFile], preferred_target: Option<u32>) -> Result<Self, Diagnostics> {
         let mut front = Self { parts: Vec::new(), warnings: Vec::new() };
         let (mut errors, mut size) = (Vec::new(), 0);
-        for (name, bytes) in files {
+        for file @ InputFile { name, bytes, .. } in files {
             size += bytes.len();
             if size > limits::INPUT_BYTES {
                 let limit = limits::INPUT_BYTES >> 20;
@@ -54,12 +55,15 @@ impl<'a> Front<'a> {
                     Diagnostic::unplaced(format!("{name}: the input is larger than {limit} MiB")).into()
                 );
             }
-            match container::open(name, bytes) {
+            match file.open() {
                 Ok(None) => front.parts.push(Part::Text { name, bytes }),
                 Ok(Some(contents)) => {
                     let choices = contents.modules.into_iter().map(|it| Choice::new(it, preferred_target));
                     front.parts.extend(choices.map(Part::Module));
                     front.warnings.extend(contents.warnings);
+                    if file.has_strings_beside_arrays() {
+                        front.parts.push(Part::Text { name, bytes });
+                    }
                 }
                 Err(error) => errors.push(error),
             }
@@ -69,7 +73,7 @@ impl<'a> Front<'a> {
 
     /// The text that [`check`](Self::check) takes, whether or not it is valid.
     pub fn sources(mut self, selection: &Selection) -> (Sources, Result<(), Diagnostics>) {
-        if self.choices().any(|choice| choice.module.versions.len() > 1) {
+        if self.choices().any(|choice| choice.module.versions.len() > 1 || choice.module.is_doubtful) {
             drop(self.settle(selection));
         }
         let (sources, starts) = self.read();
@@ -111,6 +115,7 @@ impl<'a> Front<'a> {
             starts.push(sources.next_start());
             match part {
                 Part::Text { name, bytes } => errors.extend(sources.add(name, bytes).err()),
+                Part::Module(Choice { is_left_out: true, .. }) => {}
                 Part::Module(Choice { module, current, .. }) => {
                     if let Err(error) = module.add_to(&mut sources, &module.versions[*current]) {
                         // The rest of a library would only say the same again.
@@ -168,11 +173,15 @@ impl<'a> Choice<'a> {
             None => {}
         }
         versions.truncate(limits::VERSIONS_TRIED);
-        Self { module, current: 0, rejected: Vec::new() }
+        Self { module, current: 0, rejected: Vec::new(), is_left_out: false }
     }
 
     /// Moves from a faulty version to the next, and from the last to the least bad. Returns whether it moved.
     fn reconsider(&mut self, faults: Faults) -> bool {
+        if self.module.is_doubtful && faults.invalid > 0 {
+            self.is_left_out = true;
+            return true;
+        }
         let count = self.module.versions.len();
         if faults == Faults::default() || self.rejected.len() == count {
             return false;
@@ -188,6 +197,11 @@ impl<'a> Choice<'a> {
     /// An older version may do less, such as under `#if __CUDA_ARCH__`, so the user is told.
     fn warning(&self) -> Option<String> {
         let [first, taken] = [0, self.current].map(|index| self.module.name(&self.module.versions[index]));
+        if self.is_left_out {
+            return Some(format!(
+                "{first} is a string that is not valid PTX as it stands, so it is left out"
+            ));
+        }
         (self.current > 0).then(|| format!("{first} is not fully supported, so {taken} is used"))
     }
 }

@@ -3,7 +3,7 @@
 use super::{Error, Program, threads};
 use crate::check::Selection;
 use crate::front::{Front, Outcome};
-use crate::source::Sources;
+use crate::source::{InputFile, Sources};
 use crate::syntax;
 
 /// PTX sources to be linked into one [`Program`], and which of their kernels it is to have.
@@ -17,7 +17,7 @@ use crate::syntax;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Input {
-    files: Vec<(String, Vec<u8>)>,
+    files: Vec<InputFile>,
     selection: Selection,
     pub(super) preferred_target: Option<u32>,
 }
@@ -28,12 +28,12 @@ impl Input {
         Self::default()
     }
 
-    /// Adds a file, which messages call `name`. It is PTX, C with PTX in string literals, or a container of
+    /// Adds a file, which messages call `name`. It is PTX, C with PTX in strings or arrays, or a container of
     /// PTX: a fatbin, object, archive, library, program, cubin with line information or `cuobjdump` listing.
     ///
     /// Where a container has PTX for several GPUs, the newest that is supported is taken.
     pub fn source(mut self, name: impl Into<String>, contents: impl Into<Vec<u8>>) -> Self {
-        self.files.push((name.into(), contents.into()));
+        self.files.push(InputFile::new(name.into(), contents.into()));
         self
     }
 

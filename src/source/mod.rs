@@ -1,9 +1,14 @@
 //! From the user's bytes to PTX text, and from a [`Span`] of that text back to the user's file.
 
-mod c_string;
+mod c;
 pub mod container;
 mod foreign;
+mod input;
 mod lines;
+mod sniff;
+
+pub use input::InputFile;
+pub use sniff::skip_comments;
 
 use crate::diagnostic::Diagnostic;
 use crate::limits;
@@ -36,7 +41,7 @@ struct Unit {
     file: usize,
     /// The [`Span`] offset of its first byte.
     start: u32,
-    literal: Option<c_string::Literal>,
+    literal: Option<c::Literal>,
 }
 
 /// The text of a PTX module, for the parser.
@@ -79,8 +84,14 @@ impl Sources {
             self.add_unit(None);
             return Ok(());
         }
-        let is_ptx = |literal: &c_string::Literal| skip_comments(&literal.text).starts_with(".version");
-        let literals: Vec<_> = c_string::literals(text).filter(is_ptx).collect();
+        let literals = match c::modules(text) {
+            Ok(literals) => literals,
+            Err(c::Incomplete { offset, message, help }) => {
+                self.add_unit(None);
+                let at = start + offset as u32;
+                return Err(Diagnostic::invalid(Span { start: at, end: at }, message).with_help(help));
+            }
+        };
         if !literals.is_empty() {
             literals.into_iter().for_each(|literal| self.add_unit(Some(literal)));
             return Ok(());
@@ -111,14 +122,7 @@ impl Sources {
         let size: usize = bytes.utf8_chunks().map(|it| it.valid().len() + replacement(it.invalid())).sum();
         self.check_room(name, size)?;
         self.size += size;
-        let mut text = String::from_utf8(bytes.into_owned())
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
-        text.truncate(text.trim_end_matches(|c: char| c == '\0' || c.is_whitespace()).len());
-        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-        // Beside newlines, editors take a carriage return for no end of a line.
-        if !text.contains('\n') && text.contains('\r') {
-            text = text.replace('\r', "\n");
-        }
+        let text = decode(bytes);
         let lines = Lines::new(&text, lines_before);
         Ok(&self.files.push_mut(File { name: name.to_owned(), text, lines, is_embedded }).text)
     }
@@ -173,7 +177,7 @@ impl Sources {
         (file, file.text.floor_char_boundary(range.start)..range.end)
     }
 
-    fn add_unit(&mut self, literal: Option<c_string::Literal>) {
+    fn add_unit(&mut self, literal: Option<c::Literal>) {
         self.units.push(Unit { file: self.files.len() - 1, start: self.next_start(), literal });
     }
 
@@ -187,16 +191,15 @@ impl Sources {
     }
 }
 
-/// What follows the white space and comments at the start of `text`. An unclosed comment stays.
-pub fn skip_comments(mut text: &str) -> &str {
-    loop {
-        text = text.trim_ascii_start();
-        if text.starts_with("//") {
-            text = text.split_once(['\n', '\r']).map_or("", |(_, rest)| rest);
-        } else if let Some((_, rest)) = text.strip_prefix("/*").and_then(|inside| inside.split_once("*/")) {
-            text = rest;
-        } else {
-            return text;
-        }
+/// The text of a file, however an editor saved it.
+fn decode(bytes: Cow<[u8]>) -> String {
+    let mut text = String::from_utf8(bytes.into_owned())
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+    text.truncate(text.trim_end_matches(|c: char| c == '\0' || c.is_whitespace()).len());
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    // Beside newlines, editors take a carriage return for no end of a line.
+    if !text.contains('\n') && text.contains('\r') {
+        text = text.replace('\r', "\n");
     }
+    text
 }

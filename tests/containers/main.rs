@@ -1,5 +1,6 @@
 //! PTX inside fatbins, cubins, host files, archives and listings.
 
+mod embedded;
 mod formats;
 mod refusals;
 mod units;

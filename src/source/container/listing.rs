@@ -45,9 +45,7 @@ pub fn modules<'a>(name: &str, bytes: &'a [u8]) -> Result<Vec<Module<'a>>, Diagn
                     Some(last) if previous_exports == Some(exports) && is_new(last) => {
                         last.versions.push(version)
                     }
-                    _ => {
-                        modules.push(Module { place: name.to_owned(), number: None, versions: vec![version] })
-                    }
+                    _ => modules.push(Module::new(name, vec![version])),
                 }
                 previous_exports = Some(exports);
             }

@@ -1,12 +1,14 @@
-//! Finds the PTX in what nvcc and its tools write: fatbins, cubins, host files, archives and listings.
+//! Finds the PTX in what nvcc and its tools write: fatbins, cubins, host files, archives, C arrays
+//! and listings.
 
 mod cubin;
 mod fatbin;
 mod host;
 mod listing;
 mod packing;
+mod plain_text;
 
-use super::Sources;
+use super::{Sources, c, sniff};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use fatbin::{Entry, Kind};
@@ -55,6 +57,8 @@ pub struct Module<'a> {
     /// Counts from 1, if the place has other modules.
     number: Option<usize>,
     pub versions: Vec<Version<'a>>,
+    /// Whether it is a string beside a program's fatbins, which may be only a template for PTX.
+    pub is_doubtful: bool,
 }
 
 /// A module as compiled for one target.
@@ -73,7 +77,18 @@ enum Content<'a> {
     Lines(&'a [u8], u32),
 }
 
-impl Module<'_> {
+impl<'a> Module<'a> {
+    fn new(place: &str, versions: Vec<Version<'a>>) -> Self {
+        Self { place: place.to_owned(), number: None, versions, is_doubtful: false }
+    }
+
+    fn of_text(place: &str, text: &'a [u8]) -> Self {
+        Self::new(
+            place,
+            vec![Version { target: None, isa: (0, 0), content: Content::Ptx(Packed::plain(text)) }],
+        )
+    }
+
     /// What messages call a version: `lib.a(k.o)[sm_80]`, or `lib.so[module 3, sm_80]`.
     pub fn name(&self, version: &Version) -> String {
         let number = self.number.map(|number| format!("module {number}"));
@@ -108,9 +123,32 @@ impl Module<'_> {
 /// What a container holds.
 #[derive(Default)]
 pub struct Contents<'a> {
-    /// At least one.
     pub modules: Vec<Module<'a>>,
     pub warnings: Vec<String>,
+}
+
+/// Whether these bytes are PTX, a piece of it with a kernel, or one of nvcc's binary formats.
+pub(super) fn is_gpu_code(bytes: &[u8]) -> bool {
+    bytes.starts_with(&fatbin::MAGIC)
+        || cubin::is_cubin(bytes)
+        || sniff::starts_as_module(bytes)
+        || sniff::kernel_definitions(bytes).next().is_some()
+}
+
+/// The arrays of a C file, each of which [is GPU code](is_gpu_code). `has_strings` says that it has PTX in strings too.
+pub(super) fn open_arrays<'a>(
+    name: &str,
+    arrays: &'a [c::Array],
+    has_strings: bool,
+) -> Result<Contents<'a>, Diagnostic> {
+    let mut search = Search::default();
+    for array in arrays {
+        let place = array.name.as_ref().map_or(name.to_owned(), |array| format!("{name}({array})"));
+        if !search.binary(&place, &array.bytes)? {
+            search.modules.push(Module::of_text(&place, &array.bytes));
+        }
+    }
+    search.finish(name, false, has_strings)
 }
 
 /// `None` if the file is no container.
@@ -118,13 +156,16 @@ pub fn open<'a>(name: &str, bytes: &'a [u8]) -> Result<Option<Contents<'a>>, Dia
     let mut search = Search::default();
     if host::is_archive(bytes) {
         for (member, bytes) in host::members(name, bytes)? {
-            search.binary(&format!("{name}({member})"), bytes)?;
+            let place = format!("{name}({member})");
+            if !search.binary(&place, bytes)? && sniff::starts_as_module(bytes) {
+                search.modules.push(Module::of_text(&place, bytes));
+            }
         }
     } else if !search.binary(name, bytes)? {
         let modules = listing::modules(name, bytes)?;
         return Ok((!modules.is_empty()).then(|| Contents { modules, warnings: Vec::new() }));
     }
-    search.finish(name, cubin::is_cubin(bytes)).map(Some)
+    search.finish(name, cubin::is_cubin(bytes), false).map(Some)
 }
 
 /// What is known of a module that has no PTX of its own.
@@ -141,6 +182,10 @@ struct Search<'a> {
     from_line_info: Vec<Compiled<Module<'a>>>,
     /// The place of each module that has code but no PTX.
     without_ptx: Vec<Compiled<String>>,
+    /// Modules that host files hold as plain strings.
+    strings: Vec<Module<'a>>,
+    /// The host files that have kernels in strings which are not modules.
+    with_pieces: Vec<String>,
     has_lto_ir: bool,
     /// Whether some PTX was compiled with `-dc`.
     has_relocatable_ptx: bool,
@@ -154,16 +199,14 @@ impl<'a> Search<'a> {
         if cubin::is_cubin(bytes) {
             let packed = Packed::plain(bytes);
             let version = Version { target: None, isa: (0, 0), content: Content::Cubin(packed) };
-            self.machine_code(
-                Module { place: place.to_owned(), number: None, versions: vec![version] },
-                false,
-            )?;
+            self.machine_code(Module::new(place, vec![version]), false)?;
             return Ok(true);
         }
-        let sections = if bytes.starts_with(&fatbin::MAGIC) {
-            vec![host::Section { bytes, is_relocatable: false }]
-        } else if let Some(sections) = host::sections(place, bytes)? {
-            sections
+        let host::Holdings { sections, text } = if bytes.starts_with(&fatbin::MAGIC) {
+            let sections = vec![host::Section { bytes, is_relocatable: false }];
+            host::Holdings { sections, text: Default::default() }
+        } else if let Some(holdings) = host::holdings(place, bytes)? {
+            holdings
         } else {
             return Ok(false);
         };
@@ -178,16 +221,29 @@ impl<'a> Search<'a> {
                 self.fatbin(place, &entries, section.is_relocatable)?;
             }
         }
-        let found = self.modules.len() - with_ptx + self.from_line_info.len() - with_line_info;
+        self.parts += text.modules.len();
+        if self.parts > limits::CONTAINER_PARTS {
+            return Err(too_many_parts(place));
+        }
+        if text.has_stray_kernel {
+            self.with_pieces.push(place.to_owned());
+        }
+        let mut strings: Vec<_> = text.modules.iter().map(|text| Module::of_text(place, text)).collect();
+
+        let found =
+            self.modules.len() - with_ptx + self.from_line_info.len() - with_line_info + strings.len();
         let from_line_info = self.from_line_info[with_line_info..].iter_mut().map(|it| &mut it.item);
-        let modules = self.modules[with_ptx..].iter_mut().chain(from_line_info);
-        modules.zip(1..).for_each(|(module, number)| module.number = (found > 1).then_some(number));
+        let modules = self.modules[with_ptx..].iter_mut().chain(from_line_info).chain(&mut strings);
+        for (module, number) in modules.zip(1..) {
+            module.number = (found > 1).then_some(number);
+        }
+        self.strings.append(&mut strings);
         Ok(true)
     }
 
     fn fatbin(&mut self, place: &str, entries: &[Entry<'a>], is_relocatable: bool) -> Result<(), Diagnostic> {
         let of_kind = |kind| entries.iter().filter(move |entry| entry.kind == kind);
-        let module = |versions| Module { place: place.to_owned(), number: None, versions };
+        let module = |versions| Module::new(place, versions);
         let version = |entry: &Entry, isa, content| Version { target: Some(entry.target), isa, content };
         let ptx: Vec<_> =
             of_kind(Kind::Ptx).map(|it| version(it, it.version, Content::Ptx(it.payload))).collect();
@@ -231,15 +287,21 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn finish(mut self, name: &str, is_cubin: bool) -> Result<Contents<'a>, Diagnostic> {
+    /// `has_other_ptx` says that the file has some which this search does not see.
+    fn finish(mut self, name: &str, is_cubin: bool, has_other_ptx: bool) -> Result<Contents<'a>, Diagnostic> {
         // Beside relocatable PTX, what the device linker made only repeats that.
         if self.has_relocatable_ptx {
             self.from_line_info.retain(|it| !it.may_be_linked);
             self.without_ptx.retain(|it| !it.may_be_linked);
         }
         self.modules.extend(self.from_line_info.into_iter().map(|it| it.item));
-        if self.modules.is_empty() {
-            return Err(if is_cubin {
+        let is_doubtful = !self.modules.is_empty();
+        self.modules.extend(self.strings.into_iter().map(|module| Module { is_doubtful, ..module }));
+        if self.modules.is_empty() && !has_other_ptx {
+            return Err(if !self.with_pieces.is_empty() {
+                Diagnostic::unplaced(format!("{name} has PTX only in pieces, which it must join as it runs"))
+                    .with_help("run it with `ptxaot exec`, or have it write its PTX to a file")
+            } else if is_cubin {
                 no_ptx(name, "only GPU machine code: it is a cubin without line information", ADD_LINE_INFO)
             } else if self.has_lto_ir {
                 no_ptx(name, "only LTO-IR, NVIDIA's form for link-time optimization", ADD_PTX)
@@ -256,7 +318,10 @@ impl<'a> Search<'a> {
                 format!("{} has {} modules with no PTX, whose kernels are left out", places[0], places.len())
             }
         });
-        Ok(Contents { modules: self.modules, warnings: warnings.collect() })
+        let pieces = (self.with_pieces.iter()).map(|place| {
+            format!("{place} has kernels in strings that are not whole modules, which are left out")
+        });
+        Ok(Contents { modules: self.modules, warnings: warnings.chain(pieces).collect() })
     }
 }
 
