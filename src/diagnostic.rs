@@ -1,13 +1,6 @@
-//! Errors in the input, and how they are shown.
+//! Errors in the input.
 
-use crate::source::{Location, Sources};
 use crate::span::Span;
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-
-/// How many diagnostics are shown with their source line. The rest take one line each.
-const SHOWN_IN_FULL: usize = 20;
-/// How many errors in invalid input are shown at all. Unsupported constructs are all listed.
-const INVALID_SHOWN: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
@@ -80,43 +73,12 @@ impl Diagnostic {
         &self.message
     }
 
-    /// The message and its place, to be quoted in another message.
-    pub fn summary(&self, sources: &Sources) -> String {
-        match self.span.map(|span| sources.location(span)) {
-            Some(Location { file, line, column }) => format!("{file}:{line}:{column}: {}", self.message),
-            None => self.message.clone(),
-        }
+    pub fn help(&self) -> Option<&str> {
+        self.help.as_deref()
     }
 
-    fn in_full(&self, sources: &Sources) -> String {
-        let snippet = |span, kind: AnnotationKind, label: Option<&'static str>| {
-            let excerpt = sources.excerpt(span)?;
-            let snippet =
-                Snippet::source(excerpt.line_text).path(excerpt.file).line_start(excerpt.line as usize);
-            Some(snippet.annotation(kind.span(excerpt.range).label(label)))
-        };
-        let primary = self.span.and_then(|span| snippet(span, AnnotationKind::Primary, None));
-        let place_alone = self.span.filter(|_| primary.is_none()).map(|span| {
-            let Location { file, line, column } = sources.location(span);
-            Origin::path(file).line(line as usize).char_column(column as usize)
-        });
-        let group = Group::with_title(Level::ERROR.primary_title(&self.message))
-            .elements(primary)
-            .elements(place_alone)
-            .elements(
-                self.related.and_then(|(span, label)| snippet(span, AnnotationKind::Context, Some(label))),
-            )
-            .elements(self.help.as_ref().map(|help| Level::HELP.message(help)));
-        Renderer::plain().render(&[group]) + "\n"
-    }
-
-    fn in_one_line(&self, sources: &Sources) -> String {
-        match self.span.map(|span| sources.location(span)) {
-            Some(Location { file, line, column }) => {
-                format!("{file}:{line}:{column}: error: {}\n", self.message)
-            }
-            None => format!("error: {}\n", self.message),
-        }
+    pub fn related(&self) -> Option<(Span, &'static str)> {
+        self.related
     }
 }
 
@@ -129,7 +91,7 @@ impl Diagnostics {
         self.0.is_empty()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
+    pub fn iter(&self) -> std::slice::Iter<'_, Diagnostic> {
         self.0.iter()
     }
 
@@ -141,19 +103,6 @@ impl Diagnostics {
     /// `value` if there is nothing to report.
     pub fn or_value<T>(self, value: T) -> Result<T, Self> {
         if self.is_empty() { Ok(value) } else { Err(self) }
-    }
-
-    /// The text to show the user, with no newline at its end.
-    pub fn render(&self, sources: &Sources) -> String {
-        let shown = if self.is_unsupported() { self.0.len() } else { self.0.len().min(INVALID_SHOWN) };
-        let (full, brief) = self.0[..shown].split_at(shown.min(SHOWN_IN_FULL));
-        let mut text: String = full.iter().map(|diagnostic| diagnostic.in_full(sources) + "\n").collect();
-        text.extend(brief.iter().map(|diagnostic| diagnostic.in_one_line(sources)));
-        if shown < self.0.len() {
-            text += &format!("... and {} more errors", self.0.len() - shown);
-        }
-        text.truncate(text.trim_end().len());
-        text
     }
 }
 

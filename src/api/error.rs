@@ -60,7 +60,7 @@ impl Error {
 
     pub(super) fn diagnosed(diagnostics: &Diagnostics, sources: &Sources) -> Self {
         let kind = if diagnostics.is_unsupported() { ErrorKind::Unsupported } else { ErrorKind::Invalid };
-        Self { kind, code: None, report: diagnostics.render(sources) }
+        Self { kind, code: None, report: sources.render(diagnostics) }
     }
 }
 

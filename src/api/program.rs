@@ -35,7 +35,7 @@ impl Program {
             format!("{file} has a kernel whose name is taken, so it is called `{name}`")
         }));
         warnings.extend(module.skipped.iter().map(|ptx::Skipped { function, reasons, .. }| {
-            let (name, reason) = (&module.functions[*function].name, reasons[0].summary(&sources));
+            let (name, reason) = (&module.functions[*function].name, sources.summary(&reasons[0]));
             format!("skipped the kernel `{name}`: {reason}")
         }));
         let warnings: Vec<_> = warnings.iter().map(|warning| format!("warning: {warning}")).collect();

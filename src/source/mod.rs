@@ -5,6 +5,7 @@ pub mod container;
 mod foreign;
 mod input;
 mod lines;
+mod report;
 mod sniff;
 
 pub use input::InputFile;
@@ -65,11 +66,11 @@ pub struct Location<'a> {
 }
 
 /// The line on which a span starts, and the part of that line that the span covers.
-pub struct Excerpt<'a> {
-    pub file: &'a str,
-    pub line: u32,
-    pub line_text: &'a str,
-    pub range: Range<usize>,
+struct Excerpt<'a> {
+    file: &'a str,
+    line: u32,
+    line_text: &'a str,
+    range: Range<usize>,
 }
 
 impl Sources {
@@ -156,7 +157,7 @@ impl Sources {
     }
 
     /// `None` if the line is too long to show.
-    pub fn excerpt(&self, span: Span) -> Option<Excerpt<'_>> {
+    fn excerpt(&self, span: Span) -> Option<Excerpt<'_>> {
         const LONGEST_LINE: usize = 1 << 16;
         let (file, range) = self.origin(span);
         let (before, after) = file.text.as_bytes().split_at(range.start);
