@@ -2,7 +2,7 @@
 
 use crate::failure::{Failure, Result};
 use crate::progress;
-use crate::replacement::Replacement;
+use crate::replacement;
 use crate::terminal::{harmless, shown};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -93,23 +93,20 @@ impl Output {
         }
     }
 
-    /// Writes `parts` one after another. For a regular file, returns its replacement.
-    fn stage(&self, parts: &[&[u8]]) -> io::Result<Option<Replacement<'_>>> {
+    /// Writes `parts` one after another, to what is not a regular file.
+    fn write_in_place(&self, parts: &[&[u8]]) -> io::Result<()> {
         let fill = |file: &mut dyn Write| {
             parts.iter().try_for_each(|part| file.write_all(part)).and_then(|()| file.flush())
         };
-        let outcome = match self.file.as_deref() {
-            Some(target) => {
-                let mut replacement = Replacement::new(target)?;
-                return fill(&mut replacement.file).map(|()| Some(replacement));
-            }
-            None if is_standard(&self.path) => fill(&mut io::stdout().lock()),
-            None => fill(&mut File::create(&self.path)?),
+        let outcome = if is_standard(&self.path) {
+            fill(&mut io::stdout().lock())
+        } else {
+            fill(&mut File::create(&self.path)?)
         };
         match outcome {
             // A reader that has gone away wants no more, which is no failure.
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
-            _ => Ok(None),
+            _ => Ok(()),
         }
     }
 }
@@ -123,16 +120,16 @@ pub fn write_all<'a, const PARTS: usize>(
     outputs.sort_by_key(|(output, _)| output.file.is_some());
     let mut staged = Vec::new();
     for (output, parts) in outputs {
-        staged.extend(output.stage(&parts).map_err(|error| Failure::writing(&output.path, error))?);
+        let failure = |error| Failure::writing(&output.path, error);
+        match &output.file {
+            Some(target) => staged.push((replacement::stage(target, &parts).map_err(failure)?, target)),
+            None => output.write_in_place(&parts).map_err(failure)?,
+        }
     }
-    let mut finished = Vec::new();
-    for replacement in staged {
-        let target = replacement.target();
-        finished.push((replacement.finish().map_err(|error| Failure::writing(target, error))?, target));
+    for (replacement, target) in staged {
+        replacement.persist(target).map_err(|error| Failure::writing(target, error.error))?;
     }
-    finished.into_iter().try_for_each(|(name, target)| {
-        name.persist(target).map_err(|error| Failure::writing(target, error.error))
-    })
+    Ok(())
 }
 
 /// Writes one file, or standard output.
