@@ -1,15 +1,19 @@
 //! The shape of an instruction, from those of its arguments.
 //!
-//! Where a pure instruction is strided, its base is the same operation on the bases of its arguments.
+//! The vectorizer computes a [`Strided`] value by the same operation on the bases of its arguments, with no
+//! test, so that shape needs a *proof*. A proof uses only arguments that are themselves strided, and bits
+//! that are certainly clear. Where there is none, a *guess* gives [`Likely`], which is tested at run time
+//! before anything relies on it: a bad guess costs only time. No proof calls a guess.
 
 use super::{Scope, Shape, Shapes};
 use crate::ir::*;
 use crate::ptx::Axis;
+use Binary::*;
 use Shape::*;
 use ptxaot_runtime::abi::CutKind;
 
 /// Keeps a stride times a lane count, and their sums, far from overflow.
-const MAX_STRIDE: i64 = 1 << 22;
+const MAX_STRIDE: u64 = 1 << 22;
 
 pub(super) struct Rules<'a> {
     pub function: &'a Function,
@@ -19,53 +23,26 @@ pub(super) struct Rules<'a> {
 
 impl Rules<'_> {
     pub fn shape(&self, value: Value) -> Shape {
-        let Instruction { op, ty, ref args, .. } = self.function[value];
-        let shapes = self.shapes;
-        let is_uniform = args.iter().all(|&arg| shapes.is_uniform(arg));
-        let Scope::Group { lanes, saved } = self.scope else {
-            let is_per_thread = matches!(op, Op::Input(input) if input.is_per_thread());
-            return if is_uniform && op.is_pure() && !is_per_thread { Shape::UNIFORM } else { Varying };
+        let Scope::Group { lanes, .. } = self.scope else {
+            return if self.is_uniform_in_block(value) { Shape::UNIFORM } else { Varying };
         };
-        let unknown =
-            if args.iter().all(|&arg| shapes[arg].stride() == Some(0)) { Likely(0) } else { Varying };
-        let shape = match (op, &args[..]) {
-            (Op::Input(Input::Thread(Axis::X) | Input::Lane), _) => Strided(1),
-            (Op::Input(Input::Window(Space::Local)), _) => Strided(self.function.local_size.into()),
-            (Op::Load(Access { space: Space::Frame, offset, .. }), _) => {
-                saved.and_then(|saved| saved.get(&offset)).map_or(Varying, |&stride| Likely(stride))
-            }
-            (
-                Op::Load(Access { space: Space::Local, .. })
-                | Op::Atomic(..)
-                | Op::Routine { pure: false, .. },
-                _,
-            ) => Varying,
-            (Op::Output(_), &[meet]) => self.output(meet),
-            _ if is_uniform => Shape::UNIFORM,
-            (Op::Unary(op), &[x]) => self.unary(op, x, lanes),
-            (Op::Binary(op), &[x, y]) => self.binary(op, x, y, lanes),
-            (Op::Compare(condition), &[x, y]) if self.compares_alike(condition, x, y, lanes) => {
-                Shape::UNIFORM
-            }
-            (Op::Select, &[condition, x, y]) if shapes.is_uniform(condition) => shapes[x].or(shapes[y]),
-            (Op::Select, &[_, x, y]) if shapes[x].or(shapes[y]).stride() != Some(0) => {
-                shapes[x].or(shapes[y]).weakened()
-            }
-            _ => Varying,
+        let is_usable = |&stride: &i64| {
+            stride == 0 || (stride.unsigned_abs() <= MAX_STRIDE && self.function[value].ty != Type::PRED)
         };
-        match shape.stride() {
-            Some(stride) if stride == 0 || (stride.abs() <= MAX_STRIDE && ty != Type::PRED) => shape,
-            _ if op.is_pure() && !args.is_empty()
-                || matches!(op, Op::Load(access) if !access.space.is_per_thread()) =>
-            {
-                unknown
-            }
-            _ => Varying,
+        if let Some(stride) = self.prove(value, lanes).filter(is_usable) {
+            Strided(stride)
+        } else if let Some(stride) = self.guess(value, lanes).filter(is_usable) {
+            Likely(stride)
+        } else if self.is_likely_uniform(value) {
+            Likely(0)
+        } else {
+            Varying
         }
     }
 
     pub fn base_bits(&self, value: Value) -> u64 {
         match (self.function[value].op, self.scope) {
+            // The runtime starts each group at a multiple of its width.
             (Op::Input(Input::Thread(Axis::X)), Scope::Group { lanes, .. }) => {
                 self.function.possible_bits(value) & !u64::from(lanes - 1)
             }
@@ -75,70 +52,87 @@ impl Rules<'_> {
         }
     }
 
-    fn output(&self, meet: Value) -> Shape {
-        use CutKind::*;
-        let Instruction { op: Op::Meet { kind, .. }, args, .. } = &self.function[meet] else {
-            return Varying;
-        };
-        match kind {
-            ShuffleIndex if self.shapes[args[2]].stride() == Some(0) => Likely(0),
-            ShuffleIndex | ShuffleUp | ShuffleDown | ShuffleButterfly | MatchAny | Elect | Matrix => Varying,
-            _ => Likely(0),
+    fn is_uniform_in_block(&self, value: Value) -> bool {
+        let Instruction { op, args, .. } = &self.function[value];
+        let is_per_thread = matches!(op, Op::Input(input) if input.is_per_thread());
+        op.is_pure() && !is_per_thread && args.iter().all(|&arg| self.shapes.is_uniform(arg))
+    }
+
+    /// The operands of a binary operation, with a uniform one on the right if it may go there.
+    fn ordered(&self, op: Binary, x: Value, y: Value) -> (Value, Value) {
+        if op.is_commutative() && self.shapes.is_uniform(x) { (y, x) } else { (x, y) }
+    }
+
+    /// The stride of a sum, or of a product with a constant, if its operands have these. Both distribute
+    /// over `base + lane * stride` in arithmetic that wraps.
+    fn linear(&self, op: Binary, [stride, other]: [i64; 2], y: Value) -> Option<i64> {
+        match (op, self.function.as_constant(y)) {
+            (Add, _) => Some(stride + other),
+            (Sub, _) => Some(stride - other),
+            (Mul, Some(factor)) => stride.checked_mul(self.function[y].ty.signed(factor)),
+            (Shl, Some(count @ ..31)) => Some(stride << count),
+            _ => None,
         }
     }
 
-    fn unary(&self, op: Unary, x: Value, lanes: u32) -> Shape {
-        match op {
-            Unary::Not => scaled(self.shapes[x], -1),
-            Unary::Truncate => self.shapes[x],
-            Unary::SignExtend | Unary::ZeroExtend if self.shapes.never_wraps(self.function, x, lanes) => {
-                self.shapes[x]
+    /// The stride of `x op y` for a uniform `y`, if the lanes of `x` differ only in `lane_bits`, and its base
+    /// leaves those clear. The operation must keep all of these bits, or drop them all.
+    fn bitwise(&self, op: Binary, stride: i64, lane_bits: u64, y: Value) -> Option<i64> {
+        let misses_lanes =
+            self.shapes.is_uniform(y) && self.shapes.base_bits(self.function, y) & lane_bits == 0;
+        match (op, self.function.as_constant(y)) {
+            (And, _) if misses_lanes => Some(0),
+            (And, Some(kept)) if kept & lane_bits == lane_bits => Some(stride),
+            (Or | Xor, _) if misses_lanes => Some(stride),
+            (ShrSigned | ShrUnsigned, Some(count @ ..32)) if u64::from(stride.trailing_zeros()) >= count => {
+                Some(stride >> count)
             }
-            Unary::SignExtend | Unary::ZeroExtend => self.shapes[x].weakened(),
-            _ => Varying,
+            // The simplifier has reduced the count modulo the width.
+            (ShrSigned | ShrUnsigned, Some(count @ ..64)) if lane_bits >> count == 0 => Some(0),
+            _ => None,
         }
     }
+}
 
-    fn binary(&self, op: Binary, x: Value, y: Value, lanes: u32) -> Shape {
-        use Binary::*;
-        let (shapes, ty) = (self.shapes, self.function[x].ty);
-        if op.is_commutative() && shapes.is_uniform(x) {
-            return self.binary(op, y, x, lanes);
-        }
-        let (Some(stride), Some(other)) = (shapes[x].stride(), shapes[y].stride()) else { return Varying };
-        let constant = self.function.as_constant(y);
-        // The bits in which the lanes differ, if nothing carries out of them.
-        let lane_bits = shapes.lane_bits(self.function, x, lanes);
-        let is_exact = lane_bits.is_some() && shapes.is_uniform(y);
-        let certainly = |stride| if is_exact { Strided(stride) } else { Likely(stride) };
-        let lane_bits = lane_bits.unwrap_or(stride.unsigned_abs().wrapping_mul(u64::from(lanes - 1)));
-        let spares_lanes = shapes.base_bits(self.function, y) & lane_bits == 0 && shapes.is_uniform(y);
-        match (op, constant) {
-            (Add, _) if shapes[x].is_strided() && shapes[y].is_strided() => Strided(stride + other),
-            (Add, _) => Likely(stride + other),
-            (Sub, _) if shapes[x].is_strided() && shapes[y].is_strided() => Strided(stride - other),
-            (Sub, _) => Likely(stride - other),
-            (Mul, Some(factor)) => scaled(shapes[x], ty.signed(factor)),
-            (Shl, Some(count @ ..31)) => scaled(shapes[x], 1 << count),
-            (Or, _) if stride == 0 && shapes[y].is_strided() => Likely(other),
-            _ if other != 0 && other != stride => Varying,
-            (MinSigned | MinUnsigned | MaxSigned | MaxUnsigned, _) => Likely(stride),
-            _ if other != 0 || stride == 0 => Varying,
-            (And, _) if spares_lanes => certainly(0),
-            (And, Some(kept)) if kept & lane_bits == lane_bits => certainly(stride),
-            (Or | Xor, _) if spares_lanes => certainly(stride),
-            (ShrSigned | ShrUnsigned, Some(count)) if lane_bits >> count == 0 => certainly(0),
-            (ShrSigned | ShrUnsigned, Some(count)) if u64::from(stride.trailing_zeros()) >= count => {
-                certainly(stride >> count)
+/// Proofs.
+impl Rules<'_> {
+    fn prove(&self, value: Value, lanes: u32) -> Option<i64> {
+        let Instruction { op, ref args, .. } = self.function[value];
+        let shapes = self.shapes;
+        match (op, &args[..]) {
+            // A group lies in one row and one warp, so every other input is uniform.
+            (Op::Input(Input::Thread(Axis::X) | Input::Lane), _) => Some(1),
+            (Op::Input(Input::Window(Space::Local)), _) => Some(self.function.local_size.into()),
+            _ if differs_for_equal_arguments(op) => None,
+            _ if args.iter().all(|&arg| shapes.is_uniform(arg)) => Some(0),
+            (Op::Unary(Unary::Not), &[x]) => Some(-self.proved(x)?),
+            (Op::Unary(Unary::Truncate), &[x]) => self.proved(x),
+            (Op::Unary(Unary::SignExtend | Unary::ZeroExtend), &[x]) => {
+                self.proved(x).filter(|_| shapes.never_wraps(self.function, x, lanes))
             }
-            // A flat index that is split into a row and a column.
-            (DivSigned | DivUnsigned, None) => Likely(0),
-            (RemSigned | RemUnsigned | And | Or, None) => Likely(stride),
-            _ => Varying,
+            (Op::Binary(op), &[x, y]) => self.prove_binary(op, self.ordered(op, x, y), lanes),
+            (Op::Compare(condition), &[x, y]) => self.compares_alike(condition, x, y, lanes).then_some(0),
+            (Op::Select, &[condition, x, y]) if shapes.is_uniform(condition) && shapes[x] == shapes[y] => {
+                self.proved(x)
+            }
+            _ => None,
         }
     }
 
-    /// Whether a strided value is compared with a bound that cannot fall inside a group.
+    fn proved(&self, value: Value) -> Option<i64> {
+        if let Strided(stride) = self.shapes[value] { Some(stride) } else { None }
+    }
+
+    fn prove_binary(&self, op: Binary, (x, y): (Value, Value), lanes: u32) -> Option<i64> {
+        let (stride, other) = (self.proved(x)?, self.proved(y)?);
+        self.linear(op, [stride, other], y).or_else(|| {
+            let lane_bits = self.shapes.lane_bits(self.function, x, lanes).filter(|_| other == 0)?;
+            self.bitwise(op, stride, lane_bits, y)
+        })
+    }
+
+    /// Whether a strided value is compared with a bound that cannot fall inside a group. A group lies in one
+    /// aligned run of numbers, so the bound must start such a run, or end one.
     fn compares_alike(&self, condition: Condition, x: Value, y: Value, lanes: u32) -> bool {
         let is_strict = match condition {
             Condition::Eq | Condition::Ne => return false,
@@ -156,8 +150,90 @@ impl Rules<'_> {
     }
 }
 
+/// Guesses.
+impl Rules<'_> {
+    fn guess(&self, value: Value, lanes: u32) -> Option<i64> {
+        let Instruction { op, ref args, .. } = self.function[value];
+        let shapes = self.shapes;
+        match (op, &args[..], self.scope) {
+            (Op::Load(Access { space: Space::Frame, offset, .. }), _, Scope::Group { saved, .. }) => {
+                saved?.get(&offset).copied()
+            }
+            (Op::Output(_), &[meet], _) => self.is_likely_shared(meet).then_some(0),
+            (Op::Unary(Unary::Not), &[x], _) => Some(-shapes[x].stride()?),
+            (Op::Unary(Unary::Truncate | Unary::SignExtend | Unary::ZeroExtend), &[x], _) => {
+                shapes[x].stride()
+            }
+            (Op::Binary(op), &[x, y], _) => self.guess_binary(op, self.ordered(op, x, y), lanes),
+            (Op::Select, &[condition, x, y], _) => {
+                shapes[x].or(shapes[y]).stride().filter(|&stride| stride != 0 || shapes.is_uniform(condition))
+            }
+            _ => None,
+        }
+    }
+
+    fn guess_binary(&self, op: Binary, (x, y): (Value, Value), lanes: u32) -> Option<i64> {
+        let (stride, other) = (self.shapes[x].stride()?, self.shapes[y].stride()?);
+        match op {
+            Add | Sub | Mul | Shl => self.linear(op, [stride, other], y),
+            // A sum of fields.
+            Or if stride == 0 && self.shapes[y].is_strided() => Some(other),
+            // A clamp, which few lanes reach.
+            MinSigned | MinUnsigned | MaxSigned | MaxUnsigned if other == 0 || other == stride => {
+                Some(stride)
+            }
+            _ if stride == 0 || other != 0 => None,
+            _ => {
+                let lane_bits = stride.unsigned_abs() * u64::from(lanes - 1);
+                self.bitwise(op, stride, lane_bits, y).or_else(|| self.guess_split(op, stride, y))
+            }
+        }
+    }
+
+    /// A flat index that is split into a row and a column, where rows are probably long.
+    fn guess_split(&self, op: Binary, stride: i64, row_length: Value) -> Option<i64> {
+        match op {
+            _ if self.function.as_constant(row_length).is_some() => None,
+            DivSigned | DivUnsigned => Some(0),
+            RemSigned | RemUnsigned | And | Or => Some(stride),
+            _ => None,
+        }
+    }
+
+    /// Whether a cut gives one result to all its members, who are usually the whole group.
+    fn is_likely_shared(&self, meet: Value) -> bool {
+        use CutKind::*;
+        let Instruction { op: Op::Meet { kind, .. }, args, .. } = &self.function[meet] else { return false };
+        match kind {
+            ShuffleIndex => self.shapes[args[2]].stride() == Some(0),
+            ShuffleUp | ShuffleDown | ShuffleButterfly | MatchAny | Elect | Matrix => false,
+            _ => true,
+        }
+    }
+
+    /// Whether a value follows from arguments that are probably uniform.
+    fn is_likely_uniform(&self, value: Value) -> bool {
+        let Instruction { op, ref args, .. } = self.function[value];
+        let follows = match op {
+            Op::Load(access) => !access.space.is_per_thread(),
+            _ => op.is_pure() && !args.is_empty(),
+        };
+        follows && args.iter().all(|&arg| self.shapes[arg].stride() == Some(0))
+    }
+}
+
+/// A load from memory that threads share is not among these: all lanes may read it at the same moment.
+fn differs_for_equal_arguments(op: Op) -> bool {
+    match op {
+        Op::Load(access) => access.space.is_per_thread(),
+        Op::Atomic(..) | Op::Routine { pure: false, .. } | Op::Output(_) => true,
+        _ => false,
+    }
+}
+
 impl Shapes {
-    /// The bits that count the lanes of a strided value, if its base leaves them all clear.
+    /// The bits that count the lanes of a strided value, if its base leaves them all clear. Then nothing
+    /// carries out of them.
     fn lane_bits(&self, function: &Function, value: Value, lanes: u32) -> Option<u64> {
         let Strided(stride @ 1..) = self[value] else { return None };
         let bits = stride as u64 * u64::from(lanes - 1);
@@ -169,16 +245,5 @@ impl Shapes {
         let Strided(stride @ 0..) = self[value] else { return false };
         let highest = self.base_bits(function, value).saturating_add(stride as u64 * u64::from(lanes - 1));
         highest < function[value].ty.sign_bit() || self.lane_bits(function, value, lanes).is_some()
-    }
-}
-
-fn scaled(shape: Shape, factor: i64) -> Shape {
-    match (
-        shape,
-        shape.stride().and_then(|stride| stride.checked_mul(factor)).filter(|&stride| stride != i64::MIN),
-    ) {
-        (Strided(_), Some(stride)) => Strided(stride),
-        (_, Some(stride)) => Likely(stride),
-        _ => Varying,
     }
 }
