@@ -12,29 +12,31 @@ use rustc_hash::FxHashSet;
 /// update, or reads volatile data, rarely leaves its region.
 const TRIPS_PER_YIELD: u32 = 32;
 
+/// A counted loop ends by itself and is seldom waiting, but its count may be one that nobody means to reach.
+const TRIPS_PER_COUNTED_YIELD: u32 = 1024;
+
 pub fn add_yields(function: &mut Function) {
     let layout = Layout::normalize(function);
     let (uses, homes) = (function.use_counts(&layout.cfg), function.homes(&layout.cfg));
-    let mut polling = Vec::new();
-    for header in layout.headers() {
-        let blocks = layout.loop_blocks(header);
-        let mut instructions = blocks.iter().flat_map(|&block| &function[block].body);
-        if instructions.any(|&value| polls(function, &uses, value))
-            && !is_counted(function, &layout, &homes, header)
-        {
-            polling.push(header);
-        }
-    }
-    for &header in &polling {
+    let has_poll = |&header: &Block| {
+        let mut instructions = layout.loop_blocks(header).iter().flat_map(|&block| &function[block].body);
+        instructions.any(|&value| polls(function, &uses, value))
+    };
+    let polling: Vec<Block> = layout.headers().filter(has_poll).collect();
+    let waiting: Vec<Block> =
+        polling.iter().copied().filter(|&header| !is_counted(function, &layout, &homes, header)).collect();
+    for header in polling {
         let site = site_near(function, &layout, header);
         let pause = plain_cut(function, CutKind::Yield, site);
         let blocks = layout.loop_blocks(header);
-        if blocks[1..].iter().any(|block| polling.contains(block))
+        if !waiting.contains(&header) {
+            yield_now_and_then(function, &layout, header, pause, TRIPS_PER_COUNTED_YIELD);
+        } else if blocks[1..].iter().any(|block| waiting.contains(block))
             || blocks.iter().any(|&block| function.has_cut(block))
         {
             function[layout.latch(header)].body.push(pause);
         } else {
-            yield_now_and_then(function, &layout, header, pause);
+            yield_now_and_then(function, &layout, header, pause, TRIPS_PER_YIELD);
         }
     }
 }
@@ -77,10 +79,10 @@ fn is_counted(function: &Function, layout: &Layout, homes: &Homes, header: Block
 }
 
 /// Wraps the loop in an outer one, which yields whenever the inner one has used up its trips.
-fn yield_now_and_then(function: &mut Function, layout: &Layout, header: Block, pause: Value) {
+fn yield_now_and_then(function: &mut Function, layout: &Layout, header: Block, pause: Value, trips: u32) {
     let (entry, back) = layout.loop_edges(header);
     let outer = function.funnel_with_params(&[entry]);
-    let budget = function.constant(Type::B32, TRIPS_PER_YIELD.into());
+    let budget = function.constant(Type::B32, trips.into());
     function.edge_mut(Incoming { from: outer, index: 0 }).args.push(budget);
     let mut args = function.edge(back).args.clone();
 
