@@ -75,14 +75,20 @@ impl<'a, M: Monitor> Block<'a, M> {
     }
 
     /// Returns whether some barrier completed. None waits for warps that have exited, but nothing says which
-    /// warps a thread count stands for, so those make up a count only once the block is `stuck`.
+    /// warps a thread count stands for. So those make up a count only once no other warp can come: when the
+    /// block is `stuck`, or when no path through the code leads one there.
     fn release_complete(&mut self, stuck: bool) -> Result<bool, Fault> {
         let exited = self.exited.iter().filter(|&&exited| exited).count();
-        let complete = self.barriers.iter().position(|barrier| match barrier.expected_warps {
-            _ if barrier.warps == 0 => false,
-            0 => barrier.warps + exited >= self.warps.len(),
-            expected => barrier.warps + if stuck { exited } else { 0 } >= expected,
-        });
+        let is_complete = |&number: &usize| {
+            let Barrier { warps, expected_warps, .. } = self.barriers[number];
+            let is_deserted = || stuck || !self.warps.iter().any(|warp| warp.may_reach(number as u8));
+            match expected_warps {
+                _ if warps == 0 => false,
+                0 => warps + exited >= self.warps.len(),
+                expected => warps >= expected || (warps + exited >= expected && is_deserted()),
+            }
+        };
+        let complete = (0..Arrival::BARRIERS).find(is_complete);
         if let Some(number) = complete {
             self.monitor.release(number as u8)?;
             let tally = std::mem::take(&mut self.barriers[number]).tally;
@@ -149,6 +155,7 @@ impl<M: Monitor> BlockRunner for Block<'_, M> {
                 advanced = true;
             }
             if yielded {
+                self.release_complete(false)?;
                 return Ok(Progress::Yielded);
             }
             if !advanced && !self.release_complete(true)? {

@@ -6,7 +6,7 @@
 use super::frame::{Frame, Frames, Site, ballot, predicate};
 use super::stops::{Stop, Wait};
 use super::threads::{ThreadSet, bits};
-use crate::abi::{CutKind, WARP_SIZE};
+use crate::abi::{Cut, CutKind, WARP_SIZE};
 use crate::engine::Fault;
 
 const BARRIERS: u32 = 16;
@@ -95,11 +95,14 @@ impl Barriers {
 
     /// Completes a barrier whose count the warps that have exited make up, and returns whether there was one.
     ///
-    /// Nothing says which warps a count stands for, so this is only right once no other warp can come.
-    pub fn excuse(&mut self, exited: u32, stops: &mut [Stop<'_>]) -> bool {
+    /// Nothing says which warps a count stands for, so this is only right once no other warp can come: when
+    /// the block `is_stuck`, or when no path through the kernel's `cuts` leads another thread there.
+    pub fn excuse(&mut self, exited: u32, stops: &mut [Stop<'_>], cuts: &[Cut], is_stuck: bool) -> bool {
         let excused = bits(self.active).find(|&number| {
-            let Barrier { expected, arrived, warps, .. } = self.barriers[number as usize];
-            expected != 0 && arrived + (exited & !warps).count_ones() * WARP_SIZE >= expected
+            let Barrier { expected, arrived, warps, sleepers, .. } = self.barriers[number as usize];
+            expected != 0
+                && arrived + (exited & !warps).count_ones() * WARP_SIZE >= expected
+                && (is_stuck || !others_may_reach(number, sleepers, stops, cuts))
         });
         excused.map(|number| self.complete(number, stops)).is_some()
     }
@@ -181,4 +184,28 @@ fn waiting_for(number: u32, stop: &Stop<'_>, warp: u32, frame: Frame) -> u32 {
         return 0;
     }
     lanes & frame.lanes_holding(stop.site.operand(0), number)
+}
+
+/// Whether a thread outside the warps of its `sleepers` may still come to the barrier with this number.
+fn others_may_reach(number: u32, sleepers: u32, stops: &[Stop<'_>], cuts: &[Cut]) -> bool {
+    let mut ahead = Vec::new();
+    for stop in stops {
+        if stop.waiting.warps() & !sleepers != 0 {
+            ahead.push(stop.site.index);
+        } else if (stop.asleep.warps() | stop.ready.warps()) & !sleepers != 0 {
+            ahead.extend(stop.site.successors());
+        }
+    }
+    let mut seen = vec![false; cuts.len()];
+    while let Some(index) = ahead.pop() {
+        let site = Site { index, cut: &cuts[index as usize] };
+        if Wait::from(site.cut.kind) == Wait::Barrier && site.constant(0).is_none_or(|other| other == number)
+        {
+            return true;
+        }
+        if !std::mem::replace(&mut seen[index as usize], true) {
+            ahead.extend(site.successors());
+        }
+    }
+    false
 }

@@ -105,7 +105,7 @@ impl<'a> Block<'a> {
             frames,
             workspace: ManuallyDrop::new(workspace),
             collectives: Collectives::new(frames),
-            scheduler: Scheduler::new(frames, variant.lockstep != 0),
+            scheduler: Scheduler::new(cuts, frames, variant.lockstep != 0),
         })
     }
 
@@ -187,8 +187,7 @@ impl<'a> Block<'a> {
             0.. => self.scheduler.all_reached(self.site(outcome as u32)),
             outcome::EXITED => self.scheduler.rest_exited(),
             outcome::SCATTERED => {
-                // SAFETY: the descriptor is valid.
-                for &index in unsafe { site.cut.successors.as_slice() } {
+                for &index in site.successors() {
                     let successor = self.site(index);
                     // SAFETY: there is an entry for each cut, and no region is running.
                     let arrivals = unsafe { &mut *self.caller.context.arrivals.add(index as usize) };

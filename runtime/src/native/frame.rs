@@ -69,7 +69,14 @@ pub struct Site<'a> {
     pub cut: &'a Cut,
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    /// The cuts that its region may reach.
+    #[inline(always)]
+    pub fn successors(self) -> &'a [u32] {
+        // SAFETY: the descriptor is valid.
+        unsafe { self.cut.successors.as_slice() }
+    }
+
     #[inline(always)]
     pub fn operand(self, index: usize) -> Operand {
         // SAFETY: the descriptor is valid.

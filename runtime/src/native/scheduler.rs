@@ -9,7 +9,7 @@ use super::frame::{Frames, Site};
 use super::stops::{Stop, Stops, Wait};
 use super::threads::{ALL_LANES, ThreadSet, bits};
 use crate::ErrorCode;
-use crate::abi::{MAX_WARPS, OperandKind, WARP_SIZE};
+use crate::abi::{Cut, MAX_WARPS, OperandKind, WARP_SIZE};
 use crate::engine::Fault;
 
 const ALL_WARPS: u32 = u32::MAX;
@@ -26,6 +26,7 @@ pub enum Step<'a> {
 }
 
 pub struct Scheduler<'a> {
+    cuts: &'a [Cut],
     frames: Frames,
     lockstep: bool,
     /// One bit for each warp of the block.
@@ -40,8 +41,9 @@ pub struct Scheduler<'a> {
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(frames: Frames, lockstep: bool) -> Self {
+    pub fn new(cuts: &'a [Cut], frames: Frames, lockstep: bool) -> Self {
         Self {
+            cuts,
             frames,
             lockstep,
             warps: 0,
@@ -114,14 +116,16 @@ impl<'a> Scheduler<'a> {
             if self.stops.is_empty() {
                 return Ok(Step::Done);
             }
-            let mut pollers = self.stops.iter_mut().filter(|stop| stop.wait == Wait::Turn).peekable();
-            if pollers.peek().is_some() {
+            let is_stuck = self.stops.iter().all(|stop| stop.wait != Wait::Turn);
+            if self.barriers.excuse(self.warps & !self.live.warps(), &mut self.stops, self.cuts, is_stuck) {
+                continue;
+            }
+            if !is_stuck {
+                let pollers = self.stops.iter_mut().filter(|stop| stop.wait == Wait::Turn);
                 pollers.for_each(|stop| stop.release_warps(ALL_WARPS));
                 return Ok(Step::Yield);
             }
-            if !self.barriers.excuse(self.warps & !self.live.warps(), &mut self.stops)
-                && !self.excuse_absent_lanes(collectives)
-            {
+            if !self.excuse_absent_lanes(collectives) {
                 return Err(self.deadlock());
             }
         }

@@ -2,7 +2,7 @@
 
 use super::path::{Path, State};
 use super::{Warp, at};
-use crate::interp::code::{Action, Code, Step};
+use crate::interp::code::{Action, Base, Code, Source, Step};
 use crate::interp::collective::Exchange;
 use crate::interp::lanes::{Lanes, Row, WARP_SIZE};
 use crate::interp::matrix;
@@ -38,6 +38,11 @@ fn meeting<'a>(code: &'a Code, path: &Path) -> Option<(&'a Step, &'a Op)> {
         Action::Meet(op) if matches!(path.state, State::Waiting | State::Arrived(_)) => Some((step, op)),
         _ => None,
     }
+}
+
+/// Whether an operand may name this barrier.
+fn may_be(number: &Source, barrier: u8) -> bool {
+    !matches!(number.base, Base::Zero) || number.addend == barrier.into()
 }
 
 impl Warp<'_> {
@@ -168,6 +173,37 @@ impl Warp<'_> {
         for (kind, result) in outcomes {
             self.resume(self.lanes_at(kind, barrier), &[[result.into(); WARP_SIZE]]);
         }
+    }
+
+    /// Whether the code leads any lane to a barrier, other than by way of that barrier's completion.
+    pub fn may_reach(&self, barrier: u8) -> bool {
+        let mut ahead = Vec::new();
+        for path in self.paths.iter().filter(|path| path.state != State::Arrived(barrier)) {
+            ahead.push(path.pc);
+            ahead.extend(path.callers.iter().map(|call| call + 1));
+        }
+        let mut seen = vec![false; self.code.steps.len()];
+        while let Some(pc) = ahead.pop() {
+            if seen.get_mut(pc).is_none_or(|seen| std::mem::replace(seen, true)) {
+                continue;
+            }
+            let step = &self.code.steps[pc];
+            match &step.action {
+                Action::Meet(Op::Barrier(_)) if may_be(&step.sources[0], barrier) => return true,
+                Action::Jump(target) | Action::Repeat(target) => ahead.push(*target),
+                Action::JumpIndexed(targets) => ahead.extend(targets),
+                Action::Call(call) => {
+                    ahead.extend(call.callees.iter().map(|&callee| self.code.routines[callee].entry));
+                    ahead.push(pc + 1);
+                }
+                Action::Plain(_) | Action::Meet(_) | Action::System(..) | Action::Sleep => ahead.push(pc + 1),
+                Action::Return(_) | Action::Exit => {}
+            }
+            if step.guard.is_some() {
+                ahead.push(pc + 1);
+            }
+        }
+        false
     }
 
     fn lanes_at(&self, kind: Barrier, barrier: u8) -> Lanes {
