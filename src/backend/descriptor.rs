@@ -44,13 +44,15 @@ pub fn assemble(
     let mut code = Vec::new();
     for (kernel, compilations) in parts.kernels {
         let name = &module.functions[kernel.function].name;
-        let define = |compiled: &CompiledKernel| match compilations.len() {
-            1 => symbols.define_code(output, compiled, name),
-            _ => symbols.define_code(
-                output,
-                compiled,
-                &format!("{name}.{}", compiled.target.cpu_name().replace('-', "_")),
-            ),
+        let define = |compiled: &CompiledKernel| {
+            let (mut name, cpu) = (name.clone(), compiled.target.cpu_name());
+            if compilations.iter().any(|other| other.target.cpu_name() != cpu) {
+                name += &format!(".{}", cpu.replace('-', "_"));
+            }
+            if compiled.regions.warp_widths != 0 {
+                name += ".usual";
+            }
+            symbols.define_code(output, compiled, &name)
         };
         code.push(compilations.iter().map(define).collect::<Outcome<_>>()?);
     }

@@ -53,7 +53,7 @@ pub struct CompiledKernel {
 impl CompiledKernel {
     /// The bits of [`abi::Variant::needs`].
     fn needs(&self, variant: &Variant) -> u32 {
-        let mut needs = 0;
+        let mut needs = self.regions.warp_widths << abi::needs::WARP_WIDTHS_SHIFT;
         if self.stack_reserve.is_some() {
             needs |= abi::needs::STACK;
         }

@@ -159,6 +159,7 @@ fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> 
     let locals = reached.clone().flat_map(|&it| &program.module.functions[it].locals);
     let locals = locals.filter(|&&id| program.variables[id].declared_space == Space::Local);
     let local_size = locals.map(|&id| program.module.variables[id].size).sum();
+    let has_lockstep_code = reached.clone().any(|&it| (1..70).contains(&program.functions[it].architecture));
     let mut variables: Vec<_> = reached.flat_map(|&it| &program.functions[it].uses.shared).copied().collect();
     variables.sort_unstable();
     variables.dedup();
@@ -185,6 +186,7 @@ fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> 
         local_size,
         architecture: facts.architecture,
         lockstep: facts.architecture < 70,
+        has_lockstep_code,
     })
 }
 

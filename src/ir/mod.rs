@@ -28,7 +28,6 @@ mod verify;
 pub use builder::*;
 pub use cfg::*;
 pub use copy::*;
-#[cfg(test)]
 pub use eval::evaluate;
 pub use loops::*;
 pub use op::*;

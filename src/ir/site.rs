@@ -2,6 +2,7 @@
 
 use crate::ptx::FunctionId;
 use crate::span::Span;
+use rustc_hash::FxHashMap;
 
 /// A place in the PTX, in one inlined copy of its function. The default is nowhere.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,19 +36,31 @@ pub struct SiteData {
 
 /// The sites of one kernel.
 #[derive(Default)]
-pub struct Sites(Vec<SiteData>);
+pub struct Sites {
+    data: Vec<SiteData>,
+    arrays: FxHashMap<Site, u32>,
+}
 
 impl Sites {
     pub fn add(&mut self, data: SiteData) -> Site {
-        self.0.push(data);
-        Site(self.0.len() as u32)
+        self.data.push(data);
+        Site(self.data.len() as u32)
     }
 
     pub fn all(&self) -> &[SiteData] {
-        &self.0
+        &self.data
+    }
+
+    /// The offset of the shared variable that the access at a site is known to stay inside.
+    pub fn array(&self, site: Site) -> Option<u32> {
+        self.arrays.get(&site).copied()
+    }
+
+    pub fn set_array(&mut self, site: Site, array: u32) {
+        self.arrays.insert(site, array);
     }
 
     pub fn span(&self, site: Site) -> Span {
-        site.index().map_or(Span::default(), |index| self.0[index].span)
+        site.index().map_or(Span::default(), |index| self.data[index].span)
     }
 }

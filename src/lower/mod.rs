@@ -4,6 +4,7 @@
 //! zero-extended. Calls are inlined; the few functions that cannot be are lowered apart and then
 //! [linked](link) into the kernel's control flow.
 
+mod arrays;
 mod calls;
 mod inlining;
 mod link;
@@ -22,6 +23,7 @@ use crate::ir::{
 use crate::ptx::{self, FunctionId, Instruction, LabelId, Op, RegisterId, VariableId};
 use crate::span::Span;
 use crate::{limits, opt};
+use arrays::Arrays;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use inlining::Inlining;
 use ptxaot_runtime::abi::fault;
@@ -66,6 +68,7 @@ struct Scope<'a> {
     kernel: &'a ptx::Kernel,
     inlining: &'a Inlining,
     shared: FxHashMap<VariableId, u32>,
+    arrays: Arrays,
     /// What every frame on the stack is aligned to.
     stack_align: u32,
     has_stack: bool,
@@ -87,7 +90,7 @@ impl<'a> Scope<'a> {
         let uses_stack = |op: &Op| matches!(op, Op::Alloca { .. } | Op::StackSave | Op::StackRestore);
         let involves_warp = |op: &Op| match op {
             Op::Load(access) | Op::Store(access) => {
-                access.space == ptx::Space::Shared || access.ordering != ptx::Ordering::Weak
+                !matches!(access.space, ptx::Space::Local | ptx::Space::Param)
             }
             _ => matches!(op, Op::Warp { .. } | Op::Barrier(_)),
         };
@@ -96,11 +99,12 @@ impl<'a> Scope<'a> {
             kernel,
             inlining,
             shared: kernel.shared.iter().copied().collect(),
+            arrays: Arrays::new(module, kernel),
             stack_align: variables.chain(allocas).fold(16, u32::max),
             has_stack: !inlining.called().is_empty() || ops().any(uses_stack),
             has_shared_memory: !kernel.shared.is_empty()
                 || ops().any(|op| matches!(op, Op::ToGeneric(ptx::Space::Shared))),
-            sees_lockstep: kernel.lockstep && (!kernel.shared.is_empty() || ops().any(involves_warp)),
+            sees_lockstep: kernel.has_lockstep_code && ops().any(involves_warp),
             has_fence: ops().any(|op| matches!(op, Op::Fence)),
         }
     }
@@ -216,6 +220,9 @@ impl<'a> Lowering<'a, '_> {
                 self.flow_into(block);
             }
             self.go_to(activation.id, instruction.span, activation.call);
+            if let Some(array) = self.scope.arrays.accessed_by(activation.id, instruction) {
+                self.sites.set_array(self.b.site(), array);
+            }
             // Arithmetic needs no branch: its guard selects between the new and the old results.
             let mut selector = None;
             if let (Some(guard), None) = (instruction.guard, &skip) {

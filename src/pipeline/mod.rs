@@ -12,7 +12,7 @@ use crate::ir::{Cfg, Function, Input, Op, Sites, Symbol, Value};
 use crate::lower::{Lowered, lower};
 use crate::opt;
 use crate::ptx::{self, Axis};
-use crate::regions::{self, Region, Regions};
+use crate::regions::{self, Blocks, Region, Regions};
 use crate::source::Sources;
 use crate::vectorize::{Prepared, Vectorized};
 use ptxaot_runtime::abi::WARP_SIZE;
@@ -73,7 +73,14 @@ fn assemble(
     let pipeline = |target| Pipeline::new(module, sources, settings, target, destination);
     let pipelines: Vec<_> = settings.targets.iter().map(pipeline).collect::<Result<_, _>>()?;
     let kernels = each_kernel(kernels, settings, |kernel| {
-        Ok((kernel, pipelines.iter().map(|pipeline| pipeline.kernel(kernel)).collect::<Result<_, _>>()?))
+        let mut compilations = Vec::new();
+        for pipeline in &pipelines {
+            let usual = pipeline.kernel(kernel, Blocks::Usual)?;
+            let other = (usual.regions.warp_widths != 0).then(|| pipeline.kernel(kernel, Blocks::Any));
+            compilations.push(usual);
+            compilations.extend(other.transpose()?);
+        }
+        Ok((kernel, compilations))
     })?;
     let parts = Parts { module, sources, kernels: &kernels };
     Ok(pipelines[0].backend.object(&parts, name).map_err(Diagnostic::unplaced)?)
@@ -113,12 +120,12 @@ impl<'a> Pipeline<'a> {
         Ok(Self { module, sources, settings, target, backend })
     }
 
-    fn kernel(&self, kernel: &ptx::Kernel) -> Result<CompiledKernel, Diagnostic> {
+    fn kernel(&self, kernel: &ptx::Kernel, blocks: Blocks) -> Result<CompiledKernel, Diagnostic> {
         let Lowered { function, sites, .. } = lower(self.module, kernel)?;
         let places = self.settings.debug_info.then(|| Places::new(self.module, self.sources, &sites));
         let Function { local_size, stack_reserve, .. } = function;
         let row_widths = self.row_widths(kernel, &function);
-        let regions = self.regions(kernel, function);
+        let regions = self.regions(kernel, function, &sites, blocks);
         let compile = |region: &Region| {
             let versions = self.vectorize(region, &sites, &row_widths);
             versions
@@ -152,12 +159,20 @@ impl<'a> Pipeline<'a> {
         })
     }
 
-    fn regions(&self, kernel: &ptx::Kernel, mut function: Function) -> Regions {
+    fn regions(
+        &self,
+        kernel: &ptx::Kernel,
+        mut function: Function,
+        sites: &Sites,
+        blocks: Blocks,
+    ) -> Regions {
         if self.target.is_weakly_ordered() {
             opt::order_relaxed_accesses(&mut function);
         }
         let settings = regions::Settings {
-            lockstep: kernel.lockstep,
+            kernel,
+            sites,
+            blocks,
             has_fma: self.target.has_fma(),
             flushes_before_rounding: self.target.flushes_before_rounding(),
         };

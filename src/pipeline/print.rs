@@ -6,7 +6,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ir::{Site, Sites};
 use crate::lower::{Lowered, lower};
 use crate::ptx;
-use crate::regions::Region;
+use crate::regions::{Blocks, Region};
 use crate::source::Sources;
 use crate::span::Span;
 use crate::vectorize::{Remark, Vectorized};
@@ -60,7 +60,7 @@ impl Pipeline<'_> {
             return Ok(format!("kernel {}\n{function}\n", source.name));
         }
         let row_widths = self.row_widths(kernel, &function);
-        let regions = self.regions(kernel, function);
+        let regions = self.regions(kernel, function, &sites, Blocks::Usual);
         if form == Form::Regions {
             return Ok(format!("kernel {}\n{regions}\n", source.name));
         }

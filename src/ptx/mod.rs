@@ -192,6 +192,8 @@ pub struct Kernel {
     pub architecture: u32,
     /// The target is older than sm_70, so the threads of a warp run in lockstep.
     pub lockstep: bool,
+    /// It or one of its callees is for such a target, and may rely on that in every space.
+    pub has_lockstep_code: bool,
 }
 
 #[derive(Clone, Debug, Default)]

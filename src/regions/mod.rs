@@ -1,19 +1,22 @@
 //! Cuts a kernel into regions, each of which takes a thread from one cut to the next.
 //!
 //! The program's own cuts are its barriers and warp operations. More are added where a thread must let
-//! others run ([`polling`]), where the lanes of a warp rely on running in step ([`conflicts`]), and where
+//! others run ([`polling`]), where the lanes of a warp rely on running in step ([`lockstep`]), and where
 //! paths that have different cuts come together ([`joins`]). Every loop that has a cut passes one on each
 //! trip, so a region's loops are the kernel's loops that have none.
 
-mod conflicts;
 mod convergence;
 mod extract;
 mod joins;
+mod lockstep;
 mod polling;
 mod saved;
 mod subnormals;
 
+pub use lockstep::Blocks;
+
 use crate::ir::*;
+use crate::ptx;
 use crate::shapes::{Layout, Scope, Shapes};
 use convergence::Convergence;
 use cranelift_entity::SecondaryMap;
@@ -25,6 +28,8 @@ pub struct Regions {
     pub regions: Vec<Region>,
     pub frame_size: u32,
     pub uniform_size: u32,
+    /// The set of [warp widths](ptxaot_runtime::abi::warp_width) that they are right for, or zero for any block.
+    pub warp_widths: u32,
 }
 
 pub struct Region {
@@ -48,9 +53,10 @@ impl Region {
     }
 }
 
-pub struct Settings {
-    /// The threads of a warp run in lockstep, as before sm_70.
-    pub lockstep: bool,
+pub struct Settings<'a> {
+    pub kernel: &'a ptx::Kernel,
+    pub sites: &'a Sites,
+    pub blocks: Blocks,
     /// The CPU can fuse a product and a sum, so no library call is needed for that.
     pub has_fma: bool,
     /// The CPU's flushing mode looks at a result before it is rounded.
@@ -60,8 +66,8 @@ pub struct Settings {
 pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions {
     polling::add_yields(&mut function);
     let layout = Layout::normalize(&mut function);
-    let keeps_step = conflicts::separate_conflicts(&mut function, &layout, settings.lockstep);
-    let loop_joins = joins::add_joins(&mut function, &layout, keeps_step);
+    let in_step = lockstep::keep_in_step(&mut function, &layout, settings);
+    let loop_joins = joins::add_joins(&mut function, &layout, in_step.needs_joins);
 
     let kernel = CutKernel::new(function, &loop_joins);
     let saved = saved::Saved::new(&kernel);
@@ -74,6 +80,7 @@ pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions 
         regions: (0..kernel.cuts.len()).map(region).collect(),
         frame_size: saved.frame_size,
         uniform_size: saved.uniform_size,
+        warp_widths: in_step.warp_widths,
     }
 }
 

@@ -115,6 +115,14 @@ pub struct Param {
     pub size: u32,
 }
 
+/// The threads along `x` in each warp of a block, if every warp is an aligned rectangle of one plane.
+pub fn warp_width([x, y, z]: [u32; 3]) -> Option<u32> {
+    if x.is_multiple_of(WARP_SIZE) || (y, z) == (1, 1) {
+        return Some(WARP_SIZE);
+    }
+    (WARP_SIZE.is_multiple_of(x) && (z == 1 || y.is_multiple_of(WARP_SIZE / x))).then_some(x)
+}
+
 /// One compilation of a kernel.
 #[repr(C)]
 pub struct Variant {
@@ -145,6 +153,9 @@ pub mod needs {
     pub const STACK: u32 = 1 << 0;
     /// A region's native frame is larger than [`SMALL_FRAME`](super::SMALL_FRAME).
     pub const LARGE_FRAME: u32 = 1 << 1;
+    /// The bits from here up are a set of widths. Unless it is empty, the block's [`warp_width`](super::warp_width)
+    /// is one of them.
+    pub const WARP_WIDTHS_SHIFT: u32 = 24;
 }
 
 /// The bytes of the host's stack that a region may take on any thread, even one that has only 64 KiB.

@@ -1,13 +1,11 @@
 //! Chooses among the compilations of a kernel.
 
-use crate::abi::{Variant, cpu};
+use crate::abi::{Variant, cpu, needs, warp_width};
 use crate::{Dim3, Error, ErrorCode};
 
 /// The first variant that suits the block and a CPU with these [`cpu`] features.
 pub fn select(variants: &[Variant], block: Dim3, features: u64) -> Result<&Variant, Error> {
-    let single_row = block.y == 1 && block.z == 1;
-    let mut fitting =
-        variants.iter().filter(|variant| single_row || block.x.is_multiple_of(variant.row_multiple.max(1)));
+    let mut fitting = variants.iter().filter(|variant| suits(variant, block));
     if let Some(variant) = fitting.clone().find(|variant| variant.cpu_features & !features == 0) {
         return Ok(variant);
     }
@@ -18,6 +16,13 @@ pub fn select(variants: &[Variant], block: Dim3, features: u64) -> Result<&Varia
             format!("the object has no code for the block {block}"),
         ),
     })
+}
+
+fn suits(variant: &Variant, block: Dim3) -> bool {
+    let fits_rows = (block.y, block.z) == (1, 1) || block.x.is_multiple_of(variant.row_multiple.max(1));
+    let width = warp_width(block.into()).unwrap_or(0);
+    let widths = variant.needs >> needs::WARP_WIDTHS_SHIFT;
+    fits_rows && (widths == 0 || widths & width != 0)
 }
 
 fn unsupported_cpu(missing: u64, features: u64) -> Error {

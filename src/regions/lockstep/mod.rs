@@ -1,0 +1,111 @@
+//! Adds the cuts by which the lanes of a warp see each other's accesses in program order.
+//!
+//! A region runs one lane group to its end before the next starts. That differs from a GPU's converged
+//! warp only where one lane writes what another reads or writes, so a cut goes between any two such
+//! accesses ([`conflicts`]), unless they are proved to be apart ([`overlap`]). This is done in every space
+//! before sm_70, and from then on in shared memory and for volatile accesses.
+//!
+//! A proof may hold only for some shapes of block: `tile[y][x]` is each lane's own only if the block is no
+//! wider than the tile. The kernel is then compiled a second time, for all other shapes.
+
+mod conflicts;
+mod formula;
+mod overlap;
+mod warps;
+
+use super::{Settings, plain_cut, site_near};
+use crate::ir::*;
+use crate::ptx::{Axis, Ordering};
+use crate::shapes::{Layout, Scope, Shapes};
+use conflicts::{Position, Watch, as_access, find_cuts};
+use formula::Facts;
+use ptxaot_runtime::abi::{self, CutKind, MAX_WARPS, WARP_SIZE};
+use std::collections::BTreeSet;
+use warps::Warps;
+
+/// The widths of the warps in the blocks that programs mostly use, in order of preference.
+const USUAL_WIDTHS: [u32; 4] = [32, 16, 8, 4];
+
+/// The blocks that a compilation is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Blocks {
+    /// Those for which the fewest cuts will do.
+    Usual,
+    Any,
+}
+
+pub struct Outcome {
+    /// The set of [warp widths](abi::warp_width) for which the cuts are enough, or zero for any block.
+    pub warp_widths: u32,
+    /// Lanes that part around a cut must wait for each other afterwards.
+    pub needs_joins: bool,
+}
+
+pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Settings) -> Outcome {
+    let &Settings { kernel, sites, blocks, .. } = settings;
+    let ops: Vec<Op> = function.instructions(&layout.cfg).map(|value| function[value].op).collect();
+    let watch = Watch::new(&ops, kernel.has_lockstep_code);
+    let asks_for_order = kernel.has_lockstep_code
+        || ops.iter().any(|&op| match as_access(op) {
+            Op::Load(access) | Op::Store(access) => access.ordering != Ordering::Weak,
+            op => op == Op::Fence,
+        });
+    if !asks_for_order && !ops.iter().any(|&op| watch.is_signal(op)) {
+        return Outcome { warp_widths: 0, needs_joins: false };
+    }
+
+    let (shapes, homes) = (Shapes::new(function, layout, Scope::Block), function.homes(&layout.cfg));
+    let facts = Facts { function, layout, sites, shapes, homes };
+    let most_threads = kernel.required_block.map(|[x, y, z]| x.saturating_mul(y).saturating_mul(z));
+    let warps = most_threads.or(kernel.max_threads).map_or(MAX_WARPS, |threads| threads.div_ceil(WARP_SIZE));
+    let threads = warps.clamp(1, MAX_WARPS) * WARP_SIZE;
+    let cuts_for = |width| find_cuts(&facts, watch, Warps { width, threads });
+    let (cuts, warp_widths) = match kernel.required_block {
+        Some(block) => (cuts_for(abi::warp_width(block)), 0),
+        None if !tells_rows_apart(&ops) => (cuts_for(Some(WARP_SIZE)), 0),
+        None if blocks == Blocks::Any => (cuts_for(None), 0),
+        None => fewest_cuts(cuts_for),
+    };
+
+    for &(block, index) in cuts.iter().rev() {
+        let body = &function[block].body;
+        let near = body.get(index).or(body.last()).map(|&value| function[value].site);
+        let site = near.unwrap_or_else(|| site_near(function, layout, block));
+        let cut = plain_cut(function, CutKind::Join, site);
+        function[block].body.insert(index, cut);
+    }
+    let parts_warp = function.instructions(&layout.cfg).any(|value| may_part_warp(function, value));
+    Outcome { warp_widths, needs_joins: asks_for_order || parts_warp }
+}
+
+/// Where it does not, the rows of a block repeat each other's work, and one stands for all.
+fn tells_rows_apart(ops: &[Op]) -> bool {
+    ops.iter().any(|op| matches!(op, Op::Input(Input::Thread(Axis::Y | Axis::Z))))
+}
+
+/// The fewest cuts that do for some usual width, and all the widths that they do for.
+fn fewest_cuts(cuts_for: impl Fn(Option<u32>) -> BTreeSet<Position>) -> (BTreeSet<Position>, u32) {
+    let for_any = cuts_for(None);
+    if for_any.is_empty() {
+        return (for_any, 0);
+    }
+    let usual = USUAL_WIDTHS.map(|width| (width, cuts_for(Some(width))));
+    match usual.iter().map(|(_, cuts)| cuts).min_by_key(|cuts| cuts.len()) {
+        // A second compilation must be worth its time.
+        Some(fewest) if fewest.len() * 4 <= for_any.len() * 3 => {
+            let served = usual.iter().filter(|(_, cuts)| cuts.is_subset(fewest));
+            (fewest.clone(), served.map(|(width, _)| width).sum())
+        }
+        _ => (for_any, 0),
+    }
+}
+
+/// Whether it is a cut that some lanes of a warp may take while others go on.
+fn may_part_warp(function: &Function, value: Value) -> bool {
+    use CutKind::*;
+    let Instruction { op: Op::Meet { kind, .. }, args, .. } = &function[value] else { return false };
+    match kind {
+        BarrierSync | BarrierArrive | BarrierPopc | BarrierAnd | BarrierOr | Matrix => false,
+        _ => args.first().and_then(|&members| function.as_constant(members)) != Some(u32::MAX.into()),
+    }
+}

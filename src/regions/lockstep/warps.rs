@@ -1,0 +1,42 @@
+//! Where the lanes of a warp lie in their block.
+
+use crate::ir::{Input, Space};
+use crate::ptx::Axis;
+use ptxaot_runtime::abi::WARP_SIZE;
+
+/// The warps of a class of blocks.
+#[derive(Clone, Copy)]
+pub struct Warps {
+    /// As [`abi::warp_width`](ptxaot_runtime::abi::warp_width) gives it. `None` stands for any block.
+    pub width: Option<u32>,
+    /// The most threads in a block, in whole warps.
+    pub threads: u32,
+}
+
+/// What is known of an [`Input`] in such blocks.
+pub enum Known {
+    Constant(u32),
+    /// Its value in each thread. Every warp of every block matches one run of 32.
+    ByThread(Vec<u32>),
+    SameInWarp,
+    Nothing,
+}
+
+impl Warps {
+    pub fn are_in_one_row(self) -> bool {
+        self.width == Some(WARP_SIZE)
+    }
+
+    pub fn know(self, input: Input) -> Known {
+        let by_thread = |value: &dyn Fn(u32) -> u32| Known::ByThread((0..self.threads).map(value).collect());
+        match (input, self.width) {
+            (Input::Lane, _) => by_thread(&|thread| thread % WARP_SIZE),
+            (Input::Thread(Axis::X), Some(WARP_SIZE)) => by_thread(&|thread| thread),
+            (Input::Thread(Axis::X), Some(width)) => by_thread(&|thread| thread % width),
+            (Input::Thread(Axis::Y), Some(width @ ..WARP_SIZE)) => by_thread(&|thread| thread / width),
+            (Input::BlockSize(Axis::X), Some(width @ ..WARP_SIZE)) => Known::Constant(width),
+            (Input::Thread(_), None) | (Input::Window(Space::Local), _) => Known::Nothing,
+            _ => Known::SameInWarp,
+        }
+    }
+}
