@@ -92,6 +92,14 @@ def test_unloaded_library_with_a_path_to_nvidias_runtime(nvcc, tmp_path):
     assert outcome(tmp_path / "host", plugin) == (0, "2\n2\n2\n", "")
 
 
+@pytest.mark.parametrize("target", ["sm_30", "sm_80"])
+def test_gcc_offloads_openmp(target, tmp_path):
+    offload = ["-fopenmp", "-foffload=nvptx-none", f"-foffload-options=-misa={target}"]
+    host_only = ["-no-pie", "-fcf-protection=none", "-fno-stack-protector"]
+    output_of("gcc", "-O2", *offload, *host_only, HERE / "programs/openmp.c", "-o", tmp_path / "openmp")
+    assert outcome(tmp_path / "openmp") == (0, "49995000 on the device\n", "")
+
+
 def test_static_runtime_is_explained(nvcc):
     done = run(nvcc("programs/overrun.cu", cudart="static"))
     assert done.stdout.startswith("cudaError")
