@@ -57,6 +57,19 @@ fn a_small_thread_compiles_and_launches_a_kernel_that_spills_much() {
 }
 
 #[test]
+fn a_small_thread_multiplies_matrices() {
+    let body = ".reg .b32 %ones; .reg .f32 %zero, %d<4>;
+        mov.b32 %ones, 0x3c003c00;
+        mov.f32 %zero, 0.0;
+        mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32
+            {%d0, %d1, %d2, %d3}, {%ones, %ones}, {%ones}, {%zero, %zero, %zero, %zero};
+        st.f32 [%out], %d0;";
+    let launch = || ENGINES.map(|engine| run(engine, "", body, &LaunchOptions::new(1, 32)).unwrap());
+    let outputs = thread::Builder::new().stack_size(64 << 10).spawn(launch).unwrap().join().unwrap();
+    assert_eq!(outputs, [[u64::from(8_f32.to_bits()); 32]; 2]);
+}
+
+#[test]
 fn a_launch_chooses_the_size_of_the_stack() {
     // Each level keeps its number in 256 bytes of its own, and reads it back through a generic address.
     let sum = ".func (.reg .u64 %sum) sum(.reg .u64 %n) {

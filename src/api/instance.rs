@@ -5,7 +5,7 @@ use super::{Error, Program};
 use crate::interp;
 use crate::pipeline::Settings;
 use ptxaot_runtime::LaunchOptions;
-use ptxaot_runtime::engine::Arguments;
+use ptxaot_runtime::engine::{Arguments, on_large_stack};
 use std::fmt;
 use std::sync::Arc;
 
@@ -74,12 +74,15 @@ impl Instance {
     /// On either engine a kernel is trusted code: all memory that it reaches must be valid for what it
     /// does there, and not otherwise in use.
     pub unsafe fn launch(&self, kernel: &str, options: &LaunchOptions, args: &[&[u8]]) -> Result<(), Error> {
-        let args = Arguments::Bytes(args);
         // SAFETY: the caller's promise.
         unsafe {
             match &self.0 {
-                Code::Native(native) => native.kernel(kernel)?.launch_with(options, args)?,
-                Code::Interpreted(instance) => instance.launch(kernel, options, args)?,
+                Code::Native(native) => {
+                    native.kernel(kernel)?.launch_with(options, Arguments::Bytes(args))?
+                }
+                Code::Interpreted(instance) => {
+                    on_large_stack(|| instance.launch(kernel, options, Arguments::Bytes(args)))?
+                }
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use super::{Error, Instance};
 use crate::interp;
 use ptxaot_runtime::LaunchOptions;
-use ptxaot_runtime::engine::Arguments;
+use ptxaot_runtime::engine::{Arguments, on_large_stack};
 use std::ops::Range;
 
 /// Runs interpreted kernels under the memory and race checks. It knows the global memory that they may use:
@@ -50,6 +50,6 @@ impl Sanitizer {
         let instance =
             instance.interpreter().ok_or_else(|| Error::options("the sanitizer needs the interpreter"))?;
         // SAFETY: the caller's promise.
-        Ok(unsafe { self.0.launch(instance, kernel, options, Arguments::Bytes(args)) }?)
+        Ok(on_large_stack(|| unsafe { self.0.launch(instance, kernel, options, Arguments::Bytes(args)) })?)
     }
 }

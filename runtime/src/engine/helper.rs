@@ -4,21 +4,30 @@
 //! spawns. Until that thread ended, `dlclose` could not unload a library that holds the runtime.
 
 use std::mem;
+use std::panic::{self, AssertUnwindSafe};
+
+use crate::{Error, ErrorCode};
 
 /// Generated code can have big frames. Only the pages that it touches cost memory.
 const STACK_SIZE: usize = 64 << 20;
 
 pub use os::Helper;
 
-/// Does `work` on a new thread in this one's place, unless none can be started.
-pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
+/// Makes a launch that may need more stack than this thread has, on a new thread in its place.
+pub fn on_large_stack(launch: impl FnOnce() -> Result<(), Error> + Send) -> Result<(), Error> {
     type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
 
-    let mut result = None;
-    let job: Job<'_> = Box::new(|| result = Some(work()));
+    let mut outcome = None;
+    let job: Job<'_> = Box::new(|| outcome = Some(panic::catch_unwind(AssertUnwindSafe(launch))));
     // SAFETY: the job is dropped if no thread starts, and else joined before anything that it borrows is used.
-    Helper::spawn(0, unsafe { mem::transmute::<Job<'_>, Job<'static>>(job) })?.join();
-    result
+    if let Some(helper) = Helper::spawn(0, unsafe { mem::transmute::<Job<'_>, Job<'static>>(job) }) {
+        helper.join();
+    }
+    match outcome {
+        Some(Ok(result)) => result,
+        Some(Err(payload)) => panic::resume_unwind(payload),
+        None => Err(Error::new(ErrorCode::OutOfMemory, "cannot start a thread for the launch")),
+    }
 }
 
 #[cfg(unix)]

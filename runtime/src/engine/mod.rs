@@ -8,7 +8,7 @@ mod cluster;
 mod courtesy;
 mod dispatch;
 mod float_mode;
-pub(crate) mod helper;
+mod helper;
 mod launch;
 mod observer;
 pub mod occupancy;
@@ -23,6 +23,7 @@ pub use crate::native::host_features;
 pub use buffer::Buffer;
 pub use cluster::{Member, shape as cluster_shape};
 pub use float_mode::FloatMode;
+pub use helper::on_large_stack;
 pub use launch::{Arguments, Launch, MAX_COOPERATIVE_BLOCKS, MAX_SHARED, MAX_STACK, Signature};
 pub use observer::{OBSERVER, Observer};
 

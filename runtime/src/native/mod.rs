@@ -20,8 +20,8 @@ pub use variant::host_features;
 #[cfg(unix)]
 pub(crate) use workspace::free_kept_workspaces;
 
-use crate::engine::{Launch, helper};
-use crate::{Error, ErrorCode, abi};
+use crate::engine::{Launch, on_large_stack};
+use crate::{Error, abi};
 
 /// # Safety
 ///
@@ -32,10 +32,11 @@ pub(crate) unsafe fn run(variants: &[abi::Variant], launch: &Launch<'_>) -> Resu
     // SAFETY: the caller's promise, and the variant suits the CPU and the block.
     let run =
         || launch.run_blocks(|worker, shared| unsafe { block::Block::new(variant, launch, worker, shared) });
-    if variant.needs & abi::needs::LARGE_FRAME == 0 {
-        return run();
-    }
-    helper::on_large_stack(run).unwrap_or_else(|| {
-        Err(launch.refusal(&Error::new(ErrorCode::OutOfMemory, "cannot start a thread with a stack for it")))
-    })
+    // Unoptimized, as in a Rust host's debug build, the matrix routines have large frames too.
+    // SAFETY: the descriptor is valid.
+    let has_matrices =
+        || unsafe { variant.cuts.as_slice() }.iter().any(|cut| cut.kind == abi::CutKind::Matrix);
+    let has_large_frames =
+        variant.needs & abi::needs::LARGE_FRAME != 0 || cfg!(debug_assertions) && has_matrices();
+    if has_large_frames { on_large_stack(run) } else { run() }
 }
