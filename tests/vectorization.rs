@@ -64,6 +64,18 @@ fn only_a_vector_that_skips_the_cache_is_moved_by_the_runtime() {
     assert_eq!(calls(".nc.cg", ".cs"), [false; 2]);
 }
 
+/// PTX calls this a race, so it cannot be a file test, but it works on a GPU.
+#[test]
+fn a_load_that_skips_the_cache_can_poll() {
+    let body = "setp.eq.u32 %p, %i, 3; @%p bra SIGNAL;
+        WAIT: ld.global.cg.u32 %x, [%data+12]; setp.eq.u32 %q, %x, 0; @%q bra WAIT;
+        st.global.u32 [%out], %x; ret;
+        SIGNAL: st.global.cg.u32 [%out], 7;";
+    let program = kernel("", body);
+    assert!(remarks(&program).iter().any(|remark| remark.contains("polling")));
+    assert_eq!(run(&program, [0; 4]), [7; 4]);
+}
+
 #[test]
 fn a_clamped_index_is_tested() {
     let expected = "a vector access if the addresses, tested at run time, are consecutive or equal";

@@ -290,7 +290,7 @@ fn rows(function: &ptx::Function) -> usize {
 
 fn polls(instruction: &Instruction) -> bool {
     match &instruction.op {
-        Op::Load(access) => access.ordering != Ordering::Weak,
+        Op::Load(access) => access.ordering != Ordering::Weak || access.skips_cache,
         Op::Atomic(..) => instruction.results.iter().any(|result| result.register.is_some()),
         Op::Fence => true,
         _ => instruction

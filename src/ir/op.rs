@@ -343,11 +343,13 @@ pub struct Access {
     pub element: Element,
     pub offset: i32,
     pub ordering: Ordering,
+    /// It is weak, but a GPU never serves it from a stale cache, so a loop may poll with it.
+    pub skips_cache: bool,
 }
 
 impl Access {
     pub fn new(space: Space, element: Element, offset: i32) -> Self {
-        Self { space, element, offset, ordering: Ordering::Weak }
+        Self { space, element, offset, ordering: Ordering::Weak, skips_cache: false }
     }
 }
 

@@ -142,7 +142,8 @@ impl Lowering<'_, '_> {
         let ordering =
             if space == Space::Local || space.is_read_only() { Ordering::Weak } else { access.ordering };
         let address = self.b.add(self.b.resize(base, ty, false), access.offset);
-        Place { access: Access { space, element: Element::B32, offset: 0, ordering }, address }
+        let skips_cache = access.skips_cache && space.has_host_addresses();
+        Place { access: Access { ordering, skips_cache, ..Access::new(space, Element::B32, 0) }, address }
     }
 
     pub(super) fn host_address(&self, space: Space, address: Value) -> Value {

@@ -43,7 +43,7 @@ pub fn add_yields(function: &mut Function) {
 
 fn polls(function: &Function, uses: &SecondaryMap<Value, u32>, value: Value) -> bool {
     match function[value].op {
-        Op::Load(access) => access.ordering != Ordering::Weak,
+        Op::Load(access) => access.ordering != Ordering::Weak || access.skips_cache,
         Op::Atomic(..) => uses[value] > 0,
         Op::Routine { id, .. } => matches!(
             id,
