@@ -18,6 +18,26 @@ pub struct Address {
     pub offset: i64,
 }
 
+impl Address {
+    /// The base and the offset as one operand.
+    pub fn operand(self) -> Operand {
+        let Self { base: Operand { ty, value }, offset, .. } = self;
+        let value = match value {
+            _ if offset == 0 => value,
+            Value::Register(register) => Value::RegisterPlus(register, offset),
+            Value::Address(variable, start) => Value::Address(variable, start.wrapping_add(offset)),
+            Value::GenericAddress(variable, start) => {
+                Value::GenericAddress(variable, start.wrapping_add(offset))
+            }
+            Value::Literal(start) => {
+                Value::Literal(start.wrapping_add_signed(offset) & u64::MAX >> (64 - ty.bits()))
+            }
+            _ => unreachable!("a base is a register, a variable or a number"),
+        };
+        Operand { ty, value }
+    }
+}
+
 impl Body<'_> {
     /// `[base + offset]` or `array[index]`, in the space that the instruction names.
     pub fn address(&mut self, operand: &syntax::Operand, space: Space) -> Checked<Address> {

@@ -30,9 +30,8 @@ pub struct Body<'a> {
     pub id: FunctionId,
     pub function: Function,
     pub uses: Uses,
-    /// The guard, the protocol and the place of the instruction being checked.
+    /// The guard and the span of the instruction being checked.
     pub guard: Option<Operand>,
-    pub protocol: Protocol,
     pub span: Span,
     /// The first scalar of each register that has been used.
     registers: FxHashMap<(u32, u64), RegisterId>,
@@ -57,7 +56,6 @@ pub fn check<'s>(
         id,
         uses: Uses::default(),
         guard: None,
-        protocol: Protocol::None,
         span: function.name.span,
         registers: FxHashMap::default(),
         carry: None,
@@ -87,22 +85,22 @@ impl<'a> Body<'a> {
         self.program.functions[self.id].is_kernel
     }
 
-    /// Adds an instruction, with the guard, the protocol and the place of the one being checked.
+    /// Adds an instruction, with the guard and the span of the one being checked.
     pub fn emit(&mut self, op: Op, results: Vec<Destination>, sources: Vec<Operand>) {
         self.uses.cluster |=
             sources.iter().any(|source| matches!(source.value, Value::Special(Special::Cluster(_))));
-        let Self { guard, protocol, span, .. } = *self;
-        self.function.body.push(Instruction { guard, op, results, sources, protocol, span });
+        let Self { guard, span, .. } = *self;
+        self.function.body.push(Instruction { guard, op, results, sources, span });
     }
 
-    /// A fresh register for a value between the steps of an instruction that expands to several.
+    /// A fresh register for a value that an operand, or an element of one, stands for.
     pub fn temporary(&mut self, ty: Type) -> (Destination, Operand) {
         let name = format!("%temporary.{}", self.function.registers.len());
         let register = self.function.registers.push(Register { name, ty });
         (Destination { ty, register: Some(register) }, Operand { ty, value: Value::Register(register) })
     }
 
-    /// Emits a step with one result, and returns that.
+    /// Emits an instruction with one result, and returns that.
     pub fn compute(&mut self, compute: Compute, ty: Type, sources: Vec<Operand>) -> Operand {
         let (result, value) = self.temporary(ty);
         self.emit(Op::Compute(compute), vec![result], sources);
@@ -326,7 +324,7 @@ impl<'a> Body<'a> {
                 && matches!(last.op, Op::Branch(_) | Op::BranchIndexed(_) | Op::Return | Op::Exit | Op::Trap)
         };
         if !body.last().is_some_and(stops) || labels.values().any(|&target| target == body.len()) {
-            (self.guard, self.protocol) = (None, Protocol::None);
+            self.guard = None;
             self.emit(if self.is_kernel() { Op::Exit } else { Op::Return }, Vec::new(), Vec::new());
         }
         self.program.module.functions[self.id] = self.function;

@@ -4,7 +4,7 @@ use super::body::Body;
 use super::form::{Kind, Match, Meaning, Pattern};
 use super::header::Header;
 use super::operand::Fit;
-use super::{Checked, counted, isa, protocol};
+use super::{Checked, counted, isa};
 use crate::diagnostic::Diagnostic;
 use crate::ptx::{Destination, Operand, Type};
 use crate::span::Span;
@@ -134,7 +134,6 @@ impl<'s> Decoder<'s> {
         let (results, sources) = (Vec::new(), Vec::new());
         let mut site =
             Site { body, opcode, modifiers, types, mnemonic: *mnemonic, operands, results, sources };
-        site.body.protocol = protocol::of(&site);
         if let Some(results) = pattern.results {
             site.check_operands(pattern, results)?;
         }

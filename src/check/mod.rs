@@ -17,10 +17,8 @@ mod matrix;
 mod operand;
 mod origins;
 mod program;
-mod protocol;
 mod scope;
 mod special;
-mod steps;
 mod system;
 
 pub use header::is_known;

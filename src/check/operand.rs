@@ -3,9 +3,9 @@
 use super::body::Body;
 use super::scope::{Binding, RegisterName};
 use super::special::{self, SpecialName};
-use super::{Checked, counted, steps};
+use super::{Checked, counted};
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{Destination, Operand, RegisterId, Special, Type, Value};
+use crate::ptx::{Compute, Destination, IntegerOp, Operand, RegisterId, Special, Type, Value};
 use crate::span::Span;
 use crate::syntax::{self, Constant, Expression, Symbol, Word};
 
@@ -78,7 +78,10 @@ impl<'a> Body<'a> {
                         return Ok(Operand { ty, value });
                     }
                     self.uses.reserved_shared = true;
-                    self.add(steps::special(Special::SharedStart), Operand { ty: Type::U32, value }).value
+                    let terms = [Value::Special(Special::SharedStart), value]
+                        .map(|value| Operand { ty: Type::U32, value });
+                    let add = Compute::Integer(IntegerOp::Add { saturate: false }, Type::U32);
+                    self.compute(add, Type::U32, terms.into()).value
                 }
                 Named::Declared(Binding::Variable(_)) if fit == Fit::Exact => self.address_of(operand, ty)?,
                 Named::Declared(_) => return self.fitting_source(operand, ty, fit),

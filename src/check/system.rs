@@ -48,9 +48,9 @@ fn forward(function: &mut Function, call: SystemCall, shape: [&[u64]; 2]) {
     };
     let results = results.iter().map(|&(id, ty)| Destination { ty, register: Some(id) }).collect();
     let sources = params.iter().map(|&(id, ty)| Operand { ty, value: Value::Register(id) }).collect();
-    let (protocol, span) = (Protocol::None, function.span);
+    let span = function.span;
     function.body = vec![
-        Instruction { guard: None, op: Op::Call(Box::new(call)), results, sources, protocol, span },
-        Instruction { guard: None, op: Op::Return, results: Vec::new(), sources: Vec::new(), protocol, span },
+        Instruction { guard: None, op: Op::Call(Box::new(call)), results, sources, span },
+        Instruction { guard: None, op: Op::Return, results: Vec::new(), sources: Vec::new(), span },
     ];
 }

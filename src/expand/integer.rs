@@ -20,6 +20,10 @@ pub fn expand(b: &Builder, op: IntegerOp, ty: ptx::Type, sources: &[Typed]) -> V
     };
     let rectify = |value, relu| if relu { fields::max(b, value, 0, true) } else { value };
     match op {
+        // `!y` is all the room that `y` leaves.
+        IntegerOp::Add { saturate: true } if !signed => {
+            b.add(fields::min(b, raw(0), b.not(raw(1)), false), raw(1))
+        }
         IntegerOp::Add { saturate } => add(b, raw(0), raw(1), saturate),
         IntegerOp::Sub { saturate } => subtract(b, raw(0), raw(1), saturate),
         IntegerOp::Mul(part) => product(part),

@@ -1,6 +1,7 @@
 //! `atom` and `red`.
 
 use super::alu::{Format, add_floats, extreme_float};
+use super::copies::little_endian;
 use super::lanes::{Extension, Lanes, Row};
 use super::memory::{Intent, Memory};
 use crate::ptx::{Access, AtomicOp, Space, Type};
@@ -32,20 +33,46 @@ pub fn execute(
             continue;
         }
         for (index, old) in old.iter_mut().enumerate() {
-            let host = memory.locate(
-                lane,
-                space,
-                address.wrapping_add((index * size) as u64),
-                size,
-                Intent::Update,
-            )?;
-            let ftz = ty == Type::F32 && !memory.contains(lane, Space::Shared, host as u64);
-            let new = |old| combine(op, ty, ftz, old, first[index][lane], last[index][lane]);
-            // SAFETY: located memory is valid, and aligned for an update.
-            old[lane] = unsafe { update(host, size, new) };
+            let element = address.wrapping_add((index * size) as u64);
+            old[lane] = apply(op, ty, memory, lane, space, element, [first[index][lane], last[index][lane]])?;
         }
     }
     Ok(())
+}
+
+/// Combines each element that `bytes` hold with the one in memory.
+pub fn reduce_bytes(
+    op: AtomicOp,
+    ty: Type,
+    memory: &Memory,
+    lane: usize,
+    space: Space,
+    address: u64,
+    bytes: &[u8],
+) -> Result<(), Fault> {
+    let size = ty.bytes() as usize;
+    for (index, element) in bytes.chunks(size).enumerate() {
+        let operand = Extension::of(ty).apply(little_endian(element));
+        apply(op, ty, memory, lane, space, address.wrapping_add((index * size) as u64), [operand; 2])?;
+    }
+    Ok(())
+}
+
+/// The operation on one element of up to 64 bits, whose old value it gives.
+fn apply(
+    op: AtomicOp,
+    ty: Type,
+    memory: &Memory,
+    lane: usize,
+    space: Space,
+    address: u64,
+    [b, c]: [u64; 2],
+) -> Result<u64, Fault> {
+    let size = ty.bytes() as usize;
+    let host = memory.locate(lane, space, address, size, Intent::Update)?;
+    let ftz = ty == Type::F32 && !memory.contains(lane, Space::Shared, host as u64);
+    // SAFETY: located memory is valid, and aligned for an update.
+    Ok(unsafe { update(host, size, |old| combine(op, ty, ftz, old, b, c)) })
 }
 
 /// What replaces `old`.
@@ -82,7 +109,7 @@ fn combine(op: AtomicOp, ty: Type, ftz: bool, old: u64, b: u64, c: u64) -> u64 {
 /// # Safety
 ///
 /// `host` is valid for `size` bytes and aligned to them, and `size` is 2, 4 or 8.
-unsafe fn update(host: *mut u8, size: usize, new: impl Fn(u64) -> u64) -> u64 {
+pub unsafe fn update(host: *mut u8, size: usize, new: impl Fn(u64) -> u64) -> u64 {
     // SAFETY: the caller's promise.
     unsafe {
         match size {

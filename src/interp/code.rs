@@ -1,7 +1,7 @@
 //! A kernel and its callees, decoded for execution.
 
 use super::lanes::Extension;
-use crate::ptx::{Op, Protocol, Space, Special, SystemCall, Type, VariableId};
+use crate::ptx::{Op, Space, Special, SystemCall, Type, VariableId};
 use crate::span::Span;
 use cranelift_entity::packed_option::PackedOption;
 use ptxaot_runtime::abi::cluster::Demands;
@@ -99,9 +99,6 @@ pub struct Step {
     pub results: Box<[Target]>,
     /// It reads something that another thread may change, so a loop around it may be waiting.
     pub polls: bool,
-    /// The thread asks for others to have a turn.
-    pub sleeps: bool,
-    pub protocol: Protocol,
     pub line: u32,
     pub span: Span,
 }
@@ -111,6 +108,8 @@ pub enum Action {
     Plain(Op),
     /// A barrier, a warp collective or a matrix operation.
     Meet(Op),
+    /// `barrier.cluster.wait`, which a lane takes again in each turn until it may pass.
+    AwaitCluster,
     /// Leads forward.
     Jump(Pc),
     JumpIndexed(Box<[Pc]>),

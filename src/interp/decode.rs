@@ -5,7 +5,7 @@ use super::lanes::{Extension, low_bits};
 use super::layout::{self, Item};
 use super::variables::Variables;
 use crate::ptx::{self, Callee, FunctionId, Instruction, Module, Op, Parameter, Passed, Placement};
-use crate::ptx::{Ordering, Protocol, RegisterId, Space, Special, Value, VariableId};
+use crate::ptx::{ClusterOp, MbarrierOp, Ordering, RegisterId, Space, Special, Value, VariableId};
 use crate::source::Sources;
 use crate::span::Span;
 use cranelift_entity::EntityRef;
@@ -168,8 +168,6 @@ impl Decoder<'_> {
             sources: [].into(),
             results: [].into(),
             polls: false,
-            sleeps: false,
-            protocol: Protocol::None,
             line: 0,
             span: Span::default(),
         });
@@ -184,8 +182,9 @@ impl Decoder<'_> {
             Op::Call(call) => self.call(function, instruction, call),
             Op::Return => Action::Return(self.numbers[&id]),
             Op::Exit => Action::Exit,
-            Op::Sleep if !instruction.sources.is_empty() => Action::Sleep,
-            op @ (Op::Barrier(_) | Op::Warp { .. } | Op::Matrix(_)) => Action::Meet(op.clone()),
+            Op::Sleep => Action::Sleep,
+            Op::Cluster(ClusterOp::Wait) => Action::AwaitCluster,
+            op @ (Op::Barrier { .. } | Op::Warp { .. } | Op::Matrix(_)) => Action::Meet(op.clone()),
             op => Action::Plain(op.clone()),
         };
         let target = |&ptx::Destination { ty, register }| Target {
@@ -200,8 +199,6 @@ impl Decoder<'_> {
             sources: instruction.sources.iter().map(|operand| self.source(operand)).collect(),
             results: instruction.results.iter().map(target).collect(),
             polls: polls(instruction),
-            sleeps: matches!(instruction.op, Op::Sleep),
-            protocol: instruction.protocol,
             line: self.sources.location(instruction.span).line,
             span: instruction.span,
         }
@@ -291,8 +288,10 @@ fn rows(function: &ptx::Function) -> usize {
 fn polls(instruction: &Instruction) -> bool {
     match &instruction.op {
         Op::Load(access) => access.ordering != Ordering::Weak || access.skips_cache,
-        Op::Atomic(..) => instruction.results.iter().any(|result| result.register.is_some()),
-        Op::Fence => true,
+        Op::Atomic(..) | Op::Mbarrier(MbarrierOp::Arrive { .. }, _) => {
+            instruction.results.iter().any(|result| result.register.is_some())
+        }
+        Op::Fence(_) | Op::Mbarrier(MbarrierOp::Test { .. }, _) => true,
         _ => instruction
             .sources
             .iter()

@@ -1,10 +1,11 @@
 //! The steps after which every lane goes on to the next one.
 
 use super::alu::Alu;
-use super::atomic;
 use super::code::{STACK, Step};
 use super::lanes::Lanes;
+use super::mbarrier::{self, Mbarrier};
 use super::registers::{Operands, Registers};
+use super::{atomic, cluster, copies};
 use crate::ptx::Op;
 use ptxaot_runtime::ErrorCode;
 use ptxaot_runtime::engine::Fault;
@@ -27,7 +28,13 @@ impl Registers<'_> {
             Op::Load(access) => memory.load(access, active, &sources[0], results)?,
             Op::Store(access) => memory.store(access, active, &sources[0], &sources[1..])?,
             Op::Atomic(op, access) => atomic::execute(op, access, memory, active, sources, results)?,
-            Op::Fence => fence(Ordering::SeqCst),
+            Op::Fence(_) => fence(Ordering::SeqCst),
+            Op::AsyncCopy(copy) => copies::execute(copy, step, memory, active, sources)?,
+            Op::Mbarrier(op, space) => mbarrier::execute(op, space, memory, active, sources, results)?,
+            Op::PendingCount => {
+                results[0] = sources[0].map(|state| Mbarrier::from_bits(state).pending as u64)
+            }
+            Op::Cluster(op) => cluster::execute(op, memory, active, sources, results)?,
             Op::ToGeneric(space) => {
                 active
                     .each(|lane| results[0][lane] = sources[0][lane].wrapping_add(memory.base(lane, space)));
@@ -51,13 +58,14 @@ impl Registers<'_> {
                 active.each(|lane| self.rows[base + STACK][lane] = u64::from(sources[0][lane] as u32))
             }
             Op::Trap => return Err(memory.fault(active.first(), ErrorCode::Trap, "trap")),
-            Op::Sleep | Op::Nop => {}
+            Op::Nop | Op::Group(..) => {}
             Op::Branch(_)
             | Op::BranchIndexed(_)
             | Op::Call(_)
             | Op::Return
             | Op::Exit
-            | Op::Barrier(_)
+            | Op::Sleep
+            | Op::Barrier { .. }
             | Op::Warp { .. }
             | Op::Matrix(_) => unreachable!("{op:?} is not a plain step"),
         }

@@ -43,10 +43,12 @@ impl Arrays {
         arrays
     }
 
-    /// The offset of the private variable that an instruction accesses.
-    pub fn accessed_by(&self, function: FunctionId, instruction: &Instruction) -> Option<u32> {
-        let (Op::Load(_) | Op::Store(_) | Op::Atomic(..)) = instruction.op else { return None };
-        match self.origin(self.origins.get(&function)?, instruction.sources[0].value) {
+    /// The offset of the private variable that an instruction accesses through its source `index`.
+    pub fn accessed_by(&self, function: FunctionId, instruction: &Instruction, index: usize) -> Option<u32> {
+        if !instruction.accesses_through(index) {
+            return None;
+        }
+        match self.origin(self.origins.get(&function)?, instruction.sources[index].value) {
             Origin::Array(array) if !self.exposed.contains(&array) => Some(array),
             _ => None,
         }
@@ -80,10 +82,6 @@ impl Arrays {
             instruction.sources.iter().map(|it| self.origin(origins, it.value)).collect();
         let mut take = |index: usize| std::mem::take(&mut sources[index]);
         let result = match instruction.op {
-            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => {
-                take(0);
-                Origin::Other
-            }
             Op::ToGeneric(_) | Op::FromGeneric(_) => take(0),
             Op::Compute(Compute::Move | Compute::Convert(_)) if instruction.sources.len() == 1 => take(0),
             Op::Compute(Compute::Select) => self.join(take(0), take(1)),
@@ -96,7 +94,14 @@ impl Arrays {
                 (Origin::Unwritten, origin) | (origin, Origin::Unwritten) => origin,
                 (a, b) => self.expose([a, b]),
             },
-            _ => Origin::Other,
+            _ => {
+                for index in
+                    (0..instruction.sources.len()).filter(|&index| instruction.accesses_through(index))
+                {
+                    take(index);
+                }
+                Origin::Other
+            }
         };
         self.expose(sources);
         result

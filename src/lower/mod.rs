@@ -5,10 +5,13 @@
 //! [linked](link) into the kernel's control flow.
 
 mod arrays;
+mod asynchronous;
 mod calls;
+mod clusters;
 mod inlining;
 mod link;
 mod matrix;
+mod mbarrier;
 mod memory;
 mod operands;
 mod reconverge;
@@ -20,7 +23,7 @@ use crate::expand::{self, Typed};
 use crate::ir::{
     self, Args, Block, Builder, Function, Site, SiteData, Sites, Terminator, Type, Value, Variable,
 };
-use crate::ptx::{self, FunctionId, Instruction, LabelId, Op, RegisterId, VariableId};
+use crate::ptx::{self, ClusterOp, FunctionId, Instruction, LabelId, Op, RegisterId, VariableId};
 use crate::span::Span;
 use crate::{limits, opt};
 use arrays::Arrays;
@@ -92,7 +95,7 @@ impl<'a> Scope<'a> {
             Op::Load(access) | Op::Store(access) => {
                 !matches!(access.space, ptx::Space::Local | ptx::Space::Param)
             }
-            _ => matches!(op, Op::Warp { .. } | Op::Barrier(_)),
+            _ => matches!(op, Op::Warp { .. } | Op::Barrier { .. }),
         };
         Self {
             module,
@@ -103,9 +106,11 @@ impl<'a> Scope<'a> {
             stack_align: variables.chain(allocas).fold(16, u32::max),
             has_stack: !inlining.called().is_empty() || ops().any(uses_stack),
             has_shared_memory: !kernel.shared.is_empty()
-                || ops().any(|op| matches!(op, Op::ToGeneric(ptx::Space::Shared))),
+                || ops().any(|op| {
+                    matches!(op, Op::ToGeneric(ptx::Space::Shared) | Op::Cluster(ClusterOp::Map(_)))
+                }),
             sees_lockstep: kernel.has_lockstep_code && ops().any(involves_warp),
-            has_fence: ops().any(|op| matches!(op, Op::Fence)),
+            has_fence: ops().any(|op| matches!(op, Op::Fence(_))),
         }
     }
 
@@ -185,6 +190,15 @@ impl<'a> Lowering<'a, '_> {
         self.b.set_site(self.sites.add(SiteData { span, function, call }));
     }
 
+    /// What is built next comes from `instruction`, and accesses memory only through its source `index`.
+    fn go_to_access(&mut self, activation: &Activation, instruction: &Instruction, index: usize) -> Site {
+        self.go_to(activation.id, instruction.span, activation.call);
+        if let Some(array) = self.scope.arrays.accessed_by(activation.id, instruction, index) {
+            self.sites.set_array(self.b.site(), array);
+        }
+        self.b.site()
+    }
+
     fn activate(&self, id: FunctionId, call: Site) -> Activation<'a> {
         let (b, function) = (&self.b, &self.scope.module.functions[id]);
         let variable = |register: &ptx::Register| b.add_variable(Type::holding(register.ty.bits()));
@@ -219,10 +233,7 @@ impl<'a> Lowering<'a, '_> {
             if let Some(&block) = label {
                 self.flow_into(block);
             }
-            self.go_to(activation.id, instruction.span, activation.call);
-            if let Some(array) = self.scope.arrays.accessed_by(activation.id, instruction) {
-                self.sites.set_array(self.b.site(), array);
-            }
+            self.go_to_access(activation, instruction, 0);
             // Arithmetic needs no branch: its guard selects between the new and the old results.
             let mut selector = None;
             if let (Some(guard), None) = (instruction.guard, &skip) {
@@ -256,7 +267,17 @@ impl<'a> Lowering<'a, '_> {
             Op::Load(access) => return self.load(access, first(), results.len()),
             Op::Store(access) => self.store(access, first(), &sources[1..]),
             Op::Atomic(op, access) => return self.atomic(op, access, first(), &sources[1..]),
-            Op::Fence => _ = self.b.emit(ir::Op::Fence, Type::VOID, &[]),
+            Op::Fence(_) => _ = self.b.emit(ir::Op::Fence, Type::VOID, &[]),
+            Op::AsyncCopy(copy) => {
+                let mut sites = Vec::new();
+                for index in 0..sources.len() {
+                    sites.push(self.go_to_access(activation, instruction, index));
+                }
+                self.async_copy(copy, &sources, &sites);
+            }
+            Op::Mbarrier(op, space) => return self.mbarrier(op, space, &sources),
+            Op::PendingCount => return single(self.pending_count(first())),
+            Op::Cluster(op) => return self.cluster(op, &sources),
             Op::ToGeneric(space) => return single(self.to_generic(space, first())),
             Op::FromGeneric(space) => return single(self.to_space(space, first())),
             Op::InSpace(space) => return single(self.is_in_space(space, first())),
@@ -273,9 +294,10 @@ impl<'a> Lowering<'a, '_> {
             Op::Return => self.end_with(Terminator::Jump(activation.epilogue.into())),
             Op::Exit => self.end_with(Terminator::Exit),
             Op::Trap => self.end_with(Terminator::Fail(fault::TRAP, self.b.site())),
-            Op::Sleep => self.sleep(sources.first().map(|time| time.value)),
-            Op::Nop => {}
-            Op::Barrier(barrier) => return self.barrier(barrier, &sources, &results),
+            Op::Sleep => self.sleep(first()),
+            // An asynchronous operation is complete once it is issued.
+            Op::Nop | Op::Group(..) => {}
+            Op::Barrier { kind, .. } => return self.barrier(kind, &sources, &results),
             Op::Warp { op, sync } => return self.warp(op, sync, &sources, &results),
             Op::Matrix(op) => return self.matrix(op, &sources, &results),
         }

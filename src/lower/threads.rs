@@ -60,11 +60,10 @@ impl Lowering<'_, '_> {
     }
 
     /// The lanes of a warp that sleep together wake together, when the first one's time is up.
-    pub(super) fn sleep(&self, time: Option<Value>) {
+    pub(super) fn sleep(&self, time: Value) {
         let b = &self.b;
         let (shortest, longest) = ptx::Op::SLEEP_TIMES.into_inner();
         self.meet(CutKind::Yield, [], &[]);
-        let Some(time) = time else { return };
         let is_less_than = |bound: u32| b.compare(Condition::LtUnsigned, time, bound);
         let (asleep, awake) = (b.add_block(), b.add_block());
         b.leave_if(is_less_than(shortest), awake);

@@ -1,8 +1,7 @@
 //! Instructions and their operands.
 
-use super::{
-    Compute, FunctionId, LabelId, Matrix, Ordering, Protocol, RegisterId, Space, Special, Type, VariableId,
-};
+use super::{AsyncCopy, Compute, FunctionId, GroupOp, LabelId, Matrix, MbarrierOp, Ordering, Queue};
+use super::{RegisterId, Scope, Space, Special, Type, VariableId};
 use crate::span::Span;
 
 /// Reads all of `sources`, then writes `results` in order.
@@ -13,8 +12,20 @@ pub struct Instruction {
     pub op: Op,
     pub results: Vec<Destination>,
     pub sources: Vec<Operand>,
-    pub protocol: Protocol,
     pub span: Span,
+}
+
+impl Instruction {
+    /// Whether source `index` is the address of a load, a store, an atomic operation, a copy or an `mbarrier`.
+    pub fn accesses_through(&self, index: usize) -> bool {
+        match self.op {
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Mbarrier(..) => index == 0,
+            Op::AsyncCopy(AsyncCopy::Small { .. }) => index < 2,
+            Op::AsyncCopy(AsyncCopy::Bulk(bulk)) => index < 2 || bulk.operands(Some).mbarrier == Some(index),
+            Op::AsyncCopy(AsyncCopy::Elements { .. }) => index == 0 || index == self.sources.len() - 1,
+            _ => false,
+        }
+    }
 }
 
 /// The low `ty.bits()` bits of a value. A narrower register is zero-extended first.
@@ -69,7 +80,14 @@ pub enum Op {
     /// elements and then the new ones. The elements of a vector are separate atomic operations; the two
     /// halves of a `.b128` are one.
     Atomic(AtomicOp, Access),
-    Fence,
+    Fence(Fence),
+    AsyncCopy(AsyncCopy),
+    Group(GroupOp, Queue),
+    /// On an object in shared memory, which has a shared or a generic address.
+    Mbarrier(MbarrierOp, Space),
+    /// `mbarrier.pending_count`: `count = state`
+    PendingCount,
+    Cluster(ClusterOp),
     /// `cvta`: `generic = address`
     ToGeneric(Space),
     /// `cvta.to`: `address = generic`
@@ -94,13 +112,17 @@ pub enum Op {
     Exit,
     /// `trap` and `brkpt`.
     Trap,
-    /// `nanosleep`: lets other threads run, for the [time](Op::SLEEP_TIMES) in its source if it has one.
+    /// `nanosleep`: lets other threads run, for the [time](Op::SLEEP_TIMES) in its source.
     Sleep,
     /// A hint with no effect on results, such as `prefetch`.
     Nop,
 
     /// `[reduction] = barrier, thread count, [p]`. A count of 0 stands for the whole block.
-    Barrier(Barrier),
+    Barrier {
+        kind: Barrier,
+        /// Its threads must all reach it at one instruction.
+        aligned: bool,
+    },
     /// With `sync`, the member mask is the last source. Without, the members are the lanes that
     /// execute the instruction together.
     Warp {
@@ -119,6 +141,8 @@ pub struct Access {
     pub ty: Type,
     pub offset: i64,
     pub ordering: Ordering,
+    /// Of a strong access.
+    pub scope: Scope,
     /// It is weak, but other blocks see it at once on a GPU: `.cg` and `.wt`.
     pub skips_cache: bool,
 }
@@ -129,6 +153,36 @@ impl Access {
     pub fn is_whole(self) -> bool {
         self.ordering != Ordering::Weak || self.skips_cache
     }
+
+    /// With no offset, and the widest scope.
+    pub fn new(space: Space, ty: Type, ordering: Ordering) -> Self {
+        Self { space, ty, offset: 0, ordering, scope: Scope::Device, skips_cache: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fence {
+    Threads {
+        acquires: bool,
+        releases: bool,
+        scope: Scope,
+    },
+    /// Between two ways in which one thread reaches memory.
+    Proxy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClusterOp {
+    /// `mapa`: `address = address, rank`, both shared or both generic.
+    Map(Space),
+    /// `getctarank`: `rank = address`, which is shared or generic.
+    Rank(Space),
+    /// `isspacep.shared::cta`, on a target that has clusters: `p = generic`
+    IsOwnShared,
+    Arrive {
+        releases: bool,
+    },
+    Wait,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,20 +10,20 @@
 //!   that space's window, and `cvta` adds the window's base. The address of a function lies in
 //!   [`Module::function_table`].
 
+mod asynchronous;
 mod compute;
 mod instruction;
 pub mod matrix;
 mod origins;
 mod print;
-mod protocol;
 mod special;
 mod types;
 
+pub use asynchronous::*;
 pub use compute::*;
 pub use instruction::*;
 pub use matrix::Matrix;
 pub use origins::*;
-pub use protocol::*;
 pub use special::*;
 pub use types::*;
 

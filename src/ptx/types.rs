@@ -171,3 +171,12 @@ pub enum Ordering {
     Release,
     AcquireRelease,
 }
+
+/// The threads that an operation can synchronize with. Only the sanitizer holds a kernel to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    Block,
+    Cluster,
+    /// `.gpu` and `.sys`.
+    Device,
+}

@@ -1,6 +1,5 @@
 //! Loads, stores, atomic operations, address conversions, cache hints and the stack.
 
-use super::clusters::is_in_own_block;
 use super::compute;
 use crate::check::Checked;
 use crate::check::address::narrow_addressing;
@@ -8,7 +7,9 @@ use crate::check::decode::Site;
 use crate::check::form::{Form, form};
 use crate::check::operand::{Fit, is_sink};
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{Access, AtomicOp, Compute, Destination, Op, Operand, Ordering, Space, Type, Value};
+use crate::ptx::{
+    Access, AtomicOp, ClusterOp, Compute, Destination, Op, Operand, Ordering, Scope, Space, Type, Value,
+};
 use crate::syntax::{self, Expression};
 use ptxaot_runtime::abi::WINDOW_ALIGN;
 
@@ -100,6 +101,11 @@ pub fn space(site: &Site) -> Space {
     named.unwrap_or(Space::Generic)
 }
 
+/// The scope that the instruction names, or else the widest.
+pub fn scope(site: &Site) -> Scope {
+    site.pick(&[("cta", Scope::Block), ("cluster", Scope::Cluster)]).unwrap_or(Scope::Device)
+}
+
 pub fn vector_length(site: &Site) -> usize {
     site.pick(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1)
 }
@@ -143,7 +149,8 @@ fn access(site: &mut Site, at: usize, count: usize, default: Ordering) -> Checke
         address.space
     };
     let skips_cache = (site.has("cg") || site.has("wt")) && !site.has("nc");
-    Ok(Access { space, ty, offset: address.offset, ordering: ordering.unwrap_or(default), skips_cache })
+    let ordering = ordering.unwrap_or(default);
+    Ok(Access { space, ty, offset: address.offset, ordering, scope: scope(site), skips_cache })
 }
 
 fn load(site: &mut Site) -> Checked<Op> {
@@ -247,15 +254,10 @@ fn in_space(site: &mut Site) -> Checked<Op> {
     if site.body.as_register(pointer).is_some_and(|register| register.declared.ty.bits() == 32) {
         return Err(narrow_addressing(pointer.span));
     }
-    let pointer = site.body.source(pointer, Type::U64)?;
+    site.sources.push(site.body.source(pointer, Type::U64)?);
     if (site.has("shared") || site.has("shared::cta")) && site.body.header.architecture >= 90 {
-        let result = site.results.remove(0);
-        return Ok(site.body.expand(|body| {
-            let is_own = is_in_own_block(body, pointer);
-            body.assign(result, is_own);
-        }));
+        return Ok(Op::Cluster(ClusterOp::IsOwnShared));
     }
-    site.sources.push(pointer);
     Ok(Op::InSpace(space(site)))
 }
 

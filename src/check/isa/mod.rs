@@ -6,7 +6,7 @@ mod clusters;
 mod compare;
 mod control;
 mod convert;
-mod copies;
+pub mod copies;
 mod float;
 mod integer;
 mod mbarrier;

@@ -1,10 +1,10 @@
-//! Saturating and byte-wise integer arithmetic, in terms of older instructions that compute the same.
+//! Saturating and byte-wise integer arithmetic. The packed forms are other spellings of video instructions.
 
 use super::compute;
 use crate::check::Checked;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form};
-use crate::ptx::{BitOp, Compute, IntegerOp, Op, Operand, Type, Video, VideoForm, VideoOp};
+use crate::ptx::{Compute, IntegerOp, Op, Operand, Type, Video, VideoForm, VideoOp};
 
 pub const FORMS: &[Form] = &[
     form("add|sub{.sat}.u8x4|s8x4       d:b32 = a:b32, b:b32", packed),
@@ -12,7 +12,9 @@ pub const FORMS: &[Form] = &[
     form("min|max.u8x4|s8x4             d:b32 = a:b32, b:b32", packed),
     form("min|max.relu.s8x4             d:b32 = a:b32, b:b32", packed),
     form("neg.s8x4                      d:b32 = a:b32", packed),
-    form("add.sat.u32                   d = a, b", add_saturating),
+    form("add.sat.u32                   d = a, b", |_| {
+        compute(Compute::Integer(IntegerOp::Add { saturate: true }, Type::U32))
+    }),
 ];
 
 /// The SIMD video instructions work on the same lanes.
@@ -43,13 +45,4 @@ fn packed(site: &mut Site) -> Checked<Op> {
     let unclamped = site.body.compute(op, ty, std::mem::take(&mut site.sources));
     site.sources = vec![unclamped, zero, zero];
     compute(video(VideoOp::Max))
-}
-
-/// `min(a, !b) + b`, since `!b` is all the room that `b` leaves.
-fn add_saturating(site: &mut Site) -> Checked<Op> {
-    let (a, b) = (site.sources[0], site.sources[1]);
-    let room = site.body.compute(Compute::Bits(BitOp::Not, Type::B32), Type::B32, vec![b]);
-    let min = Compute::Integer(IntegerOp::Min { relu: false }, Type::U32);
-    site.sources[0] = site.body.compute(min, Type::U32, vec![a, Operand { ty: Type::U32, ..room }]);
-    compute(Compute::Integer(IntegerOp::Add { saturate: false }, Type::U32))
 }

@@ -1,10 +1,11 @@
 //! Barriers, fences and the collectives of a warp.
 
+use super::memory::scope;
 use crate::check::Checked;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form};
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{Barrier, Op, Operand, Reduction, Shuffle, Space, Type, Value, Vote, WarpOp};
+use crate::ptx::{Barrier, Fence, Op, Operand, Reduction, Shuffle, Space, Type, Value, Vote, WarpOp};
 use ptxaot_runtime::abi::WARP_SIZE;
 
 const BARRIERS: u64 = 16;
@@ -64,6 +65,7 @@ fn barrier(site: &mut Site) -> Checked<Op> {
     if site.opcode == "bar" && site.has("aligned") {
         return Err(site.invalid("`bar` is always aligned: only `barrier` takes `.aligned`"));
     }
+    let aligned = site.opcode == "bar" || site.has("aligned") || site.body.header.architecture < 70;
     // A reduction has one result, and one source more than the others.
     let reduces = site.results.len();
     if site.sources.len() == 1 + reduces {
@@ -76,7 +78,7 @@ fn barrier(site: &mut Site) -> Checked<Op> {
         (_, Value::Literal(threads)) if !threads.is_multiple_of(WARP_SIZE.into()) => {
             (1, format!("a barrier's thread count must be a multiple of {WARP_SIZE}"))
         }
-        _ => return Ok(Op::Barrier(kind)),
+        _ => return Ok(Op::Barrier { kind, aligned }),
     };
     Err(Diagnostic::invalid(site.operands[reduces + operand].span, message))
 }
@@ -86,7 +88,11 @@ fn fence(site: &mut Site) -> Checked<Op> {
         site.body.address(address, Space::Generic)?;
         site.body.immediate(size, 128)?;
     }
-    Ok(Op::Fence)
+    Ok(Op::Fence(if site.has("proxy") {
+        Fence::Proxy
+    } else {
+        Fence::Threads { acquires: !site.has("release"), releases: !site.has("acquire"), scope: scope(site) }
+    }))
 }
 
 fn warp(site: &Site, op: WarpOp) -> Checked<Op> {

@@ -4,10 +4,11 @@ use super::{check_wmma_is_aligned, element_types, register_type, shape, wmma_reg
 use crate::check::Checked;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form, unsupported};
+use crate::check::isa::copies::wait_group;
 use crate::check::operand::Fit;
 use crate::diagnostic::Diagnostic;
 use crate::ptx::matrix::{MatrixType, Product, ProductForm, Shape};
-use crate::ptx::{Matrix, Op, Operand, Rounding, Special, Type, Value};
+use crate::ptx::{GroupOp, Matrix, Op, Operand, Queue, Rounding, Special, Type, Value};
 use crate::syntax::{self, Expression};
 
 pub const FORMS: &[Form] = &[
@@ -110,16 +111,17 @@ pub const FORMS: &[Form] = &[
         "mma.kind::f8f6f4|kind::mxf8f6f4|kind::mxf4|kind::mxf4nvf4... ...",
         "4-bit, 6-bit and scale formats",
     ),
-    // Warpgroups. A product is complete once it is issued, so there is nothing to wait for.
+    // Warpgroups.
     form("wgmma.mma_async{.sp}.sync.aligned.m64n*.f16|f32.f16.f16                          ...", wgmma),
     form("wgmma.mma_async{.sp}.sync.aligned.m64n*.f32.bf16.bf16                            ...", wgmma),
     form("wgmma.mma_async{.sp}.sync.aligned.m64n*.f32.tf32.tf32                            ...", wgmma),
     form("wgmma.mma_async{.sp}.sync.aligned.m64n*.f16|f32.FP8.FP8                          ...", wgmma),
     form("wgmma.mma_async{.sp}.sync.aligned.m64n*{.satfinite}.s32.INT8.INT8                ...", wgmma),
     form("wgmma.mma_async.sync.aligned.m64n*.s32.b1.b1.and.popc                            ...", wgmma),
-    form("wgmma.fence|commit_group.sync.aligned", |_| Ok(Op::Nop)),
+    form("wgmma.fence.sync.aligned", |_| Ok(Op::Nop)),
+    form("wgmma.commit_group.sync.aligned", |_| Ok(Op::Group(GroupOp::Commit, Queue::Products))),
     form("wgmma.wait_group.sync.aligned                                                    n", |site| {
-        site.body.immediate(&site.operands[0], u32::MAX.into()).map(|_| Op::Nop)
+        wait_group(site, Queue::Products)
     }),
 ];
 

@@ -10,7 +10,7 @@ use super::undefined::{Contents, Referent, Shade, Shades, Undefined, smear};
 use crate::interp::code::{Action, Pc, Step};
 use crate::interp::lanes::{Lanes, Row, low_bits};
 use crate::interp::memory::Intent;
-use crate::ptx::{Access, AtomicOp, Op, Ordering, Protocol, Queue, Scope, Space};
+use crate::ptx::{Access, AtomicOp, Op, Ordering, Scope, Space};
 use ptxaot_runtime::engine::Fault;
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
@@ -23,14 +23,6 @@ pub struct Suspect {
     actor: Actor,
     spot: Spot,
     undefined: Undefined,
-}
-
-/// An access by a copy that has not yet named its `mbarrier`.
-#[derive(Clone)]
-pub struct Deferred {
-    pub spot: Spot,
-    pub class: Class,
-    pub actor: Actor,
 }
 
 /// A new access, as it relates to earlier ones.
@@ -54,14 +46,11 @@ impl<F> Newcomer<'_, F> {
 
 impl<F: Fn(&Record) -> bool> Judge for Newcomer<'_, F> {
     fn happened_before(&self, earlier: &Record) -> bool {
-        let (new, steps) = (&self.record, &self.scene.code.steps);
-        // A short `cp.async` is several steps, which store over each other.
-        let is_same_copy = || {
-            (earlier.block, earlier.thread, earlier.agent) == (new.block, new.thread, new.agent)
-                && steps[earlier.pc as Pc].span == steps[new.pc as Pc].span
-        };
-        self.order.happened_before(earlier, new.thread.into())
-            || (new.agent != Agent::THREAD && is_same_copy())
+        let new = &self.record;
+        // A thread's copy is not held against its own earlier issues.
+        let is_same_copy =
+            new.agent != Agent::THREAD && (earlier.actor(), earlier.agent) == (new.actor(), new.agent);
+        is_same_copy || self.order.happened_before(earlier, new.thread.into())
     }
 
     fn tolerates(&self, earlier: &Record) -> bool {
@@ -105,12 +94,10 @@ impl Probe<'_> {
             if matches!(spot.space, Space::Shared | Space::Global) {
                 let repeats = |earlier: &Record| {
                     let other = usize::from(earlier.thread).wrapping_sub(first_thread);
-                    let is_in_step =
-                        other < lane && active.contains(other) && values[0][other] == values[0][lane];
                     intent == Intent::Write
-                        && stores_again(&spot, &values[1..], lane, is_in_step.then_some(other))
+                        && stores_again(&spot, &values[0], &values[1..], active, lane, other)
                 };
-                self.communicate(lane, &spot, access.ordering, repeats)?;
+                self.communicate(lane, &spot, access, repeats)?;
             }
             for index in 0..elements {
                 let part = spot.element(index, width);
@@ -118,15 +105,16 @@ impl Probe<'_> {
                 match *op {
                     Op::Load(_) => results[index].set(lane, self.load(lane, &spot, &part)),
                     Op::Store(_) => {
-                        let defined_start = !sources[1].get(lane).undefined_bits() & 0xff != 0;
+                        let defined_start = sources[1].get(lane).has_defined_start();
                         self.store(lane, &part, sources[1 + index].get(lane), defined_start)?;
                     }
-                    _ => {
+                    Op::Atomic(op, _) => {
                         let old = self.load(lane, &spot, &part);
                         let new = combined(op, old, operands(), values[1 + index][lane]);
                         self.store(lane, &part, new, false)?;
                         results[index].set(lane, old);
                     }
+                    _ => unreachable!("{op:?} is no access"),
                 }
             }
         }
@@ -139,51 +127,43 @@ impl Probe<'_> {
         &mut self,
         lane: usize,
         spot: &Spot,
-        ordering: Ordering,
+        Access { ordering, scope, .. }: Access,
         repeats: impl Fn(&Record) -> bool,
     ) -> Result<(), Fault> {
         let (step, thread, actor) = (self.step(), self.thread(lane), self.actor(lane));
-        let scope = (ordering != Ordering::Weak).then_some(match step.protocol {
-            Protocol::Scoped(scope) => scope,
-            _ => Scope::Device,
-        });
         let writes = spot.intent != Intent::Read;
-        let reads = step.results.iter().any(|result| result.row.is_some());
-        let observes = scope.is_some() && reads && !self.scene.blind_atomics.contains(&self.path.pc);
-        let class = Class { writes, observes, scope };
-        match (step.protocol, scope) {
-            (Protocol::Copy(None), _) => {
-                self.block.deferred[thread].push(Deferred { spot: spot.clone(), class, actor });
-                Ok(())
-            }
-            (Protocol::Copy(Some(queue)), _) => {
-                if queue == Queue::BulkCopies && !writes {
-                    self.note_bulk_read(lane, spot, class);
-                }
-                self.record(actor, Agent::of(queue, writes), spot, class, repeats)
-            }
-            (_, None) => self.record(actor, Agent::THREAD, spot, class, repeats),
-            (Protocol::None | Protocol::Scoped(_), Some(scope)) => {
-                // No one outside the cluster sees its shared memory.
-                let scope = if spot.space == Space::Shared { scope.min(Scope::Cluster) } else { scope };
-
-                let addresses = spot.bytes.clone().step_by(spot.size() as usize / elements(step));
-                let acquires = matches!(ordering, Ordering::Acquire | Ordering::AcquireRelease);
-                let releases = matches!(ordering, Ordering::Release | Ordering::AcquireRelease);
-                for address in addresses.clone().filter(|_| reads) {
-                    self.grid.signals.read(&mut self.block.order, thread, address, scope, acquires);
-                }
-                self.record(actor, Agent::THREAD, spot, class, repeats)?;
-                for address in addresses.filter(|_| writes) {
-                    if spot.intent == Intent::Write {
-                        self.grid.signals.overwrite(&self.block.order, thread, address);
-                    }
-                    self.grid.signals.write(&mut self.block.order, thread, address, scope, releases);
-                }
-                Ok(())
-            }
-            (_, Some(_)) => self.use_mbarrier(lane, spot, class),
+        if ordering == Ordering::Weak {
+            return self.record(
+                actor,
+                Agent::THREAD,
+                spot,
+                Class { writes, observes: false, scope: None },
+                repeats,
+            );
         }
+        let reads = step.results.iter().any(|result| result.row.is_some());
+        let observes = reads && !self.scene.blind_atomics.contains(&self.path.pc);
+        let class = Class { writes, observes, scope: Some(scope) };
+        // No one outside the cluster sees its shared memory.
+        let scope = if spot.space == Space::Shared { scope.min(Scope::Cluster) } else { scope };
+        let addresses = spot.bytes.clone().step_by(spot.size() as usize / elements(step));
+        if reads {
+            let acquires = matches!(ordering, Ordering::Acquire | Ordering::AcquireRelease);
+            for address in addresses.clone() {
+                self.grid.signals.read(&mut self.block.order, thread, address, scope, acquires);
+            }
+        }
+        self.record(actor, Agent::THREAD, spot, class, repeats)?;
+        if writes {
+            let releases = matches!(ordering, Ordering::Release | Ordering::AcquireRelease);
+            for address in addresses {
+                if spot.intent == Intent::Write {
+                    self.grid.signals.overwrite(&self.block.order, thread, address);
+                }
+                self.grid.signals.write(&mut self.block.order, thread, address, scope, releases);
+            }
+        }
+        Ok(())
     }
 
     /// Adds an access to the history, unless it races.
@@ -232,6 +212,7 @@ impl Probe<'_> {
             |bytes: Range<u64>| contents.undefined_bits(&bytes) != low_bits(8 * bytes.count() as u32);
         let is_field = match self.step().action {
             Action::Plain(Op::Load(access)) => access.offset != 0 || read.size() == 1,
+            Action::Plain(Op::AsyncCopy(_)) => read.size() == 1,
             _ => false,
         };
         has_defined(start..start + 1) || (is_field && has_defined(start - start % PADDING_UNIT..start))
@@ -301,9 +282,16 @@ fn elements(step: &Step) -> usize {
     if step.results.is_empty() { step.sources.len() - 1 } else { step.results.len() }
 }
 
-/// Whether a lane's `elements` are what is in memory, or else what an `other` lane is just storing there.
-fn stores_again(spot: &Spot, elements: &[Row], lane: usize, other: Option<usize>) -> bool {
-    if let Some(other) = other {
+/// Whether a lane's `elements` are what lane `other` is just storing at the same base, or else what is in memory.
+pub fn stores_again(
+    spot: &Spot,
+    bases: &Row,
+    elements: &[Row],
+    active: Lanes,
+    lane: usize,
+    other: usize,
+) -> bool {
+    if other < lane && active.contains(other) && bases[other] == bases[lane] {
         return elements.iter().all(|row| row[other] == row[lane]);
     }
     let width = spot.size() as usize / elements.len();
@@ -314,12 +302,12 @@ fn stores_again(spot: &Spot, elements: &[Row], lane: usize, other: Option<usize>
 }
 
 /// What an atomic operation leaves in memory. `value` is that of its first operand.
-fn combined(op: &Op, old: Shade, mut operands: impl Iterator<Item = Shade>, value: u64) -> Shade {
+pub fn combined(op: AtomicOp, old: Shade, mut operands: impl Iterator<Item = Shade>, value: u64) -> Shade {
     let first = operands.next().unwrap_or_default();
     match op {
-        Op::Atomic(AtomicOp::Exchange, _) => first,
-        Op::Atomic(AtomicOp::And, _) if first.undefined().is_none() => old.map_bits(|bits| bits & value),
-        Op::Atomic(AtomicOp::Or, _) if first.undefined().is_none() => old.map_bits(|bits| bits & !value),
+        AtomicOp::Exchange => first,
+        AtomicOp::And if first.undefined().is_none() => old.map_bits(|bits| bits & value),
+        AtomicOp::Or if first.undefined().is_none() => old.map_bits(|bits| bits & !value),
         _ => smear([old, first].into_iter().chain(operands)),
     }
 }

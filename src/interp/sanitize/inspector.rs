@@ -1,6 +1,6 @@
 //! The sanitizer's state, and where each event of the interpreter goes.
 
-use super::access::{Deferred, Suspect};
+use super::access::Suspect;
 use super::bounds::Location;
 use super::flow;
 use super::frames::Stack;
@@ -62,7 +62,6 @@ pub struct BlockState {
     pub rows: Vec<Rows>,
     /// For each thread.
     pub stacks: Vec<Stack>,
-    pub deferred: Vec<Vec<Deferred>>,
     pub odd_cluster_phase: Vec<bool>,
     pub last_bulk_reads: FxHashMap<usize, (Record, Location)>,
     /// The serial number of the newest frames.
@@ -162,7 +161,6 @@ impl<'a> Inspector<'a> {
         self.block = BlockState {
             order: Order::new(block, self.scene.cluster_of(block), threads, code.lockstep),
             stacks: vec![Stack::default(); threads],
-            deferred: vec![Vec::new(); threads],
             odd_cluster_phase: vec![false; threads],
             dice: Dice::new(seed, block.into()),
             ..BlockState::default()

@@ -11,7 +11,7 @@ use crate::interp::collective::shuffle_source;
 use crate::interp::lanes::{Lanes, Row, WARP_SIZE};
 use crate::interp::registers::Operands;
 use crate::interp::warp::{Arrival, Path, Paths};
-use crate::ptx::{Barrier, Op, Protocol, Vote, WarpOp};
+use crate::ptx::{Barrier, Op, Vote, WarpOp};
 use ptxaot_runtime::ErrorCode;
 use ptxaot_runtime::abi::MAX_WARPS;
 use ptxaot_runtime::engine::Fault;
@@ -50,11 +50,11 @@ fn threads(set: &Threads) -> impl Iterator<Item = usize> {
 }
 
 fn barrier_at(scene: &Scene, pc: Pc) -> Option<Barrier> {
-    if let Action::Meet(Op::Barrier(kind)) = scene.code.steps[pc].action { Some(kind) } else { None }
+    if let Action::Meet(Op::Barrier { kind, .. }) = scene.code.steps[pc].action { Some(kind) } else { None }
 }
 
 fn is_aligned(scene: &Scene, actor: Actor) -> bool {
-    scene.code.steps[actor.pc as Pc].protocol == Protocol::Aligned
+    matches!(scene.code.steps[actor.pc as Pc].action, Action::Meet(Op::Barrier { aligned: true, .. }))
 }
 
 impl Meetings {
@@ -122,7 +122,7 @@ pub fn explain_deadlock<'p>(
     }
     let lines = groups.into_iter().flat_map(|(pc, (count, thread))| {
         let what = match scene.code.steps[pc].action {
-            Action::Meet(Op::Barrier(_)) => "a barrier",
+            Action::Meet(Op::Barrier { .. }) => "a barrier",
             Action::Meet(Op::Matrix(_)) => "a matrix instruction, for their whole warp",
             _ => "a collective, for all lanes of its member mask",
         };

@@ -7,12 +7,13 @@
 //! | `races` | data races, and missing waits for asynchronous operations |
 //! | `meetings` | divergent barriers and wrong member masks |
 //!
-//! `inspector` takes each event to them, through `access`, `waits`, `calls` and `matrix`. A launch runs on the
+//! `inspector` takes each event to them, through `access`, `copies`, `waits`, `calls` and `matrix`. A launch runs on the
 //! calling thread alone, so that a seed fixes its `schedule`.
 
 mod access;
 mod bounds;
 mod calls;
+mod copies;
 mod flow;
 mod frames;
 mod inquiry;

@@ -7,7 +7,7 @@ use crate::interp::code::{Action, Step};
 use crate::interp::lanes::{Lanes, WARP_SIZE};
 use crate::interp::registers::{Operands, Registers};
 use crate::interp::warp::Path;
-use crate::ptx::{Op, Protocol, Space};
+use crate::ptx::{ClusterOp, MbarrierOp, Op, Space};
 use ptxaot_runtime::engine::Fault;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -114,14 +114,29 @@ impl<'a> Probe<'a> {
                 self.write_results(active, &undefined::compute(op, step, active, &self.sources(), values));
             }
             &Action::Plain(ref op @ (Op::Load(access) | Op::Store(access) | Op::Atomic(_, access))) => {
-                if matches!(step.protocol, Protocol::ClusterArrive { .. } | Protocol::ClusterWait) {
-                    return self.use_cluster_barrier(access, active, &values()[0]);
-                }
-                if !matches!(op, Op::Load(_)) && access.space != Space::Local {
-                    self.block.meetings.note_store(self.warp_index(), self.path, active);
-                }
-                self.block.is_interrupted |= self.block.gets_lucky();
+                self.note_access(active, !matches!(op, Op::Load(_)) && access.space != Space::Local);
                 self.access(op, access, active, values())?;
+            }
+            &Action::Plain(Op::AsyncCopy(copy)) => {
+                self.note_access(active, true);
+                self.copy(copy, active, values())?;
+            }
+            &Action::Plain(Op::Mbarrier(op, space)) => {
+                let leaves_object = matches!(
+                    op,
+                    MbarrierOp::Test { .. } | MbarrierOp::ArriveAfterCopies { increments: true }
+                );
+                self.note_access(active, !leaves_object);
+                self.mbarrier(op, space, active, values())?;
+            }
+            &Action::Plain(Op::Fence(fence)) => self.fence(fence, active),
+            &Action::Plain(Op::Group(op, queue)) => self.group(op, queue, active),
+            &Action::Plain(Op::Cluster(ClusterOp::Arrive { releases })) => {
+                self.arrive_in_cluster(active, releases)
+            }
+            Action::AwaitCluster => self.wait_in_cluster(active)?,
+            Action::Plain(Op::Cluster(ClusterOp::Map(_) | ClusterOp::Rank(_)) | Op::PendingCount) => {
+                self.write_results(active, &[undefined::mix(&self.sources(), active)]);
             }
             Action::Plain(Op::ToGeneric(_) | Op::FromGeneric(_)) => {
                 self.write_results(active, &self.sources())
@@ -131,9 +146,8 @@ impl<'a> Probe<'a> {
                 let tops = &values()[0];
                 active.each(|lane| self.cut_stack(lane, u64::from(tops[lane] as u32)));
             }
-            Action::Plain(Op::Fence | Op::Nop) => self.order_memory(active, values())?,
             Action::Plain(_) => self.write_results(active, &[]),
-            Action::Meet(Op::Barrier(_)) => {
+            Action::Meet(Op::Barrier { .. }) => {
                 self.demand(0..step.sources.len(), active, "is given to a barrier")?;
                 self.write_results(active, &[]);
             }
@@ -147,6 +161,14 @@ impl<'a> Probe<'a> {
             Action::Meet(_) | Action::Jump(_) | Action::Repeat(_) | Action::Return(_) | Action::Sleep => {}
         }
         Ok(())
+    }
+
+    /// Comes before an access to memory, which `publishes` if it writes what another thread may read.
+    fn note_access(&mut self, active: Lanes, publishes: bool) {
+        if publishes {
+            self.block.meetings.note_store(self.warp_index(), self.path, active);
+        }
+        self.block.is_interrupted |= self.block.gets_lucky();
     }
 
     fn exit(&mut self, lanes: Lanes) -> Result<(), Fault> {

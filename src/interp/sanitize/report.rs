@@ -8,7 +8,7 @@ use super::regions::{Kind, Region, variable_name};
 use super::undefined::Undefined;
 use crate::interp::code::{Action, Pc};
 use crate::interp::memory::Intent;
-use crate::ptx::{Op, Protocol, Queue, Space};
+use crate::ptx::{Op, Queue, Space};
 use ptxaot_runtime::ErrorCode;
 use ptxaot_runtime::engine::Fault;
 
@@ -160,17 +160,29 @@ impl Probe<'_> {
     pub fn race(&self, space: Space, what: String, later: &Record, earlier: &Record) -> Fault {
         self.block.inquiry.note_race(earlier.actor());
         let step = &self.scene.code.steps[earlier.pc as Pc];
+        // The only access of a copy that its thread makes itself is to the `mbarrier`.
+        let signals = earlier.agent == Agent::THREAD;
         let intent = match step.action {
             Action::Plain(Op::Atomic(..)) => Intent::Update,
+            Action::Plain(Op::AsyncCopy(copy))
+                if earlier.writes() && (copy.reduction().is_some() || signals) =>
+            {
+                Intent::Update
+            }
+            Action::Plain(Op::Mbarrier(..)) if earlier.writes() && earlier.scope().is_some() => {
+                Intent::Update
+            }
             _ if earlier.writes() => Intent::Write,
             _ => Intent::Read,
         };
         let (title, relation) = if earlier.agent != Agent::THREAD {
-            let wait = match step.protocol {
-                _ if matches!(step.action, Action::Meet(_)) => "`wgmma`",
-                Protocol::Copy(Some(Queue::Copies)) => "`cp.async`",
-                Protocol::Copy(Some(_)) => "a bulk copy",
-                _ => "a copy's `mbarrier`",
+            let wait = match step.action {
+                Action::Plain(Op::AsyncCopy(copy)) => match copy.queue() {
+                    Some(Queue::Copies) => "`cp.async`",
+                    Some(_) => "a bulk copy",
+                    None => "a copy's `mbarrier`",
+                },
+                _ => "`wgmma`",
             };
             (format!("missing wait for {wait}"), "may come before the end of an asynchronous")
         } else {

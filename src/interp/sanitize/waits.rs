@@ -1,14 +1,17 @@
 //! Follows fences, groups of asynchronous operations, `mbarrier` objects and the cluster's barrier.
 
-use super::access::peek;
+use super::access::{peek, stores_again};
 use super::bounds::{Request, Spot};
 use super::probe::Probe;
 use super::races::{Agent, Class, Record};
 use super::undefined::Shade;
+use crate::interp::cluster;
 use crate::interp::code::Action;
+use crate::interp::copies::little_endian;
 use crate::interp::lanes::{Lanes, Row};
+use crate::interp::mbarrier::Mbarrier;
 use crate::interp::memory::Intent;
-use crate::ptx::{Access, Op, Protocol, Queue, Space, Type};
+use crate::ptx::{ClusterOp, Fence, GroupOp, MbarrierOp, Op, Queue, Scope, Space};
 use ptxaot_runtime::ErrorCode;
 use ptxaot_runtime::engine::Fault;
 
@@ -16,114 +19,180 @@ use ptxaot_runtime::engine::Fault;
 /// meanwhile no thread of the grid has accessed memory, slept or read a clock.
 const MAX_IDLE_TESTS: u32 = 1 << 15;
 
-const MBARRIER_SIZE: u64 = 8;
+/// What an undefined value does in an `mbarrier`, or as an operand of one.
+const DECIDES_PHASE: &str = "decides the phase of an `mbarrier`";
 
 impl Probe<'_> {
-    /// For a step that does nothing in the interpreter. `values` are its sources.
-    pub fn order_memory(&mut self, active: Lanes, values: &[Row]) -> Result<(), Fault> {
-        for lane in active {
-            let (thread, step) = (self.thread(lane), self.step());
-            let order = &mut self.block.order;
-            match (step.protocol, values) {
-                (Protocol::Fence { acquires, releases, scope }, _) => {
-                    order.fence(thread, scope, acquires, releases)
-                }
-                (Protocol::Commit(queue), _) => order.commit(thread, queue),
-                (Protocol::Wait { queue, pending, reads_only }, _) => {
-                    order.wait(thread, queue, pending as usize, reads_only);
-                }
-                (Protocol::WaitAll, _) => {
-                    order.commit(thread, Queue::Copies);
-                    order.wait(thread, Queue::Copies, 0, false);
-                }
-                (Protocol::MbarrierAfterCopies, [addresses]) => {
-                    let space = if step.sources[0].ty == Type::U32 { Space::Shared } else { Space::Generic };
-                    let (address, size) = (addresses[lane], MBARRIER_SIZE);
-                    let request = Request {
-                        space,
-                        address,
-                        shade: Shade::Plain,
-                        size,
-                        align: size,
-                        intent: Intent::Read,
-                    };
-                    let address = self.see_phase(&self.locate(lane, request)?);
-                    self.grid.signals.complete(
-                        &mut self.block.order,
-                        thread,
-                        address,
-                        Agent::of(Queue::Copies, true),
-                    );
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives the object's address.
-    fn see_phase(&mut self, object: &Spot) -> u64 {
-        // The checker keeps the parity in the top bit.
-        let parity = peek(object).last().is_some_and(|byte| byte >> 7 != 0);
-        self.grid.signals.see_phase(object.bytes.start, parity);
-        object.bytes.start
-    }
-
-    /// One of the strong accesses that an instruction on an `mbarrier` consists of.
-    pub fn use_mbarrier(&mut self, lane: usize, object: &Spot, class: Class) -> Result<(), Fault> {
-        let (thread, protocol, address) = (self.thread(lane), self.step().protocol, self.see_phase(object));
-        if let Protocol::MbarrierTest { acquires } = protocol {
-            self.grid.signals.test(&mut self.block.order, thread, address, acquires);
-        }
-        self.record(self.actor(lane), Agent::THREAD, object, class, |_| false)?;
-        let agent = match protocol {
-            Protocol::MbarrierUpdate { releases } => {
-                self.grid.signals.arrive(&mut self.block.order, thread, address, releases);
-                return Ok(());
-            }
-            Protocol::MbarrierAfterCopies => Agent::of(Queue::Copies, true),
-            Protocol::MbarrierComplete => self.block.order.mbarrier_agent(address),
-            _ => return Ok(()),
-        };
-        for access in std::mem::take(&mut self.block.deferred[thread]) {
-            self.record(access.actor, agent, &access.spot, access.class, |_| false)?;
-        }
-        self.grid.signals.complete(&mut self.block.order, thread, address, agent);
-        Ok(())
-    }
-
-    /// An access to the marks of the cluster's barrier, which are not the kernel's own memory.
-    pub fn use_cluster_barrier(&mut self, access: Access, active: Lanes, bases: &Row) -> Result<(), Fault> {
-        let (memory, protocol) = (&self.warp.memory, self.step().protocol);
+    pub fn fence(&mut self, fence: Fence, active: Lanes) {
+        let Fence::Threads { acquires, releases, scope } = fence else { return };
         for lane in active {
             let thread = self.thread(lane);
-            let (signals, order) = (&mut self.grid.signals, &mut self.block.order);
-            let odd = &mut self.block.odd_cluster_phase[thread];
-            if let Protocol::ClusterArrive { releases } = protocol {
-                *odd = !*odd;
-                signals.arrive_in_cluster(order, thread, memory.shared.start, *odd, releases);
-                continue;
+            self.block.order.fence(thread, scope, acquires, releases);
+        }
+    }
+
+    pub fn group(&mut self, op: GroupOp, queue: Queue, active: Lanes) {
+        for lane in active {
+            let (thread, order) = (self.thread(lane), &mut self.block.order);
+            match op {
+                GroupOp::Commit => order.commit(thread, queue),
+                GroupOp::Wait { pending, reads_only } => {
+                    order.wait(thread, queue, pending as usize, reads_only)
+                }
+                GroupOp::WaitAll => {
+                    order.commit(thread, queue);
+                    order.wait(thread, queue, 0, false);
+                }
             }
-            let mut mark = [0; 4];
-            memory.read(lane, Space::Shared, bases[lane].wrapping_add_signed(access.offset), &mut mark)?;
-            if mark == [0; 4] {
-                signals.pass_in_cluster(order, thread, memory.shared.start, *odd);
+        }
+    }
+
+    /// `values` are the step's sources.
+    pub fn mbarrier(
+        &mut self,
+        op: MbarrierOp,
+        space: Space,
+        active: Lanes,
+        values: &[Row],
+    ) -> Result<(), Fault> {
+        self.demand(1..values.len(), active, DECIDES_PHASE)?;
+        let intent = match op {
+            MbarrierOp::Init => Intent::Write,
+            MbarrierOp::Test { .. } | MbarrierOp::ArriveAfterCopies { increments: true } => Intent::Read,
+            _ => Intent::Update,
+        };
+        let (shades, copies) = (self.sources(), Agent::of(Queue::Copies, true));
+        self.block.order.begin_access();
+        for lane in active {
+            let object = self.locate_mbarrier(lane, space, values[0][lane], shades[0].get(lane), intent)?;
+            let (thread, address) = (self.thread(lane), object.bytes.start);
+            match op {
+                MbarrierOp::Init => self.initialize_mbarrier(lane, &object, active, values)?,
+                MbarrierOp::ExpectTransactions | MbarrierOp::CompleteTransactions => {
+                    self.update_mbarrier(lane, &object, false)?;
+                }
+                MbarrierOp::Arrive { releases, .. } => self.update_mbarrier(lane, &object, releases)?,
+                MbarrierOp::ArriveAfterCopies { increments: false } => {
+                    self.complete_on_mbarrier(lane, &object, copies)?;
+                }
+                MbarrierOp::ArriveAfterCopies { increments: true } => {
+                    self.see_phase(&object);
+                    self.grid.signals.complete(&mut self.block.order, thread, address, copies);
+                }
+                MbarrierOp::Test { acquires, .. } => {
+                    self.see_phase(&object);
+                    self.grid.signals.test(&mut self.block.order, thread, address, acquires);
+                    self.access_mbarrier(lane, &object)?;
+                }
             }
         }
         self.write_results(active, &[]);
         Ok(())
     }
 
+    pub fn locate_mbarrier(
+        &self,
+        lane: usize,
+        space: Space,
+        address: u64,
+        shade: Shade,
+        intent: Intent,
+    ) -> Result<Spot, Fault> {
+        let size = Mbarrier::SIZE as u64;
+        self.locate(lane, Request { space, address, shade, size, align: size, intent })
+    }
+
+    /// The current phase of `object` also waits for all that `agent` has done.
+    pub fn complete_on_mbarrier(&mut self, lane: usize, object: &Spot, agent: Agent) -> Result<(), Fault> {
+        self.see_phase(object);
+        self.access_mbarrier(lane, object)?;
+        let thread = self.thread(lane);
+        self.grid.signals.complete(&mut self.block.order, thread, object.bytes.start, agent);
+        Ok(())
+    }
+
+    /// `mbarrier.init` is a weak store, which several threads may make alike.
+    fn initialize_mbarrier(
+        &mut self,
+        lane: usize,
+        object: &Spot,
+        active: Lanes,
+        values: &[Row],
+    ) -> Result<(), Fault> {
+        let (states, first_thread) =
+            ([values[1].map(|count| Mbarrier::new(count).to_bits())], self.thread(0));
+        let repeats = |earlier: &Record| {
+            let other = usize::from(earlier.thread).wrapping_sub(first_thread);
+            stores_again(object, &values[0], &states, active, lane, other)
+        };
+        let class = Class { writes: true, observes: false, scope: None };
+        self.record(self.actor(lane), Agent::THREAD, object, class, repeats)?;
+        self.store(lane, object, Shade::Plain, true)
+    }
+
+    fn update_mbarrier(&mut self, lane: usize, object: &Spot, releases: bool) -> Result<(), Fault> {
+        self.see_phase(object);
+        self.access_mbarrier(lane, object)?;
+        let thread = self.thread(lane);
+        self.grid.signals.arrive(&mut self.block.order, thread, object.bytes.start, releases);
+        Ok(())
+    }
+
+    /// Every use of an object after its initialization is a strong access.
+    fn access_mbarrier(&mut self, lane: usize, object: &Spot) -> Result<(), Fault> {
+        let class =
+            Class { writes: object.intent != Intent::Read, observes: true, scope: Some(Scope::Device) };
+        self.record(self.actor(lane), Agent::THREAD, object, class, |_| false)?;
+        match self.load(lane, object, object).undefined() {
+            Some(undefined) => Err(self.undefined_use(self.actor(lane), DECIDES_PHASE, undefined)),
+            None => Ok(()),
+        }
+    }
+
+    fn see_phase(&mut self, object: &Spot) {
+        let parity = Mbarrier::from_bits(little_endian(peek(object))).parity;
+        self.grid.signals.see_phase(object.bytes.start, parity);
+    }
+
+    pub fn arrive_in_cluster(&mut self, active: Lanes, releases: bool) {
+        let window = self.warp.memory.shared.start;
+        for lane in active {
+            let thread = self.thread(lane);
+            let odd = !self.block.odd_cluster_phase[thread];
+            self.block.odd_cluster_phase[thread] = odd;
+            self.grid.signals.arrive_in_cluster(&mut self.block.order, thread, window, odd, releases);
+        }
+    }
+
+    pub fn wait_in_cluster(&mut self, active: Lanes) -> Result<(), Fault> {
+        let window = self.warp.memory.shared.start;
+        for lane in cluster::released(&self.warp.memory, active)? {
+            let thread = self.thread(lane);
+            let odd = self.block.odd_cluster_phase[thread];
+            self.grid.signals.pass_in_cluster(&mut self.block.order, thread, window, odd);
+        }
+        Ok(())
+    }
+
     /// Comes before each step.
     pub fn watch_for_endless_wait(&mut self, active: Lanes) -> Result<(), Fault> {
         let step = self.step();
-        let accesses = matches!(step.action, Action::Plain(Op::Load(_) | Op::Store(_) | Op::Atomic(..)));
-        let what = match step.protocol {
-            Protocol::MbarrierTest { .. } | Protocol::ClusterWait if !accesses => return Ok(()),
-            Protocol::MbarrierTest { .. } => "the phase of an `mbarrier`",
-            Protocol::ClusterWait => "the cluster's barrier",
-            _ => {
-                if accesses || step.polls || step.sleeps {
+        let what = match &step.action {
+            Action::Plain(Op::Mbarrier(MbarrierOp::Test { .. }, _)) => "the phase of an `mbarrier`",
+            Action::AwaitCluster => "the cluster's barrier",
+            action => {
+                let accesses = matches!(
+                    action,
+                    Action::Plain(
+                        Op::Load(_)
+                            | Op::Store(_)
+                            | Op::Atomic(..)
+                            | Op::AsyncCopy(_)
+                            | Op::Mbarrier(..)
+                            | Op::Cluster(ClusterOp::Arrive { .. })
+                    )
+                );
+                if accesses || step.polls || matches!(action, Action::Sleep) {
                     self.grid.idle_tests = 0;
                 }
                 return Ok(());
@@ -139,26 +208,5 @@ impl Probe<'_> {
             .report("endless wait")
             .deed(format!("nothing completes {what} that is awaited"), actor);
         Err(report.fault(ErrorCode::Deadlock, actor))
-    }
-
-    pub fn note_bulk_read(&mut self, lane: usize, spot: &Spot, class: Class) {
-        let record =
-            Record::new(self.actor(lane), Agent::of(Queue::BulkCopies, false), self.block.order.now, class);
-        self.block.last_bulk_reads.insert(self.thread(lane), (record, spot.location));
-    }
-
-    /// Only the thread that starts a bulk store can keep the block's shared memory alive for it.
-    pub fn check_copies_at_exit(&self, lane: usize) -> Result<(), Fault> {
-        let thread = self.thread(lane);
-        match self.block.last_bulk_reads.get(&thread) {
-            Some((read, location)) if !self.block.order.happened_before(read, thread) => {
-                let report =
-                    self.scene.report("missing wait for a bulk copy").deed("an exit", self.actor(lane));
-                let what =
-                    format!("may come before the end of an asynchronous read at {}", self.place(*location));
-                Err(report.deed(what, read.actor()).fault(ErrorCode::BadAccess, self.actor(lane)))
-            }
-            _ => Ok(()),
-        }
     }
 }

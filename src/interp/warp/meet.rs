@@ -51,7 +51,7 @@ impl Warp<'_> {
         let Some(path) = self
             .paths
             .iter()
-            .find(|path| meeting(self.code, path).is_some_and(|(_, op)| !matches!(op, Op::Barrier(_))))
+            .find(|path| meeting(self.code, path).is_some_and(|(_, op)| !matches!(op, Op::Barrier { .. })))
         else {
             return Ok(());
         };
@@ -126,7 +126,7 @@ impl Warp<'_> {
         let mut request = None;
         let mut tally = Tally::default();
         for path in self.paths.iter() {
-            let (Some((step, Op::Barrier(_))), State::Waiting) = (meeting(self.code, path), path.state)
+            let (Some((step, Op::Barrier { .. })), State::Waiting) = (meeting(self.code, path), path.state)
             else {
                 return Ok(None);
             };
@@ -189,14 +189,18 @@ impl Warp<'_> {
             }
             let step = &self.code.steps[pc];
             match &step.action {
-                Action::Meet(Op::Barrier(_)) if may_be(&step.sources[0], barrier) => return true,
+                Action::Meet(Op::Barrier { .. }) if may_be(&step.sources[0], barrier) => return true,
                 Action::Jump(target) | Action::Repeat(target) => ahead.push(*target),
                 Action::JumpIndexed(targets) => ahead.extend(targets),
                 Action::Call(call) => {
                     ahead.extend(call.callees.iter().map(|&callee| self.code.routines[callee].entry));
                     ahead.push(pc + 1);
                 }
-                Action::Plain(_) | Action::Meet(_) | Action::System(..) | Action::Sleep => ahead.push(pc + 1),
+                Action::Plain(_)
+                | Action::Meet(_)
+                | Action::System(..)
+                | Action::AwaitCluster
+                | Action::Sleep => ahead.push(pc + 1),
                 Action::Return(_) | Action::Exit => {}
             }
             if step.guard.is_some() {
@@ -209,7 +213,7 @@ impl Warp<'_> {
     fn lanes_at(&self, kind: Barrier, barrier: u8) -> Lanes {
         self.paths.lanes(|path| {
             path.state == State::Arrived(barrier)
-                && matches!(meeting(self.code, path), Some((_, &Op::Barrier(op))) if op == kind)
+                && matches!(meeting(self.code, path), Some((_, &Op::Barrier { kind: op, .. })) if op == kind)
         })
     }
 }

@@ -10,11 +10,12 @@ mod path;
 pub use meet::{Arrival, Tally};
 pub use path::{Path, Paths};
 
+use super::cluster;
 use super::code::{Action, Call, Code, STACK, Step};
 use super::lanes::{Lanes, WARP_SIZE};
 use super::monitor::Monitor;
 use super::registers::{Operands, Registers};
-use crate::ptx::Op;
+use crate::ptx::{MbarrierOp, Op};
 use path::State;
 use ptxaot_runtime::abi::cluster::Place;
 use ptxaot_runtime::engine::Fault;
@@ -129,10 +130,20 @@ impl<'a> Warp<'a> {
                 }
             };
             outcome.map_err(|fault| at(step, fault))?;
-            self.polls =
-                self.polls.saturating_add(if step.sleeps { POLLS_PER_TURN } else { step.polls.into() });
+            let suspends = self.has_timed_out(step, path.base, active);
+            self.polls = self.polls.saturating_add(if suspends { POLLS_PER_TURN } else { step.polls.into() });
             path.pc += 1;
         }
+    }
+
+    /// Whether `step`, which `active` have just taken, is a `try_wait` that failed for one of them.
+    #[inline]
+    fn has_timed_out(&self, step: &Step, base: usize, active: Lanes) -> bool {
+        let Action::Plain(Op::Mbarrier(MbarrierOp::Test { suspends: true, .. }, _)) = step.action else {
+            return false;
+        };
+        let Some(row) = step.results[0].row else { return false };
+        active.into_iter().any(|lane| self.registers.rows[base + row][lane] == 0)
     }
 
     /// Puts the lanes of `path` where `step` sends them.
@@ -153,6 +164,15 @@ impl<'a> Warp<'a> {
                     (path.state, self.polls) = (State::Yielded, 0);
                 }
                 self.paths.insert(Path { pc: *pc, ..path });
+            }
+            Action::AwaitCluster => {
+                let released = cluster::released(&self.registers.memory, path.lanes)?;
+                if !released.is_empty() {
+                    self.paths.insert(Path { pc: path.pc + 1, ..path.split(released) });
+                }
+                if !path.lanes.is_empty() {
+                    self.paths.insert(Path { state: State::Yielded, ..path });
+                }
             }
             Action::JumpIndexed(table) => {
                 let (sources, _) = self.registers.fetch(path.base, step, operands);

@@ -8,7 +8,7 @@ mod propagate;
 mod rows;
 
 pub use contents::Contents;
-pub use propagate::{compute, smear};
+pub use propagate::{compute, mix, smear};
 pub use rows::{Rows, Shades};
 
 use super::bounds::Location;
@@ -56,6 +56,11 @@ impl Shade {
 
     pub fn undefined_bits(self) -> u64 {
         self.undefined().map_or(0, |undefined| undefined.bits)
+    }
+
+    /// Whether any bit of the lowest byte is defined.
+    pub fn has_defined_start(self) -> bool {
+        !self.undefined_bits() & 0xff != 0
     }
 
     pub fn map_bits(self, map: impl FnOnce(u64) -> u64) -> Self {

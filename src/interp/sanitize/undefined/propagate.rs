@@ -59,6 +59,20 @@ pub fn smear(sources: impl IntoIterator<Item = Shade>) -> Shade {
         .map_or(Shade::Plain, |undefined| undefined.computed(u64::MAX))
 }
 
+/// The same in each lane, where a source may be an address.
+pub fn mix(sources: &[Shades], active: Lanes) -> Shades {
+    let mut result = Shades::default();
+    for lane in active {
+        let shades = || sources.iter().map(|source| source.get(lane));
+        let shade = match smear(shades()) {
+            Shade::Plain if shades().any(|shade| shade != Shade::Plain) => Shade::Mixed,
+            shade => shade,
+        };
+        result.set(lane, shade);
+    }
+    result
+}
+
 /// For sources that are all defined.
 fn provenance(op: Compute, step: &Step, sources: &[Shade]) -> Shade {
     use Shade::{Mixed, Plain, Pointer};

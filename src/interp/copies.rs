@@ -1,0 +1,159 @@
+//! Asynchronous copies. Each is complete once it is issued.
+
+use super::atomic;
+use super::cluster::in_block;
+use super::code::Step;
+use super::lanes::{Lanes, Row, WARP_SIZE};
+use super::mbarrier::Object;
+use super::memory::Memory;
+use crate::ptx::{AsyncCopy, AtomicOp, BulkCopy, BulkOperands, Space, Type};
+use ptxaot_runtime::engine::Fault;
+use smallvec::{SmallVec, smallvec};
+
+/// The most bytes in a [`Piece`].
+pub const MAX_PIECE: usize = BulkCopy::CHUNK as usize;
+
+/// What one lane's copy from memory does to one block, or to global memory.
+#[derive(Clone, Copy)]
+pub struct Delivery {
+    pub to: (Space, u64),
+    pub from: (Space, u64),
+    size: u64,
+    /// The leading bytes that are read. The others become zero.
+    used: u64,
+    /// A bit for each byte of a chunk that is copied, unless all are.
+    byte_mask: Option<u64>,
+    pub reduction: Option<(AtomicOp, Type)>,
+    /// The shared address of the object that is told of it.
+    pub mbarrier: Option<u64>,
+    pub is_multicast: bool,
+}
+
+/// The bytes of a [`Delivery`] that move together.
+#[derive(Clone, Copy)]
+pub struct Piece {
+    pub offset: u64,
+    /// Also its alignment.
+    pub size: usize,
+    /// As [`Delivery::used`].
+    pub used: usize,
+}
+
+impl Delivery {
+    pub fn pieces(self) -> impl Iterator<Item = Piece> {
+        let size = if self.byte_mask.is_some() { 1 } else { self.size.clamp(1, MAX_PIECE as u64) };
+        let is_copied = move |offset: &u64| {
+            self.byte_mask.is_none_or(|mask| mask >> (offset % MAX_PIECE as u64) & 1 != 0)
+        };
+        (0..self.size).step_by(size as usize).filter(is_copied).map(move |offset| Piece {
+            offset,
+            size: size as usize,
+            used: self.used.saturating_sub(offset).min(size) as usize,
+        })
+    }
+}
+
+/// What a lane's copy from memory comes to. `sources` are those of `step`.
+pub fn deliveries(
+    copy: AsyncCopy,
+    step: &Step,
+    memory: &Memory,
+    sources: &[Row],
+    lane: usize,
+) -> SmallVec<[Delivery; 1]> {
+    let source = |index: usize| sources.get(index).map(|row| row[lane]);
+    match copy {
+        AsyncCopy::Small { size } => {
+            let size = u64::from(size);
+            let used = match source(2) {
+                None => size,
+                Some(ignores) if step.sources[2].ty == Type::Pred => size * u64::from(ignores == 0),
+                Some(count) => count.min(size),
+            };
+            smallvec![Delivery {
+                to: (Space::Shared, sources[0][lane]),
+                from: (Space::Global, sources[1][lane]),
+                size,
+                used,
+                byte_mask: None,
+                reduction: None,
+                mbarrier: None,
+                is_multicast: false,
+            }]
+        }
+        AsyncCopy::Bulk(bulk) => {
+            let BulkOperands { to, from, size, mbarrier, blocks, bytes } = bulk.operands(source);
+            let delivery = Delivery {
+                to: (bulk.to, to),
+                from: (bulk.from, from),
+                size,
+                used: size,
+                byte_mask: bytes,
+                reduction: bulk.reduction,
+                mbarrier,
+                is_multicast: blocks.is_some(),
+            };
+            let Some(blocks) = blocks else { return smallvec![delivery] };
+            let ranks = (0..u64::from(memory.cluster.blocks)).filter(|rank| blocks >> rank & 1 != 0);
+            let to_block = |rank| Delivery {
+                to: (Space::Shared, in_block(to, rank)),
+                mbarrier: mbarrier.map(|object| in_block(object, rank)),
+                ..delivery
+            };
+            ranks.map(to_block).collect()
+        }
+        AsyncCopy::Elements { .. } => unreachable!("it copies from registers"),
+    }
+}
+
+pub fn execute(
+    copy: AsyncCopy,
+    step: &Step,
+    memory: &Memory,
+    active: Lanes,
+    sources: &[Row],
+) -> Result<(), Fault> {
+    if let AsyncCopy::Elements { access, reduction } = copy {
+        let [bases, elements @ .., mbarriers] = sources else { unreachable!("it has two addresses") };
+        match reduction {
+            None => memory.store(access, active, bases, elements)?,
+            Some(op) => atomic::execute(op, access, memory, active, &sources[..2], &mut [[0; WARP_SIZE]])?,
+        }
+        let bytes = u64::from(access.ty.bytes()) * elements.len() as u64;
+        for lane in active {
+            Object { memory, lane, space: access.space, address: mbarriers[lane] }
+                .complete_transactions(bytes)?;
+        }
+        return Ok(());
+    }
+    for lane in active {
+        for delivery in deliveries(copy, step, memory, sources, lane) {
+            deliver(delivery, memory, lane)?;
+        }
+    }
+    Ok(())
+}
+
+fn deliver(delivery: Delivery, memory: &Memory, lane: usize) -> Result<(), Fault> {
+    let Delivery { to: (to_space, to), from: (from_space, from), .. } = delivery;
+    for Piece { offset, size, used } in delivery.pieces() {
+        let mut bytes = [0; MAX_PIECE];
+        if used != 0 {
+            memory.read(lane, from_space, from.wrapping_add(offset), &mut bytes[..used])?;
+        }
+        let (target, bytes) = (to.wrapping_add(offset), &bytes[..size]);
+        match delivery.reduction {
+            None => memory.write(lane, to_space, target, bytes)?,
+            Some((op, ty)) => atomic::reduce_bytes(op, ty, memory, lane, to_space, target, bytes)?,
+        }
+    }
+    if let Some(address) = delivery.mbarrier {
+        Object { memory, lane, space: Space::Shared, address }.complete_transactions(delivery.size)?;
+    }
+    Ok(())
+}
+
+/// The number that up to eight bytes of memory hold.
+pub fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte))
+}

@@ -1,0 +1,224 @@
+//! Checks asynchronous copies. Their accesses are those of an [`Agent`], which only a wait orders before anything.
+
+use super::access::{combined, peek};
+use super::bounds::{Request, Spot};
+use super::probe::Probe;
+use super::races::{Agent, Class, Record};
+use super::undefined::{Shade, Shades};
+use crate::interp::copies::{self, Delivery, MAX_PIECE, Piece, little_endian};
+use crate::interp::lanes::{Lanes, Row};
+use crate::interp::memory::Intent;
+use crate::ptx::{Access, AsyncCopy, AtomicOp, Queue, Scope, Space};
+use ptxaot_runtime::ErrorCode;
+use ptxaot_runtime::engine::Fault;
+use rustc_hash::FxHashMap;
+
+/// A copy that does not reduce moves words, whose shades it keeps apart.
+const WORD: u64 = 4;
+
+const READ: Class = Class { writes: false, observes: false, scope: None };
+const WRITE: Class = Class { writes: true, ..READ };
+const STRONG_WRITE: Class = Class { scope: Some(Scope::Device), ..WRITE };
+
+/// What the step's earlier lanes are about to store, by host address.
+type PendingStores = FxHashMap<u64, [u8; MAX_PIECE]>;
+
+/// One lane's [`Delivery`], as the checks see it.
+struct Transfer {
+    lane: usize,
+    delivery: Delivery,
+    /// The shades of its two addresses.
+    to: Shade,
+    from: Shade,
+    reader: Agent,
+    writer: Agent,
+}
+
+impl Probe<'_> {
+    /// `values` are the step's sources.
+    pub fn copy(&mut self, copy: AsyncCopy, active: Lanes, values: &[Row]) -> Result<(), Fault> {
+        self.block.order.begin_access();
+        if let AsyncCopy::Elements { access, reduction } = copy {
+            return self.copy_elements(access, reduction, active, values);
+        }
+        let shades = self.sources();
+        let has_mbarrier = copy.queue().is_none();
+        for index in (2..values.len()).filter(|&index| !(has_mbarrier && index == 3)) {
+            self.demand(index..index + 1, active, "decides what is copied")?;
+        }
+        let mut stores = PendingStores::default();
+        for lane in active {
+            for delivery in copies::deliveries(copy, self.step(), &self.warp.memory, values, lane) {
+                // An address in another block no longer points into the variable that it came from.
+                let address = |index: usize| match shades[index].get(lane) {
+                    Shade::Pointer(_) if delivery.is_multicast => Shade::Mixed,
+                    shade => shade,
+                };
+                let (to, from) = (address(0), shades[1].get(lane));
+                let transfer = |reader, writer| Transfer { lane, delivery, to, from, reader, writer };
+                match (copy.queue(), delivery.mbarrier) {
+                    (Some(queue), _) => {
+                        self.transfer(
+                            &transfer(Agent::of(queue, false), Agent::of(queue, true)),
+                            &mut stores,
+                        )?;
+                    }
+                    (None, Some(object)) => {
+                        let object =
+                            self.locate_mbarrier(lane, Space::Shared, object, address(3), Intent::Update)?;
+                        let agent = self.block.order.mbarrier_agent(object.bytes.start);
+                        self.transfer(&transfer(agent, agent), &mut stores)?;
+                        self.complete_on_mbarrier(lane, &object, agent)?;
+                    }
+                    (None, None) => unreachable!("a copy that joins no group names an `mbarrier`"),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn transfer(&mut self, transfer: &Transfer, stores: &mut PendingStores) -> Result<(), Fault> {
+        let &Transfer { lane, delivery, .. } = transfer;
+        for piece in delivery.pieces() {
+            let source = if piece.used == 0 { None } else { Some(self.read_piece(transfer, piece)?) };
+            let mut bytes = [0; MAX_PIECE];
+            if let Some(source) = &source {
+                bytes[..piece.used].copy_from_slice(peek(source));
+            }
+            let target = self.write_piece(transfer, piece, bytes, stores)?;
+
+            let width = delivery.reduction.map_or(WORD, |(_, ty)| ty.bytes().into());
+            let mut defined_start = true;
+            for (index, element) in bytes[..piece.size].chunks(width as usize).enumerate() {
+                let shade = match &source {
+                    Some(source) if index as u64 * width < source.size() => {
+                        self.load(lane, source, &source.element(index, width))
+                    }
+                    _ => Shade::Plain,
+                };
+                if index == 0 {
+                    defined_start = shade.has_defined_start();
+                }
+                match delivery.reduction {
+                    None => self.store(lane, &target.element(index, width), shade, defined_start)?,
+                    Some((op, _)) => {
+                        self.reduce(
+                            lane,
+                            op,
+                            &target,
+                            &target.element(index, width),
+                            shade,
+                            little_endian(element),
+                        )?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_piece(&mut self, transfer: &Transfer, piece: Piece) -> Result<Spot, Fault> {
+        let &Transfer { lane, delivery: Delivery { from: (space, base), .. }, reader, .. } = transfer;
+        let request = Request {
+            space,
+            address: base.wrapping_add(piece.offset),
+            shade: transfer.from,
+            size: piece.used as u64,
+            align: if piece.used == piece.size { piece.size as u64 } else { 1 },
+            intent: Intent::Read,
+        };
+        let spot = self.locate(lane, request)?;
+        if reader == Agent::of(Queue::BulkCopies, false) {
+            let record = Record::new(self.actor(lane), reader, self.block.order.now, READ);
+            self.block.last_bulk_reads.insert(self.thread(lane), (record, spot.location));
+        }
+        if matches!(spot.space, Space::Shared | Space::Global) {
+            self.record(self.actor(lane), reader, &spot, READ, |_| false)?;
+        }
+        Ok(spot)
+    }
+
+    fn write_piece(
+        &mut self,
+        transfer: &Transfer,
+        piece: Piece,
+        bytes: [u8; MAX_PIECE],
+        stores: &mut PendingStores,
+    ) -> Result<Spot, Fault> {
+        let &Transfer { lane, delivery: Delivery { to: (space, base), reduction, .. }, .. } = transfer;
+        let (intent, class) =
+            if reduction.is_some() { (Intent::Update, STRONG_WRITE) } else { (Intent::Write, WRITE) };
+        let (address, size) = (base.wrapping_add(piece.offset), piece.size as u64);
+        let spot =
+            self.locate(lane, Request { space, address, shade: transfer.to, size, align: size, intent })?;
+        let pending = stores.insert(spot.bytes.start, bytes);
+        let repeats =
+            |_: &Record| pending.map_or_else(|| peek(&spot) == &bytes[..piece.size], |it| it == bytes);
+        self.record(self.actor(lane), transfer.writer, &spot, class, repeats)?;
+        Ok(spot)
+    }
+
+    /// `st.async` and `red.async`.
+    fn copy_elements(
+        &mut self,
+        access: Access,
+        reduction: Option<AtomicOp>,
+        active: Lanes,
+        values: &[Row],
+    ) -> Result<(), Fault> {
+        let shades = self.sources();
+        let [base, elements @ .., mbarrier]: &[Shades] = &shades else {
+            unreachable!("it has two addresses")
+        };
+        let (space, width) = (access.space, u64::from(access.ty.bytes()));
+        let size = width * elements.len() as u64;
+        let intent = if reduction.is_some() { Intent::Update } else { Intent::Write };
+        for lane in active {
+            let address = values[0][lane].wrapping_add_signed(access.offset);
+            let target = self
+                .locate(lane, Request { space, address, shade: base.get(lane), size, align: size, intent })?;
+            let object = values[values.len() - 1][lane];
+            let object = self.locate_mbarrier(lane, space, object, mbarrier.get(lane), Intent::Update)?;
+            let agent = self.block.order.mbarrier_agent(object.bytes.start);
+            self.record(self.actor(lane), agent, &target, STRONG_WRITE, |_| false)?;
+            for (index, element) in elements.iter().enumerate() {
+                let (part, shade) = (target.element(index, width), element.get(lane));
+                match reduction {
+                    None => self.store(lane, &part, shade, elements[0].get(lane).has_defined_start())?,
+                    Some(op) => self.reduce(lane, op, &target, &part, shade, values[1 + index][lane])?,
+                }
+            }
+            self.complete_on_mbarrier(lane, &object, agent)?;
+        }
+        Ok(())
+    }
+
+    /// Combines `part` of the access `whole` with an operand of this shade and value.
+    fn reduce(
+        &mut self,
+        lane: usize,
+        op: AtomicOp,
+        whole: &Spot,
+        part: &Spot,
+        shade: Shade,
+        value: u64,
+    ) -> Result<(), Fault> {
+        let new = combined(op, self.load(lane, whole, part), [shade].into_iter(), value);
+        self.store(lane, part, new, false)
+    }
+
+    /// Only the thread that starts a bulk store can keep the block's shared memory alive for it.
+    pub fn check_copies_at_exit(&self, lane: usize) -> Result<(), Fault> {
+        let thread = self.thread(lane);
+        match self.block.last_bulk_reads.get(&thread) {
+            Some((read, location)) if !self.block.order.happened_before(read, thread) => {
+                let report =
+                    self.scene.report("missing wait for a bulk copy").deed("an exit", self.actor(lane));
+                let what =
+                    format!("may come before the end of an asynchronous read at {}", self.place(*location));
+                Err(report.deed(what, read.actor()).fault(ErrorCode::BadAccess, self.actor(lane)))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Asynchronous copies. Each is complete once it is issued, so it becomes plain loads and stores.
+
+use super::Lowering;
+use crate::expand::Typed;
+use crate::ir::{Condition, Edge, Site, Type, Value};
+use crate::ptx::{self, Access, AsyncCopy, AtomicOp, BulkCopy, BulkOperands, ClusterRegister, Ordering};
+use crate::ptx::{Space, Special};
+
+#[derive(Clone, Copy)]
+struct Pointer {
+    space: Space,
+    address: Value,
+    /// That of each access through it, which tells the later stages what variable it stays in.
+    site: Site,
+}
+
+/// What one trip of a copying loop moves.
+#[derive(Clone, Copy)]
+struct Piece {
+    ty: ptx::Type,
+    elements: u32,
+    reduction: Option<AtomicOp>,
+}
+
+impl Piece {
+    const BYTE: Self = Self { ty: ptx::Type::U8, elements: 1, reduction: None };
+
+    fn words(bytes: u32) -> Self {
+        Self { ty: ptx::Type::B32, elements: bytes / 4, reduction: None }
+    }
+
+    fn size(self) -> u32 {
+        self.elements * self.ty.bytes()
+    }
+}
+
+impl Lowering<'_, '_> {
+    /// There is a site for each source.
+    pub(super) fn async_copy(&self, copy: AsyncCopy, sources: &[Typed], sites: &[Site]) {
+        let pointer =
+            |space, index: usize| Pointer { space, address: sources[index].value, site: sites[index] };
+        match copy {
+            AsyncCopy::Small { size } => {
+                let (to, from) = (pointer(Space::Shared, 0), pointer(Space::Global, 1));
+                match sources.get(2) {
+                    None => self.copy_piece(Piece::words(size), to, from, self.b.constant(Type::B32, 0)),
+                    Some(&limit) => self.limited_copy(size, to, from, limit),
+                }
+            }
+            AsyncCopy::Bulk(bulk) => self.bulk_copy(bulk, sources, sites),
+            AsyncCopy::Elements { access, reduction } => {
+                let last = sources.len() - 1;
+                let elements = &sources[1..last];
+                self.b.set_site(sites[0]);
+                self.store_or_reduce(access, reduction, sources[0].value, elements);
+                let bytes = self.b.literal(Type::B32, access.ty.bytes() * elements.len() as u32);
+                self.signal(pointer(access.space, last), bytes);
+            }
+        }
+    }
+
+    fn limited_copy(&self, size: u32, to: Pointer, from: Pointer, limit: Typed) {
+        let (b, zero) = (&self.b, self.b.constant(Type::B32, 0));
+        let is_count = limit.ty != ptx::Type::Pred;
+        let is_short =
+            if is_count { b.compare(Condition::LtUnsigned, limit.value, size) } else { limit.value };
+        self.when(b.not(is_short), || self.copy_piece(Piece::words(size), to, from, zero));
+        self.when(is_short, || {
+            let zeros = vec![Typed { value: zero, ty: ptx::Type::B32 }; size as usize / 4];
+            b.set_site(to.site);
+            self.store(Access::new(to.space, ptx::Type::B32, Ordering::Weak), to.address, &zeros);
+            if is_count {
+                // The mask changes no count below `size`. It lets the loop fold away where the count is
+                // known to be either whole or zero, as most are.
+                self.count(b.and(limit.value, size - 1), 1, |at| self.copy_piece(Piece::BYTE, to, from, at));
+            }
+        });
+    }
+
+    fn bulk_copy(&self, bulk: BulkCopy, sources: &[Typed], sites: &[Site]) {
+        let BulkOperands { to, from, size: (size, _), mbarrier, blocks, bytes } =
+            bulk.operands(|index| Some((sources.get(index)?.value, sites[index])));
+        let pointer = |space, (address, site)| Pointer { space, address, site };
+        let (to, from) = (pointer(bulk.to, to), pointer(bulk.from, from));
+        let mbarrier = mbarrier.map(|object| pointer(Space::Shared, object));
+        let chunk = match bulk.reduction {
+            Some((op, ty)) => Piece { ty, elements: BulkCopy::CHUNK / ty.bytes(), reduction: Some(op) },
+            None => Piece::words(BulkCopy::CHUNK),
+        };
+        let deliver = |to: Pointer, mbarrier: Option<Pointer>| {
+            match bytes {
+                None => self.count(size, chunk.size(), |at| self.copy_piece(chunk, to, from, at)),
+                Some((bytes, _)) => self.count(size, 1, |at| {
+                    let is_copied = self.has_bit(bytes, self.b.and(at, BulkCopy::CHUNK - 1));
+                    self.when(is_copied, || self.copy_piece(Piece::BYTE, to, from, at));
+                }),
+            }
+            if let Some(mbarrier) = mbarrier {
+                self.signal(mbarrier, size);
+            }
+        };
+        match blocks {
+            None => deliver(to, mbarrier),
+            Some((blocks, _)) => {
+                self.count(self.special(Special::Cluster(ClusterRegister::Blocks)), 1, |rank| {
+                    self.when(self.has_bit(blocks, rank), || {
+                        let in_block =
+                            |it: Pointer| Pointer { address: self.in_block(it.address, rank), ..it };
+                        deliver(in_block(to), mbarrier.map(in_block));
+                    });
+                })
+            }
+        }
+    }
+
+    /// Copies the piece that lies `at` bytes past both pointers.
+    fn copy_piece(&self, piece: Piece, to: Pointer, from: Pointer, at: Value) {
+        let (b, Piece { ty, elements, reduction }) = (&self.b, piece);
+        let [target, source] = [to, from].map(|it| b.add(it.address, b.resize(at, b.ty(it.address), false)));
+        b.set_site(from.site);
+        let loaded = self.load(Access::new(from.space, ty, Ordering::Weak), source, elements as usize);
+        let values = Vec::from_iter(loaded.iter().map(|&it| Typed { value: self.fit(it, ty.bits()), ty }));
+        let ordering = if reduction.is_some() { Ordering::Relaxed } else { Ordering::Weak };
+        b.set_site(to.site);
+        self.store_or_reduce(Access::new(to.space, ty, ordering), reduction, target, &values);
+    }
+
+    fn store_or_reduce(&self, access: Access, reduction: Option<AtomicOp>, base: Value, elements: &[Typed]) {
+        match reduction {
+            None => self.store(access, base, elements),
+            Some(op) => _ = self.atomic(op, access, base, elements),
+        }
+    }
+
+    fn signal(&self, mbarrier: Pointer, bytes: Value) {
+        self.b.set_site(mbarrier.site);
+        self.complete_transactions(mbarrier.space, mbarrier.address, bytes);
+    }
+
+    fn has_bit(&self, mask: Value, index: Value) -> Value {
+        let b = &self.b;
+        b.ne(b.and(b.shr_unsigned(mask, index), 1), 0)
+    }
+
+    /// Builds code that runs only where `condition` holds.
+    pub(super) fn when(&self, condition: Value, build: impl FnOnce()) {
+        let join = self.b.add_block();
+        self.b.leave_unless(condition, join);
+        build();
+        self.flow_into(join);
+    }
+
+    /// Builds a loop over the multiples of `step` below `end`.
+    fn count(&self, end: Value, step: u32, build: impl FnOnce(Value)) {
+        let (b, zero) = (&self.b, self.b.constant(Type::B32, 0));
+        self.when(b.compare(Condition::LtUnsigned, zero, end), || {
+            let header = b.add_block();
+            let counter = b.add_param(header, Type::B32);
+            b.jump(header, &[zero]);
+            b.switch_to(header);
+            build(counter);
+            let next = b.add(counter, step);
+            b.leave_if(
+                b.compare(Condition::LtUnsigned, next, end),
+                Edge { target: header, args: vec![next] },
+            );
+        });
+    }
+}
