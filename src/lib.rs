@@ -52,13 +52,13 @@ mod opt;
 mod pipeline;
 mod ptx;
 mod regions;
+mod sanitize;
 mod shapes;
 mod source;
 mod span;
 mod syntax;
 mod vectorize;
 
-#[doc(hidden)]
-pub use api::internal;
+pub use api::{CodeCache, Loader, Location, Parameter, Sanitizer, Skipped, Surveyed, Tally, Unsupported};
 pub use api::{Engine, Error, ErrorKind, Form, Global, Input, Instance, Kernel, Options, Program};
 pub use ptxaot_runtime::{Dim3, ErrorCode, LaunchOptions, Param};

@@ -1,7 +1,6 @@
 //! Kernels that are compiled at their first launch, through a cache.
 
-use ptxaot_compiler::internal::{self, CodeCache};
-use ptxaot_compiler::{Engine, Input, Instance, LaunchOptions, Options};
+use ptxaot_compiler::{CodeCache, Engine, Input, Instance, LaunchOptions, Loader, Options, Tally};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -33,7 +32,7 @@ unsafe impl CodeCache for Cache {
 
 fn load(ptx: &str, options: &Options, cache: &Arc<Cache>) -> Instance {
     let program = Input::new().source("k.ptx", ptx).check().unwrap();
-    internal::load_on_demand(&program, Engine::Native, options, Some(cache.clone())).unwrap()
+    Loader::new(Engine::Native, options).on_demand(true).cache(cache.clone()).load(&program).unwrap()
 }
 
 /// The total after three threads have run the kernel.
@@ -78,4 +77,13 @@ fn other_text_or_options_have_other_keys() {
         assert_eq!(launch(&load(ptx, &options, &cache), "one"), total);
     }
     assert_eq!(cache.compilations.load(Relaxed), 4);
+}
+
+#[test]
+fn counting_progress_does_not_change_the_key() {
+    let (cache, tally) = (Arc::default(), Arc::new(Tally::default()));
+    for options in [Options::new().tally(tally.clone()), Options::new().tally(tally), Options::new()] {
+        assert_eq!(launch(&load(PTX, &options, &cache), "one"), 3);
+    }
+    assert_eq!(cache.compilations.load(Relaxed), 1);
 }

@@ -3,7 +3,7 @@
 use crate::failure::{Failure, Result};
 use crate::terminal::shown;
 use crate::{files, progress};
-use ptxaot_compiler::{ErrorKind, Input, Options, Program, internal};
+use ptxaot_compiler::{ErrorKind, Input, Options, Program, Tally};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ impl Sources {
 
     pub fn read_named(&self, name: impl Fn(&Path) -> String) -> Result<Input> {
         let mut input = self.kernels.iter().fold(Input::new(), Input::kernel);
-        let mut room = internal::MAX_INPUT_BYTES;
+        let mut room = Input::MAX_BYTES;
         for path in &self.paths {
             let name = if files::is_standard(path) { "<stdin>".into() } else { name(path) };
             let bytes = files::read(path, room)?;
@@ -81,8 +81,8 @@ pub fn checking<T>(work: impl FnOnce() -> T) -> T {
 
 /// Does `work`, which compiles with the options that it is given, and shows its progress.
 pub fn compiling<T>(options: &Options, work: impl FnOnce(&Options) -> T) -> T {
-    let tally = Arc::new(internal::Tally::default());
-    let options = internal::count_kernels(options.clone(), tally.clone());
+    let tally = Arc::new(Tally::default());
+    let options = options.clone().tally(tally.clone());
     let describe = || match tally.read() {
         (_, 0 | 1) => "compiling".into(),
         (done, all) => format!("compiling: {done} of {all} kernels"),

@@ -6,7 +6,7 @@
 
 use crate::build_id::build_id;
 use crate::log::{self, Level};
-use ptxaot_compiler::internal::CodeCache;
+use ptxaot_compiler::CodeCache;
 use sha2::{Digest, Sha256};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};

@@ -5,7 +5,7 @@
 
 use crate::environment::Capability;
 use crate::handles::lock;
-use ptxaot_compiler::internal;
+use ptxaot_compiler::Input;
 use std::sync::Mutex;
 
 struct Choice {
@@ -40,7 +40,7 @@ pub fn raise_to(target: u32) -> Capability {
 
 /// Makes room for the PTX in a container that the program may load.
 pub fn expect(image: &[u8]) {
-    if let Some(targets) = internal::targets(image) {
+    if let Some(targets) = Input::container_targets(image) {
         raise_to(*targets.start());
     }
 }
@@ -48,7 +48,7 @@ pub fn expect(image: &[u8]) {
 /// The capability by which to choose among the versions of PTX in the files of a module.
 pub fn for_loading<'a>(files: impl Iterator<Item = &'a [u8]>) -> Capability {
     let (mut needed, mut newest) = (0, 0);
-    for targets in files.filter_map(internal::targets) {
+    for targets in files.filter_map(Input::container_targets) {
         (needed, newest) = (needed.max(*targets.start()), newest.max(*targets.end()));
     }
     let capability = raise_to(needed);

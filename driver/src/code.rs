@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::function::Preferences;
 use crate::image::Part;
 use crate::status::Status;
-use ptxaot_compiler::{self as compiler, Engine, ErrorKind, Input, Instance, Options, Program, internal};
+use ptxaot_compiler::{self as compiler, ErrorKind, Input, Instance, Program};
 use ptxaot_runtime::Param;
 use ptxaot_runtime::abi::cluster::Demands;
 use std::collections::HashMap;
@@ -45,8 +45,8 @@ impl Entry {
             static_shared: kernel.static_shared(),
             local_size: kernel.local_size(),
             max_threads: kernel.max_threads(),
-            target: internal::target(kernel),
-            cluster: internal::cluster(kernel),
+            target: kernel.architecture(),
+            cluster: kernel.cluster_demands(),
             preferences: Preferences::default(),
         }
     }
@@ -77,7 +77,7 @@ impl Code {
             input = input.source("<grid_sync>", include_str!("grid_sync.ptx"));
         }
         let capability = capability::for_loading(parts.iter().map(|part| &*part.bytes));
-        let input = internal::prefer_target(input.skip_unsupported(true), capability.target());
+        let input = input.skip_unsupported(true).prefer_target(capability.target());
         let program = input.check().map_err(|error| match input.text() {
             Ok(text) if text.contains(".version") => compile_error(&error),
             Err(_) if parts.iter().any(Part::is_binary) => Status::NO_BINARY_FOR_GPU.reporting(error),
@@ -96,7 +96,7 @@ impl Code {
     /// The index of a kernel.
     pub fn find(&self, name: &str) -> Result<usize> {
         self.indices.get(name).copied().ok_or_else(|| {
-            match internal::skipped(&self.program).find(|skipped| skipped.name() == name) {
+            match self.program.skipped().find(|skipped| skipped.name() == name) {
                 Some(skipped) => Status::NOT_SUPPORTED
                     .reporting(format_args!("{}\nnote: the kernel `{name}` needs this", skipped.error())),
                 None => Status::NOT_FOUND.because(format_args!("there is no kernel `{name}`")),
@@ -106,18 +106,15 @@ impl Code {
 
     /// The kernel of a module that is meant to have one.
     pub fn first(&self) -> Result<&Entry> {
-        if let Some(skipped) = internal::skipped(&self.program).next() {
+        if let Some(skipped) = self.program.skipped().next() {
             return Err(compile_error(&skipped.error()));
         }
         self.entries.first().ok_or_else(|| Status::NOT_FOUND.reporting("error: the PTX has no kernel"))
     }
 
     /// Makes a copy of the variables. Each kernel is compiled when it is first needed.
-    pub fn instantiate(&self, driver: &Driver, engine: Engine) -> Result<Instance> {
-        let cache = driver.cache.clone().map(|cache| cache as _);
-        let options = Options::new().cpu("native").debug_info(driver.settings.debug_info);
-        internal::load_on_demand(&self.program, engine, &options, cache)
-            .map_err(|error| compile_error(&error))
+    pub fn instantiate(&self, driver: &Driver) -> Result<Instance> {
+        driver.loader.load(&self.program).map_err(|error| compile_error(&error))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::module::{Library, Module};
 use crate::pool::Pools;
 use crate::status::Status;
 use crate::stream::{Event, Stream};
-use ptxaot_compiler::internal::Sanitizer;
+use ptxaot_compiler::{Engine, Loader, Options, Sanitizer};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -25,8 +25,7 @@ pub const VERSION: i32 = 13050;
 pub struct Driver {
     pub settings: Settings,
     pub device: Device,
-    pub cache: Option<Arc<DiskCache>>,
-    pub sanitizer: Option<Arc<Sanitizer>>,
+    pub loader: Loader,
     pub memory: Memory,
     pub contexts: Contexts,
     pub pools: Pools,
@@ -58,6 +57,18 @@ pub fn initialize() -> Result<&'static Driver> {
     driver()
 }
 
+fn loader(settings: &Settings, sanitizer: Option<&Sanitizer>) -> Loader {
+    let options = Options::new().cpu("native").debug_info(settings.debug_info);
+    let mut loader = Loader::new(Engine::Native, &options).on_demand(true);
+    if let Some(cache) = DiskCache::for_user(settings.cache_bytes) {
+        loader = loader.cache(Arc::new(cache));
+    }
+    if let Some(sanitizer) = sanitizer {
+        loader = loader.sanitizer(sanitizer);
+    }
+    loader
+}
+
 impl Driver {
     fn new() -> Result<Self> {
         extern "C" fn forked() {
@@ -77,13 +88,12 @@ impl Driver {
             capability::raise_to(target);
         }
         let device = Device::new().map_err(unusable)?;
-        let sanitizer = settings.sanitize.map(|seed| Arc::new(Sanitizer::new(seed)));
+        let sanitizer = settings.sanitize.map(Sanitizer::new);
         Ok(Self {
-            cache: DiskCache::for_user(settings.cache_bytes).map(Arc::new),
-            memory: Memory::new(device.memory, sanitizer.clone()),
+            loader: loader(&settings, sanitizer.as_ref()),
+            memory: Memory::new(device.memory, sanitizer),
             settings,
             device,
-            sanitizer,
             contexts: Contexts::new(),
             pools: Pools::new(),
             modules: Table::default(),

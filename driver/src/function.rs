@@ -8,7 +8,6 @@ use crate::driver::Driver;
 use crate::error::{Result, invalid, require};
 use crate::handles::{Handle, Resource, lock};
 use crate::module::{Library, Module};
-use ptxaot_compiler::internal;
 use ptxaot_runtime::Dim3;
 use ptxaot_runtime::abi::cluster::EXPLICIT;
 use std::collections::BTreeMap;
@@ -68,7 +67,7 @@ impl Function {
     pub fn compile(&self) -> Result {
         let mut is_compiled = lock(&self.is_compiled);
         if !*is_compiled {
-            internal::prepare(&self.module.instance, &self.entry().name).map_err(|it| compile_error(&it))?;
+            self.module.instance.prepare(&self.entry().name).map_err(|it| compile_error(&it))?;
             *is_compiled = true;
         }
         Ok(())

@@ -90,13 +90,7 @@ impl Driver {
         function.compile()?;
         let (instance, name) = (&function.module.instance, &function.entry().name);
         // SAFETY: the caller's promise. The sanitizer is told of each release before it happens.
-        let outcome = unsafe {
-            match &self.sanitizer {
-                Some(sanitizer) => sanitizer.launch(instance, name, &options, args),
-                None => instance.launch(name, &options, args),
-            }
-        };
-        match outcome {
+        match unsafe { instance.launch(name, &options, args) } {
             Ok(()) => Ok(()),
             Err(error) if error.kind() == ErrorKind::KernelFailed => self.fail(context, &error),
             Err(error) => Err(refusal(&error, &options)),

@@ -7,7 +7,7 @@ use crate::module::Module;
 use crate::pool::{Placement, Pool};
 use crate::status::Status;
 use crate::system_memory;
-use ptxaot_compiler::internal::Sanitizer;
+use ptxaot_compiler::Sanitizer;
 use std::alloc::{self, Layout};
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -119,7 +119,7 @@ impl Drop for Storage {
 
 pub struct Memory {
     total: usize,
-    sanitizer: Option<Arc<Sanitizer>>,
+    sanitizer: Option<Sanitizer>,
     state: Mutex<State>,
 }
 
@@ -143,7 +143,7 @@ impl State {
 }
 
 impl Memory {
-    pub fn new(total: usize, sanitizer: Option<Arc<Sanitizer>>) -> Self {
+    pub fn new(total: usize, sanitizer: Option<Sanitizer>) -> Self {
         let capacity = system_memory::available().saturating_sub(MARGIN);
         Self { total, sanitizer, state: Mutex::new(State { capacity, ..State::default() }) }
     }
@@ -250,7 +250,7 @@ impl Memory {
 
     /// The sanitizer learns of variables from their module.
     fn sanitizer_of(&self, allocation: &Allocation) -> Option<&Sanitizer> {
-        self.sanitizer.as_deref().filter(|_| !matches!(allocation.kind, Kind::Variable { .. }))
+        self.sanitizer.as_ref().filter(|_| !matches!(allocation.kind, Kind::Variable { .. }))
     }
 
     /// The allocation that `address` points into. Its memory lasts as long as the result does.

@@ -8,7 +8,7 @@ use crate::function::{Function, Kernel};
 use crate::handles::{Handle, Resource, lock};
 use crate::memory::Kind;
 use crate::status::Status;
-use ptxaot_compiler::{Engine, Instance};
+use ptxaot_compiler::Instance;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -68,11 +68,7 @@ impl Driver {
         code: Arc<Code>,
         is_in_library: bool,
     ) -> Result<Arc<Module>> {
-        let engine = if self.sanitizer.is_some() { Engine::Interpreter } else { Engine::Native };
-        let instance = code.instantiate(self, engine)?;
-        if let Some(sanitizer) = &self.sanitizer {
-            sanitizer.loaded(&instance);
-        }
+        let instance = code.instantiate(self)?;
         let functions = code.entries.iter().map(|_| Handle::fresh()).collect();
         let module =
             Arc::new(Module { handle: Handle::fresh(), context, code, instance, functions, is_in_library });

@@ -1,6 +1,6 @@
 //! What the fuzz targets share.
 
-use ptxaot_compiler::{Input, internal};
+use ptxaot_compiler::Input;
 
 /// Checks a file and asks for all that can be known without compiling. Any answer will do but a panic.
 pub fn examine(bytes: &[u8]) {
@@ -9,7 +9,7 @@ pub fn examine(bytes: &[u8]) {
         Ok(program) => {
             input.syntax().expect("what checks also parses");
             program.c_header("in").expect("the name is an identifier");
-            for kernel in internal::skipped(&program) {
+            for kernel in program.skipped() {
                 assert!(kernel.error().to_string().starts_with("error: "));
             }
         }

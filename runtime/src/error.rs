@@ -58,6 +58,12 @@ impl Error {
         Self { code, message: message.into() }
     }
 
+    /// `what` is "kernel" or "global".
+    #[doc(hidden)]
+    pub fn not_found(what: &str, name: &str) -> Self {
+        Self::new(ErrorCode::NotFound, format!("the module has no {what} `{name}`"))
+    }
+
     /// What kind of error this is.
     pub fn code(&self) -> ErrorCode {
         self.code

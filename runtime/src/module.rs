@@ -71,12 +71,18 @@ impl Module {
 
     /// The kernel with this PTX (mangled) name.
     pub fn kernel(&self, name: &str) -> Result<&Kernel, Error> {
-        self.kernels()?.iter().find(|kernel| kernel.name() == name).ok_or_else(|| not_found("kernel", name))
+        self.kernels()?
+            .iter()
+            .find(|kernel| kernel.name() == name)
+            .ok_or_else(|| Error::not_found("kernel", name))
     }
 
     /// The variable with this PTX (mangled) name.
     pub fn global(&self, name: &str) -> Result<&Global, Error> {
-        self.globals()?.iter().find(|global| global.name() == name).ok_or_else(|| not_found("global", name))
+        self.globals()?
+            .iter()
+            .find(|global| global.name() == name)
+            .ok_or_else(|| Error::not_found("global", name))
     }
 
     /// Checks the version and applies the fixups. Every kernel and global is reached through here.
@@ -224,10 +230,6 @@ impl fmt::Debug for Global {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Global").field(&self.name()).finish()
     }
-}
-
-fn not_found(what: &str, name: &str) -> Error {
-    Error::new(ErrorCode::NotFound, format!("the module has no {what} `{name}`"))
 }
 
 /// # Safety

@@ -54,10 +54,6 @@ impl Error {
         Self { kind: ErrorKind::Options, code: None, report: format!("error: {message}") }
     }
 
-    pub(super) fn not_found(what: &str, name: &str) -> Self {
-        ptxaot_runtime::Error::new(ErrorCode::NotFound, format!("the module has no {what} `{name}`")).into()
-    }
-
     pub(super) fn diagnosed(diagnostics: &Diagnostics, sources: &Sources) -> Self {
         let kind = if diagnostics.is_unsupported() { ErrorKind::Unsupported } else { ErrorKind::Invalid };
         Self { kind, code: None, report: sources.render(diagnostics) }

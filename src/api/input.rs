@@ -3,8 +3,9 @@
 use super::{Error, Program, threads};
 use crate::check::Selection;
 use crate::front::{Front, Outcome};
-use crate::source::{InputFile, Sources};
+use crate::source::{InputFile, Sources, container};
 use crate::syntax;
+use std::ops::RangeInclusive;
 
 /// PTX sources to be linked into one [`Program`], and which of their kernels it is to have.
 ///
@@ -19,10 +20,13 @@ use crate::syntax;
 pub struct Input {
     files: Vec<InputFile>,
     selection: Selection,
-    pub(super) preferred_target: Option<u32>,
+    preferred_target: Option<u32>,
 }
 
 impl Input {
+    /// The most bytes that all sources may have together.
+    pub const MAX_BYTES: usize = crate::limits::INPUT_BYTES;
+
     /// An input with no sources.
     pub fn new() -> Self {
         Self::default()
@@ -51,6 +55,24 @@ impl Input {
     pub fn skip_unsupported(mut self, skip_unsupported: bool) -> Self {
         self.selection.skip_unsupported = skip_unsupported;
         self
+    }
+
+    /// Of a container's PTX versions of each module, takes the newest that is supported at or below this
+    /// target (80 for `sm_80`), or the oldest if all are above it.
+    pub fn prefer_target(self, architecture: u32) -> Self {
+        Self { preferred_target: Some(architecture), ..self }
+    }
+
+    /// The targets worth [preferring](Self::prefer_target) for a fatbin, a cubin or a host file: from the least
+    /// that every module has PTX for, to the newest that any has. `None` if `bytes` are no such container.
+    pub fn container_targets(bytes: &[u8]) -> Option<RangeInclusive<u32>> {
+        let (mut needed, mut newest) = (0, 0);
+        for module in container::open("", bytes).ok()??.modules {
+            let targets = || module.versions.iter().filter_map(|version| Some(version.target?.architecture));
+            needed = needed.max(targets().min().unwrap_or(0));
+            newest = newest.max(targets().max().unwrap_or(0));
+        }
+        Some(needed..=newest)
     }
 
     /// Checks and links the sources. The error reports every independent fault.

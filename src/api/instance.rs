@@ -1,11 +1,13 @@
 //! A program that is loaded into this process.
 
-use super::native::{CodeCache, Native};
-use super::{Error, Program};
-use crate::interp;
-use crate::pipeline::Settings;
+use super::native::Native;
+use super::{Error, Loader, Program, Sanitizer};
+use crate::interp::Interpreter;
+use crate::ptx::Variables;
+use crate::sanitize::Sanitized;
 use ptxaot_runtime::LaunchOptions;
 use ptxaot_runtime::engine::{Arguments, on_large_stack};
+use rustc_hash::FxHashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -18,6 +20,10 @@ pub enum Engine {
     Native,
     /// The reference interpreter, which shares no lowering with the compiler.
     Interpreter,
+    /// The interpreter, under checks of memory, races and barriers. The first finding ends a launch with an error
+    /// of kind [`KernelFailed`](crate::ErrorKind::KernelFailed). Kernels may use only the buffers that the
+    /// instance's [`Sanitizer`] has been told of.
+    Sanitizer,
 }
 
 /// A [`Program`](crate::Program) that is ready to launch, with its own copy of every variable.
@@ -38,30 +44,56 @@ pub enum Engine {
 /// assert_eq!(threads, 150);
 /// # Ok::<(), ptxaot_compiler::Error>(())
 /// ```
-pub struct Instance(Code);
+pub struct Instance {
+    executable: Executable,
+    variables: Arc<Variables>,
+    /// Each kernel's index in the module.
+    kernels: FxHashMap<String, usize>,
+}
 
-enum Code {
+/// The module, as its engine runs it.
+enum Executable {
     Native(Box<Native>),
-    Interpreted(interp::Instance),
+    Interpreted(Interpreter),
+    Sanitized(Box<Sanitized>, Sanitizer),
 }
 
 impl Instance {
     /// Compiles nothing yet.
-    pub(super) fn new(
-        program: &Program,
-        engine: Engine,
-        settings: Settings,
-        cache: Option<Arc<dyn CodeCache>>,
-    ) -> Result<Self, Error> {
+    pub(super) fn new(program: &Program, loader: &Loader) -> Result<Self, Error> {
         let Program { module, sources, .. } = program;
-        Ok(Self(match engine {
+        let settings = loader.options.host_settings()?;
+        let variables = Arc::new(Variables::new(module)?);
+        let interpreter = || program.compile(|| Ok(Interpreter::new(module, sources, variables.clone())));
+        let executable = match loader.engine {
             Engine::Native => {
-                Code::Native(Native::new(module.clone(), sources.clone(), settings, cache)?.into())
+                let native = Native::new(
+                    module.clone(),
+                    sources.clone(),
+                    variables.clone(),
+                    settings,
+                    loader.cache.clone(),
+                );
+                Executable::Native(native.into())
             }
-            Engine::Interpreter => {
-                Code::Interpreted(program.compile(|| interp::Instance::new(module, sources))?)
+            Engine::Interpreter => Executable::Interpreted(interpreter()?),
+            Engine::Sanitizer => {
+                let sanitizer = loader.sanitizer.clone().unwrap_or_default();
+                let sanitized = Sanitized::new(interpreter()?, module.origins.clone(), sanitizer.0.clone());
+                Executable::Sanitized(sanitized.into(), sanitizer)
             }
-        }))
+        };
+        let kernels = program.kernels().map(|kernel| kernel.name().to_owned()).zip(0..).collect();
+        Ok(Self { executable, variables, kernels })
+    }
+
+    /// Does now whatever compiling the kernel's first launch would do. See [`Loader::on_demand`].
+    pub fn prepare(&self, kernel: &str) -> Result<(), Error> {
+        let kernel = self.kernel(kernel)?;
+        if let Some(native) = self.native() {
+            native.kernel(kernel)?;
+        }
+        Ok(())
     }
 
     /// Runs the grid to its end, and flushes what it printed to standard output.
@@ -71,17 +103,19 @@ impl Instance {
     ///
     /// # Safety
     ///
-    /// On either engine a kernel is trusted code: all memory that it reaches must be valid for what it
-    /// does there, and not otherwise in use.
+    /// A kernel is trusted code: all memory that it reaches must be valid for what it does there, and not
+    /// otherwise in use. Under the sanitizer, that is every buffer that has been allocated and not released.
     pub unsafe fn launch(&self, kernel: &str, options: &LaunchOptions, args: &[&[u8]]) -> Result<(), Error> {
+        let (kernel, args) = (self.kernel(kernel)?, || Arguments::Bytes(args));
         // SAFETY: the caller's promise.
         unsafe {
-            match &self.0 {
-                Code::Native(native) => {
-                    native.kernel(kernel)?.launch_with(options, Arguments::Bytes(args))?
+            match &self.executable {
+                Executable::Native(native) => native.kernel(kernel)?.launch_with(options, args())?,
+                Executable::Interpreted(interpreter) => {
+                    on_large_stack(|| interpreter.launch(kernel, options, args()))?
                 }
-                Code::Interpreted(instance) => {
-                    on_large_stack(|| instance.launch(kernel, options, Arguments::Bytes(args)))?
+                Executable::Sanitized(sanitized, _) => {
+                    on_large_stack(|| sanitized.launch(kernel, options, args()))?
                 }
             }
         }
@@ -91,20 +125,20 @@ impl Instance {
     /// The bytes of a `.global` or `.const` variable, which the host may read and write between
     /// launches, for as long as the instance lives.
     pub fn global(&self, name: &str) -> Result<*mut [u8], Error> {
-        match &self.0 {
-            Code::Native(native) => {
-                native.variables.find(name).ok_or_else(|| Error::not_found("global", name))
-            }
-            Code::Interpreted(instance) => Ok(instance.global(name)?),
-        }
+        self.variables.find(name).ok_or_else(|| ptxaot_runtime::Error::not_found("global", name).into())
+    }
+
+    /// What must be told of the host's buffers, if the engine is [`Engine::Sanitizer`].
+    pub fn sanitizer(&self) -> Option<&Sanitizer> {
+        if let Executable::Sanitized(_, sanitizer) = &self.executable { Some(sanitizer) } else { None }
     }
 
     pub(super) fn native(&self) -> Option<&Native> {
-        if let Code::Native(native) = &self.0 { Some(native) } else { None }
+        if let Executable::Native(native) = &self.executable { Some(native) } else { None }
     }
 
-    pub(super) fn interpreter(&self) -> Option<&interp::Instance> {
-        if let Code::Interpreted(instance) = &self.0 { Some(instance) } else { None }
+    fn kernel(&self, name: &str) -> Result<usize, Error> {
+        self.kernels.get(name).copied().ok_or_else(|| ptxaot_runtime::Error::not_found("kernel", name).into())
     }
 }
 

@@ -3,15 +3,13 @@
 use super::threads;
 use crate::backend::Loaded;
 use crate::diagnostic::Diagnostics;
-use crate::interp::Variables;
 use crate::ir::Symbol;
 use crate::pipeline::{self, Settings};
-use crate::ptx;
+use crate::ptx::{self, Variables};
 use crate::source::{Sources, Text};
 use crate::span::Span;
 use ptxaot_runtime::{Kernel, Module};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 use std::ptr;
 use std::sync::{Arc, OnceLock};
@@ -36,28 +34,26 @@ pub struct Native {
     settings: Settings,
     /// With the hash of all but the kernel.
     cache: Option<(Arc<dyn CodeCache>, Sha256)>,
-    indices: FxHashMap<String, usize>,
     code: Vec<OnceLock<Loaded>>,
-    pub variables: Variables,
+    variables: Arc<Variables>,
 }
 
 impl Native {
     pub fn new(
         module: Arc<ptx::Module>,
         sources: Arc<Sources>,
+        variables: Arc<Variables>,
         settings: Settings,
         cache: Option<Arc<dyn CodeCache>>,
-    ) -> Result<Self, ptxaot_runtime::Error> {
-        let names = module.kernels.iter().map(|kernel| module.functions[kernel.function].name.clone());
-        Ok(Self {
-            variables: Variables::new(&module)?,
-            indices: names.zip(0..).collect(),
+    ) -> Self {
+        Self {
             code: module.kernels.iter().map(|_| OnceLock::new()).collect(),
             cache: cache.map(|cache| (cache, fingerprint(&sources, &settings))),
             module,
             sources,
+            variables,
             settings,
-        })
+        }
     }
 
     pub fn compile_all(&self) -> Result<(), Diagnostics> {
@@ -67,8 +63,7 @@ impl Native {
     }
 
     /// Compiles the kernel, unless that has been done.
-    pub fn kernel(&self, name: &str) -> Result<&Kernel, super::Error> {
-        let index = *self.indices.get(name).ok_or_else(|| super::Error::not_found("kernel", name))?;
+    pub fn kernel(&self, index: usize) -> Result<&Kernel, super::Error> {
         let code = match self.code[index].get() {
             Some(code) => code,
             None => threads::run(|| {
@@ -98,7 +93,12 @@ impl Native {
         let compile = || pipeline::loadable(&self.module, &self.sources, &self.settings, kernel);
         let Some((cache, fingerprint)) = &self.cache else { return compile() };
         let key = fingerprint.clone().chain_update(self.name(kernel)).finalize().into();
-        cache.get(&key).map_or_else(|| compile().inspect(|object| cache.put(&key, object)), Ok)
+        if let Some(object) = cache.get(&key) {
+            return Ok(object);
+        }
+        let object = compile()?;
+        cache.put(&key, &object);
+        Ok(object)
     }
 
     fn name(&self, kernel: &ptx::Kernel) -> &str {
@@ -106,12 +106,15 @@ impl Native {
     }
 }
 
+/// The hash of all that the code of any kernel depends on.
 fn fingerprint(sources: &Sources, settings: &Settings) -> Sha256 {
-    let mut hash = Sha256::new_with_prefix(format!("{settings:?}\n"));
+    // No `..`, so that a new setting cannot be forgotten.
+    let Settings { targets, max_lanes, debug_info, tally: _ } = settings;
+    let mut hash = Sha256::new_with_prefix(format!("{targets:?} {max_lanes:?} {debug_info}\n"));
     for Text { start, text, .. } in sources.modules() {
         // Code holds the numbers of lines, and debug information the names of files.
         let at = sources.location(Span { start, end: start });
-        hash.update(format!("{} {} {:?}\n", text.len(), at.line, settings.debug_info.then_some(at.file)));
+        hash.update(format!("{} {} {:?}\n", text.len(), at.line, debug_info.then_some(at.file)));
         hash.update(text);
     }
     hash

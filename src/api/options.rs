@@ -18,7 +18,7 @@ pub struct Options {
     cpu: Option<String>,
     max_lanes: Option<u32>,
     debug_info: bool,
-    pub(super) tally: Option<Arc<Tally>>,
+    tally: Option<Arc<Tally>>,
 }
 
 impl Options {
@@ -47,6 +47,11 @@ impl Options {
     /// Whether to add line tables and unwind information, for debuggers and profilers. Results are the same.
     pub fn debug_info(self, debug_info: bool) -> Self {
         Self { debug_info, ..self }
+    }
+
+    /// Has each compile count its kernels in `tally`, so that another thread can show its progress.
+    pub fn tally(self, tally: Arc<Tally>) -> Self {
+        Self { tally: Some(tally), ..self }
     }
 
     pub(super) fn settings(&self) -> Result<Settings, Error> {

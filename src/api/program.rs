@@ -1,8 +1,9 @@
 //! A checked module, and what can be made from it.
 
 use super::bindings::{Header, Source, launchers};
-use super::{Engine, Error, Global, Instance, Kernel, Options, threads};
+use super::{Engine, Error, Global, Instance, Kernel, Loader, Options, threads};
 use crate::diagnostic::Diagnostics;
+use crate::naming::named;
 use crate::pipeline::{self, Form};
 use crate::ptx;
 use crate::source::Sources;
@@ -52,6 +53,12 @@ impl Program {
         self.module.globals().map(|(_, variable)| Global(variable))
     }
 
+    /// The variables that a user may mean by `name`: the one with that PTX name, or else those with that demangled
+    /// name, which may leave out namespaces and template arguments.
+    pub fn globals_named(&self, name: &str) -> Vec<Global<'_>> {
+        named(name, &Vec::from_iter(self.globals()), Global::name)
+    }
+
     /// What the user should be told, such as which kernels were skipped. Empty if there is nothing.
     pub fn warnings(&self) -> &str {
         &self.warnings
@@ -91,12 +98,9 @@ impl Program {
     }
 
     /// Makes the kernels ready to launch in this process. `options` must name no target.
+    /// A [`Loader`] has more choices.
     pub fn load(&self, engine: Engine, options: &Options) -> Result<Instance, Error> {
-        let instance = Instance::new(self, engine, options.host_settings()?, None)?;
-        if let Some(native) = instance.native() {
-            self.compile(|| native.compile_all())?;
-        }
-        Ok(instance)
+        Loader::new(engine, options).load(self)
     }
 
     /// Runs stages of the compiler on its own threads, and renders what they report.

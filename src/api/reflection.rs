@@ -2,6 +2,7 @@
 
 use crate::demangle::demangle;
 use crate::ptx;
+use ptxaot_runtime::abi::cluster::Demands;
 use ptxaot_runtime::{Dim3, Param};
 use std::fmt;
 
@@ -61,6 +62,22 @@ impl<'a> Kernel<'a> {
     /// The most threads in a block that `.maxntid` allows.
     pub fn max_threads(self) -> Option<u32> {
         self.kernel.max_threads
+    }
+
+    /// The cluster shape that `.reqnctapercluster` demands.
+    pub fn required_cluster(self) -> Option<Dim3> {
+        let shape = self.kernel.cluster.shape;
+        (shape != [0; 3]).then(|| shape.into())
+    }
+
+    /// All that the kernel asks of its clusters, as its descriptor in an object file has it.
+    pub fn cluster_demands(self) -> Demands {
+        self.kernel.cluster
+    }
+
+    /// The 80 of its module's `.target sm_80`.
+    pub fn architecture(self) -> u32 {
+        self.kernel.architecture
     }
 }
 

@@ -1,21 +1,44 @@
-//! Launches under the sanitizer.
+//! What the host tells the sanitizer.
 
-use super::{Error, Instance};
-use crate::interp;
-use ptxaot_runtime::LaunchOptions;
-use ptxaot_runtime::engine::{Arguments, on_large_stack};
+use crate::sanitize::Environment;
+use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
-/// Runs interpreted kernels under the memory and race checks. It knows the global memory that they may use:
-/// what it has been told of, the variables of their modules, and what they allocate. All else is out of bounds.
+/// Knows the global memory that kernels may use under [`Engine::Sanitizer`](crate::Engine::Sanitizer): the
+/// buffers that it is told of, the variables of its instances, and what kernels allocate. All else is out of bounds.
 ///
-/// Any thread may call any method at any time. Launches take turns.
-pub struct Sanitizer(interp::Sanitizer);
+/// A clone is the same sanitizer. Any thread may call any method at any time, and launches take turns.
+///
+/// ```
+/// use ptxaot_compiler::{Engine, Input, LaunchOptions, Options};
+///
+/// let ptx = ".version 7.0 .target sm_80 .address_size 64
+///            .entry k(.param .u64 out) { .reg .u64 %p; ld.param.u64 %p, [out]; st.u32 [%p+4], 1; }";
+/// let instance = Input::new().source("k.ptx", ptx).check()?.load(Engine::Sanitizer, &Options::new())?;
+/// let mut out = [0u32];
+/// let start = out.as_mut_ptr() as usize;
+/// instance.sanitizer().unwrap().allocated("out", start..start + 4);
+/// // SAFETY: the one buffer that the sanitizer knows outlives the launch.
+/// let outcome = unsafe { instance.launch("k", &LaunchOptions::new(1, 1), &[&start.to_ne_bytes()]) };
+/// assert!(outcome.unwrap_err().to_string().contains("offset 4 of buffer `out`"));
+/// # Ok::<(), ptxaot_compiler::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Sanitizer(pub(super) Arc<Environment>);
 
 impl Sanitizer {
-    /// Each `seed` gives one schedule of blocks, warps and divergent lanes. With 0 they run in order.
+    /// One that knows no memory yet, with this [seed](Self::set_seed).
     pub fn new(seed: u64) -> Self {
-        Self(interp::Sanitizer::new(seed))
+        let sanitizer = Self::default();
+        sanitizer.set_seed(seed);
+        sanitizer
+    }
+
+    /// Each `seed` gives later launches one schedule of blocks, warps and divergent lanes. With 0, the
+    /// default, they run in order.
+    pub fn set_seed(&self, seed: u64) {
+        self.0.set_seed(seed);
     }
 
     /// Kernels may use `bytes` from now on. Reports call them "buffer `name`".
@@ -27,29 +50,10 @@ impl Sanitizer {
     pub fn released(&self, start: usize) {
         self.0.released(start as u64);
     }
+}
 
-    /// Lets the kernels of other instances use this one's variables for as long as it lives. A launch does
-    /// this for its own instance.
-    pub fn loaded(&self, instance: &Instance) {
-        instance.interpreter().into_iter().for_each(|instance| self.0.loaded(instance));
-    }
-
-    /// As [`Instance::launch`], for an instance of the interpreter. The first finding ends the launch with an
-    /// error of kind [`KernelFailed`](crate::ErrorKind::KernelFailed).
-    ///
-    /// # Safety
-    ///
-    /// Each buffer that has been allocated and not released is valid for reading and writing.
-    pub unsafe fn launch(
-        &self,
-        instance: &Instance,
-        kernel: &str,
-        options: &LaunchOptions,
-        args: &[&[u8]],
-    ) -> Result<(), Error> {
-        let instance =
-            instance.interpreter().ok_or_else(|| Error::options("the sanitizer needs the interpreter"))?;
-        // SAFETY: the caller's promise.
-        Ok(on_large_stack(|| unsafe { self.0.launch(instance, kernel, options, Arguments::Bytes(args)) })?)
+impl fmt::Debug for Sanitizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sanitizer").finish_non_exhaustive()
     }
 }

@@ -1,4 +1,4 @@
-//! What the command tells of a program's kernels, whether or not they are supported.
+//! What a program tells of its kernels, whether or not they are supported.
 
 use super::{Error, Kernel, Program, bindings};
 use crate::diagnostic::Diagnostic;
@@ -6,12 +6,14 @@ use crate::ptx::{self, Contents};
 use crate::source::Location;
 use ptxaot_runtime::Param;
 
-/// A kernel of the input.
+/// A kernel of the input, from [`Program::survey`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Surveyed<'a> {
     /// It can be launched only if nothing is unsupported.
     pub kernel: Kernel<'a>,
     /// Where its name stands.
-    pub place: Location<'a>,
+    pub location: Location<'a>,
     /// Whether it reaches an `.extern .shared` array.
     pub uses_dynamic_shared: bool,
     /// In it and in the functions that it reaches.
@@ -19,16 +21,20 @@ pub struct Surveyed<'a> {
 }
 
 /// A use of something that ptxaot lacks.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Unsupported<'a> {
     /// What it is.
     pub message: &'a str,
     /// Where it is in the PTX.
-    pub place: Location<'a>,
+    pub location: Location<'a>,
     /// The place that `.loc` gives it, in the kernel's own source if it was inlined there.
     pub origin: Option<Location<'a>>,
 }
 
 /// A parameter of a kernel.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Parameter<'a> {
     /// The PTX name.
     pub name: &'a str,
@@ -42,16 +48,42 @@ pub struct Parameter<'a> {
     pub layout: Param,
 }
 
-/// The program's kernels and those that it has skipped, in source order.
-pub fn survey(program: &Program) -> Result<Vec<Surveyed<'_>>, Error> {
-    let module = &*program.module;
-    let mut kernels: Vec<_> = module.kernels.iter().map(|kernel| (kernel, &[][..])).collect();
-    for skipped in &module.skipped {
-        let invalid = |error: &Diagnostic| Error::diagnosed(&error.clone().into(), &program.sources);
-        kernels.push((skipped.kernel.as_ref().map_err(invalid)?, &skipped.reasons));
+/// A kernel that was left out because it reaches something unsupported.
+#[derive(Clone, Copy, Debug)]
+pub struct Skipped<'a> {
+    program: &'a Program,
+    skipped: &'a ptx::Skipped,
+}
+
+impl<'a> Skipped<'a> {
+    /// The PTX (mangled) name.
+    pub fn name(self) -> &'a str {
+        &self.program.module.functions[self.skipped.function].name
     }
-    kernels.sort_by_key(|(kernel, _)| module.functions[kernel.function].span);
-    Ok(kernels.into_iter().map(|(kernel, reasons)| surveyed(program, kernel, reasons)).collect())
+
+    /// The error that selecting this kernel would give.
+    pub fn error(self) -> Error {
+        Error::diagnosed(&self.skipped.reasons.iter().cloned().collect(), &self.program.sources)
+    }
+}
+
+impl Program {
+    /// The kernels that [`Input::skip_unsupported`](crate::Input::skip_unsupported) left out.
+    pub fn skipped(&self) -> impl ExactSizeIterator<Item = Skipped<'_>> {
+        self.module.skipped.iter().map(|skipped| Skipped { program: self, skipped })
+    }
+
+    /// The kernels that were selected and those that were skipped, in source order.
+    pub fn survey(&self) -> Result<Vec<Surveyed<'_>>, Error> {
+        let module = &*self.module;
+        let mut kernels: Vec<_> = module.kernels.iter().map(|kernel| (kernel, &[][..])).collect();
+        for skipped in &module.skipped {
+            let invalid = |error: &Diagnostic| Error::diagnosed(&error.clone().into(), &self.sources);
+            kernels.push((skipped.kernel.as_ref().map_err(invalid)?, &skipped.reasons));
+        }
+        kernels.sort_by_key(|(kernel, _)| module.functions[kernel.function].span);
+        Ok(kernels.into_iter().map(|(kernel, reasons)| surveyed(self, kernel, reasons)).collect())
+    }
 }
 
 fn surveyed<'a>(program: &'a Program, kernel: &'a ptx::Kernel, reasons: &'a [Diagnostic]) -> Surveyed<'a> {
@@ -62,29 +94,32 @@ fn surveyed<'a>(program: &'a Program, kernel: &'a ptx::Kernel, reasons: &'a [Dia
         let origin = module.origins.of(span).last().filter(|origin| origin.line > 0);
         Unsupported {
             message: reason.message(),
-            place: program.sources.location(span),
+            location: program.sources.location(span),
             origin: origin.map(|it| Location { file: &it.file, line: it.line, column: it.column }),
         }
     };
     Surveyed {
         kernel: Kernel { module, kernel },
-        place: program.sources.location(own_span),
+        location: program.sources.location(own_span),
         uses_dynamic_shared: kernel.shared.iter().any(|&(_, offset)| offset == kernel.static_shared),
         unsupported: reasons.iter().map(unsupported).collect(),
     }
 }
 
-/// As [`Kernel::params`], with their types.
-pub fn parameters(Kernel { module, kernel }: Kernel<'_>) -> Vec<Parameter<'_>> {
-    let parameter = |((id, layout), pointee): (_, Option<&'static str>)| {
-        let variable: &ptx::Variable = &module.variables[id];
-        let ty = match variable.contents {
-            Contents::Scalar(ty) => ty.name(),
-            Contents::Pointer => ptx::Type::U64.name(),
-            Contents::Aggregate => "bytes",
+impl<'a> Kernel<'a> {
+    /// As [`params`](Self::params), with their types.
+    pub fn typed_params(self) -> Vec<Parameter<'a>> {
+        let Self { module, kernel } = self;
+        let parameter = |((id, layout), pointee): (_, Option<&'static str>)| {
+            let variable: &ptx::Variable = &module.variables[id];
+            let ty = match variable.contents {
+                Contents::Scalar(ty) => ty.name(),
+                Contents::Pointer => ptx::Type::U64.name(),
+                Contents::Aggregate => "bytes",
+            };
+            let (is_pointer, pointee) = (pointee.is_some(), pointee.filter(|name| !name.is_empty()));
+            Parameter { name: &variable.name, ty, is_pointer, pointee, layout }
         };
-        let (is_pointer, pointee) = (pointee.is_some(), pointee.filter(|name| !name.is_empty()));
-        Parameter { name: &variable.name, ty, is_pointer, pointee, layout }
-    };
-    module.kernel_params(kernel).zip(bindings::pointees(module, kernel)).map(parameter).collect()
+        module.kernel_params(kernel).zip(bindings::pointees(module, kernel)).map(parameter).collect()
+    }
 }

@@ -3,9 +3,8 @@
 use super::code::*;
 use super::lanes::{Extension, low_bits};
 use super::layout::{self, Item};
-use super::variables::Variables;
 use crate::ptx::{self, Callee, FunctionId, Instruction, Module, Op, Parameter, Passed, Placement};
-use crate::ptx::{ClusterOp, MbarrierOp, Ordering, RegisterId, Space, Special, Value, VariableId};
+use crate::ptx::{ClusterOp, MbarrierOp, Ordering, RegisterId, Space, Special, Value, VariableId, Variables};
 use crate::source::Sources;
 use crate::span::Span;
 use cranelift_entity::EntityRef;

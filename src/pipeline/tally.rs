@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// Counts the kernels of a compile, for another thread to show.
+/// Counts the kernels of a compile, for another thread to show. See [`Options::tally`](crate::Options::tally).
 #[derive(Debug, Default)]
 pub struct Tally {
     done: AtomicUsize,

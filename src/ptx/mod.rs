@@ -18,6 +18,7 @@ mod origins;
 mod print;
 mod special;
 mod types;
+mod variables;
 
 pub use asynchronous::*;
 pub use compute::*;
@@ -26,6 +27,7 @@ pub use matrix::Matrix;
 pub use origins::*;
 pub use special::*;
 pub use types::*;
+pub use variables::Variables;
 
 use crate::diagnostic::Diagnostic;
 use crate::span::Span;

@@ -2,7 +2,7 @@
 
 use crate::wrap::{Entry, elf, fatbin};
 use crate::{input, kernels, report, sample};
-use ptxaot_compiler::{Input, internal};
+use ptxaot_compiler::Input;
 
 const SUPPORTED: &str = ".entry k() { ret; }";
 const UNSUPPORTED: &str = ".entry k() { .reg .u64 t; .reg .u32 r; txq.width.b32 r, [t]; }";
@@ -28,9 +28,9 @@ fn the_newest_is_taken() {
 fn a_preferred_target_is_a_ceiling_if_it_can_be() {
     let bytes = fatbin(&[75, 90, 80].map(|it| version(it, SUPPORTED)));
     for (preferred, taken) in [(80, "sm_80"), (89, "sm_80"), (79, "sm_75"), (50, "sm_75"), (120, "sm_90")] {
-        assert_eq!(targets(&internal::prefer_target(input(bytes.clone()), preferred)), [taken]);
+        assert_eq!(targets(&input(bytes.clone()).prefer_target(preferred)), [taken]);
     }
-    assert_eq!(targets(&internal::prefer_target(input(sample("saxpy_concat.fatbin")), 90)), ["sm_90a"]);
+    assert_eq!(targets(&input(sample("saxpy_concat.fatbin")).prefer_target(90)), ["sm_90a"]);
 }
 
 #[test]

@@ -3,9 +3,8 @@
 //! A line `//> GRID BLOCK [shared=BYTES] [cooperative]` launches the kernel below it. To rewrite the reports,
 //! run with `UPDATE_EXPECTED=1`, then read the difference.
 
-use crate::{allocate, launch, load};
-use ptxaot_compiler::internal::Sanitizer;
-use ptxaot_compiler::{Error, ErrorKind, LaunchOptions};
+use crate::{allocate, check, launch, load};
+use ptxaot_compiler::{Error, ErrorKind, LaunchOptions, Sanitizer};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -31,12 +30,12 @@ fn options(directive: &str) -> LaunchOptions {
 /// The name of each kernel in a file, and how it ends.
 fn outcomes(path: &Path, seed: u64) -> Vec<(String, Result<(), Error>)> {
     let text = fs::read_to_string(path).unwrap();
-    let instance = load(path.file_name().unwrap().to_str().unwrap(), &text);
+    let program = check(path.file_name().unwrap().to_str().unwrap(), &text);
     let run = |section: &str| {
         let (directive, rest) = section.split_once("\n.entry ").unwrap();
         let (kernel, sanitizer) = (rest.split_once('(').unwrap().0, Sanitizer::new(seed));
         let mut out = allocate(&sanitizer, "out");
-        let outcome = launch(&sanitizer, &instance, kernel, &options(directive), out.address());
+        let outcome = launch(&load(&program, &sanitizer), kernel, &options(directive), out.address());
         assert!(out.is_intact(), "`{kernel}` stored outside its buffer");
         (kernel.to_owned(), outcome)
     };

@@ -1,9 +1,8 @@
 //! What lasts from one launch to the next, and what the seed decides.
 
 use crate::buffer::Buffer;
-use crate::{allocate, launch, load};
-use ptxaot_compiler::internal::Sanitizer;
-use ptxaot_compiler::{Instance, LaunchOptions};
+use crate::{allocate, check, launch, load};
+use ptxaot_compiler::{Instance, LaunchOptions, Sanitizer};
 use std::collections::BTreeSet;
 use std::thread;
 
@@ -40,19 +39,25 @@ ODD:
     atom.add.u32 %v, [%out], 1; st.u16 [%p+4], %v;
 }";
 
+fn sanitized() -> (Sanitizer, Instance) {
+    let sanitizer = Sanitizer::new(0);
+    let instance = load(&check("host.ptx", PTX), &sanitizer);
+    (sanitizer, instance)
+}
+
 /// The report, without the kernel's name and place.
-fn finding(sanitizer: &Sanitizer, instance: &Instance, kernel: &str, pointer: u64) -> Option<String> {
-    let error = launch(sanitizer, instance, kernel, &LaunchOptions::new(1, 1), pointer).err()?;
+fn finding(instance: &Instance, kernel: &str, pointer: u64) -> Option<String> {
+    let error = launch(instance, kernel, &LaunchOptions::new(1, 1), pointer).err()?;
     Some(error.to_string().splitn(3, ": ").last().unwrap().into())
 }
 
 #[test]
 fn a_buffer_can_be_used_only_between_allocation_and_release() {
-    let (sanitizer, instance) = (Sanitizer::new(0), load("host.ptx", PTX));
+    let (sanitizer, instance) = sanitized();
     let by = "by block (0, 0, 0), thread (0, 0, 0), at PTX line 7";
     let mut buffer = Buffer::new(&[0; 4]);
     let address = buffer.address();
-    let increment = || finding(&sanitizer, &instance, "increment", address);
+    let increment = || finding(&instance, "increment", address);
     let unknown = increment().unwrap();
     assert!(unknown.starts_with("out-of-bounds access\n  4-byte read at "), "{unknown}");
     for name in ["first", "second"] {
@@ -70,13 +75,13 @@ fn a_buffer_can_be_used_only_between_allocation_and_release() {
 
 #[test]
 fn a_variable_lives_as_long_as_its_module() {
-    let (sanitizer, instance, other) = (Sanitizer::new(0), load("a.ptx", PTX), load("b.ptx", PTX));
+    let (sanitizer, instance) = sanitized();
+    let other = load(&check("other.ptx", PTX), &sanitizer);
     let counter = other.global("counter").unwrap().addr() as u64;
-    sanitizer.loaded(&other);
-    assert_eq!(finding(&sanitizer, &instance, "increment", counter), None);
+    assert_eq!(finding(&instance, "increment", counter), None);
     drop(other);
     assert_eq!(
-        finding(&sanitizer, &instance, "increment", counter).unwrap(),
+        finding(&instance, "increment", counter).unwrap(),
         "use after free
   4-byte read at offset 0 of .global variable `counter` (4 bytes)
     by block (0, 0, 0), thread (0, 0, 0), at PTX line 7
@@ -86,11 +91,11 @@ fn a_variable_lives_as_long_as_its_module() {
 
 #[test]
 fn the_heap_stays_undefined_between_launches() {
-    let (sanitizer, instance) = (Sanitizer::new(0), load("host.ptx", PTX));
+    let (sanitizer, instance) = sanitized();
     let mut out = allocate(&sanitizer, "out");
-    assert_eq!(finding(&sanitizer, &instance, "keep_half_filled", out.address()), None);
+    assert_eq!(finding(&instance, "keep_half_filled", out.address()), None);
     assert_eq!(
-        finding(&sanitizer, &instance, "copy_kept", out.address()).unwrap(),
+        finding(&instance, "copy_kept", out.address()).unwrap(),
         "use of uninitialized memory
   an undefined value is stored at offset 16 of buffer `out` (1024 bytes)
     by block (0, 0, 0), thread (0, 0, 0), at PTX line 19
@@ -103,14 +108,12 @@ fn the_heap_stays_undefined_between_launches() {
 
 #[test]
 fn launches_from_several_threads_take_turns() {
-    let (sanitizer, instance) = (Sanitizer::new(0), load("host.ptx", PTX));
+    let (sanitizer, instance) = sanitized();
     let mut out = allocate(&sanitizer, "out");
     let address = out.address();
     thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| {
-                (0..50).for_each(|_| assert_eq!(finding(&sanitizer, &instance, "increment", address), None))
-            });
+            scope.spawn(|| (0..50).for_each(|_| assert_eq!(finding(&instance, "increment", address), None)));
         }
     });
     assert_eq!(out.contents()[0], 200);
@@ -118,11 +121,11 @@ fn launches_from_several_threads_take_turns() {
 
 #[test]
 fn a_seed_fixes_the_order_of_blocks_warps_and_lanes() {
-    let instance = load("host.ptx", PTX);
+    let (sanitizer, instance) = sanitized();
     let tickets = |seed| {
-        let sanitizer = Sanitizer::new(seed);
+        sanitizer.set_seed(seed);
         let mut out = allocate(&sanitizer, "out");
-        launch(&sanitizer, &instance, "take_tickets", &LaunchOptions::new(3, 64), out.address()).unwrap();
+        launch(&instance, "take_tickets", &LaunchOptions::new(3, 64), out.address()).unwrap();
         Vec::from_iter(out.contents()[4..].iter().step_by(2).take(3 * 64).copied())
     };
     let runs: Vec<_> = (0..24).map(tickets).collect();

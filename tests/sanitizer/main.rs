@@ -7,13 +7,16 @@ mod cases;
 mod host;
 
 use buffer::Buffer;
-use ptxaot_compiler::internal::Sanitizer;
-use ptxaot_compiler::{Engine, Error, Input, Instance, LaunchOptions, Options};
+use ptxaot_compiler::{Engine, Error, Input, Instance, LaunchOptions, Loader, Options, Program, Sanitizer};
 
 const BUFFER_SIZE: usize = 1024;
 
-fn load(name: &str, ptx: &str) -> Instance {
-    Input::new().source(name, ptx).check().unwrap().load(Engine::Interpreter, &Options::new()).unwrap()
+fn check(name: &str, ptx: &str) -> Program {
+    Input::new().source(name, ptx).check().unwrap()
+}
+
+fn load(program: &Program, sanitizer: &Sanitizer) -> Instance {
+    Loader::new(Engine::Sanitizer, &Options::new()).sanitizer(sanitizer).load(program).unwrap()
 }
 
 /// Zeros that the sanitizer knows as `name`.
@@ -25,13 +28,7 @@ fn allocate(sanitizer: &Sanitizer, name: &str) -> Buffer {
 }
 
 /// Every kernel here takes one pointer.
-fn launch(
-    sanitizer: &Sanitizer,
-    instance: &Instance,
-    kernel: &str,
-    options: &LaunchOptions,
-    pointer: u64,
-) -> Result<(), Error> {
+fn launch(instance: &Instance, kernel: &str, options: &LaunchOptions, pointer: u64) -> Result<(), Error> {
     // SAFETY: the tests keep each buffer for as long as they launch with its sanitizer.
-    unsafe { sanitizer.launch(instance, kernel, options, &[&pointer.to_le_bytes()]) }
+    unsafe { instance.launch(kernel, options, &[&pointer.to_le_bytes()]) }
 }

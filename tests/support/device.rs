@@ -2,12 +2,11 @@
 
 use super::buffer::Buffer;
 use super::remote::{self, Remote};
-use ptxaot_compiler::internal::Sanitizer;
 use ptxaot_compiler::{Engine, Instance, LaunchOptions, Options, Program};
 use std::fmt;
 
 pub enum Device {
-    Local(Instance, Option<Box<Sanitizer>>),
+    Local(Instance),
     Remote(Remote),
 }
 
@@ -29,23 +28,20 @@ impl Device {
         if engine == Engine::Native && remote::is_wanted() {
             return Remote::start(program, options).map(Self::Remote).map_err(|error| error.to_string());
         }
-        program
-            .load(engine, options)
-            .map(|instance| Self::Local(instance, None))
-            .map_err(|error| error.to_string())
+        program.load(engine, options).map(Self::Local).map_err(|error| error.to_string())
     }
 
     #[allow(dead_code, reason = "not every test runs under the sanitizer")]
     pub fn sanitized(program: &Program, seed: u64) -> Result<Self, String> {
-        let instance =
-            program.load(Engine::Interpreter, &Options::new()).map_err(|error| error.to_string())?;
-        Ok(Self::Local(instance, Some(Sanitizer::new(seed).into())))
+        let instance = program.load(Engine::Sanitizer, &Options::new()).map_err(|error| error.to_string())?;
+        instance.sanitizer().unwrap().set_seed(seed);
+        Ok(Self::Local(instance))
     }
 
     /// Where kernels find a buffer.
     pub fn address(&mut self, buffer: &mut Buffer) -> u64 {
         match self {
-            Self::Local(..) => buffer.address(),
+            Self::Local(_) => buffer.address(),
             Self::Remote(remote) => remote.address(buffer),
         }
     }
@@ -63,18 +59,15 @@ impl Device {
         buffers: impl IntoIterator<Item = &'a mut Buffer>,
     ) -> Result<(), Failure> {
         match self {
-            Self::Local(instance, sanitizer) => {
-                let outcome = if let Some(sanitizer) = sanitizer {
+            Self::Local(instance) => {
+                if let Some(sanitizer) = instance.sanitizer() {
                     for buffer in buffers {
                         let start = buffer.address() as usize;
                         sanitizer.allocated("of the test", start..start + buffer.contents().len());
                     }
-                    // SAFETY: the buffers are borrowed until the launch ends.
-                    unsafe { sanitizer.launch(instance, kernel, options, args) }
-                } else {
-                    // SAFETY: the caller's promise.
-                    unsafe { instance.launch(kernel, options, args) }
-                };
+                }
+                // SAFETY: the caller's promise.
+                let outcome = unsafe { instance.launch(kernel, options, args) };
                 outcome.map_err(|error| Failure {
                     code: error.code().map(|code| format!("{code:?}").to_uppercase()).unwrap_or_default(),
                     message: error.to_string(),
@@ -92,7 +85,7 @@ impl Device {
     #[allow(dead_code, reason = "not every test has variables")]
     pub fn global(&mut self, name: &str) -> Result<Vec<u8>, String> {
         match self {
-            Self::Local(instance, _) => {
+            Self::Local(instance) => {
                 let variable = instance.global(name).map_err(|error| error.to_string())?;
                 // SAFETY: the instance lives, and no kernel is running.
                 Ok(unsafe { &*variable }.to_vec())

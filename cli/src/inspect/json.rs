@@ -1,7 +1,6 @@
 //! The report for programs. `docs/command.md` defines it, and no key ever goes or changes its meaning.
 
-use ptxaot_compiler::Global;
-use ptxaot_compiler::internal::{self, Location, Parameter, Surveyed, Unsupported};
+use ptxaot_compiler::{Global, Location, Parameter, Surveyed, Unsupported};
 use serde_json::{Value, json};
 
 pub fn report(kernels: &[Surveyed], globals: &[Global]) -> String {
@@ -17,15 +16,15 @@ fn kernel(surveyed: &Surveyed) -> Value {
     json!({
         "name": kernel.name(),
         "demangled_name": kernel.demangled_name(),
-        "position": position(surveyed.place),
-        "architecture": internal::target(kernel),
-        "params": Value::from_iter(internal::parameters(kernel).iter().map(parameter)),
+        "position": position(surveyed.location),
+        "architecture": kernel.architecture(),
+        "params": Value::from_iter(kernel.typed_params().iter().map(parameter)),
         "static_shared": kernel.static_shared(),
         "uses_dynamic_shared": surveyed.uses_dynamic_shared,
         "local_size": kernel.local_size(),
         "required_block": kernel.required_block().map(<[u32; 3]>::from),
         "max_threads": kernel.max_threads(),
-        "required_cluster": super::required_cluster(kernel).map(<[u32; 3]>::from),
+        "required_cluster": kernel.required_cluster().map(<[u32; 3]>::from),
         "supported": surveyed.unsupported.is_empty(),
         "unsupported": Value::from_iter(surveyed.unsupported.iter().map(unsupported)),
     })
@@ -44,7 +43,7 @@ fn parameter(parameter: &Parameter) -> Value {
 fn unsupported(unsupported: &Unsupported) -> Value {
     json!({
         "message": unsupported.message,
-        "position": position(unsupported.place),
+        "position": position(unsupported.location),
         "source": unsupported.origin.map(position),
     })
 }

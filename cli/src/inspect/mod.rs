@@ -9,7 +9,6 @@ use crate::failure::Result;
 use crate::files;
 use crate::shared::{Sources, checking};
 use crate::terminal::harmless;
-use ptxaot_compiler::{Dim3, Kernel, internal};
 
 /// Lists the kernels and variables in PTX, and what is unsupported
 #[derive(clap::Args)]
@@ -36,7 +35,7 @@ impl Inspect {
             false => self.sources.read()?,
         };
         let program = checking(|| input.skip_unsupported(true).check())?;
-        let kernels = internal::survey(&program)?;
+        let kernels = program.survey()?;
         let globals: Vec<_> = program.globals().collect();
         let report = match self.json {
             true => json::report(&kernels, &globals),
@@ -44,11 +43,6 @@ impl Inspect {
         };
         files::write("-", report.as_bytes())
     }
-}
-
-/// The shape that `.reqnctapercluster` demands.
-fn required_cluster(kernel: Kernel) -> Option<Dim3> {
-    Some(internal::cluster(kernel).shape).filter(|shape| *shape != [0; 3]).map(Dim3::from)
 }
 
 /// Both names of a kernel or a variable.

@@ -1,8 +1,7 @@
 //! The report for people.
 
 use crate::terminal::counted;
-use ptxaot_compiler::Global;
-use ptxaot_compiler::internal::{self, Location, Parameter, Surveyed, Unsupported};
+use ptxaot_compiler::{Global, Location, Parameter, Surveyed, Unsupported};
 
 pub fn report(kernels: &[Surveyed], globals: &[Global]) -> String {
     let mut paragraphs: Vec<_> = kernels.iter().map(kernel).collect();
@@ -33,17 +32,17 @@ fn kernel(surveyed: &Surveyed) -> String {
     let dynamic = if surveyed.uses_dynamic_shared { ", and dynamic (--shared)" } else { "" };
     let facts = [
         ("PTX name", demangled.as_ref().map(|_| kernel.name().into())),
-        ("defined", Some(format!("{}, for sm_{}", position(surveyed.place), internal::target(kernel)))),
+        ("defined", Some(format!("{}, for sm_{}", position(surveyed.location), kernel.architecture()))),
         ("shared", Some(format!("{}{dynamic}", bytes(kernel.static_shared())))),
         ("local", Some(format!("{} for each thread", bytes(kernel.local_size())))),
         ("block", kernel.required_block().map(|block| format!("must be {block}"))),
         ("block", kernel.max_threads().map(|count| format!("at most {}", counted(count as usize, "thread")))),
-        ("cluster", super::required_cluster(kernel).map(|cluster| format!("must be {cluster}"))),
+        ("cluster", kernel.required_cluster().map(|cluster| format!("must be {cluster}"))),
     ];
     let facts = facts.into_iter().filter_map(|(label, fact)| Some([label.into(), fact?])).collect();
     let mut text =
         format!("kernel {}\n{}", demangled.as_deref().unwrap_or(kernel.name()), table(facts, "  "));
-    text += &match &internal::parameters(kernel)[..] {
+    text += &match &kernel.typed_params()[..] {
         [] => "  no parameters\n".into(),
         parameters => format!("  parameters\n{}", parameter_table(parameters, "    ")),
     };
@@ -54,9 +53,9 @@ fn kernel(surveyed: &Surveyed) -> String {
     text
 }
 
-fn unsupported(Unsupported { message, place, origin }: &Unsupported) -> String {
+fn unsupported(Unsupported { message, location, origin, .. }: &Unsupported) -> String {
     let origin = origin.map_or(String::new(), |origin| format!(" (from {}:{})", origin.file, origin.line));
-    format!("    {}: {message}{origin}\n", position(*place))
+    format!("    {}: {message}{origin}\n", position(*location))
 }
 
 fn global(global: &Global) -> [String; 3] {

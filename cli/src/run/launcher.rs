@@ -8,7 +8,7 @@ use super::{fault, no_thread};
 use crate::failure::{Failure, Result};
 use crate::shared::{Tuning, compiling};
 use crate::{files, progress};
-use ptxaot_compiler::{Dim3, Instance, LaunchOptions, Program, internal};
+use ptxaot_compiler::{Dim3, Instance, LaunchOptions, Program};
 use std::num::NonZero;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -86,6 +86,11 @@ impl Launcher {
         let mut instance = compiling(&self.tuning.options(), |options| job.program.load(engine, options))?;
         let loading = started.elapsed();
         job.transfers.copy_in(&mut instance, buffers)?;
+        if let Some(sanitizer) = instance.sanitizer() {
+            for (name, bytes) in buffers.extents() {
+                sanitizer.allocated(&name, bytes);
+            }
+        }
 
         let scene = fault::Scene {
             kernel: job.kernel.into(),
@@ -106,11 +111,15 @@ impl Launcher {
 
     fn engine(&self) -> ptxaot_compiler::Engine {
         match (self.engine, self.sanitize) {
-            (None | Some(Engine::Native), false) => return ptxaot_compiler::Engine::Native,
-            (Some(Engine::Native), true) => files::tell("warning: --sanitize always runs on the interpreter"),
-            _ => (),
+            (None | Some(Engine::Native), false) => ptxaot_compiler::Engine::Native,
+            (Some(Engine::Interp), false) => ptxaot_compiler::Engine::Interpreter,
+            (engine, true) => {
+                if let Some(Engine::Native) = engine {
+                    files::tell("warning: --sanitize always runs on the interpreter");
+                }
+                ptxaot_compiler::Engine::Sanitizer
+            }
         }
-        ptxaot_compiler::Engine::Interpreter
     }
 
     /// Returns the time of each launch.
@@ -139,7 +148,10 @@ impl Launcher {
                 each_memory(job, instance, buffers, |number, memory| snapshots[number].restore(memory))?;
             }
             let seed = self.seed.unwrap_or(0).wrapping_add(index.into());
-            self.launch(job, instance, buffers, seed).map_err(|failure| match (index, self.sanitize) {
+            if let Some(sanitizer) = instance.sanitizer() {
+                sanitizer.set_seed(seed);
+            }
+            self.launch(job, instance).map_err(|failure| match (index, self.sanitize) {
                 (0, _) => failure,
                 (_, true) => failure.note(format_args!("that was run {}, with --seed {seed}", index + 1)),
                 (_, false) => failure.note(format_args!("that was run {}", index + 1)),
@@ -148,18 +160,13 @@ impl Launcher {
         progress::during(describe, || (0..count).map(launch).collect())
     }
 
-    fn launch(&self, job: &Job, instance: &Instance, buffers: &Buffers, seed: u64) -> Result<Duration> {
+    fn launch(&self, job: &Job, instance: &Instance) -> Result<Duration> {
         let mut options = LaunchOptions::new(self.grid, self.block)
             .dynamic_shared(self.shared)
             .stack_size(self.stack_size.unwrap_or(0))
             .cooperative(self.cooperative);
         options.cluster = self.cluster;
         let (kernel, values) = (job.kernel, Vec::from_iter(job.values.iter().map(Vec::as_slice)));
-        let sanitizer = self.sanitize.then(|| {
-            let sanitizer = internal::Sanitizer::new(seed);
-            buffers.extents().into_iter().for_each(|(name, bytes)| sanitizer.allocated(&name, bytes));
-            sanitizer
-        });
         let overdue = |limit: Duration| {
             let seconds = limit.as_secs_f64();
             Failure::kernel_failed(format_args!("kernel `{kernel}` timed out after {seconds} s"))
@@ -168,12 +175,7 @@ impl Launcher {
         let timed = || {
             let started = Instant::now();
             // SAFETY: the buffers outlive the launch, and the user trusts the kernel as any program they run.
-            unsafe {
-                match &sanitizer {
-                    Some(sanitizer) => sanitizer.launch(instance, kernel, &options, &values)?,
-                    None => instance.launch(kernel, &options, &values)?,
-                }
-            }
+            unsafe { instance.launch(kernel, &options, &values)? };
             Ok(started.elapsed())
         };
         Monitor::get().follow(|| monitor::within(self.timeout, overdue, timed))

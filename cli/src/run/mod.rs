@@ -20,7 +20,7 @@ use argument::Argument;
 use buffers::Buffers;
 use clap::ValueHint;
 use launcher::{Job, Launcher};
-use ptxaot_compiler::internal::Surveyed;
+use ptxaot_compiler::Surveyed;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use variables::{Assignment, Transfers};

@@ -8,11 +8,10 @@ use crate::failure::{Failure, Result};
 use crate::files;
 use crate::inspect::{parameter_table, title};
 use crate::terminal::counted;
-use ptxaot_compiler::internal::{self, Parameter, Surveyed};
-use ptxaot_compiler::{Kernel, Program};
+use ptxaot_compiler::{Kernel, Parameter, Program, Surveyed};
 
 pub fn only_kernel(program: &Program) -> Result<Surveyed<'_>> {
-    match <[_; 1]>::try_from(internal::survey(program)?) {
+    match <[_; 1]>::try_from(program.survey()?) {
         Ok([kernel]) => Ok(kernel),
         Err(kernels) if kernels.is_empty() => Err(Failure::invalid("the input has no kernel")),
         Err(kernels) => {
@@ -38,7 +37,7 @@ pub fn check_arguments(kernel: Kernel, arguments: &[Argument]) -> Result<()> {
     };
     let name = kernel.demangled_name().unwrap_or_else(|| kernel.name().into());
     let failure = Failure::invalid(fault);
-    Err(match &internal::parameters(kernel)[..] {
+    Err(match &kernel.typed_params()[..] {
         [] => failure.note(format_args!("`{name}` has no parameters")),
         params => {
             failure.note(format_args!("the parameters of `{name}` are:\n{}", parameter_table(params, "  ")))
@@ -49,7 +48,7 @@ pub fn check_arguments(kernel: Kernel, arguments: &[Argument]) -> Result<()> {
 /// Warns of each argument whose bits the kernel will read as another type, such as numpy's default `f64` where
 /// it takes a `float*`.
 pub fn warn_of_types(kernel: Kernel, arguments: &[Argument], buffers: &Buffers) {
-    for (index, (parameter, argument)) in internal::parameters(kernel).iter().zip(arguments).enumerate() {
+    for (index, (parameter, argument)) in kernel.typed_params().iter().zip(arguments).enumerate() {
         let (what, types) = match argument {
             Argument::Value(_, given) => ("", given.zip(Scalar::of_number(parameter.ty))),
             Argument::Array(array) => ("an array of ", element(array, buffers).zip(pointee(parameter))),

@@ -6,7 +6,7 @@ use crate::failure::{Failure, Result};
 use crate::files;
 use crate::inspect::title;
 use crate::terminal::counted;
-use ptxaot_compiler::{Global, Instance, Program, internal};
+use ptxaot_compiler::{Global, Instance, Program};
 use std::ffi::OsStr;
 use std::slice;
 
@@ -37,9 +37,8 @@ impl Assignment {
     }
 
     fn variable<'a>(&self, program: &'a Program) -> Result<Global<'a>> {
-        let all: Vec<_> = program.globals().collect();
         let name = &self.name;
-        match internal::named(name, &all, Global::name)[..] {
+        match program.globals_named(name)[..] {
             [global] => Ok(global),
             [] => Err(Failure::invalid(format_args!("there is no variable named `{name}`"))
                 .note("`ptxaot inspect` lists the variables")),

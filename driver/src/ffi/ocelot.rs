@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::handles::lock;
 use crate::image;
 use crate::status::Status;
-use ptxaot_compiler::{Engine, ErrorKind, Instance, LaunchOptions};
+use ptxaot_compiler::{ErrorKind, Instance, LaunchOptions};
 use std::collections::VecDeque;
 use std::process;
 use std::sync::{Arc, Mutex};
@@ -56,7 +56,7 @@ unsafe extern "C" fn ptx_run(
 unsafe fn run(source: &str, options: &LaunchOptions, args: &[[u8; 8]]) -> Result {
     let refuse = |why: &str| Status::INVALID_VALUE.reporting(format_args!("error: {why}"));
     let driver = driver::initialize()?;
-    if driver.sanitizer.is_some() {
+    if driver.settings.sanitize.is_some() {
         return Err(refuse(
             "the sanitizer cannot check `ptx_run`, which is not told of the program's buffers",
         ));
@@ -83,7 +83,7 @@ fn load(driver: &Driver, source: &str) -> Result<Arc<Loaded>> {
         Some(loaded) => loaded,
         None => {
             let code = Code::for_any_device(&image::parts("<module>", source.as_bytes())?)?;
-            let instance = code.instantiate(driver, Engine::Native)?;
+            let instance = code.instantiate(driver)?;
             Arc::new(Loaded { source: source.to_owned(), code, instance })
         }
     };

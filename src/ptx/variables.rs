@@ -1,6 +1,6 @@
-//! Storage for a module's `.global` and `.const` variables.
+//! Storage for a module's `.global` and `.const` variables, when it is loaded into this process.
 
-use crate::ptx::{Module, Placement, Space, VariableId};
+use super::{Module, Placement, Space, VariableId};
 use cranelift_entity::SecondaryMap;
 use ptxaot_runtime::Error;
 use ptxaot_runtime::engine::Buffer;

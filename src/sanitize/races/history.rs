@@ -1,9 +1,9 @@
 //! The earlier accesses to each word of shared and global memory.
 
 use crate::interp::lanes::WARP_SIZE;
-use crate::interp::sanitize::pages::{Pages, WORD, part_of_word, words};
-use crate::interp::sanitize::report::Actor;
 use crate::ptx::{Queue, Scope};
+use crate::sanitize::pages::{Pages, WORD, part_of_word, words};
+use crate::sanitize::report::Actor;
 use smallvec::SmallVec;
 use std::ops::Range;
 

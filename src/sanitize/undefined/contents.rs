@@ -2,7 +2,7 @@
 
 use super::{Shade, Undefined};
 use crate::interp::lanes::low_bits;
-use crate::interp::sanitize::pages::{Pages, WORD, part_of_word, words};
+use crate::sanitize::pages::{Pages, WORD, part_of_word, words};
 use std::ops::Range;
 
 /// All is undefined until it is written.

@@ -1,4 +1,5 @@
-//! The sanitizer: a [`Monitor`](super::monitor::Monitor) that checks each step before the interpreter takes it.
+//! The sanitizer: an engine that runs the interpreter with a [`Monitor`](crate::interp::monitor::Monitor), which
+//! checks each step before it is taken.
 //!
 //! | where | what it finds |
 //! | --- | --- |
@@ -29,25 +30,29 @@ mod schedule;
 mod undefined;
 mod waits;
 
-use super::Instance;
-use super::block::Block;
+use crate::interp::Interpreter;
+use crate::interp::block::Block;
+use crate::ptx::Origins;
 use inspector::{Inspector, Scene};
 use ptxaot_runtime::engine::{Arguments, Buffer, Launch};
 use ptxaot_runtime::{Error, ErrorCode, LaunchOptions};
 use regions::Regions;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub struct Sanitizer {
-    seed: u64,
+/// What the sanitized modules of one program share.
+#[derive(Default)]
+pub struct Environment {
+    seed: AtomicU64,
     /// A launch holds the lock, so nothing is freed under it.
     regions: Mutex<Regions>,
 }
 
-impl Sanitizer {
-    pub fn new(seed: u64) -> Self {
-        Self { seed, regions: Mutex::default() }
+impl Environment {
+    pub fn set_seed(&self, seed: u64) {
+        self.seed.store(seed, Relaxed);
     }
 
     pub fn allocated(&self, name: &str, bytes: Range<u64>) {
@@ -58,8 +63,23 @@ impl Sanitizer {
         self.regions().release_buffer(start);
     }
 
-    pub fn loaded(&self, instance: &Instance) {
-        self.regions().add_module(&instance.variables);
+    fn regions(&self) -> MutexGuard<'_, Regions> {
+        self.regions.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A module that runs under the checks.
+pub struct Sanitized {
+    interpreter: Interpreter,
+    origins: Origins,
+    environment: Arc<Environment>,
+}
+
+impl Sanitized {
+    /// The kernels of the environment's other modules may use this one's variables, for as long as it lives.
+    pub fn new(interpreter: Interpreter, origins: Origins, environment: Arc<Environment>) -> Self {
+        environment.regions().add_module(&interpreter.variables);
+        Self { interpreter, origins, environment }
     }
 
     /// # Safety
@@ -67,12 +87,11 @@ impl Sanitizer {
     /// Each buffer that has been allocated and not released is valid for reading and writing.
     pub unsafe fn launch(
         &self,
-        instance: &Instance,
-        kernel: &str,
+        kernel: usize,
         options: &LaunchOptions,
         args: Arguments,
     ) -> Result<(), Error> {
-        let code = instance.kernel(kernel)?;
+        let code = &self.interpreter.kernels[kernel];
         // SAFETY: the caller's promise.
         let mut launch = unsafe { Launch::new(&code.signature(), options, args)? };
         launch.workers = 1;
@@ -80,19 +99,17 @@ impl Sanitizer {
             let why = "the sanitizer takes fewer than 2^32 blocks";
             return Err(launch.refusal(&Error::new(ErrorCode::InvalidConfiguration, why)));
         }
-        let mut regions = self.regions();
-        regions.add_module(&instance.variables);
+        let mut regions = self.environment.regions();
+        regions.retire_modules();
 
-        let scene = Scene::new(code, &launch, &instance.origins, self.seed, std::mem::take(&mut regions));
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(&scene, instance.variables.constants())));
+        let seed = self.environment.seed.load(Relaxed);
+        let scene = Scene::new(code, &launch, &self.origins, seed, std::mem::take(&mut regions));
+        let outcome =
+            panic::catch_unwind(AssertUnwindSafe(|| run(&scene, self.interpreter.variables.constants())));
         *regions = scene.finish();
         outcome.unwrap_or_else(|_| {
-            Err(Error::new(ErrorCode::Internal, format!("ptxaot panicked in kernel `{kernel}`")))
+            Err(Error::new(ErrorCode::Internal, format!("ptxaot panicked in kernel `{}`", code.name)))
         })
-    }
-
-    fn regions(&self) -> MutexGuard<'_, Regions> {
-        self.regions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -2,8 +2,7 @@
 
 use super::undefined::Contents;
 use crate::demangle::plain_name;
-use crate::interp::Variables;
-use crate::ptx::Space;
+use crate::ptx::{Space, Variables};
 use ptxaot_runtime::engine::services;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -98,19 +97,23 @@ impl Regions {
         }
     }
 
-    /// Also frees the variables of the modules that nothing else holds any more.
     pub fn add_module(&mut self, module: &Arc<Variables>) {
+        self.retire_modules();
+        for (name, space, bytes) in stored(module) {
+            self.add(Kind::Variable { name: name.clone(), space: *space }, bytes.clone());
+        }
+        self.modules.push(module.clone());
+    }
+
+    /// Frees the variables of the modules that nothing else holds any more.
+    pub fn retire_modules(&mut self) {
         for gone in Vec::from_iter(self.modules.extract_if(.., |known| Arc::strong_count(known) == 1)) {
-            stored(&gone).for_each(|(.., bytes)| self.free(bytes.start, "the host, with its module".into()));
+            for (.., bytes) in stored(&gone) {
+                self.free(bytes.start, "the host, with its module".into());
+            }
             self.retired.push_back(gone);
         }
         self.retired.drain(..self.retired.len().saturating_sub(MAX_RETIRED));
-        if !self.modules.iter().any(|known| Arc::ptr_eq(known, module)) {
-            for (name, space, bytes) in stored(module) {
-                self.add(Kind::Variable { name: name.clone(), space: *space }, bytes.clone());
-            }
-            self.modules.push(module.clone());
-        }
     }
 
     /// Null if there is no memory.

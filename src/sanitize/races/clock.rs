@@ -157,7 +157,7 @@ impl Joiner {
 #[cfg(test)]
 mod tests {
     use super::{Claim, Clock};
-    use crate::interp::sanitize::schedule::Dice;
+    use crate::sanitize::schedule::Dice;
 
     #[test]
     fn a_join_has_the_later_time_of_each_key() {
