@@ -1,6 +1,6 @@
 //! A checked module, and what can be made from it.
 
-use super::bindings::{Header, Source, launchers};
+use super::bindings::{CHeader, RustSource, launchers};
 use super::{Engine, Error, Global, Instance, Kernel, Loader, Options, threads};
 use crate::diagnostic::Diagnostics;
 use crate::naming::named;
@@ -79,7 +79,7 @@ impl Program {
             return Err(Error::options("the name `ptxaot` would clash with the names in <ptxaot.h>"));
         }
         threads::run(|| {
-            Ok(Header { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
+            Ok(CHeader { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
         })
     }
 
@@ -87,7 +87,7 @@ impl Program {
     /// `launch_{kernel}` for each one of the [header](Self::c_header). It needs the `ptxaot-runtime` crate.
     pub fn rust_source(&self, name: &str) -> Result<String, Error> {
         threads::run(|| {
-            Ok(Source { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
+            Ok(RustSource { name: c_identifier(name)?, launchers: launchers(&self.module) }.to_string())
         })
     }
 

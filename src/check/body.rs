@@ -70,7 +70,9 @@ pub fn check<'s>(
     }
     if function.is_kernel {
         body.scope.open();
-        unit.per_thread.iter().for_each(|declaration| body.declaration(declaration));
+        for declaration in &unit.per_thread {
+            body.declaration(declaration);
+        }
     }
     body.scope.open();
     body.function.results = function.signature.results.iter().flat_map(|it| body.parameter(it)).collect();
@@ -252,7 +254,9 @@ impl<'a> Body<'a> {
                 for text in variable_names(declarator, &mut self.program.range_bytes)? {
                     let id =
                         self.program.add_variable(Word { text: &text, ..name }, space, declared, size)?;
-                    self.function.locals.extend(matches!(space, Space::Local | Space::Param).then_some(id));
+                    if matches!(space, Space::Local | Space::Param) {
+                        self.function.locals.push(id);
+                    }
                     self.scope.declare(text, None, name.span, Binding::Variable(id))?;
                     let outcome = initialize(self.program, &self.scope, id, declared, declarator);
                     self.report(outcome);
@@ -272,11 +276,9 @@ impl<'a> Body<'a> {
                     if index > 0 {
                         self.scope.open();
                     }
-                    labels
-                        .next()
-                        .into_iter()
-                        .flatten()
-                        .for_each(|(name, what)| self.declare_label(name, what));
+                    for (name, what) in labels.next().unwrap_or_default() {
+                        self.declare_label(name, what);
+                    }
                 }
                 Statement::Close(span) => {
                     self.span = *span;

@@ -200,16 +200,18 @@ fn alignment(qualifier: &Directive) -> Checked<u64> {
 }
 
 fn check_pointee(storage: Storage, qualifiers: &[Directive]) -> Checked<()> {
-    qualifiers.iter().try_for_each(|qualifier| match qualifier.name.text {
-        _ if storage != Storage::Memory(Space::Param) => {
-            Err(Diagnostic::invalid(qualifier.name.span, "only a parameter can be a `.ptr`"))
+    for qualifier in qualifiers {
+        if storage != Storage::Memory(Space::Param) {
+            return Err(Diagnostic::invalid(qualifier.name.span, "only a parameter can be a `.ptr`"));
         }
-        ".align" => alignment(qualifier).map(drop),
-        ".ptr" | ".global" | ".shared" | ".local" | ".const" | ".texref" | ".samplerref" | ".surfref" => {
-            Ok(())
+        match qualifier.name.text {
+            ".align" => _ = alignment(qualifier)?,
+            ".ptr" | ".global" | ".shared" | ".local" | ".const" | ".texref" | ".samplerref" | ".surfref" => {
+            }
+            _ => return Err(unknown_qualifier(qualifier)),
         }
-        _ => Err(unknown_qualifier(qualifier)),
-    })
+    }
+    Ok(())
 }
 
 fn unknown_qualifier(qualifier: &Directive) -> Diagnostic {

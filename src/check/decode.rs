@@ -1,7 +1,7 @@
 //! Finds an instruction's form in the tables, or explains why it has none.
 
 use super::body::Body;
-use super::form::{Kind, Match, Meaning, Pattern};
+use super::form::{Match, Meaning, OperandKind, Pattern};
 use super::header::Header;
 use super::operand::Fit;
 use super::{Checked, counted, isa};
@@ -21,7 +21,9 @@ static PATTERNS: LazyLock<FxHashMap<&str, Vec<&Pattern>>> = LazyLock::new(|| {
     static ALL: LazyLock<Vec<Pattern>> = LazyLock::new(|| isa::forms().map(Pattern::new).collect());
     let mut by_opcode: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for pattern in ALL.iter() {
-        pattern.opcodes.iter().for_each(|&opcode| by_opcode.entry(opcode).or_default().push(pattern));
+        for &opcode in &pattern.opcodes {
+            by_opcode.entry(opcode).or_default().push(pattern);
+        }
     }
     by_opcode
 });
@@ -71,12 +73,14 @@ impl Site<'_, '_> {
     fn check_operands(&mut self, pattern: &Pattern, results: usize) -> Checked<()> {
         for (index, (parameter, operand)) in pattern.operands.iter().zip(self.operands).enumerate() {
             match parameter.kind {
-                Kind::Unchecked => {}
-                Kind::Single(rule) if index < results => {
+                OperandKind::Unchecked => {}
+                OperandKind::Single(rule) if index < results => {
                     self.results.push(self.body.destination(operand, rule.apply(self.types))?);
                 }
-                Kind::Single(rule) => self.sources.push(self.body.source(operand, rule.apply(self.types))?),
-                Kind::Pair(first_rule, second_rule) => {
+                OperandKind::Single(rule) => {
+                    self.sources.push(self.body.source(operand, rule.apply(self.types))?)
+                }
+                OperandKind::Pair(first_rule, second_rule) => {
                     let (first, second) = match &operand.expression {
                         Expression::Pair(pair) => (&pair[0], Some(&pair[1])),
                         _ => (operand, None),

@@ -64,7 +64,7 @@ pub struct Pattern {
     pub opcodes: Vec<&'static str>,
     pub slots: Vec<Slot>,
     pub is_open: bool,
-    pub operands: Vec<Parameter>,
+    pub operands: Vec<OperandPattern>,
     /// How many of the operands are results, if the form has an `=`.
     pub results: Option<usize>,
     pub arity: RangeInclusive<usize>,
@@ -85,13 +85,13 @@ impl Slot {
     }
 }
 
-pub struct Parameter {
+pub struct OperandPattern {
     pub name: &'static str,
-    pub kind: Kind,
+    pub kind: OperandKind,
 }
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum OperandKind {
     Single(TypeRule),
     Pair(TypeRule, TypeRule),
     Unchecked,
@@ -188,7 +188,7 @@ fn slot(text: &'static str) -> Slot {
     Slot { is_optional: text.ends_with('}'), is_type: Type::from_name(words[0]).is_some(), words }
 }
 
-fn parameter(text: &'static str) -> Parameter {
+fn parameter(text: &'static str) -> OperandPattern {
     let rule = |part: &str| match part.trim_end_matches('?').split_once(':') {
         None => TypeRule::Nth(0),
         Some((_, "2")) => TypeRule::Nth(1),
@@ -196,9 +196,12 @@ fn parameter(text: &'static str) -> Parameter {
         Some((_, name)) => TypeRule::Fixed(Type::from_name(name).expect("the tables name real types")),
     };
     let kind = match text.split_once('|') {
-        _ if text.starts_with('#') => Kind::Unchecked,
-        Some((first, second)) => Kind::Pair(rule(first), rule(second)),
-        None => Kind::Single(rule(text)),
+        _ if text.starts_with('#') => OperandKind::Unchecked,
+        Some((first, second)) => OperandKind::Pair(rule(first), rule(second)),
+        None => OperandKind::Single(rule(text)),
     };
-    Parameter { name: text.trim_start_matches('#').split([':', '|', '?']).next().unwrap_or_default(), kind }
+    OperandPattern {
+        name: text.trim_start_matches('#').split([':', '|', '?']).next().unwrap_or_default(),
+        kind,
+    }
 }

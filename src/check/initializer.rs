@@ -55,9 +55,10 @@ impl Initializer<'_, '_> {
                     return Err(Diagnostic::invalid(excess.span, message));
                 }
                 let stride = size / length.max(1);
-                (0..)
-                    .zip(elements)
-                    .try_for_each(|(index, it)| self.fill(it, inner, offset + index * stride, stride))
+                for (index, element) in (0..).zip(elements) {
+                    self.fill(element, inner, offset + index * stride, stride)?;
+                }
+                Ok(())
             }
             (Expression::Vector(_), []) => {
                 Err(Diagnostic::invalid(value.span, "expected one value, not a list"))

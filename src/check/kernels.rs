@@ -103,7 +103,8 @@ fn selected(program: &Program, selection: &Selection, errors: &mut Vec<Diagnosti
         let names = |ids: &[FunctionId]| ids.iter().map(|&id| name(id)).collect();
         match named(wanted, &kernels, name)[..] {
             [kernel] => drop(chosen.insert(kernel)),
-            [] => errors.extend(list_is_whole.then(|| no_such_kernel(wanted, names(&kernels)))),
+            [] if list_is_whole => errors.push(no_such_kernel(wanted, names(&kernels))),
+            [] => {}
             ref several => errors.push(
                 Diagnostic::unplaced(format!("`{wanted}` may mean several kernels"))
                     .with_help(format!("name one of these:{}", listing(&names(several)))),

@@ -172,7 +172,11 @@ fn collect<'a>(
                 let (word, linkage) = (declarator.name, declaration.linkage);
                 let subject = || variable_subject(declared.clone()?, linkage, declarator);
                 match variable_names(declarator, range_bytes) {
-                    Ok(names) => names.into_iter().for_each(|name| add(name, word, linkage, subject())),
+                    Ok(names) => {
+                        for name in names {
+                            add(name, word, linkage, subject());
+                        }
+                    }
                     Err(error) => add(word.text.into(), word, linkage, Err(error)),
                 }
             }
@@ -292,7 +296,9 @@ fn define<'a>(
             let (signature, is_kernel) = (signature.clone(), function.is_kernel);
             let facts = FunctionFacts { signature, is_kernel, is_defined, ..FunctionFacts::default() };
             let id = program.add_function(function.name, facts);
-            unit.functions.extend(is_defined.then_some(Definition { id, function }));
+            if is_defined {
+                unit.functions.push(Definition { id, function });
+            }
             Ok(Binding::Function(id))
         }
         Subject::Variable { declarator, mut declared, space, size } => {

@@ -164,7 +164,9 @@ impl Program {
     pub fn size_variadic_arguments(&mut self) {
         let variadic = || self.variables.iter().filter(|(_, facts)| facts.is_variadic == Some(true));
         let size = variadic().map(|(id, _)| self.module.variables[id].size).max().unwrap_or(0);
-        variadic().for_each(|(id, _)| self.module.variables[id].size = size);
+        for (id, _) in variadic() {
+            self.module.variables[id].size = size;
+        }
     }
 
     /// The error for a use of `variable`, if no file defines it.

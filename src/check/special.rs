@@ -4,7 +4,7 @@ use crate::ptx::{Axis, ClusterRegister, Special, Value};
 use ptxaot_runtime::abi::MAX_WARPS;
 
 #[derive(Clone, Copy)]
-enum Meaning {
+enum Reading {
     Vector(fn(Axis) -> Special),
     ClusterVector(fn(Axis) -> ClusterRegister),
     Scalar(Special),
@@ -13,7 +13,7 @@ enum Meaning {
     Reserved(u64),
 }
 
-use Meaning::*;
+use Reading::*;
 
 /// The bytes at the start of shared memory that a kernel keeps for the system, if it asks where they are.
 /// Cooperative groups use them for tiles wider than a warp.
@@ -22,8 +22,8 @@ pub const RESERVED_SHARED: u64 = 1024;
 /// The first versions of PTX had narrower registers, and such reads are still allowed.
 const LEGACY: &[u32] = &[16, 32];
 
-/// Each name, the widths that it can be read in, and its meaning.
-const REGISTERS: &[(&str, &[u32], Meaning)] = &[
+/// Each name, the widths that it can be read in, and its reading.
+const REGISTERS: &[(&str, &[u32], Reading)] = &[
     ("%tid", LEGACY, Vector(Special::Tid)),
     ("%ntid", LEGACY, Vector(Special::Ntid)),
     ("%ctaid", LEGACY, Vector(Special::Ctaid)),
@@ -68,21 +68,21 @@ const REGISTERS: &[(&str, &[u32], Meaning)] = &[
 pub struct SpecialName {
     /// From the narrowest to the register's own.
     pub widths: &'static [u32],
-    meaning: Meaning,
+    reading: Reading,
 }
 
 impl SpecialName {
     pub fn is_vector(self) -> bool {
-        matches!(self.meaning, Vector(_) | ClusterVector(_))
+        matches!(self.reading, Vector(_) | ClusterVector(_))
     }
 
     pub fn reserves_shared(self) -> bool {
-        matches!(self.meaning, Reserved(_))
+        matches!(self.reading, Reserved(_))
     }
 
     /// The value of a scalar, or of a vector's component. The fourth component is always zero.
     pub fn value(self, component: usize) -> Value {
-        match (self.meaning, [Axis::X, Axis::Y, Axis::Z].get(component)) {
+        match (self.reading, [Axis::X, Axis::Y, Axis::Z].get(component)) {
             (_, None) => Value::Literal(0),
             (Vector(along), Some(&axis)) => Value::Special(along(axis)),
             (ClusterVector(along), Some(&axis)) => Value::Special(Special::Cluster(along(axis))),
@@ -97,15 +97,15 @@ pub fn find(name: &str) -> Option<SpecialName> {
         let digits = name.strip_prefix(stem)?.strip_suffix(suffix)?;
         digits.parse::<u8>().ok().filter(|&number| number < count)
     };
-    let (widths, meaning): (&[u32], _) = match REGISTERS.iter().find(|register| register.0 == name) {
-        Some(&(_, widths, meaning)) => (widths, meaning),
+    let (widths, reading): (&[u32], _) = match REGISTERS.iter().find(|register| register.0 == name) {
+        Some(&(_, widths, reading)) => (widths, reading),
         None if let Some(number) = numbered("%envreg", "", 32) => (&[32], Scalar(Special::EnvReg(number))),
         // The manual leaves the performance counters undefined.
         None if numbered("%pm", "", 8).is_some() => (&[32], Constant(0)),
         None if numbered("%pm", "_64", 8).is_some() => (&[64], Constant(0)),
         None => return None,
     };
-    Some(SpecialName { widths, meaning })
+    Some(SpecialName { widths, reading })
 }
 
 pub fn names<'a>() -> impl Iterator<Item = &'a str> {

@@ -5,8 +5,8 @@ use super::lanes::{Lanes, WARP_SIZE, low_bits};
 use super::memory::{Memory, Window};
 use super::monitor::Monitor;
 use super::registers::{Operands, Registers};
-use super::warp::{Arrival, Tally, Turn, Warp};
-use ptxaot_runtime::abi::cluster::Place;
+use super::warp::{Arrival, Turn, Votes, Warp};
+use ptxaot_runtime::abi::cluster::Position;
 use ptxaot_runtime::engine::{BlockRunner, Buffer, Fault, FloatMode, Launch, Member, Progress};
 use ptxaot_runtime::{Dim3, Error, ErrorCode};
 
@@ -14,7 +14,7 @@ pub struct Block<'a, M> {
     threads: u32,
     warps: Vec<Warp<'a>>,
     exited: Vec<bool>,
-    barriers: [Barrier; Arrival::BARRIERS],
+    barriers: [Arrivals; Arrival::BARRIERS],
     operands: Operands,
     monitor: M,
     /// Shared and local memory, which the warps point into.
@@ -23,11 +23,11 @@ pub struct Block<'a, M> {
 
 /// What has arrived since a barrier last completed.
 #[derive(Clone, Copy, Default)]
-struct Barrier {
+struct Arrivals {
     warps: usize,
     /// Zero for the whole block.
     expected_warps: usize,
-    tally: Tally,
+    votes: Votes,
 }
 
 impl<'a, M: Monitor> Block<'a, M> {
@@ -46,7 +46,7 @@ impl<'a, M: Monitor> Block<'a, M> {
         let warp = |first_thread| {
             let memory = Memory {
                 shared: Window::over(cluster_window.unwrap_or(&shared)),
-                cluster: Place::default(),
+                cluster: Position::default(),
                 constants: Window::over(constants),
                 params: Window::over(&launch.params),
                 local: Window { start: local.as_ptr() as u64, size: local_size },
@@ -66,11 +66,11 @@ impl<'a, M: Monitor> Block<'a, M> {
         })
     }
 
-    fn arrive(&mut self, Arrival { barrier, thread_count, tally }: Arrival) -> Result<(), Fault> {
+    fn arrive(&mut self, Arrival { barrier, thread_count, votes }: Arrival) -> Result<(), Fault> {
         let state = &mut self.barriers[usize::from(barrier)];
         state.warps += 1;
         state.expected_warps = thread_count as usize / WARP_SIZE;
-        state.tally = Tally { ayes: state.tally.ayes + tally.ayes, noes: state.tally.noes + tally.noes };
+        state.votes = Votes { ayes: state.votes.ayes + votes.ayes, noes: state.votes.noes + votes.noes };
         self.release_complete(false).map(drop)
     }
 
@@ -80,7 +80,7 @@ impl<'a, M: Monitor> Block<'a, M> {
     fn release_complete(&mut self, stuck: bool) -> Result<bool, Fault> {
         let exited = self.exited.iter().filter(|&&exited| exited).count();
         let is_complete = |&number: &usize| {
-            let Barrier { warps, expected_warps, .. } = self.barriers[number];
+            let Arrivals { warps, expected_warps, .. } = self.barriers[number];
             let is_deserted = || stuck || !self.warps.iter().any(|warp| warp.may_reach(number as u8));
             match expected_warps {
                 _ if warps == 0 => false,
@@ -91,8 +91,10 @@ impl<'a, M: Monitor> Block<'a, M> {
         let complete = (0..Arrival::BARRIERS).find(is_complete);
         if let Some(number) = complete {
             self.monitor.release(number as u8)?;
-            let tally = std::mem::take(&mut self.barriers[number]).tally;
-            self.warps.iter_mut().for_each(|warp| warp.release(number as u8, tally));
+            let votes = std::mem::take(&mut self.barriers[number]).votes;
+            for warp in &mut self.warps {
+                warp.release(number as u8, votes);
+            }
         }
         Ok(complete.is_some())
     }
@@ -116,8 +118,10 @@ impl<'a, M: Monitor> Block<'a, M> {
 }
 
 impl<M: Monitor> Member for Block<'_, M> {
-    fn join(&mut self, place: Place) {
-        self.warps.iter_mut().for_each(|warp| warp.join(place));
+    fn join(&mut self, position: Position) {
+        for warp in &mut self.warps {
+            warp.join(position);
+        }
     }
 
     fn live_lanes(&self, warp: u32) -> u32 {

@@ -1,6 +1,6 @@
 //! Passes arguments and results, and makes the system calls.
 
-use super::code::{Call, FRAME, Passing, Place, Routine, STACK, Step};
+use super::code::{ArgumentSlot, Call, FRAME, Passing, Routine, STACK, Step};
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::memory::Memory;
 use super::monitor::Monitor;
@@ -13,11 +13,11 @@ use smallvec::{SmallVec, smallvec};
 
 type Bytes = SmallVec<[u8; 32]>;
 
-impl Place {
+impl ArgumentSlot {
     fn read(self, memory: &Memory, rows: &[Row], frame: u64, lane: usize) -> Result<Bytes, Fault> {
         match self {
-            Place::Row { index, size } => Ok(rows[index][lane].to_le_bytes()[..size].into()),
-            Place::Frame { offset, size } => {
+            ArgumentSlot::Row { index, size } => Ok(rows[index][lane].to_le_bytes()[..size].into()),
+            ArgumentSlot::Frame { offset, size } => {
                 let mut bytes = smallvec![0; size];
                 memory.read(lane, Space::Local, frame + offset, &mut bytes)?;
                 Ok(bytes)
@@ -34,8 +34,8 @@ impl Place {
         bytes: &[u8],
     ) -> Result<(), Fault> {
         match self {
-            Place::Row { index, size } => rows[index][lane] = number(&bytes[..size.min(bytes.len())]),
-            Place::Frame { offset, size } => {
+            ArgumentSlot::Row { index, size } => rows[index][lane] = number(&bytes[..size.min(bytes.len())]),
+            ArgumentSlot::Frame { offset, size } => {
                 memory.write(lane, Space::Local, frame + offset, &bytes[..size.min(bytes.len())])?
             }
         }
@@ -122,8 +122,8 @@ impl Registers<'_> {
                     }
                 }
             };
-            for place in &passing.results {
-                place.write(&self.memory, results, frame, lane, &result.to_le_bytes())?;
+            for slot in &passing.results {
+                slot.write(&self.memory, results, frame, lane, &result.to_le_bytes())?;
             }
         }
         self.write(base, &step.results, lanes, results);

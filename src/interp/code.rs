@@ -74,13 +74,13 @@ pub struct Routine {
     pub frame_size: u64,
     pub frame_align: u64,
     pub locals: Vec<VariableId>,
-    pub params: Vec<Place>,
-    pub results: Vec<Place>,
+    pub params: Vec<ArgumentSlot>,
+    pub results: Vec<ArgumentSlot>,
 }
 
 /// Where one side of a call has an argument or a result.
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum ArgumentSlot {
     /// For the callee a register's row. For the caller an index into the call's sources or results.
     Row {
         index: usize,
@@ -135,8 +135,8 @@ pub struct Call {
 
 /// The caller's side of a call.
 pub struct Passing {
-    pub arguments: Vec<Place>,
-    pub results: Vec<Place>,
+    pub arguments: Vec<ArgumentSlot>,
+    pub results: Vec<ArgumentSlot>,
 }
 
 /// The sum of `base` and `addend`, cut to `ty` and extended again.

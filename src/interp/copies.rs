@@ -4,7 +4,7 @@ use super::atomic;
 use super::cluster::in_block;
 use super::code::Step;
 use super::lanes::{Lanes, Row, WARP_SIZE};
-use super::mbarrier::Object;
+use super::mbarrier::MbarrierPointer;
 use super::memory::Memory;
 use crate::ptx::{AsyncCopy, AtomicOp, BulkCopy, BulkOperands, Space, Type};
 use ptxaot_runtime::engine::Fault;
@@ -121,7 +121,7 @@ pub fn execute(
         }
         let bytes = u64::from(access.ty.bytes()) * elements.len() as u64;
         for lane in active {
-            Object { memory, lane, space: access.space, address: mbarriers[lane] }
+            MbarrierPointer { memory, lane, space: access.space, address: mbarriers[lane] }
                 .complete_transactions(bytes)?;
         }
         return Ok(());
@@ -148,7 +148,8 @@ fn deliver(delivery: Delivery, memory: &Memory, lane: usize) -> Result<(), Fault
         }
     }
     if let Some(address) = delivery.mbarrier {
-        Object { memory, lane, space: Space::Shared, address }.complete_transactions(delivery.size)?;
+        MbarrierPointer { memory, lane, space: Space::Shared, address }
+            .complete_transactions(delivery.size)?;
     }
     Ok(())
 }

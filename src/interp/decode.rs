@@ -122,9 +122,9 @@ impl Decoder<'_> {
         }
         let entry = self.steps.len();
         self.body(id);
-        let place = |parameter: &Parameter| match *parameter {
+        let slot = |parameter: &Parameter| match *parameter {
             Parameter::Register(id) => {
-                Place::Row { index: row(id), size: function.registers[id].ty.bytes() as usize }
+                ArgumentSlot::Row { index: row(id), size: function.registers[id].ty.bytes() as usize }
             }
             Parameter::Memory(id) => self.in_frame(id),
         };
@@ -135,8 +135,8 @@ impl Decoder<'_> {
             frame_size: frame_size.max(1).next_multiple_of(FRAME_UNIT),
             frame_align,
             locals: function.locals.clone(),
-            params: function.params.iter().map(place).collect(),
-            results: function.results.iter().map(place).collect(),
+            params: function.params.iter().map(slot).collect(),
+            results: function.results.iter().map(slot).collect(),
         }
     }
 
@@ -204,16 +204,16 @@ impl Decoder<'_> {
     }
 
     fn call(&self, caller: &ptx::Function, instruction: &Instruction, call: &ptx::Call) -> Action {
-        let places = |passed: &[Passed], ty: &dyn Fn(usize) -> ptx::Type| {
-            let place = |&passed| match passed {
-                Passed::Operand(index) => Place::Row { index, size: ty(index).bytes() as usize },
+        let slots = |passed: &[Passed], ty: &dyn Fn(usize) -> ptx::Type| {
+            let slot = |&passed| match passed {
+                Passed::Operand(index) => ArgumentSlot::Row { index, size: ty(index).bytes() as usize },
                 Passed::Memory(id) => self.in_frame(id),
             };
-            passed.iter().map(place).collect()
+            passed.iter().map(slot).collect()
         };
         let passing = Passing {
-            arguments: places(&call.arguments, &|index| instruction.sources[index].ty),
-            results: places(&call.results, &|index| instruction.results[index].ty),
+            arguments: slots(&call.arguments, &|index| instruction.sources[index].ty),
+            results: slots(&call.results, &|index| instruction.results[index].ty),
         };
         let (callees, indirect) = match &call.callee {
             Callee::System(system) => return Action::System(*system, Box::new(passing)),
@@ -271,8 +271,8 @@ impl Decoder<'_> {
         self.module.function_table.map_or(0, |table| self.variables.address(table)) + id.table_offset()
     }
 
-    fn in_frame(&self, id: VariableId) -> Place {
-        Place::Frame { offset: self.offset(id), size: self.module.variables[id].size as usize }
+    fn in_frame(&self, id: VariableId) -> ArgumentSlot {
+        ArgumentSlot::Frame { offset: self.offset(id), size: self.module.variables[id].size as usize }
     }
 }
 

@@ -88,7 +88,9 @@ impl Graph {
         let successors: Vec<Vec<usize>> = blocks.iter().map(successors_of).collect();
         let mut predecessors = vec![Vec::new(); blocks.len()];
         for (block, successors) in successors.iter().enumerate() {
-            successors.iter().for_each(|&successor| predecessors[successor].push(block));
+            for &successor in successors {
+                predecessors[successor].push(block);
+            }
         }
         Self { blocks, successors, predecessors }
     }
@@ -114,7 +116,9 @@ impl Graph {
     /// The strongly connected components among `blocks` in topological order, by Kosaraju's method. Like
     /// `blocks`, each is in reverse postorder. `unclaimed` is all false before and after.
     fn components(&self, blocks: &[usize], unclaimed: &mut [bool]) -> Vec<Vec<usize>> {
-        blocks.iter().for_each(|&block| unclaimed[block] = true);
+        for &block in blocks {
+            unclaimed[block] = true;
+        }
         let mut components = Vec::new();
         for (rank, &head) in blocks.iter().enumerate() {
             let (mut members, mut stack) = (Vec::new(), vec![head]);

@@ -58,7 +58,7 @@ pub fn execute(
     for lane in active {
         let (address, operand) = (sources[0][lane], sources.get(1).map_or(0, |row| row[lane]));
         let amount = operand as i64;
-        let object = Object { memory, lane, space, address };
+        let object = MbarrierPointer { memory, lane, space, address };
         match op {
             MbarrierOp::Init => {
                 memory.write(lane, space, address, &Mbarrier::new(operand).to_bits().to_le_bytes())?;
@@ -88,14 +88,14 @@ pub fn execute(
 }
 
 /// An object in memory, as one lane names it.
-pub struct Object<'a> {
+pub struct MbarrierPointer<'a> {
     pub memory: &'a Memory,
     pub lane: usize,
     pub space: Space,
     pub address: u64,
 }
 
-impl Object<'_> {
+impl MbarrierPointer<'_> {
     pub fn complete_transactions(&self, bytes: u64) -> Result<(), Fault> {
         self.update(|it| it.transactions -= bytes as i64)?;
         Ok(())

@@ -3,7 +3,7 @@
 use super::lanes::{Lanes, Row};
 use crate::ptx::{Access, Ordering, Space};
 use ptxaot_runtime::ErrorCode;
-use ptxaot_runtime::abi::cluster::Place;
+use ptxaot_runtime::abi::cluster::Position;
 use ptxaot_runtime::engine::{Buffer, Fault, wide};
 use std::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
@@ -41,7 +41,7 @@ impl Window {
 pub struct Memory {
     /// In a cluster, that of all its blocks.
     pub shared: Window,
-    pub cluster: Place,
+    pub cluster: Position,
     pub constants: Window,
     pub params: Window,
     /// That of the block's first thread. The others follow it.

@@ -68,7 +68,9 @@ impl<'a> Registers<'a> {
         match source.base {
             Base::Zero => row.fill(finish(0)),
             Base::Row(index) => {
-                row.iter_mut().zip(&self.rows[base + index]).for_each(|(to, &from)| *to = finish(from))
+                for (to, &from) in row.iter_mut().zip(&self.rows[base + index]) {
+                    *to = finish(from);
+                }
             }
             Base::Special(special) => *row = self.special(special).map(finish),
             Base::Window(space) => *row = array::from_fn(|lane| finish(self.memory.base(lane, space))),

@@ -9,12 +9,12 @@ use std::mem::offset_of;
 
 /// Adjacent elements in memory.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct MemoryRef {
     pub access: Access,
     pub address: Value,
 }
 
-impl Place {
+impl MemoryRef {
     /// The element that lies `offset` bytes further.
     pub fn at(self, offset: u32, element: Element) -> Access {
         Access { element, offset: self.access.offset + offset as i32, ..self.access }
@@ -23,14 +23,14 @@ impl Place {
 
 impl Lowering<'_, '_> {
     pub(super) fn load(&self, access: ptx::Access, base: Value, count: usize) -> Args {
-        let (b, place, bits) = (&self.b, self.place(access, base), access.ty.bits().min(64));
+        let (b, memory, bits) = (&self.b, self.memory_ref(access, base), access.ty.bits().min(64));
         let (element, is_wide) = self.pieces(access, count);
         let word_bits = 8 * element.bytes();
         let word_count = bits * count as u32 / word_bits;
         let words = if is_wide {
-            self.load_wide(place, element, word_count)
+            self.load_wide(memory, element, word_count)
         } else {
-            self.load_words_at(place, element, word_count)
+            self.load_words_at(memory, element, word_count)
         };
         let fields =
             |word| (0..word_bits).step_by(bits as usize).map(move |shift| b.shr_unsigned(word, shift));
@@ -38,7 +38,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn store(&self, access: ptx::Access, base: Value, elements: &[Typed]) {
-        let (b, place, bits) = (&self.b, self.place(access, base), access.ty.bits().min(64));
+        let (b, memory, bits) = (&self.b, self.memory_ref(access, base), access.ty.bits().min(64));
         let (element, is_wide) = self.pieces(access, elements.len());
         let word_bits = 8 * element.bytes();
         let pack = |fields: &[Typed]| {
@@ -48,21 +48,21 @@ impl Lowering<'_, '_> {
         };
         let words: Args = elements.chunks((word_bits / bits) as usize).map(pack).collect();
         if is_wide {
-            self.store_wide(place, element, &words);
+            self.store_wide(memory, element, &words);
         } else {
-            self.store_words_at(place, element, &words);
+            self.store_words_at(memory, element, &words);
         }
     }
 
-    pub(super) fn load_words_at(&self, place: Place, element: Element, count: u32) -> Args {
+    pub(super) fn load_words_at(&self, memory: MemoryRef, element: Element, count: u32) -> Args {
         (0..count)
-            .map(|index| self.b.load(place.at(index * element.bytes(), element), place.address))
+            .map(|index| self.b.load(memory.at(index * element.bytes(), element), memory.address))
             .collect()
     }
 
-    pub(super) fn store_words_at(&self, place: Place, element: Element, words: &[Value]) {
+    pub(super) fn store_words_at(&self, memory: MemoryRef, element: Element, words: &[Value]) {
         for (index, &word) in (0..).zip(words) {
-            self.b.store(place.at(index * element.bytes(), element), place.address, word);
+            self.b.store(memory.at(index * element.bytes(), element), memory.address, word);
         }
     }
 
@@ -79,27 +79,29 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn atomic(&self, op: AtomicOp, access: ptx::Access, base: Value, operands: &[Typed]) -> Args {
-        let (b, place, ty) = (&self.b, self.place(access, base), access.ty);
+        let (b, memory, ty) = (&self.b, self.memory_ref(access, base), access.ty);
         let values: Args = operands.iter().map(|operand| operand.value).collect();
         match (ty, &values[..]) {
-            (ptx::Type::B128, &[low, high]) => return self.swap_128(place, None, [low, high]),
-            (ptx::Type::B128, &[a, b, low, high]) => return self.swap_128(place, Some([a, b]), [low, high]),
+            (ptx::Type::B128, &[low, high]) => return self.swap_128(memory, None, [low, high]),
+            (ptx::Type::B128, &[a, b, low, high]) => return self.swap_128(memory, Some([a, b]), [low, high]),
             _ => {}
         }
         let element = unsigned_element(ty.bits());
         let perform = |(index, operands): (u32, &[Value])| {
-            let access = place.at(index * element.bytes(), element);
+            let access = memory.at(index * element.bytes(), element);
             match primitive_atomic(op, ty, access.space) {
                 Some(Atomic::AddFloat(Subnormals::Flush))
                     if access.space == Space::Generic && self.scope.has_shared_memory =>
                 {
-                    self.add_float_in_any_space(access, place.address, operands[0])
+                    self.add_float_in_any_space(access, memory.address, operands[0])
                 }
-                Some(atomic) => {
-                    b.emit(Op::Atomic(atomic, access), element.into(), &[&[place.address], operands].concat())
-                }
+                Some(atomic) => b.emit(
+                    Op::Atomic(atomic, access),
+                    element.into(),
+                    &[&[memory.address], operands].concat(),
+                ),
                 None => {
-                    self.update(access, place.address, |old| expand::combine(b, op, ty, old, operands[0]))
+                    self.update(access, memory.address, |old| expand::combine(b, op, ty, old, operands[0]))
                 }
             }
         };
@@ -135,7 +137,7 @@ impl Lowering<'_, '_> {
         found
     }
 
-    pub(super) fn place(&self, access: ptx::Access, base: Value) -> Place {
+    pub(super) fn memory_ref(&self, access: ptx::Access, base: Value) -> MemoryRef {
         let space = access.space.into();
         let ty = if Space::has_host_addresses(space) { Type::B64 } else { Type::B32 };
         // No other thread can see local memory, or change a read-only space.
@@ -143,7 +145,7 @@ impl Lowering<'_, '_> {
             if space == Space::Local || space.is_read_only() { Ordering::Weak } else { access.ordering };
         let address = self.b.add(self.b.resize(base, ty, false), access.offset);
         let skips_cache = access.skips_cache && space.has_host_addresses();
-        Place { access: Access { ordering, skips_cache, ..Access::new(space, Element::B32, 0) }, address }
+        MemoryRef { access: Access { ordering, skips_cache, ..Access::new(space, Element::B32, 0) }, address }
     }
 
     pub(super) fn host_address(&self, space: Space, address: Value) -> Value {

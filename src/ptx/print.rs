@@ -10,7 +10,9 @@ impl Display for Module {
             writeln!(f, "{}", self.definition(id))?;
             if !variable.bytes.is_empty() {
                 f.write_str("    bytes ")?;
-                variable.bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
+                for byte in &variable.bytes {
+                    write!(f, "{byte:02x}")?;
+                }
                 writeln!(f)?;
             }
             for &Relocation { offset, first_byte, size, target, addend } in &variable.relocations {
@@ -30,10 +32,10 @@ impl Display for Module {
                 writeln!(f, "    shared at {offset}: {}", self.variables[variable].name)?;
             }
         }
-        let reached = self.functions.iter().filter(|(_, function)| !function.body.is_empty());
-        reached
-            .into_iter()
-            .try_for_each(|(id, function)| write!(f, "\n{id} {}", Listing { module: self, function }))
+        for (id, function) in self.functions.iter().filter(|(_, function)| !function.body.is_empty()) {
+            write!(f, "\n{id} {}", Listing { module: self, function })?;
+        }
+        Ok(())
     }
 }
 
@@ -87,7 +89,9 @@ impl Display for Listing<'_> {
         let [params, results] =
             [params, results].map(|list| commas(list.iter().map(|it| self.parameter(it))));
         writeln!(f, "{name}({params}) -> ({results})")?;
-        locals.iter().try_for_each(|&local| writeln!(f, "    {}", self.module.definition(local)))?;
+        for &local in locals {
+            writeln!(f, "    {}", self.module.definition(local))?;
+        }
         let mut labels: Vec<_> = labels.iter().map(|(label, &index)| (index, label)).collect();
         labels.sort_unstable();
         let mut labels = labels.into_iter().peekable();
@@ -96,7 +100,9 @@ impl Display for Listing<'_> {
                 writeln!(f, "{label}:")?;
             }
             f.write_str("    ")?;
-            guard.iter().try_for_each(|guard| write!(f, "@{} ", self.source(guard)))?;
+            if let Some(guard) = guard {
+                write!(f, "@{} ", self.source(guard))?;
+            }
             if !results.is_empty() {
                 write!(f, "{} = ", commas(results.iter().map(|result| self.result(result))))?;
             }

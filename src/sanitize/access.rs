@@ -6,7 +6,7 @@ use super::pages::WORD;
 use super::probe::Probe;
 use super::races::{Agent, Class, Judge, Order, Record};
 use super::report::Actor;
-use super::undefined::{Contents, Referent, Shade, Shades, Undefined, smear};
+use super::shadow::{Referent, Shadow, ShadowMemory, Shadows, Undefined, smear};
 use crate::interp::code::{Action, Pc, Step};
 use crate::interp::lanes::{Lanes, Row, low_bits};
 use crate::interp::memory::Intent;
@@ -78,14 +78,14 @@ impl Probe<'_> {
         let (elements, width) = (elements(step), u64::from(access.ty.bytes().min(8)));
         let size = width * elements as u64;
         let (sources, first_thread) = (self.sources(), self.thread(0));
-        let mut results: SmallVec<[Shades; 4]> = smallvec![Shades::default(); step.results.len()];
+        let mut results: SmallVec<[Shadows; 4]> = smallvec![Shadows::default(); step.results.len()];
         self.block.order.begin_access();
         for lane in active {
             let address = values[0][lane].wrapping_add_signed(access.offset);
             let request = Request {
                 space: access.space,
                 address,
-                shade: sources[0].get(lane),
+                shadow: sources[0].get(lane),
                 size,
                 align: size,
                 intent,
@@ -182,19 +182,18 @@ impl Probe<'_> {
     }
 
     /// `None` for memory that the host has filled.
-    fn contents(&self, spot: &Spot) -> Option<&Contents> {
+    fn shadow(&self, spot: &Spot) -> Option<&ShadowMemory> {
         match spot.space {
-            Space::Shared | Space::Local => Some(&self.grid.contents),
+            Space::Shared | Space::Local => Some(&self.grid.shadow),
             _ => spot.is_heap.then_some(&self.grid.regions.heap),
         }
     }
 
-    /// The shade of `part`, of up to eight bytes, of the access `whole`.
-    pub fn load(&self, lane: usize, whole: &Spot, part: &Spot) -> Shade {
-        let Some(contents) = self.contents(whole) else { return Shade::Plain };
-        contents.load(&part.bytes, || {
-            let may_be_padding =
-                self.may_read_padding(contents, whole) && !self.lacks_element(contents, part);
+    /// The shadow of `part`, of up to eight bytes, of the access `whole`.
+    pub fn load(&self, lane: usize, whole: &Spot, part: &Spot) -> Shadow {
+        let Some(shadow) = self.shadow(whole) else { return Shadow::Plain };
+        shadow.load(&part.bytes, || {
+            let may_be_padding = self.may_read_padding(shadow, whole) && !self.lacks_element(shadow, part);
             Some(Undefined {
                 bits: u64::MAX,
                 reader: self.actor(lane),
@@ -206,10 +205,10 @@ impl Probe<'_> {
 
     /// Padding comes in one access with the member before it, or else at a constant offset from its struct,
     /// unless a loop copies the bytes.
-    fn may_read_padding(&self, contents: &Contents, read: &Spot) -> bool {
+    fn may_read_padding(&self, shadow: &ShadowMemory, read: &Spot) -> bool {
         let start = read.bytes.start;
         let has_defined =
-            |bytes: Range<u64>| contents.undefined_bits(&bytes) != low_bits(8 * bytes.count() as u32);
+            |bytes: Range<u64>| shadow.undefined_bits(&bytes) != low_bits(8 * bytes.count() as u32);
         let is_field = match self.step().action {
             Action::Plain(Op::Load(access)) => access.offset != 0 || read.size() == 1,
             Action::Plain(Op::AsyncCopy(_)) => read.size() == 1,
@@ -220,9 +219,9 @@ impl Probe<'_> {
 
     /// Padding is shorter than its struct's alignment, so in an array that is aligned as words are, a word that
     /// is all undefined is a missing element. A local variable is a whole frame, which says less.
-    fn lacks_element(&self, contents: &Contents, read: &Spot) -> bool {
+    fn lacks_element(&self, shadow: &ShadowMemory, read: &Spot) -> bool {
         let Object::Variable(id) = read.location.object else { return false };
-        let is_undefined = |word: u64| contents.undefined_bits(&(word..word + WORD)) == u32::MAX.into();
+        let is_undefined = |word: u64| shadow.undefined_bits(&(word..word + WORD)) == u32::MAX.into();
         let first_word = read.bytes.start - read.bytes.start % WORD;
         read.space == Space::Shared
             && self.scene.code.variables[&id].align == WORD
@@ -234,22 +233,24 @@ impl Probe<'_> {
         &mut self,
         lane: usize,
         part: &Spot,
-        shade: Shade,
+        shadow: Shadow,
         defined_start: bool,
     ) -> Result<(), Fault> {
         // Only the thread itself knows its frames.
-        let is_private = part.space != Space::Local && matches!(shade, Shade::Pointer(Referent::Frame(..)));
-        let shade = if is_private { Shade::Plain } else { shade };
+        let is_private = part.space != Space::Local && matches!(shadow, Shadow::Pointer(Referent::Frame(..)));
+        let shadow = if is_private { Shadow::Plain } else { shadow };
         if part.space != Space::Global {
-            self.grid.contents.store(&part.bytes, shade);
+            self.grid.shadow.store(&part.bytes, shadow);
         } else if part.is_heap {
-            self.grid.regions.heap.store(&part.bytes, shade);
-        } else if let Some(undefined) = shade.undefined() {
+            self.grid.regions.heap.store(&part.bytes, shadow);
+        } else if let Some(undefined) = shadow.undefined() {
             let suspect = Suspect { actor: self.actor(lane), spot: part.clone(), undefined };
             if !undefined.may_be_padding {
                 return Err(self.convict(&suspect));
             }
-            self.block.suspects.extend((!defined_start).then_some(suspect));
+            if !defined_start {
+                self.block.suspects.push(suspect);
+            }
         }
         Ok(())
     }
@@ -272,7 +273,7 @@ impl Probe<'_> {
     }
 
     fn convict(&self, suspect: &Suspect) -> Fault {
-        let effect = format!("is stored at {}", self.place(suspect.spot.location));
+        let effect = format!("is stored at {}", self.describe_location(suspect.spot.location));
         self.undefined_use(suspect.actor, &effect, suspect.undefined)
     }
 }
@@ -302,7 +303,7 @@ pub fn stores_again(
 }
 
 /// What an atomic operation leaves in memory. `value` is that of its first operand.
-pub fn combined(op: AtomicOp, old: Shade, mut operands: impl Iterator<Item = Shade>, value: u64) -> Shade {
+pub fn combined(op: AtomicOp, old: Shadow, mut operands: impl Iterator<Item = Shadow>, value: u64) -> Shadow {
     let first = operands.next().unwrap_or_default();
     match op {
         AtomicOp::Exchange => first,

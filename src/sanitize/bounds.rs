@@ -3,9 +3,9 @@
 use super::frames::Frame;
 use super::inspector::{Scene, own_shared};
 use super::probe::Probe;
-use super::regions::{Kind, Region, distance};
+use super::regions::{Region, RegionKind, distance};
 use super::report::access;
-use super::undefined::{Referent, Shade};
+use super::shadow::{Referent, Shadow};
 use crate::interp::memory::Intent;
 use crate::ptx::{Space, VariableId};
 use ptxaot_runtime::abi::cluster::{ARRIVALS, STRIDE};
@@ -38,7 +38,7 @@ pub struct Request {
     pub space: Space,
     pub address: u64,
     /// Of the address.
-    pub shade: Shade,
+    pub shadow: Shadow,
     pub size: u64,
     pub align: u64,
     pub intent: Intent,
@@ -105,8 +105,8 @@ impl Scene<'_> {
 
 impl Probe<'_> {
     pub fn locate(&self, lane: usize, request: Request) -> Result<Spot, Fault> {
-        let Request { space, address, shade, size, align, intent } = request;
-        if let Some(undefined) = shade.undefined() {
+        let Request { space, address, shadow, size, align, intent } = request;
+        if let Some(undefined) = shadow.undefined() {
             return Err(self.undefined_use(self.actor(lane), "is used as an address", undefined));
         }
         let host = match space {
@@ -143,7 +143,7 @@ impl Probe<'_> {
         let memory = &self.warp.memory;
         let is_near = |extent: &Extent| distance(&extent.bytes, host) < NEAR;
         let is_pointer = matches!(request.space, Space::Generic | Space::Global);
-        if let Shade::Pointer(referent) = request.shade {
+        if let Shadow::Pointer(referent) = request.shadow {
             let extent = self.referent(lane, referent, host)?;
             let fits =
                 |extent: &Extent| if is_pointer { is_near(extent) } else { extent.space == request.space };
@@ -163,8 +163,9 @@ impl Probe<'_> {
             Space::Local => self.local_at(lane, host)?,
             Space::Param => nearest(self.variables_in(Space::Param, memory.params.start), host),
             Space::Const => {
-                let is_constant =
-                    |region: &&Region| matches!(region.kind, Kind::Variable { space: Space::Const, .. });
+                let is_constant = |region: &&Region| {
+                    matches!(region.kind, RegionKind::Variable { space: Space::Const, .. })
+                };
                 let region = self.grid.regions.nearest(host).filter(is_constant);
                 region
                     .filter(|_| memory.contains(lane, space, host))

@@ -5,8 +5,8 @@ use super::bounds::{Location, Object, Request};
 use super::frames::Frame;
 use super::probe::Probe;
 use super::races::{Agent, Class, Record};
-use super::undefined::{Referent, Shade, Shades};
-use crate::interp::code::{Call, FRAME, Passing, Place, Routine, STACK};
+use super::shadow::{Referent, Shadow, Shadows};
+use crate::interp::code::{ArgumentSlot, Call, FRAME, Passing, Routine, STACK};
 use crate::interp::lanes::{Lanes, Row};
 use crate::interp::memory::Intent;
 use crate::ptx::{Space, SystemCall};
@@ -15,11 +15,11 @@ use std::ops::Range;
 
 const WEAK_READ: Class = Class { writes: false, observes: false, scope: None };
 
-/// The shades of an argument or a result, eight bytes at a time.
-type Parcel = smallvec::SmallVec<[Shade; 2]>;
+/// The shadows of an argument or a result, eight bytes at a time.
+type Parcel = smallvec::SmallVec<[Shadow; 2]>;
 
 impl Probe<'_> {
-    /// Where the bytes of a place are, in the frame of the activation at `base`.
+    /// Where the bytes of a slot are, in the frame of the activation at `base`.
     fn chunks(
         &self,
         lane: usize,
@@ -32,22 +32,24 @@ impl Probe<'_> {
         (start..end).step_by(8).map(move |at| at..end.min(at + 8))
     }
 
-    /// `row` gives the shade that a row holds.
-    fn take(&self, lane: usize, base: usize, place: Place, row: impl Fn(usize) -> Shade) -> Parcel {
-        let (offset, size) = match place {
-            Place::Row { index, .. } => return [row(index)].into_iter().collect(),
-            Place::Frame { offset, size } => (offset, size),
+    /// `row` gives the shadow that a row holds.
+    fn take(&self, lane: usize, base: usize, slot: ArgumentSlot, row: impl Fn(usize) -> Shadow) -> Parcel {
+        let (offset, size) = match slot {
+            ArgumentSlot::Row { index, .. } => return [row(index)].into_iter().collect(),
+            ArgumentSlot::Frame { offset, size } => (offset, size),
         };
         // What was never stored in a parameter is padding, or a value that the compiler left open.
-        self.chunks(lane, base, offset, size).map(|bytes| self.grid.contents.load(&bytes, || None)).collect()
+        self.chunks(lane, base, offset, size).map(|bytes| self.grid.shadow.load(&bytes, || None)).collect()
     }
 
-    fn put(&mut self, lane: usize, base: usize, place: Place, parcel: &[Shade], rows: &mut [Shades]) {
-        match place {
-            Place::Row { index, .. } => rows[index].set(lane, parcel.first().copied().unwrap_or_default()),
-            Place::Frame { offset, size } => {
-                for (bytes, &shade) in self.chunks(lane, base, offset, size).zip(parcel) {
-                    self.grid.contents.store(&bytes, shade);
+    fn put(&mut self, lane: usize, base: usize, slot: ArgumentSlot, parcel: &[Shadow], rows: &mut [Shadows]) {
+        match slot {
+            ArgumentSlot::Row { index, .. } => {
+                rows[index].set(lane, parcel.first().copied().unwrap_or_default())
+            }
+            ArgumentSlot::Frame { offset, size } => {
+                for (bytes, &shadow) in self.chunks(lane, base, offset, size).zip(parcel) {
+                    self.grid.shadow.store(&bytes, shadow);
                 }
             }
         }
@@ -56,7 +58,7 @@ impl Probe<'_> {
     /// Gives a lane a frame that is all undefined.
     fn push_frame(&mut self, lane: usize, routine: Option<usize>, bytes: Range<u64>) {
         let (thread, start) = (self.thread(lane), self.warp.memory.base(lane, Space::Local));
-        self.grid.contents.forget(&(start + bytes.start..start + bytes.end));
+        self.grid.shadow.forget(&(start + bytes.start..start + bytes.end));
         self.block.stacks[thread].push(Frame { serial: self.block.last_frame, routine, bytes });
     }
 
@@ -64,16 +66,16 @@ impl Probe<'_> {
         lanes.each(|lane| self.push_frame(lane, Some(0), 0..self.scene.code.routines[0].frame_size));
     }
 
-    /// The shade of a pointer to the frames that are pushed next.
-    fn next_frame(&mut self) -> Shades {
+    /// The shadow of a pointer to the frames that are pushed next.
+    fn next_frame(&mut self) -> Shadows {
         self.block.last_frame = self.block.last_frame.checked_add(1).unwrap_or(1);
-        Shades::Same(Shade::Pointer(Referent::Frame(self.block.last_frame, None)))
+        Shadows::Same(Shadow::Pointer(Referent::Frame(self.block.last_frame, None)))
     }
 
     pub fn enter(&mut self, lanes: Lanes, call: &Call, callee: &Routine) {
         let (base, inner) = (self.path.base, self.path.base + call.caller_rows);
         let routine = self.scene.code.routines.partition_point(|routine| routine.entry < callee.entry);
-        let (sources, mut rows) = (self.sources(), vec![Shades::default(); callee.rows]);
+        let (sources, mut rows) = (self.sources(), vec![Shadows::default(); callee.rows]);
         rows[FRAME] = self.next_frame();
         for lane in lanes {
             self.push_frame(
@@ -91,7 +93,7 @@ impl Probe<'_> {
 
     pub fn leave(&mut self, call: &Call, callee: &Routine) {
         let (base, inner) = (self.path.base, self.path.base + call.caller_rows);
-        let mut results = vec![Shades::default(); self.step().results.len()];
+        let mut results = vec![Shadows::default(); self.step().results.len()];
         for lane in self.path.lanes {
             for (&from, &to) in callee.results.iter().zip(&call.passing.results) {
                 let parcel = self.take(lane, inner, from, |index| self.rows().row(inner + index).get(lane));
@@ -136,29 +138,28 @@ impl Probe<'_> {
                 .arguments
                 .iter()
                 .flat_map(|&it| self.take(lane, base, it, |index| sources[index].get(lane)));
-            if let Some(undefined) = arguments.filter_map(Shade::undefined).next() {
+            if let Some(undefined) = arguments.filter_map(Shadow::undefined).next() {
                 return Err(self.undefined_use(self.actor(lane), "is passed to a system call", undefined));
             }
             match (system, self.warp.system_arguments(passing, values, base, lane)?) {
                 (SystemCall::Vprintf, [format, arguments, ..]) => self.print(lane, format, arguments)?,
                 (SystemCall::AssertFail, [condition, file, _, function]) => {
-                    [condition, file, function]
-                        .into_iter()
-                        .try_for_each(|text| self.string(lane, text).map(drop))?;
+                    for text in [condition, file, function] {
+                        self.string(lane, text)?;
+                    }
                 }
                 (SystemCall::Malloc | SystemCall::AlignedMalloc | SystemCall::Free, _) => {}
             }
-            self.give_result(lane, passing, Shade::Plain);
+            self.give_result(lane, passing, Shadow::Plain);
         }
         Ok(())
     }
 
-    fn give_result(&mut self, lane: usize, passing: &Passing, shade: Shade) {
-        let mut results = vec![Shades::default(); self.step().results.len()];
-        passing
-            .results
-            .iter()
-            .for_each(|&place| self.put(lane, self.path.base, place, &[shade], &mut results));
+    fn give_result(&mut self, lane: usize, passing: &Passing, shadow: Shadow) {
+        let mut results = vec![Shadows::default(); self.step().results.len()];
+        for &slot in &passing.results {
+            self.put(lane, self.path.base, slot, &[shadow], &mut results);
+        }
         self.write_results(Lanes(1 << lane), &results);
     }
 
@@ -181,10 +182,10 @@ impl Probe<'_> {
     }
 
     fn read(&mut self, lane: usize, address: u64, size: usize) -> Result<u64, Fault> {
-        let (shade, size) = (Shade::Plain, size as u64);
+        let (shadow, size) = (Shadow::Plain, size as u64);
         let spot = self.locate(
             lane,
-            Request { space: Space::Generic, address, shade, size, align: 1, intent: Intent::Read },
+            Request { space: Space::Generic, address, shadow, size, align: 1, intent: Intent::Read },
         )?;
         if matches!(spot.space, Space::Shared | Space::Global) {
             self.record(self.actor(lane), Agent::THREAD, &spot, WEAK_READ, |_| false)?;
@@ -203,7 +204,7 @@ impl Probe<'_> {
     pub fn allocate(&mut self, lane: usize, passing: &Passing, size: u64, alignment: u64) -> u64 {
         let start = self.grid.regions.allocate(size, alignment, self.signature(lane));
         if start != 0 {
-            self.give_result(lane, passing, Shade::Pointer(Referent::Heap(start)));
+            self.give_result(lane, passing, Shadow::Pointer(Referent::Heap(start)));
         }
         start
     }
@@ -228,7 +229,7 @@ impl Probe<'_> {
         let (bytes, thread) = (region.bytes.clone(), self.thread(lane));
         let location =
             Location { object: Object::Region(bytes.start), offset: (pointer - bytes.start) as i64 };
-        let what = || format!("`free` of {}", self.place(location));
+        let what = || format!("`free` of {}", self.describe_location(location));
         if !region.is_heap() || pointer != bytes.start {
             return Err(self.bad_access(lane, "invalid free", what(), Some(location)));
         } else if region.freed.is_some() {

@@ -4,7 +4,7 @@ use super::access::{combined, peek};
 use super::bounds::{Request, Spot};
 use super::probe::Probe;
 use super::races::{Agent, Class, Record};
-use super::undefined::{Shade, Shades};
+use super::shadow::{Shadow, Shadows};
 use crate::interp::copies::{self, Delivery, MAX_PIECE, Piece, little_endian};
 use crate::interp::lanes::{Lanes, Row};
 use crate::interp::memory::Intent;
@@ -13,7 +13,7 @@ use ptxaot_runtime::ErrorCode;
 use ptxaot_runtime::engine::Fault;
 use rustc_hash::FxHashMap;
 
-/// A copy that does not reduce moves words, whose shades it keeps apart.
+/// A copy that does not reduce moves words, whose shadows it keeps apart.
 const WORD: u64 = 4;
 
 const READ: Class = Class { writes: false, observes: false, scope: None };
@@ -27,9 +27,9 @@ type PendingStores = FxHashMap<u64, [u8; MAX_PIECE]>;
 struct Transfer {
     lane: usize,
     delivery: Delivery,
-    /// The shades of its two addresses.
-    to: Shade,
-    from: Shade,
+    /// The shadows of its two addresses.
+    to: Shadow,
+    from: Shadow,
     reader: Agent,
     writer: Agent,
 }
@@ -41,7 +41,7 @@ impl Probe<'_> {
         if let AsyncCopy::Elements { access, reduction } = copy {
             return self.copy_elements(access, reduction, active, values);
         }
-        let shades = self.sources();
+        let shadows = self.sources();
         let has_mbarrier = copy.queue().is_none();
         for index in (2..values.len()).filter(|&index| !(has_mbarrier && index == 3)) {
             self.demand(index..index + 1, active, "decides what is copied")?;
@@ -50,11 +50,11 @@ impl Probe<'_> {
         for lane in active {
             for delivery in copies::deliveries(copy, self.step(), &self.warp.memory, values, lane) {
                 // An address in another block no longer points into the variable that it came from.
-                let address = |index: usize| match shades[index].get(lane) {
-                    Shade::Pointer(_) if delivery.is_multicast => Shade::Mixed,
-                    shade => shade,
+                let address = |index: usize| match shadows[index].get(lane) {
+                    Shadow::Pointer(_) if delivery.is_multicast => Shadow::Mixed,
+                    shadow => shadow,
                 };
-                let (to, from) = (address(0), shades[1].get(lane));
+                let (to, from) = (address(0), shadows[1].get(lane));
                 let transfer = |reader, writer| Transfer { lane, delivery, to, from, reader, writer };
                 match (copy.queue(), delivery.mbarrier) {
                     (Some(queue), _) => {
@@ -90,24 +90,24 @@ impl Probe<'_> {
             let width = delivery.reduction.map_or(WORD, |(_, ty)| ty.bytes().into());
             let mut defined_start = true;
             for (index, element) in bytes[..piece.size].chunks(width as usize).enumerate() {
-                let shade = match &source {
+                let shadow = match &source {
                     Some(source) if index as u64 * width < source.size() => {
                         self.load(lane, source, &source.element(index, width))
                     }
-                    _ => Shade::Plain,
+                    _ => Shadow::Plain,
                 };
                 if index == 0 {
-                    defined_start = shade.has_defined_start();
+                    defined_start = shadow.has_defined_start();
                 }
                 match delivery.reduction {
-                    None => self.store(lane, &target.element(index, width), shade, defined_start)?,
+                    None => self.store(lane, &target.element(index, width), shadow, defined_start)?,
                     Some((op, _)) => {
                         self.reduce(
                             lane,
                             op,
                             &target,
                             &target.element(index, width),
-                            shade,
+                            shadow,
                             little_endian(element),
                         )?;
                     }
@@ -122,7 +122,7 @@ impl Probe<'_> {
         let request = Request {
             space,
             address: base.wrapping_add(piece.offset),
-            shade: transfer.from,
+            shadow: transfer.from,
             size: piece.used as u64,
             align: if piece.used == piece.size { piece.size as u64 } else { 1 },
             intent: Intent::Read,
@@ -150,7 +150,7 @@ impl Probe<'_> {
             if reduction.is_some() { (Intent::Update, STRONG_WRITE) } else { (Intent::Write, WRITE) };
         let (address, size) = (base.wrapping_add(piece.offset), piece.size as u64);
         let spot =
-            self.locate(lane, Request { space, address, shade: transfer.to, size, align: size, intent })?;
+            self.locate(lane, Request { space, address, shadow: transfer.to, size, align: size, intent })?;
         let pending = stores.insert(spot.bytes.start, bytes);
         let repeats =
             |_: &Record| pending.map_or_else(|| peek(&spot) == &bytes[..piece.size], |it| it == bytes);
@@ -166,8 +166,8 @@ impl Probe<'_> {
         active: Lanes,
         values: &[Row],
     ) -> Result<(), Fault> {
-        let shades = self.sources();
-        let [base, elements @ .., mbarrier]: &[Shades] = &shades else {
+        let shadows = self.sources();
+        let [base, elements @ .., mbarrier]: &[Shadows] = &shadows else {
             unreachable!("it has two addresses")
         };
         let (space, width) = (access.space, u64::from(access.ty.bytes()));
@@ -175,17 +175,19 @@ impl Probe<'_> {
         let intent = if reduction.is_some() { Intent::Update } else { Intent::Write };
         for lane in active {
             let address = values[0][lane].wrapping_add_signed(access.offset);
-            let target = self
-                .locate(lane, Request { space, address, shade: base.get(lane), size, align: size, intent })?;
+            let target = self.locate(
+                lane,
+                Request { space, address, shadow: base.get(lane), size, align: size, intent },
+            )?;
             let object = values[values.len() - 1][lane];
             let object = self.locate_mbarrier(lane, space, object, mbarrier.get(lane), Intent::Update)?;
             let agent = self.block.order.mbarrier_agent(object.bytes.start);
             self.record(self.actor(lane), agent, &target, STRONG_WRITE, |_| false)?;
             for (index, element) in elements.iter().enumerate() {
-                let (part, shade) = (target.element(index, width), element.get(lane));
+                let (part, shadow) = (target.element(index, width), element.get(lane));
                 match reduction {
-                    None => self.store(lane, &part, shade, elements[0].get(lane).has_defined_start())?,
-                    Some(op) => self.reduce(lane, op, &target, &part, shade, values[1 + index][lane])?,
+                    None => self.store(lane, &part, shadow, elements[0].get(lane).has_defined_start())?,
+                    Some(op) => self.reduce(lane, op, &target, &part, shadow, values[1 + index][lane])?,
                 }
             }
             self.complete_on_mbarrier(lane, &object, agent)?;
@@ -193,17 +195,17 @@ impl Probe<'_> {
         Ok(())
     }
 
-    /// Combines `part` of the access `whole` with an operand of this shade and value.
+    /// Combines `part` of the access `whole` with an operand of this shadow and value.
     fn reduce(
         &mut self,
         lane: usize,
         op: AtomicOp,
         whole: &Spot,
         part: &Spot,
-        shade: Shade,
+        shadow: Shadow,
         value: u64,
     ) -> Result<(), Fault> {
-        let new = combined(op, self.load(lane, whole, part), [shade].into_iter(), value);
+        let new = combined(op, self.load(lane, whole, part), [shadow].into_iter(), value);
         self.store(lane, part, new, false)
     }
 
@@ -214,8 +216,10 @@ impl Probe<'_> {
             Some((read, location)) if !self.block.order.happened_before(read, thread) => {
                 let report =
                     self.scene.report("missing wait for a bulk copy").deed("an exit", self.actor(lane));
-                let what =
-                    format!("may come before the end of an asynchronous read at {}", self.place(*location));
+                let what = format!(
+                    "may come before the end of an asynchronous read at {}",
+                    self.describe_location(*location)
+                );
                 Err(report.deed(what, read.actor()).fault(ErrorCode::BadAccess, self.actor(lane)))
             }
             _ => Ok(()),

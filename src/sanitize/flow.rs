@@ -1,6 +1,6 @@
 //! Facts about a kernel's code.
 
-use crate::interp::code::{Action, Base, Code, Pc, Place};
+use crate::interp::code::{Action, ArgumentSlot, Base, Code, Pc};
 use crate::ptx::Op;
 use rustc_hash::FxHashSet;
 
@@ -14,9 +14,9 @@ pub fn blind_atomics(code: &Code) -> FxHashSet<Pc> {
             Base::Row(row) => Some(row),
             _ => None,
         });
-        let returned = routine.results.iter().filter_map(|place| match *place {
-            Place::Row { index, .. } => Some(index),
-            Place::Frame { .. } => None,
+        let returned = routine.results.iter().filter_map(|slot| match *slot {
+            ArgumentSlot::Row { index, .. } => Some(index),
+            ArgumentSlot::Frame { .. } => None,
         });
         let read: FxHashSet<_> = sources.chain(returned).collect();
         for (pc, step) in (routine.entry..).zip(steps) {
@@ -35,7 +35,11 @@ pub fn blind_atomics(code: &Code) -> FxHashSet<Pc> {
 pub fn lies_ahead(code: &Code, from: Pc, later: Pc) -> bool {
     let end = code.routines.get(1).map_or(code.steps.len(), |routine| routine.entry);
     let mut predecessors = vec![Vec::new(); end];
-    (0..end).for_each(|pc| successors(code, pc).into_iter().for_each(|next| predecessors[next].push(pc)));
+    for pc in 0..end {
+        for next in successors(code, pc) {
+            predecessors[next].push(pc);
+        }
+    }
     let is_exit = |pc: Pc| matches!(code.steps[pc].action, Action::Exit);
     let [to_start, to_later, to_exit] =
         [vec![from], vec![later], (0..end).filter(|&pc| is_exit(pc)).collect()]

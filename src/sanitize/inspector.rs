@@ -8,9 +8,9 @@ use super::inquiry::Inquiry;
 use super::meetings::{self, Meetings};
 use super::probe::Probe;
 use super::races::{History, Order, Record, Signals};
-use super::regions::{Kind, Regions};
+use super::regions::{RegionKind, Regions};
 use super::schedule::Dice;
-use super::undefined::{Contents, Rows};
+use super::shadow::{ShadowMemory, ShadowRegisters};
 use crate::interp::code::{Action, Call, Code, Pc, Routine, Step};
 use crate::interp::lanes::Lanes;
 use crate::interp::monitor::Monitor;
@@ -46,7 +46,7 @@ pub struct Scene<'a> {
 pub struct GridState {
     pub regions: Regions,
     /// Of shared and local memory.
-    pub contents: Contents,
+    pub shadow: ShadowMemory,
     pub history: History,
     pub signals: Signals,
     /// The shared memory of the blocks that have exited.
@@ -59,7 +59,7 @@ pub struct BlockState {
     pub order: Order,
     pub meetings: Meetings,
     /// For each warp.
-    pub rows: Vec<Rows>,
+    pub rows: Vec<ShadowRegisters>,
     /// For each thread.
     pub stacks: Vec<Stack>,
     pub odd_cluster_phase: Vec<bool>,
@@ -82,7 +82,7 @@ impl<'a> Scene<'a> {
         mut regions: Regions,
     ) -> Self {
         if let Some(start) = workspace(launch) {
-            regions.add(Kind::Workspace, start..start + WORKSPACE);
+            regions.add(RegionKind::Workspace, start..start + WORKSPACE);
         }
         let [shared, params] = [Space::Shared, Space::Param].map(|space| {
             code.variables.iter().filter(|(_, it)| it.space == space).map(|(&id, _)| id).collect()
@@ -104,7 +104,9 @@ impl<'a> Scene<'a> {
 
     pub fn finish(self) -> Regions {
         let mut regions = self.grid.into_inner().regions;
-        workspace(self.launch).into_iter().for_each(|start| regions.remove(start));
+        if let Some(start) = workspace(self.launch) {
+            regions.remove(start);
+        }
         regions.heap.end_launch();
         regions
     }
@@ -168,7 +170,7 @@ impl<'a> Inspector<'a> {
         // A cluster's barrier has the address of its window, even if the window is empty.
         let shared = own_shared(warp)..own_shared(warp) + launch.shared_size.max(1) as u64;
         let grid = &mut *self.scene.grid.borrow_mut();
-        grid.contents.forget(&shared);
+        grid.shadow.forget(&shared);
         grid.history.forget(&shared);
         grid.signals.forget(&shared);
         grid.exited.remove(&shared.start);
@@ -189,7 +191,7 @@ impl Monitor for Inspector<'_> {
         if warp.memory.first_thread == 0 {
             self.start_block(warp);
         }
-        self.block.rows.push(Rows::new(self.scene.code.routines[0].rows, lanes));
+        self.block.rows.push(ShadowRegisters::new(self.scene.code.routines[0].rows, lanes));
         self.probe(warp, &Path::default(), |probe, _| probe.start_kernel(lanes));
     }
 

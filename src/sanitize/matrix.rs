@@ -4,7 +4,7 @@ use super::access::peek;
 use super::bounds::{Request, Spot};
 use super::probe::Probe;
 use super::races::{Agent, Class, Record};
-use super::undefined::{Shade, Shades, Undefined};
+use super::shadow::{Shadow, Shadows, Undefined};
 use crate::interp::lanes::{Lanes, Row, WARP_SIZE, low_bits};
 use crate::interp::matrix::{self, Elements, Medium};
 use crate::interp::memory::Intent;
@@ -20,16 +20,16 @@ const ROW_ALIGN: u64 = 16;
 const WMMA_ALIGN: u64 = 4;
 
 /// Checks each read and gives its undefined bits, and only collects the writes.
-struct Shadow<'a, 'p> {
+struct UndefinedBits<'a, 'p> {
     probe: &'a mut Probe<'p>,
     op: &'a Matrix,
-    addresses: &'a Shades,
+    addresses: &'a Shadows,
     /// The first undefined value among the operands.
     undefined: Option<Undefined>,
     writes: Vec<(usize, Spot, Vec<u8>)>,
 }
 
-impl Shadow<'_, '_> {
+impl UndefinedBits<'_, '_> {
     fn locate(
         &self,
         lane: usize,
@@ -38,16 +38,16 @@ impl Shadow<'_, '_> {
         size: usize,
         intent: Intent,
     ) -> Result<Spot, Fault> {
-        let (shade, align) = match self.op {
+        let (shadow, align) = match self.op {
             Matrix::Load(..) | Matrix::Store(..) => (self.addresses.get(0), WMMA_ALIGN),
-            Matrix::Product(_) => (Shade::Plain, ROW_ALIGN),
+            Matrix::Product(_) => (Shadow::Plain, ROW_ALIGN),
             _ => (self.addresses.get(lane), ROW_ALIGN),
         };
-        self.probe.locate(lane, Request { space, address, shade, size: size as u64, align, intent })
+        self.probe.locate(lane, Request { space, address, shadow, size: size as u64, align, intent })
     }
 }
 
-impl Medium for Shadow<'_, '_> {
+impl Medium for UndefinedBits<'_, '_> {
     fn read(&mut self, lane: usize, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
         let spot = self.locate(lane, space, address, bytes.len(), Intent::Read)?;
         let agent = if matches!(self.op, Matrix::Product(_)) {
@@ -57,9 +57,9 @@ impl Medium for Shadow<'_, '_> {
         };
         self.probe.record_row(lane, agent, &spot, false)?;
         for (index, chunk) in bytes.chunks_mut(8).enumerate() {
-            let shade = self.probe.load(lane, &spot, &spot.element(index, 8));
-            chunk.copy_from_slice(&shade.undefined_bits().to_le_bytes()[..chunk.len()]);
-            self.undefined = self.undefined.or(shade.undefined());
+            let shadow = self.probe.load(lane, &spot, &spot.element(index, 8));
+            chunk.copy_from_slice(&shadow.undefined_bits().to_le_bytes()[..chunk.len()]);
+            self.undefined = self.undefined.or(shadow.undefined());
         }
         Ok(())
     }
@@ -111,11 +111,11 @@ impl Probe<'_> {
     pub fn matrix(&mut self, op: &Matrix, values: &[Row]) -> Result<(), Fault> {
         let (sources, first) = (self.sources(), self.thread(0));
         let (mut inputs, mut undefined) = (values.to_vec(), None);
-        for (index, (input, shades)) in inputs.iter_mut().zip(&sources).enumerate() {
+        for (index, (input, shadows)) in inputs.iter_mut().zip(&sources).enumerate() {
             if fragments(op, sources.len()).iter().any(|range| range.contains(&index)) {
-                *input = array::from_fn(|lane| shades.get(lane).undefined_bits());
+                *input = array::from_fn(|lane| shadows.get(lane).undefined_bits());
                 undefined =
-                    undefined.or_else(|| (0..WARP_SIZE).find_map(|lane| shades.get(lane).undefined()));
+                    undefined.or_else(|| (0..WARP_SIZE).find_map(|lane| shadows.get(lane).undefined()));
             }
         }
         // The warp as a whole makes the access, so it is ordered with those of all its lanes.
@@ -127,30 +127,33 @@ impl Probe<'_> {
             self.block.order.synchronize_lanes(first, Lanes::ALL);
         }
         let mut outputs = vec![[0; WARP_SIZE]; self.step().results.len()];
-        let mut shadow = Shadow { probe: self, op, addresses: &sources[0], undefined, writes: Vec::new() };
+        let mut shadow =
+            UndefinedBits { probe: self, op, addresses: &sources[0], undefined, writes: Vec::new() };
         matrix::execute(op, &mut shadow, &inputs, &mut outputs)?;
         let shadow_writes = std::mem::take(&mut shadow.writes);
         if !shadow_writes.is_empty() {
             matrix::execute(op, &mut shadow, values, &mut [])?;
         }
-        let Shadow { undefined, writes, .. } = shadow;
-        let shade = |bits| undefined.map_or(Shade::Plain, |undefined| undefined.computed(bits));
+        let UndefinedBits { undefined, writes, .. } = shadow;
+        let shadow = |bits| undefined.map_or(Shadow::Plain, |undefined| undefined.computed(bits));
         for ((lane, spot, data), (.., bits)) in writes.into_iter().zip(shadow_writes) {
             self.record_row(lane, Agent::THREAD, &spot, data == peek(&spot))?;
             for (index, chunk) in bits.chunks(8).enumerate() {
                 let bits = chunk.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
-                self.store(lane, &spot.element(index, 8), shade(bits), false)?;
+                self.store(lane, &spot.element(index, 8), shadow(bits), false)?;
             }
         }
         if is_transfer {
             self.block.order.synchronize_lanes(first, Lanes::ALL);
         }
-        let shades = |bits: &Row| {
-            let mut shades = Shades::default();
-            (0..WARP_SIZE).for_each(|lane| shades.set(lane, shade(bits[lane])));
-            shades
+        let shadows = |bits: &Row| {
+            let mut shadows = Shadows::default();
+            for (lane, &bits) in bits.iter().enumerate() {
+                shadows.set(lane, shadow(bits));
+            }
+            shadows
         };
-        self.write_results(Lanes::ALL, &Vec::from_iter(outputs.iter().map(shades)));
+        self.write_results(Lanes::ALL, &Vec::from_iter(outputs.iter().map(shadows)));
         Ok(())
     }
 

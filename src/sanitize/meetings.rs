@@ -5,7 +5,7 @@ use super::inspector::Scene;
 use super::probe::Probe;
 use super::races::Order;
 use super::report::Actor;
-use super::undefined::{Shade, Shades, Undefined, smear};
+use super::shadow::{Shadow, Shadows, Undefined, smear};
 use crate::interp::code::{Action, Pc};
 use crate::interp::collective::shuffle_source;
 use crate::interp::lanes::{Lanes, Row, WARP_SIZE};
@@ -183,14 +183,16 @@ impl Probe<'_> {
         let steps = &self.scene.code.steps;
         let parts =
             || paths.iter().map(|path| (path, path.lanes & group)).filter(|(_, lanes)| !lanes.is_empty());
-        let mut offered = Shades::default();
-        for (path, lanes) in parts().filter(|_| !matches!(op, WarpOp::ActiveMask | WarpOp::Elect)) {
-            let shades = self.rows().read(path.base, &steps[path.pc].sources[0]);
-            lanes.each(|lane| offered.set(lane, shades.get(lane)));
+        let mut offered = Shadows::default();
+        if !matches!(op, WarpOp::ActiveMask | WarpOp::Elect) {
+            for (path, lanes) in parts() {
+                let shadows = self.rows().read(path.base, &steps[path.pc].sources[0]);
+                lanes.each(|lane| offered.set(lane, shadows.get(lane)));
+            }
         }
         let mixed = smear(group.into_iter().map(|lane| offered.get(lane)));
         for (path, lanes) in parts() {
-            let mut results = [Shades::Same(mixed), Shades::Same(mixed)];
+            let mut results = [Shadows::Same(mixed), Shadows::Same(mixed)];
             if let WarpOp::Shuffle(mode) = op {
                 let (values, _) = self.warp.fetch(path.base, &steps[path.pc], operands);
                 let steering =
@@ -199,9 +201,9 @@ impl Probe<'_> {
                 for lane in lanes {
                     let source = shuffle_source(mode, lane, values[1][lane], values[2][lane]).unwrap_or(lane);
                     let reader = self.actor_in(path, lane);
-                    let shade = match smear(steering.iter().map(|it| it.get(lane))) {
-                        Shade::Plain if group.contains(source) => offered.get(source),
-                        Shade::Plain => Shade::Undefined(Undefined {
+                    let shadow = match smear(steering.iter().map(|it| it.get(lane))) {
+                        Shadow::Plain if group.contains(source) => offered.get(source),
+                        Shadow::Plain => Shadow::Undefined(Undefined {
                             bits: u64::MAX,
                             reader,
                             location: None,
@@ -209,14 +211,14 @@ impl Probe<'_> {
                         }),
                         undefined => undefined,
                     };
-                    results[0].set(lane, shade);
+                    results[0].set(lane, shadow);
                 }
             } else if op == WarpOp::Vote(Vote::Ballot) {
                 let doubtful = group.filter(|lane| offered.get(lane).undefined().is_some());
-                results[0] = Shades::Same(mixed.map_bits(|_| doubtful.0.into()));
+                results[0] = Shadows::Same(mixed.map_bits(|_| doubtful.0.into()));
             }
-            for (target, shades) in steps[path.pc].results.iter().zip(&results) {
-                self.rows_mut().write(path.base, target, lanes, shades);
+            for (target, shadows) in steps[path.pc].results.iter().zip(&results) {
+                self.rows_mut().write(path.base, target, lanes, shadows);
             }
         }
     }

@@ -4,7 +4,7 @@
 //! | where | what it finds |
 //! | --- | --- |
 //! | `bounds`, with `regions` and `frames` | accesses that are out of bounds, misaligned or to freed memory |
-//! | `undefined` | uses of uninitialized memory, and which variable each pointer points into |
+//! | `shadow` | uses of uninitialized memory, and which variable each pointer points into |
 //! | `races` | data races, and missing waits for asynchronous operations |
 //! | `meetings` | divergent barriers and wrong member masks |
 //!
@@ -27,7 +27,7 @@ mod races;
 mod regions;
 mod report;
 mod schedule;
-mod undefined;
+mod shadow;
 mod waits;
 
 use crate::interp::Interpreter;

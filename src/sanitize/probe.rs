@@ -2,7 +2,7 @@
 
 use super::inspector::{BlockState, GridState, Scene, own_shared};
 use super::report::Actor;
-use super::undefined::{self, Rows, Shades, smear};
+use super::shadow::{self, ShadowRegisters, Shadows, smear};
 use crate::interp::code::{Action, Step};
 use crate::interp::lanes::{Lanes, WARP_SIZE};
 use crate::interp::registers::{Operands, Registers};
@@ -39,22 +39,22 @@ impl<'a> Probe<'a> {
         Actor { block: self.block.order.block, thread: self.thread(lane) as u16, pc: self.path.pc as u32 }
     }
 
-    pub fn rows(&self) -> &Rows {
+    pub fn rows(&self) -> &ShadowRegisters {
         &self.block.rows[self.warp_index()]
     }
 
-    pub fn rows_mut(&mut self) -> &mut Rows {
+    pub fn rows_mut(&mut self) -> &mut ShadowRegisters {
         let warp = self.warp_index();
         &mut self.block.rows[warp]
     }
 
-    pub fn sources(&self) -> SmallVec<[Shades; 4]> {
+    pub fn sources(&self) -> SmallVec<[Shadows; 4]> {
         self.step().sources.iter().map(|source| self.rows().read(self.path.base, source)).collect()
     }
 
     /// The step's results that `results` leaves out are plain.
-    pub fn write_results(&mut self, lanes: Lanes, results: &[Shades]) {
-        let (base, plain) = (self.path.base, Shades::default());
+    pub fn write_results(&mut self, lanes: Lanes, results: &[Shadows]) {
+        let (base, plain) = (self.path.base, Shadows::default());
         for (index, target) in self.step().results.iter().enumerate() {
             self.rows_mut().write(base, target, lanes, results.get(index).unwrap_or(&plain));
         }
@@ -62,14 +62,14 @@ impl<'a> Probe<'a> {
 
     /// Reports an undefined value among these sources of the step.
     pub fn demand(&self, sources: Range<usize>, lanes: Lanes, effect: &str) -> Result<(), Fault> {
-        let sources = self.step().sources[sources].iter();
-        sources
-            .map(|source| self.rows().read(self.path.base, source))
-            .try_for_each(|it| self.demand_defined(&it, lanes, effect))
+        for source in &self.step().sources[sources] {
+            self.demand_defined(&self.rows().read(self.path.base, source), lanes, effect)?;
+        }
+        Ok(())
     }
 
-    fn demand_defined(&self, shades: &Shades, lanes: Lanes, effect: &str) -> Result<(), Fault> {
-        match shades.first_undefined(lanes) {
+    fn demand_defined(&self, shadows: &Shadows, lanes: Lanes, effect: &str) -> Result<(), Fault> {
+        match shadows.first_undefined(lanes) {
             Some((lane, undefined)) => Err(self.undefined_use(self.actor(lane), effect, undefined)),
             None => Ok(()),
         }
@@ -95,7 +95,7 @@ impl<'a> Probe<'a> {
             for lane in lanes.filter(|lane| guard.get(lane).undefined().is_some()) {
                 self.write_results(
                     Lanes(1 << lane),
-                    &vec![Shades::Same(smear([guard.get(lane)])); step.results.len()],
+                    &vec![Shadows::Same(smear([guard.get(lane)])); step.results.len()],
                 );
             }
         }
@@ -111,7 +111,7 @@ impl<'a> Probe<'a> {
         };
         match &step.action {
             &Action::Plain(Op::Compute(op)) => {
-                self.write_results(active, &undefined::compute(op, step, active, &self.sources(), values));
+                self.write_results(active, &shadow::compute(op, step, active, &self.sources(), values));
             }
             &Action::Plain(ref op @ (Op::Load(access) | Op::Store(access) | Op::Atomic(_, access))) => {
                 self.note_access(active, !matches!(op, Op::Load(_)) && access.space != Space::Local);
@@ -136,7 +136,7 @@ impl<'a> Probe<'a> {
             }
             Action::AwaitCluster => self.wait_in_cluster(active)?,
             Action::Plain(Op::Cluster(ClusterOp::Map(_) | ClusterOp::Rank(_)) | Op::PendingCount) => {
-                self.write_results(active, &[undefined::mix(&self.sources(), active)]);
+                self.write_results(active, &[shadow::mix(&self.sources(), active)]);
             }
             Action::Plain(Op::ToGeneric(_) | Op::FromGeneric(_)) => {
                 self.write_results(active, &self.sources())
@@ -172,7 +172,9 @@ impl<'a> Probe<'a> {
     }
 
     fn exit(&mut self, lanes: Lanes) -> Result<(), Fault> {
-        lanes.into_iter().try_for_each(|lane| self.check_copies_at_exit(lane))?;
+        for lane in lanes {
+            self.check_copies_at_exit(lane)?;
+        }
         self.block.meetings.note_exit(self.warp_index(), lanes);
         self.rows_mut().live -= lanes;
         if self.block.rows.iter().all(|rows| rows.live.is_empty()) {

@@ -1,6 +1,6 @@
 //! The global memory that kernels may use. It outlasts launches.
 
-use super::undefined::Contents;
+use super::shadow::ShadowMemory;
 use crate::demangle::plain_name;
 use crate::ptx::{Space, Variables};
 use ptxaot_runtime::engine::services;
@@ -19,12 +19,12 @@ const GAP: u64 = 64;
 
 pub struct Region {
     pub bytes: Range<u64>,
-    pub kind: Kind,
+    pub kind: RegionKind,
     /// Who freed it, and where.
     pub freed: Option<String>,
 }
 
-pub enum Kind {
+pub enum RegionKind {
     Buffer(String),
     Variable {
         name: String,
@@ -42,15 +42,15 @@ impl Region {
     }
 
     pub fn is_heap(&self) -> bool {
-        matches!(self.kind, Kind::Heap(_))
+        matches!(self.kind, RegionKind::Heap(_))
     }
 
     pub fn name(&self) -> String {
         match &self.kind {
-            Kind::Buffer(name) => format!("buffer `{name}`"),
-            Kind::Variable { name, space, .. } => variable_name(*space, name),
-            Kind::Heap(_) => "a heap allocation".into(),
-            Kind::Workspace => "the cooperative launch's workspace".into(),
+            RegionKind::Buffer(name) => format!("buffer `{name}`"),
+            RegionKind::Variable { name, space, .. } => variable_name(*space, name),
+            RegionKind::Heap(_) => "a heap allocation".into(),
+            RegionKind::Workspace => "the cooperative launch's workspace".into(),
         }
     }
 }
@@ -70,16 +70,18 @@ pub struct Regions {
     freed: VecDeque<u64>,
     /// The bytes of the heap among them.
     held: u64,
-    pub heap: Contents,
+    pub heap: ShadowMemory,
 }
 
 impl Regions {
-    pub fn add(&mut self, kind: Kind, bytes: Range<u64>) {
+    pub fn add(&mut self, kind: RegionKind, bytes: Range<u64>) {
         // Whatever was there is gone, whether or not that was said.
         let below = self.by_start.range(..bytes.end).rev();
         let gone: Vec<_> =
             below.take_while(|(_, old)| old.bytes.end > bytes.start).map(|(&at, _)| at).collect();
-        gone.into_iter().for_each(|start| self.remove(start));
+        for start in gone {
+            self.remove(start);
+        }
         self.by_start.insert(bytes.start, Region { bytes, kind, freed: None });
     }
 
@@ -88,7 +90,7 @@ impl Regions {
     }
 
     pub fn add_buffer(&mut self, name: &str, bytes: Range<u64>) {
-        self.add(Kind::Buffer(name.into()), bytes);
+        self.add(RegionKind::Buffer(name.into()), bytes);
     }
 
     pub fn release_buffer(&mut self, start: u64) {
@@ -100,7 +102,7 @@ impl Regions {
     pub fn add_module(&mut self, module: &Arc<Variables>) {
         self.retire_modules();
         for (name, space, bytes) in stored(module) {
-            self.add(Kind::Variable { name: name.clone(), space: *space }, bytes.clone());
+            self.add(RegionKind::Variable { name: name.clone(), space: *space }, bytes.clone());
         }
         self.modules.push(module.clone());
     }
@@ -120,7 +122,7 @@ impl Regions {
     pub fn allocate(&mut self, size: u64, alignment: u64, by: String) -> u64 {
         let start = services::malloc(size.saturating_add(GAP), alignment) as u64;
         if start != 0 {
-            self.add(Kind::Heap(by), start..start + size);
+            self.add(RegionKind::Heap(by), start..start + size);
         }
         start
     }

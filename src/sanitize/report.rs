@@ -4,8 +4,8 @@ use super::bounds::{Location, Object, Spot};
 use super::inspector::Scene;
 use super::probe::Probe;
 use super::races::{Agent, Record};
-use super::regions::{Kind, Region, variable_name};
-use super::undefined::Undefined;
+use super::regions::{Region, RegionKind, variable_name};
+use super::shadow::Undefined;
 use crate::interp::code::{Action, Pc};
 use crate::interp::memory::Intent;
 use crate::ptx::{Op, Queue, Space};
@@ -90,7 +90,7 @@ impl Probe<'_> {
         if let Object::Region(start) = location.object { self.grid.regions.at(start) } else { None }
     }
 
-    pub fn place(&self, location: Location) -> String {
+    pub fn describe_location(&self, location: Location) -> String {
         let (name, size) = match location.object {
             Object::Variable(id) => {
                 let variable = &self.scene.code.variables[&id];
@@ -110,13 +110,14 @@ impl Probe<'_> {
     }
 
     pub fn describe(&self, spot: &Spot) -> String {
-        format!("{} at {}", access(spot.size(), spot.intent), self.place(spot.location))
+        format!("{} at {}", access(spot.size(), spot.intent), self.describe_location(spot.location))
     }
 
     /// Who allocated and who freed the memory.
     pub fn life(&self, location: Location) -> Vec<String> {
         let Some(Region { kind, freed, .. }) = self.region(location) else { return Vec::new() };
-        let allocated = if let Kind::Heap(by) = kind { Some(format!("allocated by {by}")) } else { None };
+        let allocated =
+            if let RegionKind::Heap(by) = kind { Some(format!("allocated by {by}")) } else { None };
         allocated.into_iter().chain(freed.iter().map(|by| format!("freed by {by}"))).collect()
     }
 
@@ -131,9 +132,10 @@ impl Probe<'_> {
     /// `effect` says what `user` does with the value.
     pub fn undefined_use(&self, user: Actor, effect: &str, undefined: Undefined) -> Fault {
         let (title, cause) = match undefined.location {
-            Some(location) => {
-                ("use of uninitialized memory", format!("it was read at {}", self.place(location)))
-            }
+            Some(location) => (
+                "use of uninitialized memory",
+                format!("it was read at {}", self.describe_location(location)),
+            ),
             None => ("wrong member mask", "it was shuffled from a lane that took no part".into()),
         };
         let report = self.scene.report(title).deed(format!("an undefined value {effect}"), user);

@@ -75,7 +75,9 @@ pub fn run<R: BlockRunner>(
                 Progress::Done => {
                     spare.push(residents.remove(turn).1);
                     rounds = 0;
-                    OBSERVER.get().into_iter().for_each(|observer| observer.advance(1, size.volume()));
+                    if let Some(observer) = OBSERVER.get() {
+                        observer.advance(1, size.volume());
+                    }
                 }
             }
         }
@@ -88,7 +90,9 @@ fn order(blocks: u64, seed: u64) -> impl Iterator<Item = u64> {
     (0..blocks).step_by(SHUFFLED as usize).flat_map(move |first| {
         let mut run = Vec::from_iter(first..blocks.min(first + SHUFFLED));
         if let Some(dice) = &mut dice {
-            (1..run.len()).for_each(|last| run.swap(last, dice.below(last + 1)));
+            for last in 1..run.len() {
+                run.swap(last, dice.below(last + 1));
+            }
         }
         run
     })

@@ -4,7 +4,7 @@ use super::access::{peek, stores_again};
 use super::bounds::{Request, Spot};
 use super::probe::Probe;
 use super::races::{Agent, Class, Record};
-use super::undefined::Shade;
+use super::shadow::Shadow;
 use crate::interp::cluster;
 use crate::interp::code::Action;
 use crate::interp::copies::little_endian;
@@ -61,10 +61,10 @@ impl Probe<'_> {
             MbarrierOp::Test { .. } | MbarrierOp::ArriveAfterCopies { increments: true } => Intent::Read,
             _ => Intent::Update,
         };
-        let (shades, copies) = (self.sources(), Agent::of(Queue::Copies, true));
+        let (shadows, copies) = (self.sources(), Agent::of(Queue::Copies, true));
         self.block.order.begin_access();
         for lane in active {
-            let object = self.locate_mbarrier(lane, space, values[0][lane], shades[0].get(lane), intent)?;
+            let object = self.locate_mbarrier(lane, space, values[0][lane], shadows[0].get(lane), intent)?;
             let (thread, address) = (self.thread(lane), object.bytes.start);
             match op {
                 MbarrierOp::Init => self.initialize_mbarrier(lane, &object, active, values)?,
@@ -95,11 +95,11 @@ impl Probe<'_> {
         lane: usize,
         space: Space,
         address: u64,
-        shade: Shade,
+        shadow: Shadow,
         intent: Intent,
     ) -> Result<Spot, Fault> {
         let size = Mbarrier::SIZE as u64;
-        self.locate(lane, Request { space, address, shade, size, align: size, intent })
+        self.locate(lane, Request { space, address, shadow, size, align: size, intent })
     }
 
     /// The current phase of `object` also waits for all that `agent` has done.
@@ -127,7 +127,7 @@ impl Probe<'_> {
         };
         let class = Class { writes: true, observes: false, scope: None };
         self.record(self.actor(lane), Agent::THREAD, object, class, repeats)?;
-        self.store(lane, object, Shade::Plain, true)
+        self.store(lane, object, Shadow::Plain, true)
     }
 
     fn update_mbarrier(&mut self, lane: usize, object: &Spot, releases: bool) -> Result<(), Fault> {

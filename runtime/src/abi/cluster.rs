@@ -43,7 +43,7 @@ impl Demands {
 /// Where a block is in its cluster, and that in the grid. All zero without [`USED`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Place {
+pub struct Position {
     /// `%clusterid`
     pub index: [u32; 3],
     /// `%nclusterid`

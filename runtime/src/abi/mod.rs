@@ -346,5 +346,5 @@ pub struct Context {
     /// For code that [needs a stack](needs::STACK). A multiple of [`WINDOW_ALIGN`].
     pub stack_size: u32,
     pub env: [u32; 32],
-    pub cluster: cluster::Place,
+    pub cluster: cluster::Position,
 }

@@ -5,7 +5,7 @@
 use std::array;
 
 use super::{BlockRunner, Buffer, Fault, FloatMode, Launch, MAX_SHARED, Progress};
-use crate::abi::cluster::{ARRIVALS, Demands, EXPLICIT, MAX_BLOCKS, Place, STRIDE};
+use crate::abi::cluster::{ARRIVALS, Demands, EXPLICIT, MAX_BLOCKS, Position, STRIDE};
 use crate::abi::{PADDING, WARP_SIZE};
 use crate::{Dim3, Error, LaunchOptions};
 
@@ -14,7 +14,7 @@ const _: () = assert!(MAX_SHARED + PADDING <= ARRIVALS as usize);
 /// A block that can be part of a cluster.
 pub trait Member: BlockRunner {
     /// Comes before each [`start`](BlockRunner::start) in a cluster.
-    fn join(&mut self, place: Place);
+    fn join(&mut self, position: Position);
 
     /// The lanes of a warp that have not exited, in a block that has yielded.
     fn live_lanes(&self, warp: u32) -> u32;
@@ -86,10 +86,11 @@ impl Launch<'_> {
         let (count, shape) = (self.clusters(), self.cluster_shape());
         let blocks = shape.volume() as u32;
         let explicit = self.cluster.is_some().into();
-        let place = Place { count: count.into(), shape: shape.into(), blocks, explicit, ..Place::default() };
+        let position =
+            Position { count: count.into(), shape: shape.into(), blocks, explicit, ..Position::default() };
         let shared = Buffer::new((blocks * STRIDE) as usize)?;
         let members = (0..blocks).map(|_| new_block(&shared)).collect::<Result<_, _>>()?;
-        Ok(Cluster { members, shared, place, threads: self.threads(), running: 0, current: 0 })
+        Ok(Cluster { members, shared, position, threads: self.threads(), running: 0, current: 0 })
     }
 }
 
@@ -98,7 +99,7 @@ struct Cluster<M> {
     members: Vec<M>,
     shared: Buffer,
     /// What all members have in common.
-    place: Place,
+    position: Position,
     /// In each block.
     threads: u32,
     /// One bit for each member that is not done.
@@ -110,11 +111,11 @@ struct Cluster<M> {
 impl<M: Member> Cluster<M> {
     fn running(&self) -> impl Iterator<Item = u32> + use<M> {
         let running = self.running;
-        (0..self.place.blocks).filter(move |rank| running >> rank & 1 != 0)
+        (0..self.position.blocks).filter(move |rank| running >> rank & 1 != 0)
     }
 
     fn block_index(&self, cluster: Dim3, rank: u32) -> Dim3 {
-        let shape = Dim3::from(self.place.shape);
+        let shape = Dim3::from(self.position.shape);
         combine(combine(cluster, shape, u32::wrapping_mul), shape.index_of(rank.into()), u32::wrapping_add)
     }
 
@@ -141,14 +142,19 @@ impl<M: Member> Cluster<M> {
 
 impl<M: Member> BlockRunner for Cluster<M> {
     fn start(&mut self, index: Dim3) {
-        self.running = (1 << self.place.blocks) - 1;
+        self.running = (1 << self.position.blocks) - 1;
         self.clear_arrivals();
         for rank in self.running() {
-            let block_index = Dim3::from(self.place.shape).index_of(rank.into()).into();
-            let place =
-                Place { index: index.into(), block_index, rank, shared_start: rank * STRIDE, ..self.place };
+            let block_index = Dim3::from(self.position.shape).index_of(rank.into()).into();
+            let position = Position {
+                index: index.into(),
+                block_index,
+                rank,
+                shared_start: rank * STRIDE,
+                ..self.position
+            };
             let index = self.block_index(index, rank);
-            self.members[rank as usize].join(place);
+            self.members[rank as usize].join(position);
             self.members[rank as usize].start(index);
         }
     }

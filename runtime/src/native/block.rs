@@ -15,7 +15,7 @@ use super::stops::Wait;
 use super::threads::{bits, low_bits};
 use super::workspace::Workspace;
 use super::{barriers, routines};
-use crate::abi::cluster::Place;
+use crate::abi::cluster::Position;
 use crate::abi::{self, Context, Cut, Group, MAX_WARPS, WARP_SIZE, fault, outcome};
 use crate::engine::{BlockRunner, Buffer, Fault, FloatMode, Launch, Member, Progress};
 use crate::{Dim3, Error, ErrorCode, matrix};
@@ -92,7 +92,7 @@ impl<'a> Block<'a> {
             fault_line: 0,
             stack_size,
             env: launch.env(),
-            cluster: Place::default(),
+            cluster: Position::default(),
         };
         // SAFETY: the block owns the window, and uses it only for its own warps and the variant's cuts.
         let frames = unsafe { Frames::new(frames, variant.frame_size) };
@@ -256,8 +256,8 @@ impl BlockRunner for Block<'_> {
 }
 
 impl Member for Block<'_> {
-    fn join(&mut self, place: Place) {
-        self.caller.context.cluster = place;
+    fn join(&mut self, position: Position) {
+        self.caller.context.cluster = position;
     }
 
     fn live_lanes(&self, warp: u32) -> u32 {

@@ -3,12 +3,12 @@
 use super::{HostType, Launcher};
 use std::fmt;
 
-pub struct Header<'a> {
+pub struct CHeader<'a> {
     pub name: &'a str,
     pub launchers: Vec<Launcher<'a>>,
 }
 
-impl fmt::Display for Header<'_> {
+impl fmt::Display for CHeader<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.name;
         write!(
@@ -53,7 +53,9 @@ static inline int ptxaot_{name}_lookup_error(void)
 }}
 "
         )?;
-        self.launchers.iter().try_for_each(|launcher| function(f, name, launcher))?;
+        for launcher in &self.launchers {
+            function(f, name, launcher)?;
+        }
         writeln!(f, "\n#undef PTXAOT_BOOL\n#undef PTXAOT_PASSED_ON\n#endif")
     }
 }

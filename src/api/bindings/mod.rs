@@ -9,8 +9,8 @@ mod rust;
 mod signature;
 mod types;
 
-pub use c::Header;
-pub use rust::Source;
+pub use c::CHeader;
+pub use rust::RustSource;
 
 use crate::ptx;
 use signature::Signature;

@@ -3,12 +3,12 @@
 use super::{HostType, Launcher};
 use std::fmt;
 
-pub struct Source<'a> {
+pub struct RustSource<'a> {
     pub name: &'a str,
     pub launchers: Vec<Launcher<'a>>,
 }
 
-impl fmt::Display for Source<'_> {
+impl fmt::Display for RustSource<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.name;
         write!(
@@ -26,7 +26,10 @@ pub fn module() -> &'static ::ptxaot_runtime::Module {{
 }}
 "
         )?;
-        self.launchers.iter().try_for_each(|launcher| function(f, launcher))
+        for launcher in &self.launchers {
+            function(f, launcher)?;
+        }
+        Ok(())
     }
 }
 

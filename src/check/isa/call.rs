@@ -106,7 +106,9 @@ fn indirect(site: &mut Site, pointer: &Operand, prototype: Word) -> Checked<Reso
     let mut targets: Vec<_> = targets;
     targets.sort_unstable();
     targets.dedup();
-    targets.iter().for_each(|&target| reach(site, target, prototype));
+    for &target in &targets {
+        reach(site, target, prototype);
+    }
     Ok((Callee::Indirect(targets), signature, false))
 }
 

@@ -28,7 +28,9 @@ fn packed(site: &mut Site) -> Checked<Op> {
     let ty = if site.has("s8x4") || site.has("s16x2") { Type::S32 } else { Type::U32 };
     let zero = Operand::literal(ty, 0);
     site.results[0].ty = ty;
-    site.sources.iter_mut().for_each(|source| source.ty = ty);
+    for source in &mut site.sources {
+        source.ty = ty;
+    }
     if site.opcode == "neg" {
         site.sources.insert(0, zero);
     }

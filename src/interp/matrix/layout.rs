@@ -19,7 +19,9 @@ impl Elements {
     pub fn from_fn(lines: usize, length: usize, element: impl Fn(usize, usize) -> u64) -> Self {
         let mut matrix = Self::new(lines, length);
         for (line, elements) in matrix.lines_mut().enumerate() {
-            elements.iter_mut().enumerate().for_each(|(place, bits)| *bits = element(line, place));
+            for (place, bits) in elements.iter_mut().enumerate() {
+                *bits = element(line, place);
+            }
         }
         matrix
     }

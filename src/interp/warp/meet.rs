@@ -17,12 +17,12 @@ pub struct Arrival {
     pub barrier: u8,
     /// Zero for the whole block.
     pub thread_count: u64,
-    pub tally: Tally,
+    pub votes: Votes,
 }
 
 /// The predicates of `bar.red`.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct Votes {
     pub ayes: u32,
     pub noes: u32,
 }
@@ -124,7 +124,7 @@ impl Warp<'_> {
         monitor: &mut impl Monitor,
     ) -> Result<Option<Arrival>, Fault> {
         let mut request = None;
-        let mut tally = Tally::default();
+        let mut votes = Votes::default();
         for path in self.paths.iter() {
             let (Some((step, Op::Barrier { .. })), State::Waiting) = (meeting(self.code, path), path.state)
             else {
@@ -150,12 +150,12 @@ impl Warp<'_> {
             }
             if let Some(predicates) = sources.get(2) {
                 let ayes = path.lanes.filter(|lane| predicates[lane] != 0);
-                tally.ayes += ayes.len();
-                tally.noes += (path.lanes - ayes).len();
+                votes.ayes += ayes.len();
+                votes.noes += (path.lanes - ayes).len();
             }
         }
         let Some((barrier, thread_count)) = request else { return Ok(None) };
-        let arrival = Arrival { barrier: barrier as u8, thread_count, tally };
+        let arrival = Arrival { barrier: barrier as u8, thread_count, votes };
         monitor.arrive(&self.registers, &self.paths, &arrival)?;
         self.paths.set_state(self.live, State::Arrived(barrier as u8));
         self.resume(self.lanes_at(Barrier::Arrive, barrier as u8), &[]);
@@ -163,7 +163,7 @@ impl Warp<'_> {
     }
 
     /// Lets the lanes that wait at a barrier go on.
-    pub fn release(&mut self, barrier: u8, Tally { ayes, noes }: Tally) {
+    pub fn release(&mut self, barrier: u8, Votes { ayes, noes }: Votes) {
         let outcomes = [
             (Barrier::Sync, 0),
             (Barrier::ReducePopc, ayes),

@@ -7,7 +7,7 @@
 mod meet;
 mod path;
 
-pub use meet::{Arrival, Tally};
+pub use meet::{Arrival, Votes};
 pub use path::{Path, Paths};
 
 use super::cluster;
@@ -17,7 +17,7 @@ use super::monitor::Monitor;
 use super::registers::{Operands, Registers};
 use crate::ptx::{MbarrierOp, Op};
 use path::State;
-use ptxaot_runtime::abi::cluster::Place;
+use ptxaot_runtime::abi::cluster::Position;
 use ptxaot_runtime::engine::Fault;
 use ptxaot_runtime::{Dim3, ErrorCode};
 use std::thread;
@@ -56,8 +56,8 @@ impl<'a> Warp<'a> {
         Self { code, registers, paths: Paths::default(), live: Lanes::NONE, polls: 0, stalls: 0, alarm: None }
     }
 
-    pub fn join(&mut self, place: Place) {
-        self.registers.memory.cluster = place;
+    pub fn join(&mut self, position: Position) {
+        self.registers.memory.cluster = position;
     }
 
     pub fn live(&self) -> Lanes {

@@ -131,11 +131,12 @@ pub struct History(Pages<Records>);
 impl History {
     /// Adds an access, or else gives one that it races with.
     pub fn add(&mut self, bytes: &Range<u64>, access: Record, judge: &impl Judge) -> Result<(), Record> {
-        words(bytes).try_for_each(|word| {
+        for word in words(bytes) {
             let part = part_of_word(word, bytes);
             let flags = access.flags | ((1 << part.end) - (1 << part.start));
-            add(self.0.entry(word), Record { flags, ..access }, judge)
-        })
+            add(self.0.entry(word), Record { flags, ..access }, judge)?;
+        }
+        Ok(())
     }
 
     /// An access to `bytes` that a write would race with.
@@ -167,7 +168,9 @@ fn add(records: &mut Records, new: Record, judge: &impl Judge) -> Result<(), Rec
     for (index, old) in records.iter().enumerate().rev().filter(|(_, old)| old.overlaps(&new)) {
         if judge.happened_before(old) || (observed && old.is_strong_write()) {
             observed |= old.observes();
-            needless.extend(new.stands_for(old).then_some(index));
+            if new.stands_for(old) {
+                needless.push(index);
+            }
         } else if (old.writes() || new.writes())
             && !judge.tolerates(old)
             && !reads_settled_value(records, old, &new, judge)

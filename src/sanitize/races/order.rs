@@ -104,8 +104,10 @@ impl Order {
         let clock = self.threads[self.index(thread)].clocks
             [if releases { PAST } else { FENCED + scope as usize }]
         .clone();
-        (releases || !clock.is_empty())
-            .then(|| Release { clock, own: releases.then(|| self.own_claim(thread)) })
+        if releases {
+            return Some(Release { clock, own: Some(self.own_claim(thread)) });
+        }
+        (!clock.is_empty()).then_some(Release { clock, own: None })
     }
 
     /// A strong read has seen what threads of `scope` passed on.
@@ -118,9 +120,11 @@ impl Order {
     pub fn fence(&mut self, thread: usize, scope: Scope, acquires: bool, releases: bool) {
         let (index, own) = (self.index(thread), self.own_claim(thread));
         let clocks = &mut self.threads[index].clocks;
-        for slot in (OBSERVED..=OBSERVED + scope as usize).filter(|_| acquires) {
-            let seen = std::mem::take(&mut clocks[slot]);
-            self.joiner.join(&mut clocks[PAST], &seen);
+        if acquires {
+            for slot in OBSERVED..=OBSERVED + scope as usize {
+                let seen = std::mem::take(&mut clocks[slot]);
+                self.joiner.join(&mut clocks[PAST], &seen);
+            }
         }
         if releases {
             let past = clocks[PAST].with(own);
@@ -169,14 +173,18 @@ impl Order {
         let count = self.threads.len();
         let threads = lanes.into_iter().map(|lane| first + lane).filter(|&thread| thread < count);
         let pooled = self.pool(threads.clone(), claims);
-        threads.for_each(|thread| self.threads[thread].clocks = pooled.clone());
+        for thread in threads {
+            self.threads[thread].clocks = pooled.clone();
+        }
     }
 
     /// A barrier with no thread count completes. Threads that have exited count as having arrived.
     pub fn synchronize_block(&mut self) {
         let claim = self.claim(Agent::BLOCK, 0);
         let pooled = self.pool(0..self.threads.len(), &[claim]);
-        self.threads.iter_mut().for_each(|thread| thread.clocks = pooled.clone());
+        for thread in &mut self.threads {
+            thread.clocks = pooled.clone();
+        }
         self.settled = claim.time;
     }
 
@@ -194,9 +202,9 @@ impl Order {
         let waiting = Vec::from_iter(threads.map(|thread| self.index(thread)));
         let arrived = std::mem::take(&mut self.barriers[usize::from(barrier)]);
         for (slot, clock) in arrived.iter().enumerate().filter(|(_, clock)| !clock.is_empty()) {
-            waiting
-                .iter()
-                .for_each(|&thread| self.joiner.join(&mut self.threads[thread].clocks[slot], clock));
+            for &thread in &waiting {
+                self.joiner.join(&mut self.threads[thread].clocks[slot], clock);
+            }
         }
     }
 

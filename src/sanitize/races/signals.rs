@@ -15,14 +15,14 @@ type Channel = (u64, Scope, u32);
 pub struct Signals {
     /// Each with the block and thread that wrote last.
     channels: BTreeMap<Channel, (Gather, (u32, usize))>,
-    mbarriers: BTreeMap<u64, Mbarrier>,
+    mbarriers: BTreeMap<u64, PhaseClocks>,
     /// By the address of the shared window. A thread can be one phase ahead of another, so there is one for
     /// the even phases and one for the odd.
     cluster_barriers: BTreeMap<u64, [Gather; 2]>,
 }
 
 #[derive(Default)]
-struct Mbarrier {
+struct PhaseClocks {
     /// The parity of the phase in which it was last seen.
     parity: bool,
     arrived: Gather,

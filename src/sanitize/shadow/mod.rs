@@ -1,15 +1,15 @@
-//! Follows undefined bits, and the variables that pointers come from, through registers and memory.
+//! Shadow state: follows undefined bits, and the variables that pointers come from, through registers and memory.
 //!
 //! Correct code copies uninitialized padding and computes on the garbage of idle lanes. So a read of undefined
 //! bits is no fault: only a use of them that can change what the kernel does.
 
-mod contents;
+mod memory;
 mod propagate;
-mod rows;
+mod registers;
 
-pub use contents::Contents;
+pub use memory::ShadowMemory;
 pub use propagate::{compute, mix, smear};
-pub use rows::{Rows, Shades};
+pub use registers::{ShadowRegisters, Shadows};
 
 use super::bounds::Location;
 use super::report::Actor;
@@ -17,7 +17,7 @@ use crate::ptx::VariableId;
 
 /// What is known of a value besides its bits.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Shade {
+pub enum Shadow {
     #[default]
     Plain,
     /// An address that only additions have moved.
@@ -49,7 +49,7 @@ pub struct Undefined {
     pub may_be_padding: bool,
 }
 
-impl Shade {
+impl Shadow {
     pub fn undefined(self) -> Option<Undefined> {
         if let Self::Undefined(undefined) = self { Some(undefined) } else { None }
     }
@@ -69,12 +69,12 @@ impl Shade {
 }
 
 impl Undefined {
-    pub fn with_bits(self, bits: u64) -> Shade {
-        if bits == 0 { Shade::Plain } else { Shade::Undefined(Self { bits, ..self }) }
+    pub fn with_bits(self, bits: u64) -> Shadow {
+        if bits == 0 { Shadow::Plain } else { Shadow::Undefined(Self { bits, ..self }) }
     }
 
     /// The result of arithmetic on it.
-    pub fn computed(self, bits: u64) -> Shade {
+    pub fn computed(self, bits: u64) -> Shadow {
         Self { may_be_padding: false, ..self }.with_bits(bits)
     }
 }
