@@ -10,7 +10,10 @@ use std::time::{Duration, Instant};
 
 /// Many times what an offer costs if no thread takes it.
 const SHORTEST_SLICE: Duration = Duration::from_micros(20);
-const LONGEST_SLICE: Duration = Duration::from_millis(1);
+/// For all the workers together, as a hand-over may cost one slice of each.
+const LONGEST_ROUND: Duration = Duration::from_millis(1);
+/// More workers than this are unlikely to have one CPU between them.
+const MAX_SHARERS: u32 = 8;
 
 pub struct Courtesy {
     /// Those that may be sharing the CPU.
@@ -37,7 +40,8 @@ impl Courtesy {
         }
         thread::yield_now();
         let back = Instant::now();
-        self.slice = ((back - now) / (2 * self.workers)).clamp(SHORTEST_SLICE, LONGEST_SLICE);
+        let longest = LONGEST_ROUND / self.workers.min(MAX_SHARERS);
+        self.slice = ((back - now) / (2 * self.workers)).clamp(SHORTEST_SLICE, longest);
         self.due = Some(back + self.slice);
     }
 }
