@@ -21,7 +21,7 @@ const LAUNCH_FAILED: u32 = 719;
 const NOT_SUPPORTED: u32 = 801;
 
 fn sample(name: &str) -> Vec<u8> {
-    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/containers/samples").join(name)).unwrap()
+    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/containers/samples").join(name)).unwrap()
 }
 
 fn run_saxpy(image: &[u8]) -> [f32; 2] {
