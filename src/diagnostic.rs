@@ -1,4 +1,4 @@
-//! Errors in the input.
+//! Errors in the input, and ptxaot's own failures on it.
 
 use crate::span::Span;
 
@@ -7,6 +7,8 @@ enum Kind {
     Invalid,
     /// Valid PTX that ptxaot does not implement.
     Unsupported,
+    /// A fault of ptxaot's own.
+    Internal,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +32,15 @@ impl Diagnostic {
     /// Invalid input with no one place to point at.
     pub fn unplaced(message: impl Into<String>) -> Self {
         Self { span: None, kind: Kind::Invalid, message: message.into(), help: None, related: None }
+    }
+
+    pub fn internal(message: impl Into<String>) -> Self {
+        Self { kind: Kind::Internal, ..Self::unplaced(message) }
+            .with_help("this is a fault in ptxaot, not in the input")
+    }
+
+    pub fn at(self, span: Span) -> Self {
+        Self { span: Some(span), ..self }
     }
 
     pub fn into_unsupported(self) -> Self {
@@ -98,6 +109,10 @@ impl Diagnostics {
     /// Whether the input is valid as far as is known, and only needs what ptxaot lacks.
     pub fn is_unsupported(&self) -> bool {
         self.0.iter().all(Diagnostic::is_unsupported)
+    }
+
+    pub fn has_internal(&self) -> bool {
+        self.0.iter().any(|diagnostic| diagnostic.kind == Kind::Internal)
     }
 
     /// `value` if there is nothing to report.

@@ -36,8 +36,8 @@
 #![warn(missing_docs)]
 
 mod api;
-mod backend;
 mod check;
+mod codegen;
 mod demangle;
 mod diagnostic;
 mod expand;
@@ -45,9 +45,11 @@ mod front;
 mod graph;
 mod interp;
 mod ir;
+mod legalize;
 mod limits;
 mod lower;
 mod naming;
+mod object;
 mod opt;
 mod pipeline;
 mod ptx;
@@ -57,8 +59,11 @@ mod shapes;
 mod source;
 mod span;
 mod syntax;
+mod target;
 mod vectorize;
 
 pub use api::{CodeCache, Loader, Location, Parameter, Sanitizer, Skipped, Surveyed, Tally, Unsupported};
 pub use api::{Engine, Error, ErrorKind, Form, Global, Input, Instance, Kernel, Options, Program};
+#[doc(hidden)]
+pub use opt::Pass;
 pub use ptxaot_runtime::{Dim3, ErrorCode, LaunchOptions, Param};

@@ -52,6 +52,8 @@ enum Emit {
     Regions,
     /// The loops over groups of lanes
     Vector,
+    /// Those loops, with only the operations that the CPU has
+    Legal,
     /// Cranelift IR
     Clif,
     /// Machine code
@@ -81,6 +83,7 @@ impl Compile {
             Some(Emit::Ssa) => Some(Form::Ssa),
             Some(Emit::Regions) => Some(Form::Regions),
             Some(Emit::Vector) => Some(Form::Vector),
+            Some(Emit::Legal) => Some(Form::Legal),
             Some(Emit::Clif) => Some(Form::Clif),
             Some(Emit::Asm) => Some(Form::Asm),
         };

@@ -56,6 +56,9 @@ pub struct Tuning {
     /// Run at most N threads in the lanes of vectors: 1, 2, 4, 8, 16 or 32
     #[arg(long, value_name = "N")]
     lanes: Option<u32>,
+    /// Run N threads in the lanes of vectors wherever that is possible, to measure that width
+    #[arg(long, value_name = "N", conflicts_with = "lanes")]
+    force_lanes: Option<u32>,
     /// Add line tables and unwind information, for debuggers and profilers
     #[arg(short = 'g')]
     debug_info: bool,
@@ -69,6 +72,9 @@ impl Tuning {
         }
         if let Some(lanes) = self.lanes {
             options = options.max_lanes(lanes);
+        }
+        if let Some(lanes) = self.force_lanes {
+            options = options.force_lanes(lanes);
         }
         options
     }

@@ -37,6 +37,8 @@ pub enum ErrorKind {
     LaunchRefused,
     /// The kernel failed while it ran.
     KernelFailed,
+    /// ptxaot failed on input that it had accepted, which is a fault of its own.
+    Internal,
 }
 
 impl Error {
@@ -55,7 +57,13 @@ impl Error {
     }
 
     pub(super) fn diagnosed(diagnostics: &Diagnostics, sources: &Sources) -> Self {
-        let kind = if diagnostics.is_unsupported() { ErrorKind::Unsupported } else { ErrorKind::Invalid };
+        let kind = if diagnostics.has_internal() {
+            ErrorKind::Internal
+        } else if diagnostics.is_unsupported() {
+            ErrorKind::Unsupported
+        } else {
+            ErrorKind::Invalid
+        };
         Self { kind, code: None, report: sources.render(diagnostics) }
     }
 }

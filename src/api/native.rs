@@ -1,9 +1,9 @@
 //! Machine code in this process, compiled one kernel at a time.
 
 use super::threads;
-use crate::backend::Loaded;
 use crate::diagnostic::Diagnostics;
 use crate::ir::Symbol;
+use crate::object::Loaded;
 use crate::pipeline::{self, Settings};
 use crate::ptx::{self, Variables};
 use crate::source::{Sources, Text};
@@ -109,8 +109,10 @@ impl Native {
 /// The hash of all that the code of any kernel depends on.
 fn fingerprint(sources: &Sources, settings: &Settings) -> Sha256 {
     // No `..`, so that a new setting cannot be forgotten.
-    let Settings { targets, max_lanes, debug_info, tally: _ } = settings;
-    let mut hash = Sha256::new_with_prefix(format!("{targets:?} {max_lanes:?} {debug_info}\n"));
+    let Settings { targets, max_lanes, forces_lanes, skipped, debug_info, tally: _ } = settings;
+    let mut hash = Sha256::new_with_prefix(format!(
+        "{targets:?} {max_lanes:?} {forces_lanes} {skipped:?} {debug_info}\n"
+    ));
     for Text { start, text, .. } in sources.modules() {
         // Code holds the numbers of lines, and debug information the names of files.
         let at = sources.location(Span { start, end: start });

@@ -1,8 +1,9 @@
 //! What code to generate.
 
 use super::Error;
-use crate::backend::Target;
+use crate::opt::Pass;
 use crate::pipeline::{Settings, Tally};
+use crate::target::Target;
 use ptxaot_runtime::abi::WARP_SIZE;
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ pub struct Options {
     target: Option<String>,
     cpu: Option<String>,
     max_lanes: Option<u32>,
+    forces_lanes: bool,
+    skipped: Vec<Pass>,
     debug_info: bool,
     tally: Option<Arc<Tally>>,
 }
@@ -44,6 +47,19 @@ impl Options {
         Self { max_lanes: Some(lanes), ..self }
     }
 
+    /// Like [`Options::max_lanes`], and every region takes that many if it can, even where fewer should be faster.
+    /// This is for testing a width, and for measuring it.
+    pub fn force_lanes(self, lanes: u32) -> Self {
+        Self { forces_lanes: true, ..self.max_lanes(lanes) }
+    }
+
+    /// Leaves out one of the compiler's passes, for its own tests. The passes are not a stable interface.
+    #[doc(hidden)]
+    pub fn skip(mut self, pass: Pass) -> Self {
+        self.skipped.push(pass);
+        self
+    }
+
     /// Whether to add line tables and unwind information, for debuggers and profilers. Results are the same.
     pub fn debug_info(self, debug_info: bool) -> Self {
         Self { debug_info, ..self }
@@ -62,6 +78,8 @@ impl Options {
         Ok(Settings {
             targets,
             max_lanes: self.max_lanes,
+            forces_lanes: self.forces_lanes,
+            skipped: self.skipped.clone(),
             debug_info: self.debug_info,
             tally: self.tally.clone(),
         })

@@ -1,8 +1,8 @@
 //! Comparisons and classification.
 
+use super::Typed;
 use super::format::{self, Format};
 use super::math::Math;
-use super::{Typed, fields};
 use crate::ir::{Args, Builder, Condition, FloatCondition, Type, Value};
 use crate::ptx::{self, BoolOp, Comparison, FloatClass, Relation};
 
@@ -23,7 +23,7 @@ pub fn set(b: &Builder, comparison: Comparison, sources: &[Typed], result: ptx::
     };
     let predicates = set_predicates(b, comparison, sources);
     let value = |index: usize| b.select(predicates[index], truth, 0);
-    if sources[0].ty.unpacked().is_some() { fields::pack(b, &[value(0), value(1)], 16) } else { value(0) }
+    if sources[0].ty.unpacked().is_some() { b.pack(&[value(0), value(1)], 16) } else { value(0) }
 }
 
 pub fn combine(b: &Builder, op: BoolOp, p: Value, q: Value) -> Value {

@@ -14,9 +14,9 @@ pub fn expand(b: &Builder, conversion: Conversion, sources: &[Value]) -> Value {
         (false, true) => from_integer(b, conversion, source),
         (true, false) => to_integer(b, conversion, source.value),
         (true, true) if is_pair(to) => {
-            let element = |index| fields::extract(b, source.value, index, from.bits() / 2, false);
+            let element = |index| b.field(source.value, index, from.bits() / 2, false);
             let elements = if is_pair(from) { [element(0), element(1)] } else { [sources[1], sources[0]] };
-            fields::pack(b, &elements.map(|element| between_floats(b, conversion, element)), to.bits() / 2)
+            b.pack(&elements.map(|element| between_floats(b, conversion, element)), to.bits() / 2)
         }
         (true, true) => between_floats(b, conversion, source.value),
     }
@@ -25,7 +25,7 @@ pub fn expand(b: &Builder, conversion: Conversion, sources: &[Value]) -> Value {
 /// `cvt.pack.sat`. A third source fills the bits that are left.
 pub fn pack(b: &Builder, bits: u32, signed: bool, sources: &[Value]) -> Value {
     let parts: Args = sources[..2].iter().rev().map(|&x| fields::saturate(b, x, bits, signed)).collect();
-    let packed = fields::pack(b, &parts, bits);
+    let packed = b.pack(&parts, bits);
     sources.get(2).map_or(packed, |&rest| b.or(packed, b.shl(rest, 2 * bits)))
 }
 

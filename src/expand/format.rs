@@ -2,7 +2,7 @@
 
 use super::math::Math;
 use super::rounding::{Direction, Nearest};
-use crate::ir::{Builder, Condition, Subnormals, Type, Value, low_bits};
+use crate::ir::{Builder, Condition, Convert, Subnormals, Type, Value, low_bits};
 use crate::ptx::{self, Rounding};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,7 +11,7 @@ pub struct Format {
     fraction_bits: u32,
 }
 
-const F16: Format = Format { exponent_bits: 5, fraction_bits: 10 };
+pub const F16: Format = Format { exponent_bits: 5, fraction_bits: 10 };
 const BF16: Format = Format { exponent_bits: 8, fraction_bits: 7 };
 const TF32: Format = Format { exponent_bits: 8, fraction_bits: 10 };
 const E5M2: Format = Format { exponent_bits: 5, fraction_bits: 2 };
@@ -100,7 +100,16 @@ impl Format {
     }
 
     fn decode(self, b: &Builder, code: Value) -> Value {
-        let math = Math::new(b, Type::B32, Subnormals::Any);
+        if self == F16 {
+            b.convert(Convert::HalfToFloat, Subnormals::Any, Type::B32, code)
+        } else {
+            self.decode_by_arithmetic(b, code)
+        }
+    }
+
+    /// `code` may be a vector.
+    pub fn decode_by_arithmetic(self, b: &Builder, code: Value) -> Value {
+        let math = Math::new(b, b.ty(code), Subnormals::Any);
         let aligned = b.shl(code, self.dropped_bits());
         if self.has_full_range() {
             return aligned;
@@ -121,7 +130,16 @@ impl Format {
 
     /// Rounds a binary32 value to this format. The bits above the code may hold anything.
     pub fn encode(self, b: &Builder, x: Value, rounding: Rounding) -> Value {
-        let math = Math::new(b, Type::B32, Subnormals::Any);
+        if self == F16 && rounding == Rounding::NearestEven {
+            b.convert(Convert::FloatToHalf, Subnormals::Any, Type::B32, x)
+        } else {
+            self.encode_by_arithmetic(b, x, rounding)
+        }
+    }
+
+    /// When rounding to nearest, `x` may be a vector.
+    pub fn encode_by_arithmetic(self, b: &Builder, x: Value, rounding: Rounding) -> Value {
+        let math = Math::new(b, b.ty(x), Subnormals::Any);
         let code = if self.has_full_range() {
             self.shorten(b, x, rounding)
         } else if rounding == Rounding::NearestEven {
@@ -134,7 +152,7 @@ impl Format {
             Nearest { bits: code, negative: b.is_negative(x), too_high, too_low }
                 .redirect(b, Direction::from(rounding))
         };
-        let code = b.select(math.is_nan(x), b.constant(Type::B32, self.nan()), code);
+        let code = b.select(math.is_nan(x), math.literal(self.nan()), code);
         if self == TF32 { b.shl(code, self.dropped_bits()) } else { code }
     }
 

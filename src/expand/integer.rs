@@ -1,7 +1,7 @@
 //! Integer arithmetic, with and without the carry flag.
 
 use super::{Typed, fields};
-use crate::ir::{Args, Binary, Builder, Condition, Type, Value};
+use crate::ir::{Args, Binary, Builder, Condition, DotProduct, Element, Op, Type, Value};
 use crate::ptx::{self, CarryOp, IntegerOp, Product};
 use smallvec::smallvec;
 
@@ -39,8 +39,8 @@ pub fn expand(b: &Builder, op: IntegerOp, ty: ptx::Type, sources: &[Typed]) -> V
         IntegerOp::Neg => b.neg(raw(0)),
         IntegerOp::Min { relu } => rectify(fields::min(b, extended(0), extended(1), signed), relu),
         IntegerOp::Max { relu } => rectify(fields::max(b, extended(0), extended(1), signed), relu),
-        IntegerOp::Dp4a => dot_product(b, sources, 4, 0),
-        IntegerOp::Dp2a { high } => dot_product(b, sources, 2, if high { 2 } else { 0 }),
+        IntegerOp::Dp4a => dot_product(b, sources, Element::U8, 0),
+        IntegerOp::Dp2a { high } => dot_product(b, sources, Element::U16, if high { 2 } else { 0 }),
     }
 }
 
@@ -108,11 +108,22 @@ fn product24(b: &Builder, part: Product, signed: bool, x: Value, y: Value) -> Va
     }
 }
 
-/// Multiplies the `count` elements of the first source by bytes of the second, and adds them to the third.
-fn dot_product(b: &Builder, sources: &[Typed], count: u32, first_byte: u32) -> Value {
-    let element =
-        |source: Typed, index, bits| fields::extract(b, source.value, index, bits, source.ty.is_signed());
-    (0..count).fold(sources[2].value, |sum, index| {
-        b.add(sum, b.mul(element(sources[0], index, 32 / count), element(sources[1], first_byte + index, 8)))
-    })
+/// Multiplies the elements of the first source by bytes of the second, and adds them to the third.
+fn dot_product(b: &Builder, sources: &[Typed], element: Element, first_byte: u8) -> Value {
+    let product =
+        DotProduct { element, first_byte, signed: [0, 1].map(|index| sources[index].ty.is_signed()) };
+    b.add(sources[2].value, b.emit(Op::DotProduct(product), Type::B32, &[sources[0].value, sources[1].value]))
+}
+
+/// An operation on both halves of `.s16x2` or `.u16x2` operands.
+pub fn on_halves(b: &Builder, op: IntegerOp, signed: bool, sources: &[Value]) -> Value {
+    let packed = |op, x, y| b.emit(Op::Packed(op, Element::U16), Type::B32, &[x, y]);
+    let (op, relu) = match op {
+        IntegerOp::Add { saturate: false } => (Binary::Add, false),
+        IntegerOp::Min { relu } => (fields::minimum(signed), relu),
+        IntegerOp::Max { relu } => (fields::maximum(signed), relu),
+        _ => unreachable!("PTX has no packed {op:?}"),
+    };
+    let result = packed(op, sources[0], sources[1]);
+    if relu { packed(Binary::MaxSigned, result, b.constant(Type::B32, 0)) } else { result }
 }

@@ -51,7 +51,7 @@ impl<'a, 'f> Math<'a, 'f> {
 
     pub fn as_constant(self, value: Value) -> Option<f64> {
         let bits = self.b.as_constant(value)?;
-        Some(if self.ty == Type::B32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) })
+        Some(if self.ty.bits() == 32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) })
     }
 
     operations! {

@@ -2,6 +2,7 @@
 //!
 //! Every expansion is free of branches, so that it vectorizes as it stands. Most are written once, for
 //! variable operands, in a way that lets the [`Builder`] fold them to their short form for constant ones.
+//! None depends on the target: what some CPUs have and others lack stays one operation, for `legalize`.
 
 mod approx;
 mod bits;
@@ -9,7 +10,7 @@ mod compare;
 mod convert;
 mod fields;
 mod float;
-mod format;
+pub mod format;
 mod integer;
 mod lop3;
 mod math;
@@ -39,7 +40,7 @@ impl Typed {
     /// One element of a packed pair of 16-bit values. Any other operand stands for both of its halves.
     fn half(self, b: &Builder, index: u32) -> Self {
         match self.ty.unpacked() {
-            Some(ty) => Self { value: fields::extract(b, self.value, index, 16, false), ty },
+            Some(ty) => Self { value: b.field(self.value, index, 16, false), ty },
             None => self,
         }
     }
@@ -50,15 +51,16 @@ pub fn expand(b: &Builder, op: Compute, sources: &[Typed], results: &[ptx::Type]
     let values: Args = sources.iter().map(|source| source.value).collect();
     let mut outputs: Args = match op {
         Compute::Move => values,
-        Compute::Pack => smallvec![fields::pack(b, &values, sources[0].ty.bits())],
+        Compute::Pack => smallvec![b.pack(&values, sources[0].ty.bits())],
         Compute::Unpack => fields::unpack(b, values[0], results.len() as u32, results[0].bits()),
         Compute::Select => smallvec![b.select(values[2], values[0], values[1])],
         Compute::SelectBySign { ftz } => {
             smallvec![b.select(compare::is_non_negative(b, sources[2], ftz), values[0], values[1])]
         }
-        Compute::Integer(op, ty) => {
-            smallvec![each_half(b, ty, sources, |ty, sources| integer::expand(b, op, ty, sources))]
-        }
+        Compute::Integer(op, ty) => smallvec![match ty.unpacked() {
+            Some(half) => integer::on_halves(b, op, half.is_signed(), &values),
+            None => integer::expand(b, op, ty, sources),
+        }],
         Compute::Carry(op, ty) => integer::with_carry(b, op, ty, &values),
         Compute::Bits(BitOp::Lop3 { table, combine }, _) => {
             let result = lop3::expand(b, table, &values);
@@ -122,5 +124,5 @@ fn each_half(
         let sources: SmallVec<[Typed; 3]> = sources.iter().map(|source| source.half(b, index)).collect();
         scalar(element, &sources)
     });
-    fields::pack(b, &halves, 16)
+    b.pack(&halves, 16)
 }

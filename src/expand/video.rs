@@ -1,7 +1,7 @@
 //! The video instructions. Operands are extended to a signed type in which nothing overflows.
 
 use super::{Typed, compare, fields};
-use crate::ir::{Builder, Type, Value};
+use crate::ir::{Binary, Builder, DotProduct, Element, Op, Type, Value};
 use crate::ptx::{Field, Secondary, Video, VideoForm, VideoOp};
 
 /// `signed` is the signedness of the destination.
@@ -29,11 +29,12 @@ pub fn expand(b: &Builder, video: Video, sources: &[Typed], signed: bool) -> Val
                 fields::insert(b, sources[2].value, index, bits, result)
             }
         }
+        VideoForm::Simd { .. } if let Some(result) = in_place(b, video, sources) => result,
         VideoForm::Simd { lanes, a: x, b: y, mask, accumulate } => {
             let bits = 32 / u32::from(lanes);
             let element = |selector: u8, like: Typed| {
                 let word = sources[usize::from(selector / lanes)].value;
-                fields::extract(b, word, (selector % lanes).into(), bits, like.ty.is_signed())
+                b.field(word, (selector % lanes).into(), bits, like.ty.is_signed())
             };
             (0..lanes).filter(|lane| mask >> lane & 1 == 1).fold(sources[2].value, |total, lane| {
                 let (x, y) =
@@ -49,6 +50,38 @@ pub fn expand(b: &Builder, video: Video, sources: &[Typed], signed: bool) -> Val
     }
 }
 
+/// The usual SIMD forms, which pair every field with the same one of the other word, as [`Op::Packed`] does.
+fn in_place(b: &Builder, video: Video, sources: &[Typed]) -> Option<Value> {
+    let VideoForm::Simd { lanes, a: x, b: y, mask, accumulate } = video.form else { return None };
+    let is_paired = |lane: u8| {
+        x[usize::from(lane)] == lane && y[usize::from(lane)] == lanes + lane && mask >> lane & 1 == 1
+    };
+    let signed = sources[0].ty.is_signed();
+    if video.saturate || signed != sources[1].ty.is_signed() || !(0..lanes).all(is_paired) {
+        return None;
+    }
+    let element = if lanes == 4 { Element::U8 } else { Element::U16 };
+    let packed = |op, x, y| b.emit(Op::Packed(op, element), Type::B32, &[x, y]);
+    let of_sources = |op| packed(op, sources[0].value, sources[1].value);
+    let distances =
+        || packed(Binary::Sub, of_sources(fields::maximum(signed)), of_sources(fields::minimum(signed)));
+    Some(match (video.op, accumulate) {
+        (VideoOp::Add, false) => of_sources(Binary::Add),
+        (VideoOp::Sub, false) => of_sources(Binary::Sub),
+        (VideoOp::Min, false) => of_sources(fields::minimum(signed)),
+        (VideoOp::Max, false) => of_sources(fields::maximum(signed)),
+        (VideoOp::AbsDiff, false) => distances(),
+        (VideoOp::AbsDiff, true) => {
+            let sum = Op::DotProduct(DotProduct { element, first_byte: 0, signed: [false; 2] });
+            b.add(
+                sources[2].value,
+                b.emit(sum, Type::B32, &[distances(), b.constant(Type::B32, 0x0101_0101)]),
+            )
+        }
+        _ => return None,
+    })
+}
+
 /// A field's index and width.
 fn extent(field: Field) -> (u32, u32) {
     match field {
@@ -60,7 +93,7 @@ fn extent(field: Field) -> (u32, u32) {
 
 fn operand(b: &Builder, source: Typed, field: Field) -> Value {
     let ((index, bits), signed) = (extent(field), source.ty.is_signed());
-    b.resize(fields::extract(b, source.value, index, bits, signed), Type::B64, signed)
+    b.resize(b.field(source.value, index, bits, signed), Type::B64, signed)
 }
 
 fn operate(b: &Builder, op: VideoOp, x: Value, y: Value) -> Value {

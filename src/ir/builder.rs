@@ -240,6 +240,28 @@ impl<'f> Builder<'f> {
         if signed { self.shr_signed(self.shl(a, spare), spare) } else { self.and(a, low_bits(bits)) }
     }
 
+    /// Field `index` of those that are `bits` wide, counted from the lowest, and extended.
+    pub fn field(&self, a: Value, index: u32, bits: u32, signed: bool) -> Value {
+        if signed {
+            let spare = self.ty(a).bits() - bits;
+            self.shr_signed(self.shl(a, spare - index * bits), spare)
+        } else {
+            self.and(self.shr_unsigned(a, index * bits), low_bits(bits))
+        }
+    }
+
+    /// Joins the low `bits` bits of each part, the first lowest.
+    pub fn pack(&self, parts: &[Value], bits: u32) -> Value {
+        let ty = Type::holding(parts.len() as u32 * bits).like(self.ty(parts[0]));
+        let mut packed = self.constant(ty, 0);
+        for (index, &part) in (0..).zip(parts) {
+            let is_top = (index + 1) * bits == ty.bits();
+            let part = if is_top { part } else { self.and(part, low_bits(bits)) };
+            packed = self.or(packed, self.shl(self.resize(part, ty, false), index * bits));
+        }
+        packed
+    }
+
     /// In vector form a shift's count may be a scalar.
     pub fn binary(&self, op: Binary, a: Value, b: impl Operand) -> Value {
         let ty = self.ty(a);
@@ -301,6 +323,11 @@ impl<'f> Builder<'f> {
         self.and(a, self.select(tiny, self.literal(self.ty(a), 0x8000_0000u32), -1))
     }
 
+    /// One lane of a vector.
+    pub fn extract(&self, vector: Value, lane: impl Operand) -> Value {
+        self.emit(Op::Extract, self.ty(vector).scalar(), &[vector, lane.into_value(self, Type::B32)])
+    }
+
     /// Calls a routine whose result depends on its arguments alone.
     pub fn pure_routine(&self, id: RoutineId, ty: Type, args: &[Value]) -> Value {
         self.emit(Op::Routine { id, pure: true }, ty, args)
@@ -355,6 +382,12 @@ impl Builder<'_> {
 
     pub fn add_cold_block(&self) -> Block {
         self.function_mut().blocks.push(BlockData { cold: true, ..BlockData::default() })
+    }
+
+    /// A block that is as cold as the current one.
+    pub fn add_block_alike(&self) -> Block {
+        let cold = self.function()[self.block()].cold;
+        self.function_mut().blocks.push(BlockData { cold, ..BlockData::default() })
     }
 
     pub fn add_param(&self, block: Block, ty: Type) -> Value {

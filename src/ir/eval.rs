@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::ptx::Rounding;
+use half::f16;
 
 /// The bits that `op` gives, if it is arithmetic. `from` is the type of its first argument.
 pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
@@ -13,6 +14,9 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
     Some(match (op, args) {
         (Op::Unary(op), &[a]) => unary(op, from, a),
         (Op::Binary(op), &[a, b]) => binary(op, ty, a, b),
+        (Op::PermuteBytes, &[low, high, selectors]) => permute_bytes(high << 32 | low, selectors),
+        (Op::Packed(op, element), &[a, b]) => packed(op, element, a, b),
+        (Op::DotProduct(product), &[a, b]) => dot_product(product, a, b),
         (Op::Compare(condition), &[a, b]) => compare(condition, from, a, b).into(),
         (Op::Float(Float::Neg, _), &[a]) => a ^ ty.sign_bit(),
         (Op::Float(Float::Abs, _), &[a]) => a & !ty.sign_bit(),
@@ -93,6 +97,38 @@ fn binary(op: Binary, ty: Type, a: u64, b: u64) -> u64 {
     }
 }
 
+/// One of the fields of a word, counted from the lowest, and extended to 32 bits.
+fn field(word: u64, index: u32, element: Element, signed: bool) -> u64 {
+    let (bits, sign) =
+        (word >> (index * element.bits()) & low_bits(element.bits()), 1 << (element.bits() - 1));
+    if signed { (bits ^ sign).wrapping_sub(sign) & low_bits(32) } else { bits }
+}
+
+fn permute_bytes(bytes: u64, selectors: u64) -> u64 {
+    let chosen = |index: u32| {
+        let selector = (selectors >> (4 * index)) as u32;
+        let extended = field(bytes, selector & 7, Element::U8, true);
+        let byte = if selector & 8 == 0 { extended } else { extended >> 8 };
+        (byte & 0xff) << (8 * index)
+    };
+    (0..4).map(chosen).sum()
+}
+
+fn packed(op: Binary, element: Element, a: u64, b: u64) -> u64 {
+    let result = |index: u32| {
+        let [a, b] = [a, b].map(|word| field(word, index, element, op.is_signed()));
+        (binary(op, Type::B32, a, b) & low_bits(element.bits())) << (index * element.bits())
+    };
+    (0..32 / element.bits()).map(result).sum()
+}
+
+fn dot_product(DotProduct { element, first_byte, signed }: DotProduct, a: u64, b: u64) -> u64 {
+    let product = |index: u32| {
+        field(a, index, element, signed[0]) * field(b, u32::from(first_byte) + index, Element::U8, signed[1])
+    };
+    (0..32 / element.bits()).map(product).fold(0, u64::wrapping_add)
+}
+
 fn compare(condition: Condition, ty: Type, a: u64, b: u64) -> bool {
     match condition {
         Condition::Eq => a == b,
@@ -159,5 +195,8 @@ fn convert(op: Convert, to: Type, from: Type, a: u64) -> u64 {
         (Convert::FloatToSigned, _) => widen(from, a) as i64 as u64,
         (Convert::FloatToUnsigned, 32) => (widen(from, a) as u32).into(),
         (Convert::FloatToUnsigned, _) => widen(from, a) as u64,
+        (Convert::HalfToFloat, _) => f16::from_bits(a as u16).to_f32().to_bits().into(),
+        (Convert::FloatToHalf, _) if widen(from, a).is_nan() => 0x7fff,
+        (Convert::FloatToHalf, _) => f16::from_f32(f32::from_bits(a as u32)).to_bits().into(),
     }
 }

@@ -1,14 +1,17 @@
 //! The compiler's own IR: static single assignment with block parameters.
 //!
-//! One IR serves three forms. In *scalar* form a function describes one thread. In *region* form it
-//! describes one thread from a cut to the next. In *vector* form it is the loop over lane groups that
-//! the runtime calls. [`Function::verify`] checks what holds in all three:
+//! One IR serves every stage, in four forms. In *scalar* form a function describes one thread. In *region* form
+//! it describes one thread from a cut to the next. In *vector* form it is the loop over lane groups that the
+//! runtime calls. In *legal* form that loop has only what one machine can do. [`Function::verify`] checks what
+//! holds in all of them:
 //!
 //! - Every use is dominated by its definition. Constants belong to no block, and dominate everything.
+//! - Each operation has the arguments that it names, of the types that it takes.
 //! - An edge has one argument, of the right type, for each parameter of its target.
 //! - No edge leads to the entry block, and every cycle has a single way in.
 
 mod builder;
+mod byte_routes;
 mod cfg;
 mod copy;
 mod division;
@@ -22,10 +25,12 @@ mod reducible;
 mod simplify;
 mod site;
 mod ssa;
+mod type_check;
 mod types;
 mod verify;
 
 pub use builder::*;
+pub use byte_routes::ByteRoutes;
 pub use cfg::*;
 pub use copy::*;
 pub use eval::evaluate;
@@ -168,6 +173,8 @@ pub struct Function {
     pub local_size: u32,
     /// If a kernel has stacks, the bytes that each takes beyond the size that a launch gives it.
     pub stack_reserve: Option<u32>,
+    /// The bytes at [`Op::Scratch`].
+    pub scratch_size: u32,
     constants: FxHashMap<(Op, Type), Value>,
 }
 
@@ -184,6 +191,7 @@ impl Function {
             lanes,
             local_size: 0,
             stack_reserve: None,
+            scratch_size: 0,
             constants: FxHashMap::default(),
         }
     }
@@ -227,6 +235,11 @@ impl Function {
     /// Whether the value is one of those that belong to no block.
     pub fn is_literal(&self, value: Value) -> bool {
         matches!(self[value].op, Op::Constant(_) | Op::Undefined)
+    }
+
+    /// Whether an argument is there, rather than standing for an absent one.
+    pub fn is_present(&self, value: Value) -> bool {
+        self[value].ty != Type::VOID
     }
 
     pub fn add_block(&mut self) -> Block {

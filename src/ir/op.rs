@@ -22,6 +22,13 @@ pub enum Op {
     Convert(Convert, Subnormals),
     /// `condition, if true, if false`
     Select,
+    /// `low, high, selectors`: each byte of the result is one of the eight in two words, as four bits of the
+    /// selectors say. Three of them number the byte, and the fourth fills it with its own sign.
+    PermuteBytes,
+    /// `a, b`: a sum, a difference, a minimum or a maximum of each pair of 8- or 16-bit fields of two words.
+    Packed(Binary, Element),
+    /// `a, b`
+    DotProduct(DotProduct),
 
     Input(Input),
     /// The host address of data in the object.
@@ -69,6 +76,13 @@ pub enum Op {
     StoreLanes(Lanes),
     /// `mask, argument...`: performs a scalar operation for each lane in the mask, lowest first.
     EachLane(LaneOp),
+
+    /// `lane...`: the vector of these scalars. Like the two below, only legalization makes it.
+    Build,
+    /// The host address of the stack space where a loop over lanes finds its operands.
+    Scratch,
+    /// `dividend, divisor`: the CPU's own division of scalars. The divisor is not 0, nor a signed -1.
+    GuardedDivision(Binary),
 }
 
 impl Op {
@@ -173,6 +187,31 @@ impl Binary {
     pub fn is_division(self) -> bool {
         matches!(self, Binary::DivSigned | Binary::DivUnsigned | Binary::RemSigned | Binary::RemUnsigned)
     }
+
+    pub fn is_remainder(self) -> bool {
+        matches!(self, Binary::RemSigned | Binary::RemUnsigned)
+    }
+
+    pub fn is_high_product(self) -> bool {
+        matches!(self, Binary::MulHighSigned | Binary::MulHighUnsigned)
+    }
+
+    /// Whether the result depends on the operands' being signed.
+    pub fn is_signed(self) -> bool {
+        use Binary::*;
+        matches!(self, MulHighSigned | DivSigned | RemSigned | MinSigned | MaxSigned | ShrSigned)
+    }
+}
+
+/// The sum of the products of each field of one word with a byte of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DotProduct {
+    /// The fields of the first word: [`Element::U8`] or [`Element::U16`].
+    pub element: Element,
+    /// The byte of the second word that goes with the lowest field.
+    pub first_byte: u8,
+    /// Whether each word holds signed numbers.
+    pub signed: [bool; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -252,6 +291,10 @@ pub enum Convert {
     /// Rounds toward zero and saturates; NaN gives zero.
     FloatToSigned,
     FloatToUnsigned,
+    /// From a zero-extended binary16 value to binary32.
+    HalfToFloat,
+    /// From binary32 to binary16. NaN gives 0x7fff, and the upper half of the result may hold anything.
+    FloatToHalf,
 }
 
 /// What a thread is told about itself and its launch.
@@ -335,6 +378,10 @@ impl Element {
             Element::B64 => 8,
         }
     }
+
+    pub fn bits(self) -> u32 {
+        8 * self.bytes()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -382,6 +429,35 @@ pub struct Lanes {
     pub offset: i32,
     pub stride: i32,
     pub scale: i32,
+}
+
+impl Lanes {
+    /// One element for each lane, end to end.
+    pub fn contiguous(element: Element, offset: i32) -> Self {
+        Self { element, fields: 1, signed_index: false, offset, stride: element.bytes() as i32, scale: 0 }
+    }
+
+    /// The bytes of one lane's fields.
+    pub fn row_bytes(self) -> u32 {
+        self.element.bytes() * u32::from(self.fields)
+    }
+
+    /// Whether each lane's fields follow the last lane's, where there is no index.
+    pub fn is_dense(self) -> bool {
+        self.stride == self.row_bytes() as i32
+    }
+
+    /// The same access in runs of adjacent fields. A run has a power of two of them, within `max_bytes`.
+    pub fn runs(self, max_bytes: u32) -> Vec<Lanes> {
+        let (mut runs, mut done) = (Vec::new(), 0);
+        while done < self.fields {
+            let fields = 1 << (self.fields - done).min((max_bytes / self.element.bytes()) as u8).ilog2();
+            let offset = self.offset + i32::from(done) * self.element.bytes() as i32;
+            runs.push(Lanes { fields, offset, ..self });
+            done += fields;
+        }
+        runs
+    }
 }
 
 /// The scalar operations that [`Op::EachLane`] performs.

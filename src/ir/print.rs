@@ -35,6 +35,12 @@ impl Display for Op {
         match *self {
             Op::Unary(op) => write!(f, "{op:?}"),
             Op::Binary(op) => write!(f, "{op:?}"),
+            Op::Packed(op, element) => write!(f, "Packed{op:?}.{element:?}"),
+            Op::DotProduct(DotProduct { element, first_byte, signed }) => {
+                let [a, b] = signed.map(|signed| if signed { "S" } else { "U" });
+                write!(f, "DotProduct.{a}{}.{b}8+{first_byte}", element.bits())
+            }
+            Op::GuardedDivision(op) => write!(f, "Guarded{op:?}"),
             Op::Compare(condition) => write!(f, "{condition:?}"),
             Op::Float(op, mode) => write!(f, "Float{op:?}.{:?}", mode.subnormals),
             Op::FloatCompare(condition, mode) => write!(f, "Float{condition:?}.{mode:?}"),
@@ -43,6 +49,7 @@ impl Display for Op {
             Op::Store(access) => write!(f, "Store.{access}"),
             Op::Atomic(op, access) => write!(f, "Atomic{op:?}.{access}"),
             Op::Routine { id, .. } => write!(f, "Routine({id:?})"),
+            Op::Meet { kind, .. } => write!(f, "Meet({kind:?})"),
             Op::LoadLanes(lanes) => write!(f, "LoadLanes.{lanes}"),
             Op::StoreLanes(lanes) => write!(f, "StoreLanes.{lanes}"),
             Op::EachLane(op) => write!(f, "EachLane.{}", Op::from(op)),

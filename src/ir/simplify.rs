@@ -8,6 +8,9 @@ use Binary::*;
 
 const NARROWING_DEPTH: u32 = 5;
 
+/// A permutation with no more routes than this is as short in shifts and masks, which other rules see through.
+const MAX_BYTE_ROUTES: usize = 2;
+
 pub(super) fn simplify(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
     let constants: Option<SmallVec<[u64; 4]>> = args.iter().map(|&arg| b.as_constant(arg)).collect();
     if let (Some(constants), Some(&first)) = (constants, args.first())
@@ -27,6 +30,11 @@ pub(super) fn simplify(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Option<
             rules.compare(condition, x, y).or_else(|| rules.vector_compare(condition, x, y))
         }
         (Op::Select, &[condition, x, y]) => rules.select(condition, x, y),
+        (Op::PermuteBytes, &[low, high, selectors]) => {
+            let routes = ByteRoutes::new([low, high], b.as_constant(selectors)?);
+            let is_simple = routes.variable_count(&b.function()) <= MAX_BYTE_ROUTES;
+            is_simple.then(|| routes.follow(b))
+        }
         (Op::Float(Float::Neg, _), &[x]) => match b.instruction(x) {
             Instruction { op: Op::Float(Float::Neg, _), args, .. } => Some(args[0]),
             _ => None,

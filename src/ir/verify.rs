@@ -5,7 +5,7 @@ use cranelift_entity::EntitySet;
 
 impl Function {
     /// Panics with the function's text if `pass` has left it malformed.
-    pub fn verify(&self, pass: &str) {
+    pub fn verify(&self, pass: impl std::fmt::Display) {
         if cfg!(debug_assertions)
             && let Err(problem) = self.check()
         {
@@ -13,7 +13,7 @@ impl Function {
         }
     }
 
-    fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), String> {
         let cfg = Cfg::new(self);
         let homes = self.homes(&cfg);
         ensure(cfg.incoming(self.entry).is_empty(), || "an edge leads to the entry".into())?;
@@ -27,12 +27,16 @@ impl Function {
                     format!("{used} does not dominate its use in {block}")
                 })
             };
-            for value in self.definitions(block) {
+            for (index, value) in self.definitions(block).enumerate() {
+                let is_param = index < self[block].params.len();
+                let is_in_place = is_param == (self[value].op == Op::Parameter) && !self.is_literal(value);
+                ensure(is_in_place, || format!("{value} does not belong where it is in {block}"))?;
                 self[value].args.iter().try_for_each(|&arg| check_use(&defined, arg))?;
                 ensure(defined.insert(value), || format!("{value} is defined twice"))?;
                 ensure(self.is_well_typed(value), || format!("{value} has arguments of the wrong types"))?;
             }
             self[block].terminator.uses().try_for_each(|used| check_use(&defined, used))?;
+            ensure(self.is_well_terminated(block), || format!("{block} ends on a value of the wrong type"))?;
             for Edge { target, args } in self[block].terminator.edges() {
                 let types = |values: &[Value]| values.iter().map(|&value| self[value].ty).collect::<Vec<_>>();
                 let matches = types(args) == types(&self[*target].params);
@@ -42,16 +46,10 @@ impl Function {
         Ok(())
     }
 
-    fn is_well_typed(&self, value: Value) -> bool {
-        let Instruction { op, ty, ref args, .. } = self[value];
-        let args: SmallVec<[Type; 4]> = args.iter().map(|&arg| self[arg].ty).collect();
-        match (op, &args[..]) {
-            (Op::Binary(op), &[a, count]) if op.is_shift() => a == ty && count.scalar() == Type::B32,
-            (Op::Binary(_) | Op::Float(..), _) => args.iter().all(|&arg| arg == ty),
-            (Op::Compare(_) | Op::FloatCompare(..), &[a, b]) => a == b && ty == Type::PRED.like(a),
-            (Op::Select, &[condition, a, b]) => condition.scalar() == Type::PRED && a == ty && b == ty,
-            (Op::Store(access), &[_, stored]) => stored == access.element.into(),
-            (Op::Set(variable), &[stored]) => stored == self.variables[variable],
+    fn is_well_terminated(&self, block: Block) -> bool {
+        match self[block].terminator {
+            Terminator::Branch(condition, _) => self[condition].ty == Type::PRED,
+            Terminator::Return(outcome) => matches!(self[outcome].ty, Type::VOID | Type::B32),
             _ => true,
         }
     }

@@ -14,18 +14,21 @@ mod matrix;
 mod mbarrier;
 mod memory;
 mod operands;
+mod ordering;
 mod reconverge;
 mod threads;
 mod wide;
+
+pub use ordering::order_relaxed_accesses;
 
 use crate::diagnostic::Diagnostic;
 use crate::expand::{self, Typed};
 use crate::ir::{
     self, Args, Block, Builder, Function, Site, SiteData, Sites, Terminator, Type, Value, Variable,
 };
+use crate::limits;
 use crate::ptx::{self, ClusterOp, FunctionId, Instruction, LabelId, Op, RegisterId, VariableId};
 use crate::span::Span;
-use crate::{limits, opt};
 use arrays::Arrays;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use inlining::Inlining;
@@ -40,24 +43,43 @@ pub struct Lowered {
     pub called: Vec<FunctionId>,
 }
 
-pub fn lower(module: &ptx::Module, kernel: &ptx::Kernel) -> Result<Lowered, Diagnostic> {
-    let inlining = Inlining::new(module, kernel)?;
-    let scope = Scope::new(module, kernel, &inlining);
-    let mut sites = Sites::default();
-    let main = scope.function(kernel.function, &mut sites)?;
-    // Only the calls that survive simplification count: any other would get a way back from its callee.
-    let (mut callees, mut wanted) = (Vec::<(FunctionId, Function)>::new(), calls_of(&main));
-    while let Some(id) = wanted.pop() {
-        if callees.iter().all(|&(known, _)| known != id) {
-            let callee = scope.function(id, &mut sites)?;
-            wanted.extend(calls_of(&callee));
-            callees.push((id, callee));
-        }
+/// Lowers a kernel and the functions that it calls, one at a time, so that each can be simplified before its
+/// calls are followed. A call that is never made would give its callee a way back to it.
+pub struct Lowerer<'a> {
+    scope: Scope<'a>,
+    sites: Sites,
+    /// The functions that are called. The last is the one being lowered.
+    wanted: Vec<FunctionId>,
+    /// The kernel comes first.
+    kept: Vec<(FunctionId, Function)>,
+}
+
+impl<'a> Lowerer<'a> {
+    pub fn new(module: &'a ptx::Module, kernel: &'a ptx::Kernel) -> Result<Self, Diagnostic> {
+        let scope = Scope::new(module, kernel, Inlining::new(module, kernel)?);
+        Ok(Self { scope, sites: Sites::default(), wanted: vec![kernel.function], kept: Vec::new() })
     }
-    let called = callees.iter().map(|&(id, _)| id).collect();
-    let mut function = link::link(&scope, main, callees)?;
-    opt::optimize_kernel(&mut function);
-    Ok(Lowered { function, sites, called })
+
+    /// Each function that this gives must come back by [`Lowerer::keep`].
+    pub fn next_function(&mut self) -> Result<Option<Function>, Diagnostic> {
+        self.wanted.last().map(|&id| self.scope.function(id, &mut self.sites)).transpose()
+    }
+
+    pub fn keep(&mut self, mut function: Function) {
+        if self.scope.sees_lockstep {
+            reconverge::reconverge_after_calls(&mut function);
+        }
+        let id = self.wanted.pop().expect("a function was given out");
+        self.wanted.extend(calls_of(&function));
+        self.kept.push((id, function));
+        self.wanted.retain(|&wanted| self.kept.iter().all(|&(kept, _)| kept != wanted));
+    }
+
+    pub fn link(mut self) -> Result<Lowered, Diagnostic> {
+        let (_, kernel) = self.kept.remove(0);
+        let called = self.kept.iter().map(|&(id, _)| id).collect();
+        Ok(Lowered { function: link::link(&self.scope, kernel, self.kept)?, sites: self.sites, called })
+    }
 }
 
 fn calls_of(function: &Function) -> Vec<FunctionId> {
@@ -69,7 +91,7 @@ fn calls_of(function: &Function) -> Vec<FunctionId> {
 struct Scope<'a> {
     module: &'a ptx::Module,
     kernel: &'a ptx::Kernel,
-    inlining: &'a Inlining,
+    inlining: Inlining,
     shared: FxHashMap<VariableId, u32>,
     arrays: Arrays,
     /// What every frame on the stack is aligned to.
@@ -84,7 +106,7 @@ struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    fn new(module: &'a ptx::Module, kernel: &'a ptx::Kernel, inlining: &'a Inlining) -> Self {
+    fn new(module: &'a ptx::Module, kernel: &'a ptx::Kernel, inlining: Inlining) -> Self {
         let functions = || kernel.callees.iter().chain([&kernel.function]).map(|&id| &module.functions[id]);
         let ops = || functions().flat_map(|function| &function.body).map(|instruction| &instruction.op);
         let variables =
@@ -100,7 +122,6 @@ impl<'a> Scope<'a> {
         Self {
             module,
             kernel,
-            inlining,
             shared: kernel.shared.iter().copied().collect(),
             arrays: Arrays::new(module, kernel),
             stack_align: variables.chain(allocas).fold(16, u32::max),
@@ -111,6 +132,7 @@ impl<'a> Scope<'a> {
                 }),
             sees_lockstep: kernel.has_lockstep_code && ops().any(involves_warp),
             has_fence: ops().any(|op| matches!(op, Op::Fence(_))),
+            inlining,
         }
     }
 
@@ -138,10 +160,6 @@ impl<'a> Scope<'a> {
         function.promote_variables();
         function.make_reducible();
         function.verify("lowering");
-        opt::promote_locals(&mut function);
-        if self.sees_lockstep {
-            reconverge::reconverge_after_calls(&mut function);
-        }
         Ok(function)
     }
 }

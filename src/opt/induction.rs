@@ -10,7 +10,7 @@ use crate::shapes::{Layout, Scope, Shape, Shapes};
 /// How many additions may lie between a counter and its next value.
 const MAX_STEPS: usize = 16;
 
-pub fn separate_inductions(function: &mut Function) {
+pub fn split_inductions(function: &mut Function) {
     let layout = Layout::normalize(function);
     let shapes = Shapes::new(function, &layout, Scope::TYPICAL_GROUP);
     let cuts: Vec<usize> =

@@ -1,77 +1,92 @@
-//! Optimizations of the IR. Cranelift runs with its own turned off, as they reorder code and cause spills.
+//! Optimizations of the IR, one to a file. Only the [pipeline](crate::pipeline) runs them.
+//!
+//! Cranelift runs with its own turned off, as they reorder code and cause spills.
 
 mod addresses;
-mod dead;
-mod defer;
-mod flatten;
-mod flow;
-mod fuse;
-mod hoist;
+mod cold_sinking;
+mod contraction;
+mod dce;
+mod entry_sinking;
+mod gvn;
+mod idle_saves;
+mod if_conversion;
 mod induction;
-mod locals;
+mod licm;
 mod matrices;
-mod number;
-mod order;
-mod sink;
-
-pub use dead::remove_dead_code;
-pub use order::order_relaxed_accesses;
-pub use sink::sink_entry;
+mod simplify_cfg;
+mod slot_promotion;
 
 use crate::ir::{Function, Op, Space, Value};
 
-/// Each round exposes less than the one before.
-const MAX_ROUNDS: usize = 4;
-
-/// Folds, shares and removes what it can, in any form.
-pub fn simplify(function: &mut Function) {
-    simplify_within(function, MAX_ROUNDS);
+/// An optimization. Code is right without it, and only slower.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Pass {
+    /// Global value numbering, which also folds constants and branches.
+    Gvn,
+    /// Dead code elimination.
+    Dce,
+    /// Removes empty blocks, and joins chains of blocks.
+    SimplifyCfg,
+    /// Finds the spaces of generic addresses, and moves constants into offsets.
+    ResolveAddresses,
+    /// Turns local variables into SSA values.
+    PromoteSlots,
+    /// Turns short branches into selects.
+    IfConversion,
+    /// Splits a counter into each thread's start and a uniform count.
+    SplitInductions,
+    /// Fuses products into sums.
+    Contraction,
+    /// Joins neighbouring matrix products.
+    CombineMatrices,
+    /// Restores each of a region's values where it is first needed.
+    EntrySinking,
+    /// Drops the saves of values that are in their slots already.
+    DropIdleSaves,
+    /// Loop-invariant code motion.
+    Licm,
+    /// Moves what only cold blocks need into them.
+    ColdSinking,
 }
 
-fn simplify_within(function: &mut Function, rounds: usize) {
-    for _ in 0..rounds {
-        let merged_values = number::number_values(function);
-        dead::remove_dead_code(function);
-        let changed_flow = flow::straighten(function);
-        if !merged_values && !changed_flow {
-            break;
+impl Pass {
+    /// Every pass.
+    pub const ALL: &[Pass] = &[
+        Pass::Gvn,
+        Pass::Dce,
+        Pass::SimplifyCfg,
+        Pass::ResolveAddresses,
+        Pass::PromoteSlots,
+        Pass::IfConversion,
+        Pass::SplitInductions,
+        Pass::Contraction,
+        Pass::CombineMatrices,
+        Pass::EntrySinking,
+        Pass::DropIdleSaves,
+        Pass::Licm,
+        Pass::ColdSinking,
+    ];
+
+    /// Returns whether it made a change that another round of passes could build on.
+    pub(crate) fn run(self, function: &mut Function) -> bool {
+        match self {
+            Pass::Gvn => return gvn::number_values(function),
+            Pass::SimplifyCfg => return simplify_cfg::simplify_cfg(function),
+            Pass::PromoteSlots => return slot_promotion::promote_slots(function),
+            Pass::Dce => dce::remove_dead_code(function),
+            Pass::ResolveAddresses => addresses::resolve_addresses(function),
+            Pass::IfConversion => if_conversion::convert_branches(function),
+            Pass::SplitInductions => induction::split_inductions(function),
+            Pass::Contraction => contraction::fuse_products(function),
+            Pass::CombineMatrices => matrices::combine_matrix_operations(function),
+            Pass::EntrySinking => entry_sinking::sink_entry(function),
+            Pass::DropIdleSaves => idle_saves::drop_idle_saves(function),
+            Pass::Licm => licm::hoist_invariants(function),
+            Pass::ColdSinking => cold_sinking::sink_into_cold_blocks(function),
         }
+        false
     }
-    function.verify("simplification");
-}
-
-/// Moves what it can of a function's local memory to SSA values.
-pub fn promote_locals(function: &mut Function) {
-    // A promoted slot may have held the address of another.
-    loop {
-        simplify(function);
-        addresses::resolve_addresses(function);
-        dead::remove_dead_code(function);
-        if !locals::promote_slots(function) {
-            break;
-        }
-    }
-}
-
-/// Prepares a linked kernel to be cut into regions.
-pub fn optimize_kernel(function: &mut Function) {
-    simplify(function);
-    flatten::flatten_branches(function);
-    induction::separate_inductions(function);
-    simplify(function);
-    addresses::resolve_addresses(function);
-    fuse::fuse_products(function);
-    matrices::combine_matrix_operations(function);
-    simplify(function);
-}
-
-/// Prepares the vector form for the back end.
-pub fn optimize_vector_form(function: &mut Function) {
-    // This runs for every width that is tried, and later rounds find next to nothing.
-    simplify_within(function, 1);
-    hoist::hoist_invariants(function);
-    simplify_within(function, 1);
-    defer::defer_to_cold_blocks(function);
 }
 
 /// Whether an instruction may run where the program would not have run it.

@@ -1,102 +1,41 @@
-//! The whole compiler, from a checked module on. [`Pipeline::kernel`] shows its stages in order.
+//! The whole compiler, from a checked module on. Every stage and every pass is called from this file, in order.
 
+mod modules;
 mod print;
 mod tally;
 
+pub use modules::{load, loadable, object};
 pub use print::{Form, print};
 pub use tally::Tally;
 
-use crate::backend::{self, Backend, CompiledKernel, Destination, Loaded, Parts, Places, Target, Variant};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::ir::{Cfg, Function, Input, Op, Sites, Symbol, Value};
-use crate::lower::{Lowered, lower};
-use crate::opt;
-use crate::ptx::{self, Axis};
+use crate::codegen::{Destination, Generators, Request};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{Function, Sites};
+use crate::legalize::legalize;
+use crate::lower::{Lowered, Lowerer, order_relaxed_accesses};
+use crate::object::{CodeInfo, CompiledKernel, Positions, Variant, Version};
+use crate::opt::Pass;
+use crate::ptx;
 use crate::regions::{self, Blocks, Region, Regions};
 use crate::source::Sources;
-use crate::vectorize::{Prepared, Vectorized};
-use ptxaot_runtime::abi::WARP_SIZE;
+use crate::target::{Machine, Target};
+use crate::vectorize::{self, Prepared, Vectorized, Widths};
 use rayon::prelude::*;
 use std::sync::Arc;
 
-/// Blocks with several rows are most often this wide, or a multiple of it.
-const USUAL_ROW: u32 = 16;
+/// Each round of simplification exposes less than the one before.
+const MAX_ROUNDS: usize = 4;
 
 #[derive(Debug)]
 pub struct Settings {
     /// One system, and each CPU level that gets its own code, highest first.
     pub targets: Vec<Target>,
     pub max_lanes: Option<u32>,
+    /// Regions get the most lanes that they may have, whatever that costs.
+    pub forces_lanes: bool,
+    pub skipped: Vec<Pass>,
     pub debug_info: bool,
     pub tally: Option<Arc<Tally>>,
-}
-
-/// An object file that exports `{name}_module`.
-pub fn object(
-    module: &ptx::Module,
-    sources: &Sources,
-    settings: &Settings,
-    name: &str,
-) -> Result<Vec<u8>, Diagnostics> {
-    backend::check_variables(module, &settings.targets[0])?;
-    assemble(module, &module.kernels, sources, settings, Destination::Object, name)
-}
-
-/// An object for [`load`], with one kernel and no variables.
-pub fn loadable(
-    module: &ptx::Module,
-    sources: &Sources,
-    settings: &Settings,
-    kernel: &ptx::Kernel,
-) -> Result<Vec<u8>, Diagnostics> {
-    assemble(module, std::slice::from_ref(kernel), sources, settings, Destination::Process, "loaded")
-}
-
-/// `address` tells where the module's variables are.
-pub fn load(
-    object: &[u8],
-    name: &str,
-    settings: &Settings,
-    address: &dyn Fn(Symbol) -> u64,
-) -> Result<Loaded, Diagnostic> {
-    backend::load(object, name, &settings.targets[0], address).map_err(Diagnostic::unplaced)
-}
-
-fn assemble(
-    module: &ptx::Module,
-    kernels: &[ptx::Kernel],
-    sources: &Sources,
-    settings: &Settings,
-    destination: Destination,
-    name: &str,
-) -> Result<Vec<u8>, Diagnostics> {
-    let pipeline = |target| Pipeline::new(module, sources, settings, target, destination);
-    let pipelines: Vec<_> = settings.targets.iter().map(pipeline).collect::<Result<_, _>>()?;
-    let kernels = each_kernel(kernels, settings, |kernel| {
-        let mut compilations = Vec::new();
-        for pipeline in &pipelines {
-            let usual = pipeline.kernel(kernel, Blocks::Usual)?;
-            let other = (usual.regions.warp_widths != 0).then(|| pipeline.kernel(kernel, Blocks::Any));
-            compilations.push(usual);
-            compilations.extend(other.transpose()?);
-        }
-        Ok((kernel, compilations))
-    })?;
-    let parts = Parts { module, sources, kernels: &kernels };
-    Ok(pipelines[0].backend.object(&parts, name).map_err(Diagnostic::unplaced)?)
-}
-
-fn each_kernel<'a, T: Send>(
-    kernels: &'a [ptx::Kernel],
-    settings: &Settings,
-    work: impl Fn(&'a ptx::Kernel) -> Result<T, Diagnostic> + Sync + Send,
-) -> Result<Vec<T>, Diagnostics> {
-    let tally = settings.tally.clone().unwrap_or_default();
-    tally.expect(kernels.len());
-    let results: Vec<_> = kernels.par_iter().map(work).inspect(|_| tally.finish_one()).collect();
-    let diagnostics: Diagnostics =
-        results.iter().filter_map(|result| result.as_ref().err().cloned()).collect();
-    diagnostics.or_value(results.into_iter().flatten().collect())
 }
 
 /// The compiler for one CPU level.
@@ -105,7 +44,7 @@ struct Pipeline<'a> {
     sources: &'a Sources,
     settings: &'a Settings,
     target: &'a Target,
-    backend: Backend,
+    generators: Generators,
 }
 
 impl<'a> Pipeline<'a> {
@@ -116,93 +55,159 @@ impl<'a> Pipeline<'a> {
         target: &'a Target,
         destination: Destination,
     ) -> Result<Self, Diagnostic> {
-        let backend = Backend::new(target, destination, settings.debug_info).map_err(Diagnostic::unplaced)?;
-        Ok(Self { module, sources, settings, target, backend })
+        let generators = Generators::new(target, destination).map_err(Diagnostic::internal)?;
+        Ok(Self { module, sources, settings, target, generators })
     }
 
     fn kernel(&self, kernel: &ptx::Kernel, blocks: Blocks) -> Result<CompiledKernel, Diagnostic> {
-        let Lowered { function, sites, .. } = lower(self.module, kernel)?;
-        let places = self.settings.debug_info.then(|| Places::new(self.module, self.sources, &sites));
+        let Lowered { function, sites, .. } = self.scalar_form(kernel)?;
         let Function { local_size, stack_reserve, .. } = function;
-        let row_widths = self.row_widths(kernel, &function);
-        let regions = self.regions(kernel, function, &sites, blocks);
+        let row_widths = vectorize::row_widths(kernel, &function);
+        let regions = self.region_form(kernel, function, &sites, blocks);
+        let positions = self.settings.debug_info.then(|| Positions::new(self.module, self.sources, &sites));
         let compile = |region: &Region| {
-            let versions = self.vectorize(region, &sites, &row_widths);
-            versions
-                .iter()
-                .map(|version| self.backend.compile(&version.function, region.own_site(), places.as_ref()))
-                .collect::<Result<Vec<_>, _>>()
+            let mut versions = Vec::new();
+            for mut version in self.vector_form(region, &sites, &row_widths) {
+                self.legal_form(&mut version);
+                versions.push(self.machine_code(&version, region, positions.as_ref())?);
+            }
+            Ok(versions)
         };
         let versions: Result<Vec<_>, String> = regions.regions.par_iter().map(compile).collect();
         let versions = versions.map_err(|problem| self.failure(kernel, &problem))?;
-
-        let mut variants: Vec<Variant> =
-            row_widths.iter().map(|&row_multiple| Variant { row_multiple, code: Vec::new() }).collect();
-        let mut code = Vec::new();
-        for versions in versions {
-            for (index, variant) in variants.iter_mut().enumerate() {
-                variant.code.push(code.len() + index.min(versions.len() - 1));
-            }
-            code.extend(versions);
-        }
-        // Any variant is right for any block, so the last one takes all that are left.
-        variants.last_mut().expect("a kernel has a variant").row_multiple = 1;
+        let (variants, versions) = Variant::for_each_width(&row_widths, versions);
+        let target = self.target.clone();
         Ok(CompiledKernel {
-            target: self.target.clone(),
+            target,
             regions,
             sites,
-            places,
+            positions,
             local_size,
             stack_reserve,
-            code,
+            versions,
             variants,
         })
     }
 
-    fn regions(
+    /// One function for one thread.
+    fn scalar_form(&self, kernel: &ptx::Kernel) -> Result<Lowered, Diagnostic> {
+        let mut lowerer = Lowerer::new(self.module, kernel)?;
+        while let Some(mut function) = lowerer.next_function()? {
+            // A promoted slot may have held the address of another.
+            let mut is_promoting = true;
+            while is_promoting {
+                self.simplify(&mut function, MAX_ROUNDS);
+                self.run(Pass::ResolveAddresses, &mut function);
+                self.run(Pass::Dce, &mut function);
+                is_promoting = self.run(Pass::PromoteSlots, &mut function);
+            }
+            lowerer.keep(function);
+        }
+        let mut lowered = lowerer.link()?;
+        let function = &mut lowered.function;
+        self.simplify(function, MAX_ROUNDS);
+        self.run(Pass::IfConversion, function);
+        self.run(Pass::SplitInductions, function);
+        self.simplify(function, MAX_ROUNDS);
+        self.run(Pass::ResolveAddresses, function);
+        self.run(Pass::Contraction, function);
+        self.run(Pass::CombineMatrices, function);
+        self.simplify(function, MAX_ROUNDS);
+        if self.target.is_weakly_ordered() {
+            order_relaxed_accesses(function);
+        }
+        Ok(lowered)
+    }
+
+    /// A function for each cut, which takes one thread to the next.
+    fn region_form(
         &self,
         kernel: &ptx::Kernel,
-        mut function: Function,
+        function: Function,
         sites: &Sites,
         blocks: Blocks,
     ) -> Regions {
-        if self.target.is_weakly_ordered() {
-            opt::order_relaxed_accesses(&mut function);
+        let mut regions = regions::cut_into_regions(function, &regions::Settings { kernel, sites, blocks });
+        for region in &mut regions.regions {
+            let function = &mut region.function;
+            self.run(Pass::Dce, function);
+            self.run(Pass::EntrySinking, function);
+            self.simplify(function, MAX_ROUNDS);
+            self.run(Pass::DropIdleSaves, function);
+            self.run(Pass::Dce, function);
+            region.flushes_subnormals = regions::settle_subnormals(function, self.target);
         }
-        let settings = regions::Settings {
-            kernel,
-            sites,
-            blocks,
-            has_fma: self.target.has_fma(),
-            flushes_before_rounding: self.target.flushes_before_rounding(),
+        regions
+    }
+
+    /// A loop over lane groups for each of the rows' widths, until one suits all the rest.
+    fn vector_form(&self, region: &Region, sites: &Sites, row_widths: &[u32]) -> Vec<Vectorized> {
+        let max_lanes = self.settings.max_lanes.unwrap_or(u32::MAX);
+        let widths = Widths {
+            limits: &row_widths.iter().map(|&width| width.min(max_lanes)).collect::<Vec<_>>(),
+            is_forced: self.settings.forces_lanes,
+            scalar_machine: Machine::cranelift(self.target),
+            vector_machine: Machine::cranelift(self.target),
         };
-        regions::cut_into_regions(function, &settings)
+        let line = |site| self.sources.line(sites.span(site));
+        // This runs for every width that is tried, and later rounds find next to nothing.
+        vectorize::fastest_versions(&Prepared::new(region, &line), &widths, |function| {
+            self.simplify(function, 1);
+            self.run(Pass::Licm, function);
+            self.simplify(function, 1);
+            self.run(Pass::ColdSinking, function);
+            self.run(Pass::Dce, function);
+        })
     }
 
-    /// The widest groups of each variant. A group never spans two rows, so wider ones would have idle lanes.
-    fn row_widths(&self, kernel: &ptx::Kernel, function: &Function) -> Vec<u32> {
-        let narrowest = self.target.machine().lanes();
-        let reads_row =
-            |value: Value| matches!(function[value].op, Op::Input(Input::Thread(Axis::Y | Axis::Z)));
-        match kernel.required_block {
-            Some([width, ..]) => vec![(1 << width.trailing_zeros().min(WARP_SIZE.ilog2())).max(narrowest)],
-            None if function.instructions(&Cfg::new(function)).any(reads_row) => vec![USUAL_ROW, narrowest],
-            None => vec![WARP_SIZE],
+    /// The same loop, with only the operations of its machine.
+    fn legal_form(&self, version: &mut Vectorized) {
+        if legalize(&mut version.function, &version.machine) {
+            version.function.verify("legalization");
+            self.run(Pass::Dce, &mut version.function);
         }
     }
 
-    /// A version for each of the widths, until one suits all the rest.
-    fn vectorize(&self, region: &Region, sites: &Sites, widths: &[u32]) -> Vec<Vectorized> {
-        let line = |site| self.sources.line(sites.span(site));
-        let limits: Vec<u32> =
-            widths.iter().map(|&width| width.min(self.settings.max_lanes.unwrap_or(width))).collect();
-        Prepared::new(region, &line).best(self.target.machine(), &limits)
+    fn machine_code(
+        &self,
+        version: &Vectorized,
+        region: &Region,
+        positions: Option<&Positions>,
+    ) -> Result<Version, String> {
+        let code = self.generators.compile(self.request(version, region))?;
+        let trail = positions.zip(code.trail.as_ref());
+        let debug = trail.map(|(positions, trail)| CodeInfo::new(&version.function, positions, trail));
+        Ok(Version { code, debug })
+    }
+
+    /// Folds, shares and removes what it can, in any form.
+    fn simplify(&self, function: &mut Function, max_rounds: usize) {
+        for _ in 0..max_rounds {
+            let merged_values = self.run(Pass::Gvn, function);
+            self.run(Pass::Dce, function);
+            let merged_blocks = self.run(Pass::SimplifyCfg, function);
+            if !merged_values && !merged_blocks {
+                break;
+            }
+        }
+    }
+
+    fn run(&self, pass: Pass, function: &mut Function) -> bool {
+        if self.settings.skipped.contains(&pass) {
+            return false;
+        }
+        let changed = pass.run(function);
+        function.verify(format_args!("{pass:?}"));
+        changed
+    }
+
+    fn request<'f>(&self, version: &'f Vectorized, region: &Region) -> Request<'f> {
+        let debug_from = self.settings.debug_info.then(|| region.own_site());
+        Request { function: &version.function, generator: version.machine.generator, debug_from }
     }
 
     fn failure(&self, kernel: &ptx::Kernel, problem: &str) -> Diagnostic {
-        Diagnostic::unsupported(
-            self.module.functions[kernel.function].span,
-            format!("Cranelift cannot compile this kernel: {problem}"),
-        )
+        let span = self.module.functions[kernel.function].span;
+        Diagnostic::internal(format!("cannot generate code for this kernel: {problem}")).at(span)
     }
 }

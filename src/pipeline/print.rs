@@ -1,15 +1,16 @@
 //! The intermediate forms as text, and remarks on how kernels were vectorized.
 
-use super::{Pipeline, Settings, each_kernel};
-use crate::backend::Destination;
+use super::modules::each_kernel;
+use super::{Pipeline, Settings};
+use crate::codegen::Destination;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::ir::{Site, Sites};
-use crate::lower::{Lowered, lower};
+use crate::lower::Lowered;
 use crate::ptx;
 use crate::regions::{Blocks, Region};
 use crate::source::Sources;
 use crate::span::Span;
-use crate::vectorize::{Remark, Vectorized};
+use crate::vectorize::{self, Remark, Vectorized};
 use ptxaot_runtime::abi::CutKind;
 
 /// What [`Program::print`](crate::Program::print) shows. Each is for people to read: its text is not stable.
@@ -24,7 +25,9 @@ pub enum Form {
     Regions,
     /// The loops over groups of lanes.
     Vector,
-    /// Cranelift IR.
+    /// Those loops, with only the operations that the CPU has.
+    Legal,
+    /// Cranelift IR, of the regions that Cranelift compiles.
     Clif,
     /// Machine code.
     Asm,
@@ -55,16 +58,16 @@ pub fn print(
 impl Pipeline<'_> {
     fn print(&self, kernel: &ptx::Kernel, form: Form) -> Result<String, Diagnostic> {
         let source = &self.module.functions[kernel.function];
-        let Lowered { function, sites, called } = lower(self.module, kernel)?;
+        let Lowered { function, sites, called } = self.scalar_form(kernel)?;
         if form == Form::Ssa {
             return Ok(format!("kernel {}\n{function}\n", source.name));
         }
-        let row_widths = self.row_widths(kernel, &function);
-        let regions = self.regions(kernel, function, &sites, Blocks::Usual);
+        let row_widths = vectorize::row_widths(kernel, &function);
+        let regions = self.region_form(kernel, function, &sites, Blocks::Usual);
         if form == Form::Regions {
             return Ok(format!("kernel {}\n{regions}\n", source.name));
         }
-        let versions = |region| self.vectorize(region, &sites, &row_widths);
+        let versions = |region| self.vector_form(region, &sites, &row_widths);
         if form == Form::Remarks {
             let mut remarks = Vec::new();
             for callee in called.iter().map(|&id| &self.module.functions[id]) {
@@ -81,14 +84,19 @@ impl Pipeline<'_> {
         }
         let mut text = String::new();
         for (index, region) in regions.regions.iter().enumerate() {
-            for Vectorized { function, .. } in versions(region) {
-                text += &format!("kernel {}, region {index}, {} lanes\n", source.name, function.lanes);
+            for mut version in versions(region) {
+                text +=
+                    &format!("kernel {}, region {index}, {} lanes\n", source.name, version.function.lanes);
+                if form != Form::Vector {
+                    self.legal_form(&mut version);
+                }
+                let request = self.request(&version, region);
                 text += &match form {
-                    Form::Clif => self.backend.clif(&function),
+                    Form::Clif => self.generators.cranelift.clif(request),
                     Form::Asm => {
-                        self.backend.assembly(&function).map_err(|problem| self.failure(kernel, &problem))?
+                        self.generators.assembly(request).map_err(|problem| self.failure(kernel, &problem))?
                     }
-                    _ => function.to_string(),
+                    _ => version.function.to_string(),
                 };
                 text.push('\n');
             }

@@ -4,7 +4,6 @@
 use super::saved::{Places, Saved};
 use super::{CutKernel, Region};
 use crate::ir::*;
-use crate::opt;
 use ptxaot_runtime::abi::{CutKind, Operand, OperandKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -94,11 +93,6 @@ fn extract(kernel: &CutKernel, saved: &Saved, index: usize, blocks: &[Block]) ->
     }
     function.promote_variables();
     finish_saves(&mut function);
-    opt::remove_dead_code(&mut function);
-    opt::sink_entry(&mut function);
-    opt::simplify(&mut function);
-    drop_idle_saves(&mut function);
-    opt::remove_dead_code(&mut function);
     function
 }
 
@@ -116,20 +110,6 @@ fn finish_saves(function: &mut Function) {
         }
         b.nothing()
     });
-}
-
-/// Drops the saves of values that, now that parameters are resolved, are seen to be in their slots already.
-fn drop_idle_saves(function: &mut Function) {
-    for &block in Cfg::new(function).order() {
-        let is_idle = |value: Value| match function[value].op {
-            Op::Store(slot) if slot.space == Space::Frame => {
-                function[function[value].args[1]].op == Op::Load(slot)
-            }
-            _ => false,
-        };
-        function[block].body =
-            function[block].body.iter().copied().filter(|&value| !is_idle(value)).collect();
-    }
 }
 
 /// Brings back values from before the cut, in the region's entry block.

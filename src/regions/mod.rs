@@ -14,6 +14,7 @@ mod saved;
 mod subnormals;
 
 pub use lockstep::Blocks;
+pub use subnormals::settle_subnormals;
 
 use crate::ir::*;
 use crate::ptx;
@@ -57,10 +58,6 @@ pub struct Settings<'a> {
     pub kernel: &'a ptx::Kernel,
     pub sites: &'a Sites,
     pub blocks: Blocks,
-    /// The CPU can fuse a product and a sum, so no library call is needed for that.
-    pub has_fma: bool,
-    /// The CPU's flushing mode looks at a result before it is rounded.
-    pub flushes_before_rounding: bool,
 }
 
 pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions {
@@ -71,13 +68,8 @@ pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions 
 
     let kernel = CutKernel::new(function, &loop_joins);
     let saved = saved::Saved::new(&kernel);
-    let region = |index| {
-        let mut region = extract::region(&kernel, &saved, index);
-        region.flushes_subnormals = subnormals::settle(&mut region.function, settings);
-        region
-    };
     Regions {
-        regions: (0..kernel.cuts.len()).map(region).collect(),
+        regions: (0..kernel.cuts.len()).map(|index| extract::region(&kernel, &saved, index)).collect(),
         frame_size: saved.frame_size,
         uniform_size: saved.uniform_size,
         warp_widths: in_step.warp_widths,

@@ -5,14 +5,14 @@
 //! number, and AArch64's mode flushes it before any rounding could. Twice the result is rounded to full precision
 //! on any CPU, so that decides.
 
-use super::Settings;
 use crate::ir::*;
+use crate::target::Target;
 
 const LEAST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
 
 /// Returns whether the region must run in the flushing mode. No operation is left to flush by itself
 /// otherwise, except atomic ones.
-pub fn settle(function: &mut Function, settings: &Settings) -> bool {
+pub fn settle_subnormals(function: &mut Function, target: &Target) -> bool {
     let cfg = Cfg::new(function);
     let ops = || function.instructions(&cfg).map(|value| function[value].op);
     if !ops().any(|op| mode(op) == Some(Subnormals::Flush)) {
@@ -20,7 +20,7 @@ pub fn settle(function: &mut Function, settings: &Settings) -> bool {
     }
     let needs_subnormals = |op: Op| match op {
         Op::Atomic(Atomic::AddFloat(Subnormals::Keep), _) => true,
-        Op::Float(Float::Fma, _) if !settings.has_fma => true,
+        Op::Float(Float::Fma, _) if !target.has_fma() => true,
         op => mode(op) == Some(Subnormals::Keep),
     };
     let by_mode = !ops().any(needs_subnormals);
@@ -36,9 +36,9 @@ pub fn settle(function: &mut Function, settings: &Settings) -> bool {
             Op::Float(op @ (Float::Lesser | Float::Greater), _) => {
                 b.float(op, Subnormals::Any, &flushed(&b, &args))
             }
-            _ if by_mode && settings.flushes_before_rounding => flush_by_early_mode(&b, op, ty, &args),
+            _ if by_mode && target.flushes_before_rounding() => flush_by_early_mode(&b, op, ty, &args),
             _ if by_mode => b.append(value),
-            Op::Float(Float::MulAdd, _) if !settings.has_fma => {
+            Op::Float(Float::MulAdd, _) if !target.has_fma() => {
                 let [mul, add] = [Float::Mul, Float::Add].map(|op| Op::Float(op, Subnormals::Flush.into()));
                 flush_in_code(&b, add, ty, &[flush_in_code(&b, mul, ty, &args[..2]), args[2]])
             }

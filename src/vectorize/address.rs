@@ -127,7 +127,7 @@ impl Vectorizer<'_, '_> {
         let mut guards = Vec::new();
         if !self.shapes[value].is_strided() {
             let actual = first;
-            first = self.extract(actual, b.constant(Type::B32, 0));
+            first = b.extract(actual, 0);
             let strays = b.emit(Op::ToBits, Type::B32, &[b.not(b.eq(actual, self.spread(first, step)))]);
             guards.push(b.eq(b.and(self.mask, strays), 0));
         }

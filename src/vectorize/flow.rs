@@ -9,9 +9,6 @@ use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Blending at least this many lanes is worth a test for whether there is anything to keep.
-const LANES_WORTH_A_TEST: u32 = 16;
-
 /// The lanes that wait at a block, and the arguments that they brought.
 #[derive(Clone)]
 struct Arrival {
@@ -104,7 +101,9 @@ impl Vectorizer<'_, '_> {
             if values.iter().all(|&value| value == values[0]) {
                 return values[0];
             }
-            passed.iter_mut().zip(&values).for_each(|(args, &value)| args.push(value));
+            for (args, &value) in passed.iter_mut().zip(&values) {
+                args.push(value);
+            }
             b.add_param(join, b.ty(values[0]))
         };
         let positions: BTreeSet<usize> = paths.iter().flat_map(|path| path.waiting.keys().copied()).collect();
@@ -193,15 +192,18 @@ impl Vectorizer<'_, '_> {
         let mut follow = |from: Block, arrivals: &[(&Edge, Value, bool)]| {
             let mut waiting = waiting.clone();
             b.switch_to(from);
-            arrivals
-                .iter()
-                .for_each(|&(edge, mask, is_occupied)| self.arrive(&mut waiting, edge, mask, is_occupied));
+            for &(edge, mask, is_occupied) in arrivals {
+                self.arrive(&mut waiting, edge, mask, is_occupied);
+            }
             self.proceed(flow, waiting);
         };
         if self.shapes.is_uniform(condition) {
             let arms = [b.add_block(), b.add_block()];
             b.branch(self.form(condition), arms[0], arms[1]);
-            return arms.into_iter().zip(edges).for_each(|(arm, edge)| follow(arm, &[(edge, mask, true)]));
+            for (arm, edge) in arms.into_iter().zip(edges) {
+                follow(arm, &[(edge, mask, true)]);
+            }
+            return;
         }
         let after = b.site();
         b.set_site(self.source[condition].site);
@@ -238,12 +240,14 @@ impl Vectorizer<'_, '_> {
         let blended =
             || args.iter().zip(&earlier.args).map(|(&new, &old)| self.blend(mask, new, old)).collect();
         let is_cold = b.function()[b.block()].cold;
-        earlier.args =
-            if is_cold || earlier.is_occupied || args.len() as u32 * self.lanes < LANES_WORTH_A_TEST {
-                blended()
-            } else {
-                b.usually(b.eq(earlier.mask, 0), || args.clone(), blended)
-            };
+        earlier.args = if is_cold
+            || earlier.is_occupied
+            || args.len() as u32 * self.lanes < self.machine.costs.lanes_worth_a_blend_test
+        {
+            blended()
+        } else {
+            b.usually(b.eq(earlier.mask, 0), || args.clone(), blended)
+        };
         earlier.mask = b.or(earlier.mask, mask);
         earlier.is_occupied |= is_occupied;
     }

@@ -75,9 +75,9 @@ impl Vectorizer<'_, '_> {
         if is_save && self.lanes > 1 {
             self.save(&stores);
         } else if is_save {
-            stores
-                .iter()
-                .for_each(|&store| self.store(self.access(store).0, self.slot(store), &[self.stored(store)]));
+            for &store in &stores {
+                self.store(self.access(store).0, self.slot(store), &[self.stored(store)]);
+            }
         } else {
             self.remark(access, address, stores.len());
             self.store(access, address, &stores.iter().map(|&store| self.stored(store)).collect::<Args>());
@@ -163,7 +163,9 @@ impl Vectorizer<'_, '_> {
         };
         let reach = linear.stride * i64::from(self.lanes - 1) + i64::from(bytes) * fields as i64;
         let decide = |usual, rare| {
-            guards.iter().for_each(|&guard| b.leave_unless(guard, rare));
+            for &guard in &guards {
+                b.leave_unless(guard, rare);
+            }
             if linear.stride == 0 || self.is_padded(access, linear) {
                 return b.jump(usual, &[]);
             }
@@ -183,7 +185,7 @@ impl Vectorizer<'_, '_> {
     fn gather(&self, access: Access, address: Address, fields: usize) -> Vec<Value> {
         let (b, index) = (&self.b, self.index_vector(address));
         let patched = || {
-            let safe = self.extract(index, b.unary(Unary::TrailingZeros, self.mask));
+            let safe = b.extract(index, b.unary(Unary::TrailingZeros, self.mask));
             vec![self.blend(self.mask, index, self.spread(safe, 0))]
         };
         let index = b.usually(self.is_full(), || vec![index], patched)[0];
@@ -218,7 +220,7 @@ impl Vectorizer<'_, '_> {
                 let value = if self.shapes.is_uniform(value) {
                     self.form(value)
                 } else {
-                    self.extract(self.vector(value), last_lane())
+                    b.extract(self.vector(value), last_lane())
                 };
                 b.store(Access { offset, ..access }, address.base, value);
             }
@@ -234,7 +236,9 @@ impl Vectorizer<'_, '_> {
         let is_dense = address.index.is_none()
             && address.stride == i64::from(access.element.bytes()) * values.len() as i64;
         let decide = |full, rare| {
-            guards.iter().for_each(|&guard| b.leave_unless(guard, rare));
+            for &guard in &guards {
+                b.leave_unless(guard, rare);
+            }
             b.branch(self.is_full(), full, rare);
         };
         let full = || self.store_lanes(access, usual, b.nothing(), vectors());

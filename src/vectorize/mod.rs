@@ -11,17 +11,16 @@ mod group;
 mod memory;
 mod predicates;
 mod wide;
+mod width;
+
+pub use width::{Widths, fastest_versions, row_widths};
 
 use crate::ir::*;
-use crate::opt;
 use crate::regions::Region;
 use crate::shapes::{Layout, Scope, Shape, Shapes, TYPICAL_LANES};
+use crate::target::Machine;
 use cranelift_entity::SecondaryMap;
 use group::Group;
-use ptxaot_runtime::abi::WARP_SIZE;
-
-/// The most instructions, times registers per value, for which a wider version is worth its compile time.
-const MAX_WIDENED_SIZE: usize = 6000;
 
 /// Code grows with the square of the number of masks that are kept at once.
 const MAX_WAITING: usize = 40;
@@ -30,22 +29,11 @@ const MAX_WAITING: usize = 40;
 /// is live across each block. Past this many such crossings, a region stays scalar.
 const MAX_CROSSINGS: u64 = 4_000_000;
 
-/// What the vectorizer knows of the target.
-#[derive(Clone, Copy)]
-pub struct Machine {
-    pub register_bits: u32,
-    pub registers: u32,
-}
-
-impl Machine {
-    /// The 32-bit lanes of one register.
-    pub fn lanes(self) -> u32 {
-        self.register_bits / 32
-    }
-}
-
 pub struct Vectorized {
     pub function: Function,
+    pub machine: Machine,
+    /// Whether lanes may leave one of its loops at different trips.
+    loops_diverge: bool,
     pub remarks: Vec<(Site, Remark)>,
 }
 
@@ -65,67 +53,36 @@ pub struct Prepared<'a> {
     region: &'a Region,
     source: Function,
     layout: Layout,
+    /// In a group of the usual width.
+    typical_shapes: Shapes,
+    has_many_crossings: bool,
     line: &'a (dyn Fn(Site) -> u32 + Sync),
 }
 
 impl<'a> Prepared<'a> {
     pub fn new(region: &'a Region, line: &'a (dyn Fn(Site) -> u32 + Sync)) -> Self {
         let mut source = region.function.clone();
-        Self { region, layout: Layout::normalize(&mut source), source, line }
+        let layout = Layout::normalize(&mut source);
+        let typical_shapes = Shapes::new(&source, &layout, group_of(region, TYPICAL_LANES));
+        let has_many_crossings = cost::access_crossings(&source, &layout) > MAX_CROSSINGS;
+        Self { region, source, layout, typical_shapes, has_many_crossings, line }
     }
 
-    /// The version that should be fastest within each limit on the lanes, until one suits all the rest.
-    /// The limits do not rise.
-    pub fn best(&self, machine: Machine, limits: &[u32]) -> Vec<Vectorized> {
-        let mut candidates = self.candidates(machine, limits[0]);
-        candidates.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut by_speed = candidates.into_iter().map(|(_, version)| version);
-        let mut versions: Vec<Vectorized> = Vec::new();
-        for &limit in limits {
-            if versions.last().is_none_or(|wider| wider.function.lanes > limit) {
-                versions.extend(by_speed.find(|version| version.function.lanes <= limit.max(1)));
-            }
+    /// The region's instructions.
+    pub fn size(&self) -> usize {
+        self.source.instructions(&self.layout.cfg).count()
+    }
+
+    /// Gives nothing where code of this width would grow out of proportion. One lane always works.
+    pub fn vectorize(&self, lanes: u32, machine: Machine) -> Option<Vectorized> {
+        let Self { region, source, layout, line, .. } = self;
+        if lanes > 1 && self.has_many_crossings {
+            return None;
         }
-        versions
-    }
-
-    /// Versions of rising width, each with its time for a thread. The first has one lane.
-    fn candidates(&self, machine: Machine, max_lanes: u32) -> Vec<(f32, Vectorized)> {
-        let Self { source, layout, .. } = self;
-        let size = source.instructions(&layout.cfg).count();
-        let wider = (1..)
-            .map(|doublings| 1 << doublings)
-            .take_while(|registers| size * registers <= MAX_WIDENED_SIZE);
-        let widths = std::iter::once(1).chain(wider).map(|registers| registers as u32 * machine.lanes());
-        let max_lanes = if cost::access_crossings(source, layout) > MAX_CROSSINGS { 1 } else { max_lanes };
-        let typical = self.shapes(TYPICAL_LANES);
-        let mut candidates: Vec<(f32, Vectorized)> = Vec::new();
-        for lanes in std::iter::once(1).chain(widths.take_while(|&lanes| lanes <= max_lanes.min(WARP_SIZE))) {
-            let shapes = self.shapes(lanes);
-            // Once widening has stopped paying, more of it only adds spills.
-            let is_past_best = matches!(&candidates[..], [_, .., narrower, last] if last.0 > narrower.0);
-            if is_past_best || shapes.most_waiting() > MAX_WAITING {
-                break;
-            }
-            let version = self.at_width(lanes, &shapes);
-            let diverges =
-                layout.headers().any(|header| shapes.waiting_exits(source, layout, header).next().is_some());
-            let time = cost::per_thread(&version.function, machine, diverges);
-            candidates.push((time + cost::wasted_lines(source, layout, &typical, lanes), version));
+        let shapes = Shapes::new(source, layout, group_of(region, lanes));
+        if shapes.most_waiting() > MAX_WAITING {
+            return None;
         }
-        candidates
-    }
-
-    fn shapes(&self, lanes: u32) -> Shapes {
-        Shapes::new(
-            &self.source,
-            &self.layout,
-            Scope::Group { lanes, saved: Some(&self.region.likely_strides) },
-        )
-    }
-
-    fn at_width(&self, lanes: u32, shapes: &Shapes) -> Vectorized {
-        let Self { region, source, layout, line } = self;
         let mut function = Function::new(lanes);
         let b = Builder::new(&mut function);
         let group = Group::open(&b, source.local_size);
@@ -135,7 +92,8 @@ impl<'a> Prepared<'a> {
             region,
             source,
             layout,
-            shapes,
+            shapes: &shapes,
+            machine: &machine,
             line,
             lanes,
             group,
@@ -147,9 +105,21 @@ impl<'a> Prepared<'a> {
         drop(vectorizer);
         function.promote_variables();
         function.verify("vectorization");
-        opt::optimize_vector_form(&mut function);
-        Vectorized { function, remarks }
+        let loops_diverge =
+            layout.headers().any(|header| shapes.waiting_exits(source, layout, header).next().is_some());
+        Some(Vectorized { function, machine, loops_diverge, remarks })
     }
+
+    /// An estimate of a version's time for each thread.
+    pub fn time(&self, version: &Vectorized) -> f32 {
+        let Vectorized { function, machine, loops_diverge, .. } = version;
+        cost::per_thread(function, machine, *loops_diverge)
+            + cost::wasted_lines(&self.source, &self.layout, &self.typical_shapes, function.lanes)
+    }
+}
+
+fn group_of(region: &Region, lanes: u32) -> Scope<'_> {
+    Scope::Group { lanes, saved: Some(&region.likely_strides) }
 }
 
 struct Vectorizer<'a, 'f> {
@@ -158,6 +128,7 @@ struct Vectorizer<'a, 'f> {
     source: &'a Function,
     layout: &'a Layout,
     shapes: &'a Shapes,
+    machine: &'a Machine,
     line: &'a dyn Fn(Site) -> u32,
     lanes: u32,
     group: Group,
@@ -242,10 +213,6 @@ impl Vectorizer<'_, '_> {
         let (b, ty) = (&self.b, self.b.ty(base).vector());
         let splat = b.emit(Op::Splat, ty, &[base]);
         if stride == 0 { splat } else { b.add(splat, b.emit(Op::Ramp(stride), ty, &[])) }
-    }
-
-    fn extract(&self, vector: Value, lane: Value) -> Value {
-        self.b.emit(Op::Extract, self.b.ty(vector).scalar(), &[vector, lane])
     }
 
     fn all_lanes(&self) -> u64 {

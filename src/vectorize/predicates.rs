@@ -4,9 +4,6 @@ use super::Vectorizer;
 use crate::ir::*;
 use crate::shapes::Shape;
 
-/// In fewer lanes, a vector comparison is as cheap.
-const MIN_LANES_FOR_SCALAR_RANGES: u32 = 8;
-
 /// How much logic is looked through.
 const DEPTH: u32 = 4;
 
@@ -51,7 +48,8 @@ impl Vectorizer<'_, '_> {
         };
         let side = args.iter().position(|&arg| self.shapes[arg] == Shape::Strided(1))?;
         let (counter, bound) = (args[side], args[1 - side]);
-        let suits = self.lanes >= MIN_LANES_FOR_SCALAR_RANGES && self.source[counter].ty == Type::B32;
+        let suits =
+            self.lanes >= self.machine.costs.lanes_for_scalar_ranges && self.source[counter].ty == Type::B32;
         (suits && self.shapes.is_uniform(bound)).then_some(Range {
             condition: *condition,
             counter,

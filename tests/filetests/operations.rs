@@ -77,7 +77,11 @@ fn wanted() -> Vec<String> {
             forms.extend(variants("Condition").filter(remains).map(|name| format!("{name} {ty} {v}pred")));
             forms.extend(variants("FloatCondition").map(|name| format!("Float{name} {ty} {v}pred")));
             for to in [32, 64] {
-                let conversions = variants("Convert").filter(|&name| name != "FloatToFloat" || to != bits);
+                let conversions = variants("Convert").filter(|&name| match name {
+                    "FloatToFloat" => to != bits,
+                    "HalfToFloat" | "FloatToHalf" => (bits, to) == (32, 32),
+                    _ => true,
+                });
                 forms.extend(conversions.map(|name| format!("{name} {ty} {v}b{to}")));
             }
         }
@@ -104,8 +108,21 @@ fn wanted() -> Vec<String> {
         forms.extend(variants("Element").map(|element| format!("{access} {element}")));
     }
     // Those that stand for a group are covered above, and the vector form has none of the rest.
-    let groups = ["Unary", "Binary", "Compare", "Float", "FloatCompare", "Convert", "Atomic"];
-    let absent = ["Constant", "Undefined", "Parameter", "Input", "Slot", "Get", "Set", "Call", "Meet"];
+    let groups = ["Unary", "Binary", "Compare", "Float", "FloatCompare", "Convert", "Atomic", "Packed"];
+    let absent = [
+        "Constant",
+        "Undefined",
+        "Parameter",
+        "Input",
+        "Slot",
+        "Get",
+        "Set",
+        "Call",
+        "Meet",
+        "Build",
+        "Scratch",
+        "GuardedDivision",
+    ];
     forms.extend(
         variants("Op").filter(|name| !groups.contains(name) && !absent.contains(name)).map(String::from),
     );

@@ -58,7 +58,7 @@ fn compiles(bytes: Vec<u8>, kernel: Option<String>, lanes: u32) -> bool {
     let options = Options::new().max_lanes(lanes);
     let object = program.object("mutant", &options);
     for error in [object.as_ref().err(), program.load(Engine::Interpreter, &options).as_ref().err()] {
-        assert!(error.is_none_or(|error| !error.to_string().contains("Cranelift")), "{error:?}");
+        assert!(error.is_none_or(|error| error.kind() != ErrorKind::Internal), "{error:?}");
     }
     object.is_ok_and(|object| !object.is_empty())
 }

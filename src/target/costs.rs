@@ -1,0 +1,77 @@
+//! What operations cost on each machine.
+//!
+//! The unit is the throughput of one simple vector instruction, such as an addition. An operation that is
+//! spelled out costs as many units as it has instructions. The rest come from the CPU makers' tables for recent
+//! cores, rounded. Only the choice of a region's width depends on them.
+
+/// Each cost is for one register's worth of lanes, unless its comment says otherwise.
+#[derive(Debug)]
+pub struct Costs {
+    /// A shift or a rotation by a count for each lane.
+    pub per_lane_shift: f32,
+    pub rotation: f32,
+    /// The low half of a product of 64-bit lanes.
+    pub long_product: f32,
+    /// The high half of a product.
+    pub high_product: f32,
+    pub integer_division: f32,
+    /// A float quotient or square root.
+    pub float_division: f32,
+    /// Counting or reversing bits.
+    pub bit_count: f32,
+    /// A conversion that saturates, or is from an unsigned integer.
+    pub checked_conversion: f32,
+    pub half_to_float: f32,
+    pub float_to_half: f32,
+    /// A permutation of bytes by constant selectors, and by variable ones.
+    pub fixed_permutation: f32,
+    pub variable_permutation: f32,
+    /// Arithmetic on packed bytes or halves.
+    pub packed: f32,
+    pub dot_product: f32,
+    /// A vector of predicates from a mask of bits.
+    pub mask_from_bits: f32,
+    /// Moving a scalar to all lanes of a vector, or one lane back, whatever the width.
+    pub broadcast: f32,
+
+    /// For each register of an access whose fields are interleaved in memory.
+    pub transposition: f32,
+    /// For each lane and each 16 bytes of an access that is not contiguous.
+    pub lane_access: f32,
+    /// For each lane, to move its index to a scalar register.
+    pub lane_index: f32,
+    /// An access under a mask, where the machine has one.
+    pub masked_access: f32,
+
+    /// From this many lanes, scalar arithmetic beats a vector comparison of consecutive numbers with a bound.
+    pub lanes_for_scalar_ranges: u32,
+    /// Blending this many lanes costs more than a test for whether there is anything to keep.
+    pub lanes_worth_a_blend_test: u32,
+}
+
+impl Costs {
+    pub const CRANELIFT: Self = Self {
+        per_lane_shift: 12.0,
+        rotation: 3.0,
+        long_product: 7.0,
+        high_product: 8.0,
+        integer_division: 30.0,
+        float_division: 8.0,
+        bit_count: 14.0,
+        checked_conversion: 6.0,
+        half_to_float: 8.0,
+        float_to_half: 13.0,
+        fixed_permutation: 9.0,
+        variable_permutation: 60.0,
+        packed: 12.0,
+        dot_product: 21.0,
+        mask_from_bits: 3.0,
+        broadcast: 2.0,
+        transposition: 1.5,
+        lane_access: 1.3,
+        lane_index: 1.5,
+        masked_access: f32::INFINITY,
+        lanes_for_scalar_ranges: 8,
+        lanes_worth_a_blend_test: 16,
+    };
+}

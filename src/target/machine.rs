@@ -1,0 +1,80 @@
+//! A CPU as one code generator sees it.
+
+use super::{Costs, Target};
+use crate::ir::{Lanes, Type};
+
+/// The fewest lanes of a vector, on every machine. They may fill only part of a register.
+pub const MIN_VECTOR_LANES: u32 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Generator {
+    Cranelift,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Machine {
+    pub generator: Generator,
+    pub register_bits: u32,
+    /// How many vector registers there are.
+    pub registers: u32,
+    pub features: Features,
+    pub costs: &'static Costs,
+}
+
+/// The operations that not every machine has. Legalization spells out those that one lacks.
+#[derive(Clone, Copy, Debug)]
+pub struct Features {
+    /// Between binary16 and binary32.
+    pub half_conversion: bool,
+    /// Between floats and any integers, not just signed ones of 32 bits.
+    pub any_conversion: bool,
+    /// Of scalars.
+    pub bit_reversal: bool,
+    /// Shifts by a count for each lane.
+    pub per_lane_shifts: bool,
+    /// Permutations, arithmetic and dot products of the bytes and halves of each lane.
+    pub narrow_lanes: bool,
+    /// Loads and stores of consecutive 32- or 64-bit elements under a mask.
+    pub masked_accesses: bool,
+}
+
+impl Features {
+    /// Whether the access can have a mask with no loop over the lanes.
+    pub fn has_masked(self, lanes: Lanes, has_index: bool) -> bool {
+        self.masked_accesses
+            && !has_index
+            && lanes.is_dense()
+            && lanes.fields == 1
+            && lanes.element.bytes() >= 4
+    }
+}
+
+impl Machine {
+    /// Cranelift has every target, but only vectors of 128 bits.
+    pub fn cranelift(target: &Target) -> Self {
+        Self {
+            generator: Generator::Cranelift,
+            register_bits: 128,
+            registers: if target.is_x86() { 16 } else { 32 },
+            features: Features {
+                half_conversion: false,
+                any_conversion: true,
+                bit_reversal: true,
+                per_lane_shifts: false,
+                narrow_lanes: false,
+                masked_accesses: false,
+            },
+            costs: &Costs::CRANELIFT,
+        }
+    }
+
+    /// The 32-bit lanes of one register.
+    pub fn register_lanes(&self) -> u32 {
+        self.register_bits / 32
+    }
+
+    /// The registers that a vector takes. A predicate has 32 bits for each lane.
+    pub fn registers_for(&self, ty: Type, lanes: u32) -> u32 {
+        (lanes * ty.element().bits()).div_ceil(self.register_bits)
+    }
+}

@@ -1,0 +1,190 @@
+//! Estimates the time that a vectorized region takes, to choose its width.
+//!
+//! More lanes share the scalar work and hide latency, until their values no longer fit the registers.
+//! The unit is one simple vector instruction.
+
+mod instruction;
+
+use crate::ir::*;
+use crate::shapes::{Layout, Shapes};
+use crate::target::Machine;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use instruction::Pricer;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// How many trips a loop is taken to make.
+const TRIPS: f32 = 16.0;
+/// How many units a CPU starts in a cycle.
+const UNITS_PER_CYCLE: f32 = 2.5;
+/// How far a CPU looks ahead, in units, for work that does not wait on a chain.
+const WINDOW: f32 = 60.0;
+/// What each doubling of the lanes adds to a loop that they leave at different trips.
+const IDLE_LANES: f32 = 0.2;
+/// The share of such a loop's trips that take its cold paths, as its mask is seldom full.
+const PARTIAL_TRIPS: f32 = 0.25;
+/// A loop of more units than this no longer fits a CPU's cache of decoded instructions.
+const DECODED_CACHE: f32 = 2000.0;
+/// What it costs a loop to start on a cache line that no prefetcher foresaw.
+const NEW_LINE: f32 = 12.0;
+const LINE_BYTES: u32 = 64;
+/// A loop's recurrences are sought among this many of its parameters.
+const MAX_RECURRENCES: usize = 12;
+
+const BRANCH: f32 = 1.0;
+/// What a register costs that does not fit. Loads and stores overlap with arithmetic.
+const SPILL: f32 = 0.8;
+
+/// The time for one thread. `loops_diverge` says whether lanes may leave a loop at different trips.
+pub fn per_thread(function: &Function, machine: &Machine, loops_diverge: bool) -> f32 {
+    let cfg = Cfg::new(function);
+    let loops = Loops::new(&cfg);
+    let live = function.live_in(&cfg, |block| !function[block].cold);
+    let model = Model { function, pricer: Pricer { function, machine }, live };
+
+    let mut hot_blocks = SecondaryMap::<Block, Vec<Block>>::new();
+    let mut cold_work = SecondaryMap::<Block, f32>::new();
+    for &block in cfg.order() {
+        let Some(header) = loops.around(block).next() else { continue };
+        if function[block].cold {
+            cold_work[header] +=
+                function[block].body.iter().map(|&value| model.pricer.throughput(value)).sum::<f32>();
+        } else {
+            hot_blocks[header].push(block);
+        }
+    }
+
+    let idle = 1.0 + IDLE_LANES * function.lanes.ilog2() as f32;
+    let mut time = BRANCH;
+    for (header, body) in hot_blocks.iter().filter(|(_, body)| !body.is_empty()) {
+        // The outermost loop is the one over groups, which this estimates one trip of.
+        let depth = loops.depth(header) as i32 - 1;
+        let mut trip = model.trip(header, body);
+        if depth > 0 && loops_diverge {
+            trip = (trip + PARTIAL_TRIPS * cold_work[header]) * idle;
+        }
+        time += trips(depth) * trip;
+    }
+    time / function.lanes as f32
+}
+
+/// A loop that walks down the columns of an array starts a new line on each trip, whatever part of it the
+/// group uses. `source` is the region's scalar form, and `shapes` those of a typical group.
+pub fn wasted_lines(source: &Function, layout: &Layout, shapes: &Shapes, lanes: u32) -> f32 {
+    let line_cost = |value: Value| {
+        let access = source[value].op.access().filter(|access| access.space.has_host_addresses())?;
+        let stride = shapes[source[value].args[0]]
+            .stride()
+            .filter(|&stride| stride == access.element.bytes().into())?;
+        Some(NEW_LINE / lanes.min(LINE_BYTES / stride as u32) as f32)
+    };
+    let block_cost = |&block: &Block| match layout.loops.depth(block) {
+        0 => 0.0,
+        depth => {
+            trips(depth as i32) * source[block].body.iter().filter_map(|&value| line_cost(value)).sum::<f32>()
+        }
+    };
+    layout.order().iter().map(block_cost).sum()
+}
+
+/// The memory accesses between each value's definition and its last use, summed over all values.
+pub fn access_crossings(source: &Function, layout: &Layout) -> u64 {
+    let (mut accesses, mut crossings) = (0, 0);
+    // How many accesses came before each value's definition or latest use.
+    let mut last_seen = SecondaryMap::<Value, Option<u64>>::new();
+    for &value in layout.order().iter().flat_map(|&block| &source[block].body) {
+        for &arg in source[value].args.iter().filter(|&&arg| !source.is_literal(arg)) {
+            crossings += accesses - last_seen[arg].replace(accesses).unwrap_or(accesses);
+        }
+        accesses += u64::from(source[value].op.access().is_some());
+        last_seen[value] = Some(accesses);
+    }
+    crossings
+}
+
+/// How often a block inside this many loops is taken to run.
+fn trips(depth: i32) -> f32 {
+    TRIPS.powi(depth.min(8))
+}
+
+struct Model<'a> {
+    function: &'a Function,
+    pricer: Pricer<'a>,
+    live: SecondaryMap<Block, Vec<Value>>,
+}
+
+impl Model<'_> {
+    /// One trip through the blocks of a loop that are in no inner one. It takes as long as the tightest of four
+    /// bounds: the work, decoding it, a chain from trip to trip, and the part of the longest chain that other
+    /// trips cannot overlap.
+    fn trip(&self, header: Block, body: &[Block]) -> f32 {
+        let mut used = EntitySet::new();
+        used.extend(body.iter().flat_map(|&block| self.function.uses(block)));
+        let work: f32 = body.iter().map(|&block| self.work(block, &used)).sum();
+        let params = self.function[header].params.iter().take(MAX_RECURRENCES);
+        let recurrence = params.map(|&param| self.longest_chain(body, Some(param))).fold(0.0, f32::max);
+        let exposed_chain = self.longest_chain(body, None) * work / (work + WINDOW);
+        let decoding = work * (work / DECODED_CACHE).min(2.0);
+        work.max(decoding).max(UNITS_PER_CYCLE * recurrence.max(exposed_chain))
+    }
+
+    /// The block's instructions and spills. Values that the loop never uses are spilled outside it.
+    fn work(&self, block: Block, used: &EntitySet<Value>) -> f32 {
+        let BlockData { body, terminator, .. } = &self.function[block];
+        let mut live = FxHashSet::default();
+        let mut pressure = 0.0;
+        let needed_later = terminator.successors().flat_map(|next| &self.live[next]).copied();
+        for value in needed_later.chain(terminator.uses()).filter(|&value| used.contains(value)) {
+            if live.insert(value) {
+                pressure += self.held_registers(value);
+            }
+        }
+        let mut work = if terminator.operand().is_some() { BRANCH } else { 0.0 };
+        for &value in body.iter().rev() {
+            let spilled_share = (1.0 - self.pricer.machine.registers as f32 / pressure).max(0.0);
+            work += self.pricer.throughput(value) + SPILL * spilled_share * self.held_registers(value);
+            if live.remove(&value) {
+                pressure -= self.held_registers(value);
+            }
+            for &arg in &self.function[value].args {
+                if live.insert(arg) {
+                    pressure += self.held_registers(arg);
+                }
+            }
+        }
+        work
+    }
+
+    /// The cycles from a header's parameter back to itself, or of the longest chain of all.
+    fn longest_chain(&self, body: &[Block], from: Option<Value>) -> f32 {
+        let mut ready: FxHashMap<Value, f32> = from.map(|param| (param, 0.0)).into_iter().collect();
+        let mut round_trip = 0.0;
+        for &block in body {
+            for &value in &self.function[block].body {
+                let arguments = self.function[value].args.iter().filter_map(|arg| ready.get(arg).copied());
+                // Only what depends on the parameter is part of its chain.
+                if let Some(start) = arguments.reduce(f32::max).or(from.is_none().then_some(0.0)) {
+                    ready.insert(value, start + self.pricer.latency(value));
+                }
+            }
+            for edge in self.function[block].terminator.edges() {
+                for (&param, arg) in self.function[edge.target].params.iter().zip(&edge.args) {
+                    match ready.get(arg) {
+                        Some(&time) if Some(param) == from => round_trip = time,
+                        Some(&time) => _ = ready.insert(param, time),
+                        None => {}
+                    }
+                }
+            }
+        }
+        if from.is_some() { round_trip } else { ready.into_values().fold(0.0, f32::max) }
+    }
+
+    fn held_registers(&self, value: Value) -> f32 {
+        match self.function[value] {
+            Instruction { op: Op::Constant(_) | Op::Undefined | Op::Ramp(_), .. } => 0.0,
+            Instruction { op: Op::Splat, .. } => 1.0,
+            Instruction { op: Op::Float(..), ty, .. } if !ty.is_vector() => 1.0,
+            Instruction { ty, .. } => self.pricer.registers(ty),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Chooses how many lanes a region runs at a time, by trying widths and estimating the time of each.
+
+use super::{Prepared, Vectorized};
+use crate::ir::{Cfg, Function, Input, Op, Value};
+use crate::ptx::{self, Axis};
+use crate::target::{MIN_VECTOR_LANES, Machine};
+use ptxaot_runtime::abi::WARP_SIZE;
+
+/// The most instructions, times registers per value, for which a wider version is worth its compile time.
+const MAX_WIDENED_SIZE: usize = 6000;
+
+/// Blocks with several rows are most often this wide, or a multiple of it.
+const USUAL_ROW: u32 = 16;
+
+/// The widest groups of each of a kernel's variants. A group never spans two rows, so wider ones would have idle lanes.
+pub fn row_widths(kernel: &ptx::Kernel, function: &Function) -> Vec<u32> {
+    let reads_row = |value: Value| matches!(function[value].op, Op::Input(Input::Thread(Axis::Y | Axis::Z)));
+    match kernel.required_block {
+        Some([width, ..]) => vec![(1 << width.trailing_zeros().min(WARP_SIZE.ilog2())).max(MIN_VECTOR_LANES)],
+        None if function.instructions(&Cfg::new(function)).any(reads_row) => {
+            vec![USUAL_ROW, MIN_VECTOR_LANES]
+        }
+        None => vec![WARP_SIZE],
+    }
+}
+
+/// What a region's width is chosen among.
+pub struct Widths<'a> {
+    /// The most lanes of each variant of the kernel. They do not rise.
+    pub limits: &'a [u32],
+    /// Takes the most lanes that each limit allows, whatever they cost.
+    pub is_forced: bool,
+    pub scalar_machine: Machine,
+    pub vector_machine: Machine,
+}
+
+/// The version that should be fastest within each limit, until one suits all the rest. Each is costed after
+/// `optimize`.
+pub fn fastest_versions(
+    region: &Prepared,
+    widths: &Widths,
+    optimize: impl Fn(&mut Function),
+) -> Vec<Vectorized> {
+    let mut candidates = candidates(region, widths, optimize);
+    if widths.is_forced {
+        candidates.reverse();
+    } else {
+        candidates.sort_by(|a, b| a.time.total_cmp(&b.time));
+    }
+    let mut by_preference = candidates.into_iter().map(|candidate| candidate.version);
+    let mut versions: Vec<Vectorized> = Vec::new();
+    for &limit in widths.limits {
+        if versions.last().is_none_or(|wider| wider.function.lanes > limit) {
+            versions.extend(by_preference.find(|version| version.function.lanes <= limit));
+        }
+    }
+    versions
+}
+
+struct Candidate {
+    version: Vectorized,
+    time: f32,
+}
+
+/// Versions of rising width. The first has one lane.
+fn candidates(region: &Prepared, widths: &Widths, optimize: impl Fn(&mut Function)) -> Vec<Candidate> {
+    let vector_widths = std::iter::successors(Some(MIN_VECTOR_LANES), |lanes| Some(2 * lanes));
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for lanes in std::iter::once(1).chain(vector_widths).take_while(|&lanes| lanes <= widths.limits[0]) {
+        let machine = if lanes == 1 { widths.scalar_machine } else { widths.vector_machine };
+        let registers = (lanes / machine.register_lanes()) as usize;
+        let is_too_large = registers > 1 && region.size() * registers > MAX_WIDENED_SIZE;
+        // Once widening has stopped paying, more of it only adds spills.
+        let is_past_best = matches!(&candidates[..], [_, .., narrower, last] if last.time > narrower.time);
+        if (is_too_large || is_past_best) && !widths.is_forced {
+            break;
+        }
+        let Some(mut version) = region.vectorize(lanes, machine) else { break };
+        optimize(&mut version.function);
+        candidates.push(Candidate { time: region.time(&version), version });
+    }
+    candidates
+}
