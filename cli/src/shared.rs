@@ -3,7 +3,7 @@
 use crate::failure::{Failure, Result};
 use crate::terminal::shown;
 use crate::{files, progress};
-use ptxaot_compiler::{ErrorKind, Input, Options, Program, Tally};
+use ptxaot_compiler::{Codegen, ErrorKind, Input, Options, Program, Tally};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -59,14 +59,29 @@ pub struct Tuning {
     /// Run N threads in the lanes of vectors wherever that is possible, to measure that width
     #[arg(long, value_name = "N", conflicts_with = "lanes")]
     force_lanes: Option<u32>,
+    /// The code generators to use
+    #[arg(long, value_name = "GENERATOR", default_value = "fastest")]
+    codegen: Generators,
     /// Add line tables and unwind information, for debuggers and profilers
     #[arg(short = 'g')]
     debug_info: bool,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Generators {
+    /// For each region, the one that should give the fastest code
+    Fastest,
+    /// Cranelift alone, whose vectors have 128 bits
+    Cranelift,
+}
+
 impl Tuning {
     pub fn options(&self) -> Options {
-        let mut options = Options::new().debug_info(self.debug_info);
+        let codegen = match self.codegen {
+            Generators::Fastest => Codegen::Fastest,
+            Generators::Cranelift => Codegen::Cranelift,
+        };
+        let mut options = Options::new().codegen(codegen).debug_info(self.debug_info);
         if let Some(cpu) = &self.cpu {
             options = options.cpu(cpu);
         }

@@ -13,7 +13,7 @@ mod sanitizer;
 mod survey;
 mod threads;
 
-pub use crate::pipeline::{Form, Tally};
+pub use crate::pipeline::{Codegen, Form, Tally};
 pub use crate::source::Location;
 pub use error::{Error, ErrorKind};
 pub use input::Input;

@@ -109,9 +109,9 @@ impl Native {
 /// The hash of all that the code of any kernel depends on.
 fn fingerprint(sources: &Sources, settings: &Settings) -> Sha256 {
     // No `..`, so that a new setting cannot be forgotten.
-    let Settings { targets, max_lanes, forces_lanes, skipped, debug_info, tally: _ } = settings;
+    let Settings { targets, max_lanes, forces_lanes, codegen, skipped, debug_info, tally: _ } = settings;
     let mut hash = Sha256::new_with_prefix(format!(
-        "{targets:?} {max_lanes:?} {forces_lanes} {skipped:?} {debug_info}\n"
+        "{targets:?} {max_lanes:?} {forces_lanes} {codegen:?} {skipped:?} {debug_info}\n"
     ));
     for Text { start, text, .. } in sources.modules() {
         // Code holds the numbers of lines, and debug information the names of files.

@@ -2,7 +2,7 @@
 
 use super::Error;
 use crate::opt::Pass;
-use crate::pipeline::{Settings, Tally};
+use crate::pipeline::{Codegen, Settings, Tally};
 use crate::target::Target;
 use ptxaot_runtime::abi::WARP_SIZE;
 use std::sync::Arc;
@@ -19,6 +19,7 @@ pub struct Options {
     cpu: Option<String>,
     max_lanes: Option<u32>,
     forces_lanes: bool,
+    codegen: Codegen,
     skipped: Vec<Pass>,
     debug_info: bool,
     tally: Option<Arc<Tally>>,
@@ -53,6 +54,11 @@ impl Options {
         Self { forces_lanes: true, ..self.max_lanes(lanes) }
     }
 
+    /// Which code generators to use.
+    pub fn codegen(self, codegen: Codegen) -> Self {
+        Self { codegen, ..self }
+    }
+
     /// Leaves out one of the compiler's passes, for its own tests. The passes are not a stable interface.
     #[doc(hidden)]
     pub fn skip(mut self, pass: Pass) -> Self {
@@ -79,6 +85,7 @@ impl Options {
             targets,
             max_lanes: self.max_lanes,
             forces_lanes: self.forces_lanes,
+            codegen: self.codegen,
             skipped: self.skipped.clone(),
             debug_info: self.debug_info,
             tally: self.tally.clone(),

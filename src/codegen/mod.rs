@@ -1,11 +1,13 @@
 //! Machine code for one region in legal form.
 //!
 //! Each region is compiled on its own, so that many can be at once. [Cranelift](cranelift) can compile any region
-//! for any target. Whichever generator runs, the result is a [`Code`], and [`object`](crate::object) needs no more.
+//! for any target, and [`x86`] makes wider vectors where the CPU has them. Whichever generator runs, the
+//! result is a [`Code`], and [`object`](crate::object) needs no more.
 
 mod classes;
 pub mod cranelift;
 mod trail;
+mod x86;
 
 pub use trail::Trail;
 
@@ -79,22 +81,28 @@ pub struct Request<'a> {
 /// The code generators for one target. Their errors are ptxaot's own failures.
 pub struct Generators {
     pub cranelift: Cranelift,
+    avx2: x86::Avx2,
 }
 
 impl Generators {
     pub fn new(target: &Target, destination: Destination) -> Result<Self, String> {
-        Ok(Self { cranelift: Cranelift::new(target, destination)? })
+        Ok(Self {
+            cranelift: Cranelift::new(target, destination)?,
+            avx2: x86::Avx2::new(target, destination),
+        })
     }
 
     pub fn compile(&self, request: Request) -> Result<Code, String> {
         match request.generator {
             Generator::Cranelift => self.cranelift.compile(request),
+            Generator::Avx2 => self.avx2.compile(request),
         }
     }
 
     pub fn assembly(&self, request: Request) -> Result<String, String> {
         match request.generator {
             Generator::Cranelift => self.cranelift.assembly(request),
+            Generator::Avx2 => self.avx2.assembly(request),
         }
     }
 }

@@ -13,7 +13,7 @@ pub struct Trail {
 pub type Origin = (Block, Site);
 
 /// An address that the code keeps on the stack, for a debugger to read.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pointer {
     Context,
     /// The group that is running.

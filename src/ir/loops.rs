@@ -84,6 +84,24 @@ impl Loops {
         self.innermost[block].is_some_and(|inner| self.nested[header].contains(&self.nested[inner].start))
     }
 
+    /// An order in which only back edges lead backward, and the blocks of each loop are adjacent.
+    pub fn contiguous_order(&self, cfg: &Cfg) -> Vec<Block> {
+        let mut ranks = SecondaryMap::<Block, usize>::new();
+        for (rank, &block) in cfg.order().iter().enumerate() {
+            ranks[block] = rank;
+        }
+        // A whole loop goes where its header was.
+        let path_from_outermost = |&block: &Block| {
+            let mut path: SmallVec<[usize; 4]> =
+                [block].into_iter().chain(self.around(block)).map(|block| ranks[block]).collect();
+            path.reverse();
+            path
+        };
+        let mut order = cfg.order().to_vec();
+        order.sort_by_cached_key(path_from_outermost);
+        order
+    }
+
     /// The loops that contain `from` but not `to`, from the inside out.
     pub fn left(&self, from: Block, to: Block) -> impl Iterator<Item = Block> {
         self.around(from).take_while(move |&header| !self.contains(header, to))

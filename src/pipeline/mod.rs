@@ -33,9 +33,21 @@ pub struct Settings {
     pub max_lanes: Option<u32>,
     /// Regions get the most lanes that they may have, whatever that costs.
     pub forces_lanes: bool,
+    pub codegen: Codegen,
     pub skipped: Vec<Pass>,
     pub debug_info: bool,
     pub tally: Option<Arc<Tally>>,
+}
+
+/// Which code generators to use. Results are the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Codegen {
+    /// The one that should give the fastest code for each region.
+    #[default]
+    Fastest,
+    /// Cranelift alone, whose vectors have 128 bits.
+    Cranelift,
 }
 
 /// The compiler for one CPU level.
@@ -147,7 +159,10 @@ impl<'a> Pipeline<'a> {
             limits: &row_widths.iter().map(|&width| width.min(max_lanes)).collect::<Vec<_>>(),
             is_forced: self.settings.forces_lanes,
             scalar_machine: Machine::cranelift(self.target),
-            vector_machine: Machine::cranelift(self.target),
+            vector_machine: match self.settings.codegen {
+                Codegen::Fastest => Machine::widest(self.target),
+                Codegen::Cranelift => Machine::cranelift(self.target),
+            },
         };
         let line = |site| self.sources.line(sites.span(site));
         // This runs for every width that is tried, and later rounds find next to nothing.

@@ -10,6 +10,7 @@ use crate::ptx;
 use crate::regions::{Blocks, Region};
 use crate::source::Sources;
 use crate::span::Span;
+use crate::target::Generator;
 use crate::vectorize::{self, Remark, Vectorized};
 use ptxaot_runtime::abi::CutKind;
 
@@ -92,7 +93,10 @@ impl Pipeline<'_> {
                 }
                 let request = self.request(&version, region);
                 text += &match form {
-                    Form::Clif => self.generators.cranelift.clif(request),
+                    Form::Clif if request.generator == Generator::Cranelift => {
+                        self.generators.cranelift.clif(request)
+                    }
+                    Form::Clif => format!("; compiled by the {:?} generator\n", request.generator),
                     Form::Asm => {
                         self.generators.assembly(request).map_err(|problem| self.failure(kernel, &problem))?
                     }

@@ -74,4 +74,29 @@ impl Costs {
         lanes_for_scalar_ranges: 8,
         lanes_worth_a_blend_test: 16,
     };
+
+    pub const AVX2: Self = Self {
+        per_lane_shift: 2.0,
+        rotation: 3.0,
+        long_product: 6.0,
+        high_product: 5.0,
+        integer_division: 36.0,
+        float_division: 10.0,
+        bit_count: 14.0,
+        checked_conversion: 5.0,
+        half_to_float: 3.0,
+        float_to_half: 5.0,
+        fixed_permutation: 2.0,
+        variable_permutation: 12.0,
+        packed: 1.0,
+        dot_product: 9.0,
+        mask_from_bits: 3.0,
+        broadcast: 2.0,
+        transposition: 2.0,
+        lane_access: 1.0,
+        lane_index: 0.8,
+        masked_access: 4.0,
+        lanes_for_scalar_ranges: 16,
+        lanes_worth_a_blend_test: 32,
+    };
 }

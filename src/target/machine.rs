@@ -2,6 +2,7 @@
 
 use super::{Costs, Target};
 use crate::ir::{Lanes, Type};
+use target_lexicon::CallingConvention;
 
 /// The fewest lanes of a vector, on every machine. They may fill only part of a register.
 pub const MIN_VECTOR_LANES: u32 = 4;
@@ -9,6 +10,7 @@ pub const MIN_VECTOR_LANES: u32 = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Generator {
     Cranelift,
+    Avx2,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +67,29 @@ impl Machine {
                 masked_accesses: false,
             },
             costs: &Costs::CRANELIFT,
+        }
+    }
+
+    /// The widest vectors that any generator has for the target. A CPU with AVX-512 gets AVX2 too.
+    pub fn widest(target: &Target) -> Self {
+        if !target.has_avx2()
+            || target.triple().default_calling_convention() != Ok(CallingConvention::SystemV)
+        {
+            return Self::cranelift(target);
+        }
+        Self {
+            generator: Generator::Avx2,
+            register_bits: 256,
+            registers: 16,
+            features: Features {
+                half_conversion: true,
+                any_conversion: false,
+                bit_reversal: false,
+                per_lane_shifts: true,
+                narrow_lanes: true,
+                masked_accesses: true,
+            },
+            costs: &Costs::AVX2,
         }
     }
 
