@@ -79,6 +79,28 @@ fn a_load_sees_every_lanes_atomic() {
 }
 
 #[test]
+fn an_atomic_sees_every_lanes_earlier_one() {
+    assert_gives("red.shared.add.u32 [a], 1; atom.shared.add.u32 %x, [a], 0;", 0, |_| 32);
+    let election =
+        "red.shared.max.u32 [a], %t; atom.shared.cas.b32 %i, [a], %t, 99; set.eq.u32.u32 %x, %i, %t;";
+    assert_gives(election, 0, |t| if t == 31 { u32::MAX } else { 0 });
+}
+
+#[test]
+fn reductions_of_two_kinds_keep_their_order() {
+    let body = "red.shared.add.u32 [a], 1; red.shared.and.b32 [a], 32; bar.sync 0; ld.shared.u32 %x, [a];";
+    assert_gives(body, 0, |_| 32);
+}
+
+#[test]
+fn tickets_are_drawn_trip_by_trip() {
+    let body = "mov.u32 %i, 0;
+        again: atom.shared.add.u32 %j, [a], 1; shr.u32 %j, %j, 5; mad.lo.u32 %x, %x, 10, %j;
+        add.u32 %i, %i, 1; setp.lt.u32 %p, %i, %n; @%p bra again;";
+    assert_gives(body, 4, |_| 123);
+}
+
+#[test]
 fn a_trip_sees_the_one_before() {
     let body = "mov.u32 %i, 0;
         again: ld.shared.u32 %x, [%own]; add.u32 %x, %x, 1; st.shared.u32 [%own], %x;
@@ -162,6 +184,11 @@ fn lanes_that_keep_apart_need_no_cut() {
             "ld.global.u32 %i, [%out]; mov.u32 %other, b; add.u32 %other, %other, %i;
             ld.shared.u32 %x, [%other]; st.shared.u32 [%own], %x;"
                 .to_owned(),
+        ),
+        ("histogram", "red.shared.add.u32 [a], 1; atom.shared.add.u32 %i, [%own], %n;".to_owned()),
+        (
+            "global atomics",
+            format!("atom.global.add.u32 %i, [%out+4], 1; red.global.or.b32 [%out], %i; {update}"),
         ),
         (
             "elements of a vector",

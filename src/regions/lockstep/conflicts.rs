@@ -44,15 +44,22 @@ impl Watch {
 
     /// Whether it is a write that other lanes may count on seeing in order.
     pub fn is_signal(self, op: Op) -> bool {
-        matches!(as_access(op), Op::Store(access) if self.covers(access))
-            || matches!(op, Op::Atomic(_, access) if self.covers(Access { ordering: Ordering::Weak, ..access }))
+        match as_access(op) {
+            Op::Store(access) => self.covers(access),
+            Op::Atomic(_, access) => self.covers_all_of(access.space),
+            _ => false,
+        }
     }
 
     fn covers(self, Access { space, ordering, .. }: Access) -> bool {
+        self.covers_all_of(space) || (space.has_host_addresses() && ordering != Ordering::Weak)
+    }
+
+    fn covers_all_of(self, space: Space) -> bool {
         match space {
             Space::Shared => true,
-            Space::Generic if self.generic_may_be_shared => true,
-            Space::Generic | Space::Global => self.everything || ordering != Ordering::Weak,
+            Space::Generic => self.everything || self.generic_may_be_shared,
+            Space::Global => self.everything,
             _ => false,
         }
     }
@@ -75,7 +82,15 @@ pub fn as_access(op: Op) -> Op {
 enum Kind {
     Read,
     Write,
-    Atomic,
+    /// An atomic update that commutes with others like it, and whose result is not used.
+    Reduction(Atomic, Element),
+    Atomic(Atomic),
+}
+
+impl Kind {
+    fn is_atomic(self) -> bool {
+        matches!(self, Kind::Reduction(..) | Kind::Atomic(_))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -185,7 +200,11 @@ impl Finder<'_> {
         let (kind, access) = match as_access(op) {
             Op::Load(access) => (Kind::Read, access),
             Op::Store(access) => (Kind::Write, access),
-            Op::Atomic(_, access) => (Kind::Atomic, access),
+            Op::Atomic(atomic @ (Atomic::Exchange | Atomic::CompareAndSwap), access) => {
+                (Kind::Atomic(atomic), access)
+            }
+            Op::Atomic(atomic, access) if self.facts.uses[value] > 0 => (Kind::Atomic(atomic), access),
+            Op::Atomic(atomic, access) => (Kind::Reduction(atomic, access.element), access),
             _ => return None,
         };
         let is_watched = self.watch.covers(access);
@@ -221,12 +240,10 @@ impl Finder<'_> {
         if has_spaces(Space::Shared, Space::Global) || (is_mixed && !self.watch.generic_may_be_shared) {
             return false;
         }
-        // Reads commute, and the order of atomics is not defined.
-        if earlier.kind == later.kind && later.kind != Kind::Write {
-            return false;
-        }
-        let is_volatile = |touch: Touch| touch.is_watched && touch.kind != Kind::Atomic;
-        if !(earlier.is_watched && later.is_watched || is_volatile(earlier) || is_volatile(later)) {
+        let commute = earlier.kind == later.kind && matches!(later.kind, Kind::Read | Kind::Reduction(..));
+        let is_volatile = |touch: Touch| touch.is_watched && !touch.kind.is_atomic();
+        let are_in_step = [earlier, later].iter().all(|touch| self.watch.covers_all_of(touch.space));
+        if commute || !(are_in_step || is_volatile(earlier) || is_volatile(later)) {
             return false;
         }
         let (Some(a), Some(b)) = (earlier.details, later.details) else { return true };
@@ -237,9 +254,15 @@ impl Finder<'_> {
         }
         // The elements of one vector access have no order.
         let are_one_instruction = a.site == b.site && a.place.origin == b.place.origin;
+        // Nor have the attempts of a compare-and-swap loop, which any other warp could upset.
+        let are_attempts =
+            a.site == b.site && [earlier.kind, later.kind] == [Kind::Atomic(Atomic::CompareAndSwap); 2];
         // Accesses are aligned, so these write the same bytes wherever they overlap.
         let store_the_same =
             a.constant.is_some() && (a.constant, a.place.bytes) == (b.constant, b.place.bytes);
-        !(are_one_instruction || store_the_same || !is_mixed && self.overlaps.are_apart(a.place, b.place))
+        !(are_one_instruction
+            || are_attempts
+            || store_the_same
+            || !is_mixed && self.overlaps.are_apart(a.place, b.place))
     }
 }

@@ -8,6 +8,7 @@ use super::warps::{Known, Warps};
 use crate::ir::*;
 use crate::ptx::Axis;
 use crate::shapes::{Layout, Shapes};
+use cranelift_entity::SecondaryMap;
 use ptxaot_runtime::abi::WARP_SIZE;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -110,6 +111,7 @@ pub struct Facts<'a> {
     /// Compares the threads of a block.
     pub shapes: Shapes,
     pub homes: Homes,
+    pub uses: SecondaryMap<Value, u32>,
 }
 
 impl Facts<'_> {

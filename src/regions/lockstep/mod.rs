@@ -55,7 +55,7 @@ pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Setting
     }
 
     let (shapes, homes) = (Shapes::new(function, layout, Scope::Block), function.homes(&layout.cfg));
-    let facts = Facts { function, layout, sites, shapes, homes };
+    let facts = Facts { function, layout, sites, shapes, homes, uses: function.use_counts(&layout.cfg) };
     let most_threads = kernel.required_block.map(|[x, y, z]| x.saturating_mul(y).saturating_mul(z));
     let warps = most_threads.or(kernel.max_threads).map_or(MAX_WARPS, |threads| threads.div_ceil(WARP_SIZE));
     let threads = warps.clamp(1, MAX_WARPS) * WARP_SIZE;
