@@ -5,7 +5,7 @@
 
 use super::Error;
 use ptxaot_runtime::ErrorCode;
-use ptxaot_runtime::engine::FloatMode;
+use ptxaot_runtime::engine::FloatEnvironment;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::{Mutex, PoisonError};
 use std::{mem, process};
@@ -30,7 +30,7 @@ fn pool() -> Result<&'static ThreadPool, Error> {
     let pool = ThreadPoolBuilder::new()
         .stack_size(STACK_SIZE)
         // A thread starts in the mode of the one that made it.
-        .start_handler(|_| mem::forget(FloatMode::enter()))
+        .start_handler(|_| mem::forget(FloatEnvironment::enter()))
         .build()
         .map_err(|why| {
             let message = format!("cannot start the compiler's threads: {why}");

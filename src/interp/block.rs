@@ -7,7 +7,7 @@ use super::monitor::Monitor;
 use super::registers::{Operands, Registers};
 use super::warp::{Arrival, Turn, Votes, Warp};
 use ptxaot_runtime::abi::cluster::Position;
-use ptxaot_runtime::engine::{BlockRunner, Buffer, Fault, FloatMode, Launch, Member, Progress};
+use ptxaot_runtime::engine::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, Member, Progress};
 use ptxaot_runtime::{Dim3, Error, ErrorCode};
 
 pub struct Block<'a, M> {
@@ -138,7 +138,7 @@ impl<M: Monitor> BlockRunner for Block<'_, M> {
         self.barriers = Default::default();
     }
 
-    fn resume(&mut self, _: &mut FloatMode) -> Result<Progress, Fault> {
+    fn resume(&mut self, _: &mut FloatEnvironment) -> Result<Progress, Fault> {
         loop {
             let (mut yielded, mut advanced) = (false, false);
             let first = self.monitor.first_warp(self.warps.len());

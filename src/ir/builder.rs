@@ -157,7 +157,9 @@ impl<'f> Builder<'f> {
         self.switch_to(block);
         let body = std::mem::take(&mut self.function_mut()[block].body);
         for value in body {
-            self.function_mut()[value].args.iter_mut().for_each(|arg| *arg = replacements.of(*arg));
+            for arg in &mut self.function_mut()[value].args {
+                *arg = replacements.of(*arg);
+            }
             self.set_site(self.function()[value].site);
             replacements.insert(value, replace(value));
         }

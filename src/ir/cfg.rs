@@ -163,14 +163,18 @@ impl Function {
     pub fn homes(&self, cfg: &Cfg) -> Homes {
         let mut homes = Homes::with_capacity(self.values.len());
         for &block in cfg.order() {
-            self.definitions(block).for_each(|value| homes[value] = Some(block));
+            for value in self.definitions(block) {
+                homes[value] = Some(block);
+            }
         }
         homes
     }
 
     pub fn use_counts(&self, cfg: &Cfg) -> SecondaryMap<Value, u32> {
         let mut counts = SecondaryMap::with_capacity(self.values.len());
-        cfg.order().iter().flat_map(|&block| self.uses(block)).for_each(|value| counts[value] += 1);
+        for value in cfg.order().iter().flat_map(|&block| self.uses(block)) {
+            counts[value] += 1;
+        }
         counts
     }
 
@@ -188,7 +192,9 @@ impl Function {
         let params = self[target].params.clone();
         let args = params.into_iter().map(|param| self.add_param(funnel, self[param].ty)).collect();
         self[funnel].terminator = Terminator::Jump(Edge { target, args });
-        edges.iter().for_each(|&edge| self.edge_mut(edge).target = funnel);
+        for &edge in edges {
+            self.edge_mut(edge).target = funnel;
+        }
         funnel
     }
 }

@@ -50,7 +50,9 @@ impl Loops {
             cfg.order().iter().copied().filter(|&block| self.is_header(block)).collect();
         let mut sizes = SecondaryMap::<Block, u32>::with_default(1);
         for &header in headers.iter().rev() {
-            self.parent[header].inspect(|&parent| sizes[parent] += sizes[header]);
+            if let Some(parent) = self.parent[header] {
+                sizes[parent] += sizes[header];
+            }
         }
         let (mut next_root, mut next_child) = (0, SecondaryMap::<Block, u32>::new());
         for header in headers {

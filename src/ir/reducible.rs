@@ -45,7 +45,9 @@ impl Function {
                 continue;
             }
             let variables = self.variables_for(params.iter().copied());
-            params.iter().for_each(|&param| self[param].op = Op::Get(variables[&param]));
+            for &param in &params {
+                self[param].op = Op::Get(variables[&param]);
+            }
             for &edge in cfg.incoming(block) {
                 let args = std::mem::take(&mut self.edge_mut(edge).args);
                 let middle = self.split_edge(edge.from, edge.index);

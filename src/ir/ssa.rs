@@ -35,8 +35,12 @@ impl Function {
             for value in self.definitions(block).collect::<Vec<_>>() {
                 let args = std::mem::take(&mut self[value].args);
                 self[value].args = args.into_iter().map(|arg| read(self, &mut body, arg)).collect();
-                body.extend((self[value].op != Op::Parameter).then_some(value));
-                body.extend(variables.get(&value).map(|&variable| self.assignment(variable, value)));
+                if self[value].op != Op::Parameter {
+                    body.push(value);
+                }
+                if let Some(&variable) = variables.get(&value) {
+                    body.push(self.assignment(variable, value));
+                }
             }
             let mut terminator = std::mem::take(&mut self[block].terminator);
             terminator.map_uses(|value| read(self, &mut body, value));
@@ -66,7 +70,9 @@ impl Function {
                 let Mentions { writers, readers } = &mut mentions[variable];
                 if writers.last() != Some(&block) {
                     let list = if matches!(self[value].op, Op::Set(_)) { writers } else { readers };
-                    list.extend((list.last() != Some(&block)).then_some(block));
+                    if list.last() != Some(&block) {
+                        list.push(block);
+                    }
                 }
             }
         }
@@ -124,7 +130,9 @@ fn merges(cfg: &Cfg, mentions: &SecondaryMap<Variable, Mentions>) -> SecondaryMa
         {
             continue;
         }
-        writers.iter().for_each(|&writer| written[writer] = Some(variable));
+        for &writer in writers {
+            written[writer] = Some(variable);
+        }
         let mut stack = readers.to_vec();
         while let Some(block) = stack.pop() {
             if live[block].replace(variable) != Some(variable) {

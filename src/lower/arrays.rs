@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What a register holds, over all the instructions that write it.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Origin {
+enum Provenance {
     #[default]
     Unwritten,
     /// An address in the variable at this offset. Arrays that are `.extern` share one.
@@ -21,11 +21,11 @@ enum Origin {
     Other,
 }
 
-type Origins = SecondaryMap<RegisterId, Origin>;
+type Provenances = SecondaryMap<RegisterId, Provenance>;
 
 pub struct Arrays {
     offsets: FxHashMap<ptx::VariableId, u32>,
-    origins: FxHashMap<FunctionId, Origins>,
+    origins: FxHashMap<FunctionId, Provenances>,
     /// Those that are not private.
     exposed: FxHashSet<u32>,
 }
@@ -49,17 +49,17 @@ impl Arrays {
             return None;
         }
         match self.origin(self.origins.get(&function)?, instruction.sources[index].value) {
-            Origin::Array(array) if !self.exposed.contains(&array) => Some(array),
+            Provenance::Array(array) if !self.exposed.contains(&array) => Some(array),
             _ => None,
         }
     }
 
-    fn trace(&mut self, function: &ptx::Function) -> Origins {
-        let mut origins = Origins::new();
+    fn trace(&mut self, function: &ptx::Function) -> Provenances {
+        let mut origins = Provenances::new();
         // What crosses a call is exposed: these join with any array that is written to them.
         for parameter in function.params.iter().chain(&function.results) {
             if let Parameter::Register(register) = *parameter {
-                origins[register] = Origin::Other;
+                origins[register] = Provenance::Other;
             }
         }
         let mut changed = true;
@@ -76,9 +76,9 @@ impl Arrays {
     }
 
     /// Also exposes the arrays that the instruction puts to any other use.
-    fn result(&mut self, origins: &Origins, instruction: &Instruction) -> Origin {
+    fn result(&mut self, origins: &Provenances, instruction: &Instruction) -> Provenance {
         use IntegerOp::*;
-        let mut sources: Vec<Origin> =
+        let mut sources: Vec<Provenance> =
             instruction.sources.iter().map(|it| self.origin(origins, it.value)).collect();
         let mut take = |index: usize| std::mem::take(&mut sources[index]);
         let result = match instruction.op {
@@ -90,8 +90,8 @@ impl Arrays {
                 take(2)
             }
             Op::Compute(Compute::Integer(Add { saturate: false }, _)) => match (take(0), take(1)) {
-                (Origin::Other, origin) | (origin, Origin::Other) => origin,
-                (Origin::Unwritten, origin) | (origin, Origin::Unwritten) => origin,
+                (Provenance::Other, origin) | (origin, Provenance::Other) => origin,
+                (Provenance::Unwritten, origin) | (origin, Provenance::Unwritten) => origin,
                 (a, b) => self.expose([a, b]),
             },
             _ => {
@@ -100,38 +100,38 @@ impl Arrays {
                 {
                     take(index);
                 }
-                Origin::Other
+                Provenance::Other
             }
         };
         self.expose(sources);
         result
     }
 
-    fn origin(&self, origins: &Origins, value: Value) -> Origin {
+    fn origin(&self, origins: &Provenances, value: Value) -> Provenance {
         match value {
             Value::Register(register) | Value::RegisterPlus(register, _) => origins[register],
             Value::Address(variable, _) | Value::GenericAddress(variable, _) => {
-                self.offsets.get(&variable).map_or(Origin::Other, |&offset| Origin::Array(offset))
+                self.offsets.get(&variable).map_or(Provenance::Other, |&offset| Provenance::Array(offset))
             }
-            _ => Origin::Other,
+            _ => Provenance::Other,
         }
     }
 
-    fn join(&mut self, a: Origin, b: Origin) -> Origin {
+    fn join(&mut self, a: Provenance, b: Provenance) -> Provenance {
         match (a, b) {
-            (Origin::Unwritten, origin) | (origin, Origin::Unwritten) => origin,
+            (Provenance::Unwritten, origin) | (origin, Provenance::Unwritten) => origin,
             _ if a == b => a,
             _ => self.expose([a, b]),
         }
     }
 
     /// Gives up on the arrays among these origins.
-    fn expose(&mut self, origins: impl IntoIterator<Item = Origin>) -> Origin {
+    fn expose(&mut self, origins: impl IntoIterator<Item = Provenance>) -> Provenance {
         for origin in origins {
-            if let Origin::Array(array) = origin {
+            if let Provenance::Array(array) = origin {
                 self.exposed.insert(array);
             }
         }
-        Origin::Other
+        Provenance::Other
     }
 }

@@ -62,9 +62,9 @@ impl Lowering<'_, '_> {
     }
 
     fn put_words(&self, frame: Value, words: &[Value]) {
-        (0..)
-            .zip(words)
-            .for_each(|(index, &word)| self.b.store(link::word(index, self.b.ty(word)), frame, word));
+        for (index, &word) in (0..).zip(words) {
+            self.b.store(link::word(index, self.b.ty(word)), frame, word);
+        }
     }
 
     /// Lowers a copy of a function's body, from its arguments to its results.
@@ -75,7 +75,9 @@ impl Lowering<'_, '_> {
         self.bind(&activation, arguments);
         self.body(&activation);
         self.b.set_site(site);
-        stack.inspect(|&stack| link::set_stack_pointer(&self.b, stack));
+        if let Some(stack) = stack {
+            link::set_stack_pointer(&self.b, stack);
+        }
         let mut results = Vec::new();
         for &result in &activation.function.results {
             match result {

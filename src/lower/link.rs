@@ -9,7 +9,7 @@
 //! a cut at any depth, and threads in different frames still share lanes.
 
 use super::calls::word_types;
-use super::{Scope, failure};
+use super::{KernelContext, failure};
 use crate::diagnostic::Diagnostic;
 use crate::ir::*;
 use crate::ptx::{Axis, FunctionId};
@@ -60,7 +60,7 @@ fn stack_limit(b: &Builder) -> Value {
 }
 
 /// The offset past all of a thread's local memory.
-pub fn local_end(b: &Builder, scope: &Scope) -> Value {
+pub fn local_end(b: &Builder, scope: &KernelContext) -> Value {
     if scope.has_stack { stack_limit(b) } else { b.input(Input::LocalSize, Type::B32) }
 }
 
@@ -73,7 +73,7 @@ pub fn grow_stack(b: &Builder, start: Value, size: Value, align: u32) {
 }
 
 pub fn link(
-    scope: &Scope,
+    scope: &KernelContext,
     mut kernel: Function,
     mut callees: Vec<(FunctionId, Function)>,
 ) -> Result<Function, Diagnostic> {
@@ -176,7 +176,9 @@ fn demote_values_across_calls(function: &mut Function) -> PrimaryMap<Variable, S
     let resumptions = function.split_after(|op| matches!(op, Op::Call(_)));
     if !resumptions.is_empty() {
         let mut is_resumption = cranelift_entity::EntitySet::new();
-        resumptions.iter().for_each(|&(_, block)| _ = is_resumption.insert(block));
+        for &(_, block) in &resumptions {
+            is_resumption.insert(block);
+        }
         let live = function.live_in(&Cfg::new(function), |block| is_resumption.contains(block));
         let variables = function.variables_for(live.values().flatten().copied());
         function.demote(&variables);
@@ -200,7 +202,9 @@ fn join_functions(
         entries.insert(*id, copies.blocks[&callee.entry]);
         for block in cfg.order().iter().map(|block| copies.blocks[block]) {
             blocks.push(block);
-            returns.extend(matches!(kernel[block].terminator, Terminator::Return(_)).then_some((*id, block)));
+            if matches!(kernel[block].terminator, Terminator::Return(_)) {
+                returns.push((*id, block));
+            }
         }
     }
 

@@ -46,7 +46,7 @@ pub struct Lowered {
 /// Lowers a kernel and the functions that it calls, one at a time, so that each can be simplified before its
 /// calls are followed. A call that is never made would give its callee a way back to it.
 pub struct Lowerer<'a> {
-    scope: Scope<'a>,
+    scope: KernelContext<'a>,
     sites: Sites,
     /// The functions that are called. The last is the one being lowered.
     wanted: Vec<FunctionId>,
@@ -56,7 +56,7 @@ pub struct Lowerer<'a> {
 
 impl<'a> Lowerer<'a> {
     pub fn new(module: &'a ptx::Module, kernel: &'a ptx::Kernel) -> Result<Self, Diagnostic> {
-        let scope = Scope::new(module, kernel, Inlining::new(module, kernel)?);
+        let scope = KernelContext::new(module, kernel, Inlining::new(module, kernel)?);
         Ok(Self { scope, sites: Sites::default(), wanted: vec![kernel.function], kept: Vec::new() })
     }
 
@@ -88,7 +88,7 @@ fn calls_of(function: &Function) -> Vec<FunctionId> {
 }
 
 /// What holds throughout a kernel and its callees.
-struct Scope<'a> {
+struct KernelContext<'a> {
     module: &'a ptx::Module,
     kernel: &'a ptx::Kernel,
     inlining: Inlining,
@@ -105,7 +105,7 @@ struct Scope<'a> {
     sees_lockstep: bool,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> KernelContext<'a> {
     fn new(module: &'a ptx::Module, kernel: &'a ptx::Kernel, inlining: Inlining) -> Self {
         let functions = || kernel.callees.iter().chain([&kernel.function]).map(|&id| &module.functions[id]);
         let ops = || functions().flat_map(|function| &function.body).map(|instruction| &instruction.op);
@@ -165,7 +165,7 @@ impl<'a> Scope<'a> {
 }
 
 struct Lowering<'a, 'f> {
-    scope: &'a Scope<'a>,
+    scope: &'a KernelContext<'a>,
     sites: &'f mut Sites,
     b: Builder<'f>,
     /// Inlined copies of a function share its slots, as no two are active at once.
@@ -222,7 +222,9 @@ impl<'a> Lowering<'a, '_> {
         let variable = |register: &ptx::Register| b.add_variable(Type::holding(register.ty.bits()));
         let mut writers = SecondaryMap::new();
         let results = function.body.iter().flat_map(|instruction| &instruction.results);
-        results.filter_map(|result| result.register).for_each(|register| writers[register] += 1);
+        for register in results.filter_map(|result| result.register) {
+            writers[register] += 1;
+        }
         for parameter in &function.params {
             if let ptx::Parameter::Register(register) = *parameter {
                 writers[register] += 1;

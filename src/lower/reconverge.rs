@@ -21,7 +21,9 @@ pub fn reconverge_after_calls(function: &mut Function) {
     for &join in layout.order() {
         let between = |fork| &layout.order()[layout.position(fork)..layout.position(join)];
         let has_call = |&fork: &Block| between(fork).iter().any(|&block| ends_in_call(function, block));
-        forks.extend(layout.fork_of(function, join).filter(has_call).map(|fork| (fork, join)));
+        if let Some(fork) = layout.fork_of(function, join).filter(has_call) {
+            forks.push((fork, join));
+        }
     }
     for (fork, join) in forks {
         let body = &function[fork].body;

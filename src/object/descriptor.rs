@@ -57,13 +57,13 @@ pub fn assemble(
         };
         code.push(compilations.iter().map(define).collect::<Outcome<_>>()?);
     }
-    let mut writer = Writer { parts, symbols, id, bytes: Vec::new(), pointers: Vec::new() };
+    let mut writer = DescriptorWriter { parts, symbols, id, bytes: Vec::new(), pointers: Vec::new() };
     let at = writer.module(&code);
     if let Some(state) = state {
         writer.variables(at, state);
     }
 
-    let Writer { bytes, pointers, .. } = writer;
+    let DescriptorWriter { bytes, pointers, .. } = writer;
     let header = 0..size_of::<abi::Module>();
     let mut header_bytes = bytes[header.clone()].to_vec();
     header_bytes.resize(EXPORTED_BYTES, 0);
@@ -104,7 +104,7 @@ enum Pointee {
     Code(FuncId),
 }
 
-struct Writer<'a> {
+struct DescriptorWriter<'a> {
     parts: &'a Parts<'a>,
     symbols: Symbols,
     id: DataId,
@@ -112,7 +112,7 @@ struct Writer<'a> {
     pointers: Vec<(usize, Pointee)>,
 }
 
-impl Writer<'_> {
+impl DescriptorWriter<'_> {
     fn module(&mut self, code: &[Functions]) -> usize {
         use abi::{Kernel, Module};
         let at = self.reserve(size_of::<Module>());
@@ -141,9 +141,11 @@ impl Writer<'_> {
         // A fixup with no target writes its addend. Addresses come last, as they may share a word with numbers.
         let mut fixups = Vec::new();
         for (id, variable) in &module.variables {
-            for (offset, word) in is_sparse(variable).then(|| words(variable)).into_iter().flatten() {
-                let value = word.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
-                fixups.push((id, offset, None, value, 0..word.len() as u32));
+            if is_sparse(variable) {
+                for (offset, word) in words(variable) {
+                    let value = word.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+                    fixups.push((id, offset, None, value, 0..word.len() as u32));
+                }
             }
             fixups.extend(variable.relocations.iter().map(|it| {
                 let bytes = u32::from(it.first_byte)..u32::from(it.first_byte + it.size);

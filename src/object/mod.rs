@@ -138,12 +138,12 @@ fn unwound_functions<'a>(
     product: &ObjectProduct,
     parts: &Parts<'a>,
     functions: &[Functions],
-) -> Vec<unwind::Function<'a>> {
+) -> Vec<unwind::DefinedFunction<'a>> {
     let compilations = parts.kernels.iter().flat_map(|(_, compilations)| compilations);
     let versions = compilations.flat_map(|compiled| &compiled.versions);
     versions
         .zip(functions.iter().flatten().flatten())
-        .map(|(Version { code, .. }, &id)| unwind::Function {
+        .map(|(Version { code, .. }, &id)| unwind::DefinedFunction {
             symbol: product.function_symbol(id),
             size: code.bytes.len() as u32,
             frame: &code.call_frame,

@@ -1,5 +1,17 @@
 //! Finds the *convergent* cuts: those that all of a block's live threads reach before any goes on, and
 //! then leave in one call of the region. A value that is uniform in the block is saved once at those.
+//!
+//! Two things make a cut convergent.
+//!
+//! 1. **No thread goes round it.** The shapes of the block say where a divergent branch may have sent threads ahead
+//!    in the layout. A position is *split* if some of those can still reach a cut. At any other position, every
+//!    thread that will ever wait again is on this very path.
+//! 2. **No thread is late.** Cuts are numbered in layout order, and the scheduler runs the lowest whose threads can
+//!    go on. So stragglers catch up before a later cut is performed, unless they are held up at a cut of their own
+//!    while the others may go on. Such a cut *scatters* the block. Before the first one, all threads are on time.
+//!    After it, only a barrier of the whole block makes up for that, by waiting for them all.
+//!
+//! Calling a cut divergent is always safe: each thread then saves its own values.
 
 use crate::ir::*;
 use crate::shapes::{Layout, Shapes};
@@ -18,34 +30,34 @@ impl Convergence {
         let is_split = split_positions(function, layout, shapes);
         let mut cuts = Vec::new();
         for (position, &block) in layout.order().iter().enumerate() {
-            let meets =
-                function[block].body.iter().filter(|&&value| matches!(function[value].op, Op::Meet { .. }));
-            cuts.extend(meets.map(|&meet| (position, meet)));
+            for &value in &function[block].body {
+                if matches!(function[value].op, Op::Meet { .. }) {
+                    cuts.push((position, value));
+                }
+            }
         }
 
-        // The scheduler runs the lowest cut first, which keeps threads together only while none is held
-        // up on a side path. From the first cut that can do that, only the block's own barriers gather them.
         let mut scattered_from = usize::MAX;
         let mut barriers_gather = true;
         for &(position, meet) in &cuts {
-            let (kind, is_whole) = (kind_of(function, meet), is_whole_barrier(function, meet));
-            let scatters = match kind {
-                CutKind::Join | CutKind::ActiveMask => false,
-                CutKind::Yield => true,
-                _ => is_split[position] || (is_barrier(kind) && !is_whole),
-            };
-            if scatters {
-                let outermost = layout.loops.around(layout.order()[position]).last();
-                scattered_from =
-                    scattered_from.min(outermost.map_or(position, |header| layout.position(header)));
-                barriers_gather &= !is_barrier(kind);
+            if !scatters(function, meet, is_split[position]) {
+                continue;
+            }
+            // Back edges carry the disorder to the start of every loop around the cut.
+            let outermost = layout.loops.around(layout.order()[position]).last();
+            scattered_from = scattered_from.min(outermost.map_or(position, |header| layout.position(header)));
+            // Arrivals here may count for a barrier that other threads wait for at another instruction, and release
+            // them from there without these.
+            if is_barrier(kind_of(function, meet)) {
+                barriers_gather = false;
             }
         }
+
         let mut convergent = EntitySet::new();
         for (position, meet) in cuts {
-            if !is_split[position]
-                && (position < scattered_from || barriers_gather && is_whole_barrier(function, meet))
-            {
+            let is_on_time =
+                position < scattered_from || (barriers_gather && is_whole_barrier(function, meet));
+            if !is_split[position] && is_on_time {
                 convergent.insert(meet);
             }
         }
@@ -61,11 +73,26 @@ impl Convergence {
     }
 }
 
+/// Whether a cut may hold some threads up while others go past later cuts.
+fn scatters(function: &Function, meet: Value, is_split: bool) -> bool {
+    match kind_of(function, meet) {
+        // These wait for nobody.
+        CutKind::Join | CutKind::ActiveMask => false,
+        // Its purpose is to let the others go first.
+        CutKind::Yield => true,
+        // A barrier for part of the block releases its warps apart from the rest.
+        kind if is_barrier(kind) && !is_whole_barrier(function, meet) => true,
+        // The threads that it waits for may have taken the other path.
+        _ => is_split,
+    }
+}
+
 fn split_positions(function: &Function, layout: &Layout, shapes: &Shapes) -> Vec<bool> {
-    // Threads that can reach no cut have exited by the time that it matters.
+    // Threads that can reach no cut have exited by the time that it matters, so only these blocks count.
     let mut reaches_cut = EntitySet::new();
     let mut stack: Vec<Block> =
         layout.order().iter().copied().filter(|&block| function.has_cut(block)).collect();
+    // Threads are ahead at a block throughout a range of positions. This counts ranges that begin, less those that end.
     let mut changes = vec![0i32; layout.order().len() + 1];
     while let Some(block) = stack.pop() {
         if reaches_cut.insert(block) {
@@ -76,11 +103,13 @@ fn split_positions(function: &Function, layout: &Layout, shapes: &Shapes) -> Vec
             }
         }
     }
-    let running_sum = |waiting: &mut i32, change: i32| {
-        *waiting += change;
-        Some(*waiting > 0)
-    };
-    changes.into_iter().scan(0, running_sum).collect()
+    let mut is_split = Vec::new();
+    let mut open_ranges = 0;
+    for change in changes {
+        open_ranges += change;
+        is_split.push(open_ranges > 0);
+    }
+    is_split
 }
 
 fn kind_of(function: &Function, meet: Value) -> CutKind {
@@ -93,10 +122,12 @@ fn is_barrier(kind: CutKind) -> bool {
     matches!(kind, BarrierSync | BarrierArrive | BarrierPopc | BarrierAnd | BarrierOr)
 }
 
+/// Whether each thread waits here for the whole block: all name one barrier, and give no count of threads.
 fn is_whole_barrier(function: &Function, meet: Value) -> bool {
-    let (kind, args) = (kind_of(function, meet), &function[meet].args);
-    is_barrier(kind)
-        && kind != CutKind::BarrierArrive
-        && function.is_literal(args[0])
-        && function.as_constant(args[1]) == Some(0)
+    let kind = kind_of(function, meet);
+    if !is_barrier(kind) || kind == CutKind::BarrierArrive {
+        return false;
+    }
+    let (number, thread_count) = (function[meet].args[0], function[meet].args[1]);
+    function.is_literal(number) && function.as_constant(thread_count) == Some(0)
 }

@@ -51,12 +51,16 @@ fn limit_copies(function: &mut Function, layout: &Layout) -> FxHashMap<Block, Va
         reaching.sort_unstable();
         reaching.dedup();
         let repeats_cut = repeats_cut(function, layout, block);
-        reaching.extend((repeats_cut || block == function.entry).then_some(block));
+        if repeats_cut || block == function.entry {
+            reaching.push(block);
+        }
 
         let is_new_join = layout.sources(block).all(|from| owners[from].len() < reaching.len());
         if is_new_join && (reaching.len() - 1) * tails[block] > MAX_COPIED {
             let join = join_at(function, layout, block);
-            loop_joins.extend(repeats_cut.then_some((block, join)));
+            if repeats_cut {
+                loop_joins.insert(block, join);
+            }
         }
         owners[block] = if function.has_cut(block) { vec![block] } else { reaching };
     }
@@ -107,8 +111,10 @@ fn tail_sizes(function: &Function, layout: &Layout) -> SecondaryMap<Block, usize
             let BlockData { body, terminator, .. } = &function[block];
             let cut = body.iter().position(|&value| matches!(function[value].op, Op::Meet { .. }));
             size += 1 + cut.unwrap_or(body.len());
-            for successor in terminator.successors().filter(|_| cut.is_none()) {
-                seen.extend((!seen.contains(&successor)).then_some(successor));
+            for successor in terminator.successors() {
+                if cut.is_none() && !seen.contains(&successor) {
+                    seen.push(successor);
+                }
             }
             next += 1;
         }

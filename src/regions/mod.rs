@@ -11,6 +11,7 @@ mod joins;
 mod lockstep;
 mod polling;
 mod saved;
+mod slots;
 mod subnormals;
 
 pub use lockstep::Blocks;
@@ -113,7 +114,9 @@ impl CutKernel {
 
         let mut ending = SecondaryMap::new();
         for (index, cut) in cuts.iter().enumerate() {
-            layout.cfg.predecessors(cut.head).for_each(|block| ending[block] = Some(index));
+            for block in layout.cfg.predecessors(cut.head) {
+                ending[block] = Some(index);
+            }
         }
         let in_block = Shapes::new(&function, &layout, Scope::Block);
         let in_group = Shapes::new(&function, &layout, Scope::TYPICAL_GROUP);

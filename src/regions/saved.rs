@@ -1,28 +1,41 @@
 //! Decides how each value crosses each cut: computed again, saved once for the block, or saved in a slot
 //! of the warp's frame.
+//!
+//! Each of the three gives a thread back the value that it had:
+//!
+//! - A value is computed again only by pure operations, from values that cross the same cut.
+//! - A value is saved once only if it is the same in every thread of the block, and the cut is
+//!   [convergent](super::convergence). All threads then wait at this cut, so none needs the block's cells
+//!   for the values of another.
+//! - Any other value has a [slot](super::slots), in which each thread has its own lane.
 
 use super::CutKernel;
+use super::slots::{SlotAllocator, Webs};
 use crate::ir::*;
 use crate::shapes::Shape;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use petgraph::unionfind::UnionFind;
-use ptxaot_runtime::abi::WARP_SIZE;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Limits on an expression that is computed again, counted as a tree.
-const MAX_INSTRUCTIONS: u32 = 48;
-const MAX_VECTOR_WORK: u32 = 3;
+/// What it takes to compute a value again, with its expression counted as a tree.
+#[derive(Clone, Copy, Default)]
+struct Effort {
+    instructions: u32,
+    /// What is repeated for each register of lanes: 1 for a predicate, and 2 for any other vector.
+    vector_work: u32,
+}
+
+const MAX_EFFORT: Effort = Effort { instructions: 48, vector_work: 3 };
 
 pub struct Saved {
     recomputed: EntitySet<Value>,
-    pub cuts: Vec<Places>,
+    pub cuts: Vec<Crossing>,
     pub frame_size: u32,
     pub uniform_size: u32,
 }
 
-/// Where values are while threads wait at one cut.
+/// How values cross one cut, and where they are while threads wait at it.
 #[derive(Default)]
-pub struct Places {
+pub struct Crossing {
     /// What must be stored before the cut, in the order of the values.
     pub stored: Vec<(Value, Access)>,
     /// Where the region finds each value that was saved, and each result.
@@ -40,58 +53,85 @@ impl Saved {
         let live =
             if kernel.cuts.len() > 1 { function.live_in(&layout.cfg, is_head) } else { SecondaryMap::new() };
         let recomputed = recomputed_values(kernel);
-        let webs = webs(function, &layout.cfg);
-        let pinned = webs_with_results(kernel, &webs);
-        let [mut frame, mut uniforms] =
-            [Space::Frame, Space::Uniforms].map(|space| Allocator::new(space, function, &webs, &pinned));
+        let webs = Webs::new(function, &layout.cfg);
+        let mut frame = SlotAllocator::new(Space::Frame, function, &webs);
+        let mut uniforms = SlotAllocator::new(Space::Uniforms, function, &webs);
 
         let mut cuts = Vec::new();
         for (index, cut) in kernel.cuts.iter().enumerate() {
-            let mut places = Places::default();
-            let mut needed: Vec<Value> =
-                live[cut.head].iter().copied().filter(|&value| Some(value) != cut.meet).collect();
-            let mut saved = Vec::new();
-            while let Some(value) = needed.pop() {
-                if function.is_literal(value) || !places.available.insert(value) {
-                    continue;
-                }
-                if recomputed.contains(value) {
-                    needed.extend_from_slice(&function[value].args)
-                } else {
-                    saved.push(value)
-                }
-            }
-            saved.sort_unstable();
-            let saved_once =
-                |&value: &Value| kernel.is_convergent(index) && kernel.in_block.is_uniform(value);
-            let (once, mut per_thread): (Vec<Value>, Vec<Value>) =
-                saved.iter().copied().partition(saved_once);
-            let operands = || {
-                cut.meet
-                    .iter()
-                    .flat_map(|&meet| &function[meet].args)
-                    .filter(|&&arg| !function.is_literal(arg))
-            };
-            per_thread.extend(operands());
-            per_thread.sort_unstable();
-            per_thread.dedup();
-            let results: Vec<Value> = kernel.results(cut.head).collect();
-
-            let slots = frame.assign(&[&per_thread[..], &results].concat());
-            let cells = uniforms.assign(&once);
-            places.stored.extend(once.iter().map(|value| (*value, cells[value])));
-            places.stored.extend(per_thread.iter().map(|value| (*value, slots[value])));
-            places.operands.extend(operands().map(|value| (*value, slots[value])));
-            let place = |value: &Value| (*value, *cells.get(value).unwrap_or_else(|| &slots[value]));
-            places.found.extend(saved.iter().chain(&results).map(place));
-            cuts.push(places);
+            let live = live[cut.head].iter().copied().filter(|&value| Some(value) != cut.meet);
+            let available = with_ingredients(function, &recomputed, live.collect());
+            cuts.push(Crossing::new(kernel, index, available, &recomputed, &mut frame, &mut uniforms));
         }
-        Self { recomputed, cuts, frame_size: frame.size, uniform_size: uniforms.size }
+        Self { recomputed, cuts, frame_size: frame.size(), uniform_size: uniforms.size() }
     }
 
     pub fn is_recomputed(&self, value: Value) -> bool {
         self.recomputed.contains(value)
     }
+}
+
+impl Crossing {
+    fn new(
+        kernel: &CutKernel,
+        index: usize,
+        available: FxHashSet<Value>,
+        recomputed: &EntitySet<Value>,
+        frame: &mut SlotAllocator,
+        uniforms: &mut SlotAllocator,
+    ) -> Self {
+        let (function, cut) = (&kernel.function, kernel.cuts[index]);
+        let mut saved: Vec<Value> =
+            available.iter().copied().filter(|&value| !recomputed.contains(value)).collect();
+        saved.sort_unstable();
+        let (per_block, mut per_thread): (Vec<Value>, Vec<Value>) = saved
+            .iter()
+            .partition(|&&value| kernel.is_convergent(index) && kernel.in_block.is_uniform(value));
+
+        // The scheduler finds the cut's operands in the frame, even uniform ones, and leaves its results there.
+        let arguments = cut.meet.iter().flat_map(|&meet| &function[meet].args);
+        let operands: Vec<Value> = arguments.copied().filter(|&arg| !function.is_literal(arg)).collect();
+        let results: Vec<Value> = kernel.results(cut.head).collect();
+        per_thread.extend(&operands);
+        per_thread.sort_unstable();
+        per_thread.dedup();
+
+        let slots = frame.assign(&[&per_thread[..], &results].concat());
+        let cells = uniforms.assign(&per_block);
+        let mut crossing = Self { available, ..Self::default() };
+        for value in per_block {
+            crossing.stored.push((value, cells[&value]));
+        }
+        for value in per_thread {
+            crossing.stored.push((value, slots[&value]));
+        }
+        for value in operands {
+            crossing.operands.insert(value, slots[&value]);
+        }
+        for value in saved.into_iter().chain(results) {
+            crossing.found.insert(value, *cells.get(&value).unwrap_or_else(|| &slots[&value]));
+        }
+        crossing
+    }
+}
+
+/// The `needed` values, and all that the recomputed ones among them are computed from. Literals are left out.
+fn with_ingredients(
+    function: &Function,
+    recomputed: &EntitySet<Value>,
+    mut needed: Vec<Value>,
+) -> FxHashSet<Value> {
+    let mut found = FxHashSet::default();
+    while let Some(value) = needed.pop() {
+        if function.is_literal(value) {
+            continue;
+        }
+        let is_new = found.insert(value);
+        if is_new && recomputed.contains(value) {
+            needed.extend_from_slice(&function[value].args);
+        }
+    }
+    found
 }
 
 impl CutKernel {
@@ -109,7 +149,7 @@ impl CutKernel {
 /// depends only on others of its kind and on values that are uniform in the block.
 fn recomputed_values(kernel: &CutKernel) -> EntitySet<Value> {
     let function = &kernel.function;
-    let mut costs = SecondaryMap::<Value, (u32, u32)>::new();
+    let mut efforts = SecondaryMap::<Value, Effort>::new();
     let mut recomputed = EntitySet::new();
     for value in function.instructions(&kernel.layout.cfg) {
         let Instruction { op, ty, ref args, .. } = function[value];
@@ -125,94 +165,16 @@ fn recomputed_values(kernel: &CutKernel) -> EntitySet<Value> {
             Shape::Likely(_) if !matches!(op, Op::Float(..) | Op::Convert(..)) => 0,
             _ => 2,
         };
-        let own = (if op.is_slow() { MAX_INSTRUCTIONS / 2 } else { 1 }, vector_work);
-        let cost = args.iter().fold(own, |sum, &arg| (sum.0 + costs[arg].0, sum.1 + costs[arg].1));
-        if cost.0 <= MAX_INSTRUCTIONS && cost.1 <= MAX_VECTOR_WORK {
-            costs[value] = cost;
+        let instructions = if op.is_slow() { MAX_EFFORT.instructions / 2 } else { 1 };
+        let mut effort = Effort { instructions, vector_work };
+        for &arg in args {
+            effort.instructions += efforts[arg].instructions;
+            effort.vector_work += efforts[arg].vector_work;
+        }
+        if effort.instructions <= MAX_EFFORT.instructions && effort.vector_work <= MAX_EFFORT.vector_work {
+            efforts[value] = effort;
             recomputed.insert(value);
         }
     }
     recomputed
-}
-
-/// Joins each parameter with its arguments: where those share a slot, passing them copies nothing.
-fn webs(function: &Function, cfg: &Cfg) -> UnionFind<u32> {
-    let mut webs = UnionFind::new(function.values.len());
-    for edge in cfg.order().iter().flat_map(|&block| function[block].terminator.edges()) {
-        for (param, &arg) in function[edge.target].params.iter().zip(&edge.args) {
-            if !function.is_literal(arg) {
-                webs.union(param.as_u32(), arg.as_u32());
-            }
-        }
-    }
-    webs
-}
-
-/// The webs in which a cut's result is passed to a parameter. No region stores that value, so it is copied
-/// unless it comes to be in the parameter's slot.
-fn webs_with_results(kernel: &CutKernel, webs: &UnionFind<u32>) -> FxHashSet<u32> {
-    let function = &kernel.function;
-    let edges = kernel.layout.cfg.order().iter().flat_map(|&block| function[block].terminator.edges());
-    let results = edges.flat_map(|edge| &edge.args).filter(|&&arg| matches!(function[arg].op, Op::Output(_)));
-    results.map(|result| webs.find(result.as_u32())).collect()
-}
-
-/// Hands out the slots of one space, cut by cut. A thread is at one cut at a time, so each starts afresh.
-struct Allocator<'a> {
-    space: Space,
-    function: &'a Function,
-    webs: &'a UnionFind<u32>,
-    /// The webs whose slots no other value may take.
-    pinned: &'a FxHashSet<u32>,
-    size: u32,
-    /// Slots of different widths lay their lanes out differently, so a slot keeps its width.
-    slots: Vec<Access>,
-    latest_of_value: FxHashMap<Value, Access>,
-    latest_of_web: FxHashMap<u32, Access>,
-}
-
-impl<'a> Allocator<'a> {
-    fn new(
-        space: Space,
-        function: &'a Function,
-        webs: &'a UnionFind<u32>,
-        pinned: &'a FxHashSet<u32>,
-    ) -> Self {
-        let (latest_of_value, latest_of_web) = Default::default();
-        Self { space, function, webs, pinned, size: 0, slots: Vec::new(), latest_of_value, latest_of_web }
-    }
-
-    /// Gives each value a slot of its own: its last one if it can, else one that its web has had.
-    fn assign(&mut self, values: &[Value]) -> FxHashMap<Value, Access> {
-        let (mut places, mut taken) = (FxHashMap::default(), FxHashSet::default());
-        let web = |value: Value| self.webs.find(value.as_u32());
-        let own = values.iter().map(|value| (*value, self.latest_of_value.get(value)));
-        let shared = values.iter().map(|&value| (value, self.latest_of_web.get(&web(value))));
-        for (value, slot) in own.chain(shared) {
-            if let Some(&slot) = slot.filter(|slot| !places.contains_key(&value) && taken.insert(slot.offset))
-            {
-                places.insert(value, slot);
-            }
-        }
-        taken.extend(self.pinned.iter().filter_map(|web| Some(self.latest_of_web.get(web)?.offset)));
-        let mut free: Vec<Access> =
-            self.slots.iter().rev().copied().filter(|slot| !taken.contains(&slot.offset)).collect();
-        for &value in values {
-            let slot = *places.entry(value).or_insert_with(|| {
-                let element = self.function[value].ty.element();
-                free.iter()
-                    .rposition(|slot| slot.element == element)
-                    .map(|index| free.remove(index))
-                    .unwrap_or_else(|| {
-                        let slot = Access::new(self.space, element, self.size as i32);
-                        self.size += if self.space == Space::Frame { WARP_SIZE * element.bytes() } else { 8 };
-                        self.slots.push(slot);
-                        slot
-                    })
-            });
-            self.latest_of_value.insert(value, slot);
-            self.latest_of_web.insert(web(value), slot);
-        }
-        places
-    }
 }

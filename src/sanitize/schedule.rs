@@ -2,7 +2,7 @@
 //!
 //! A cluster counts as one block here.
 
-use ptxaot_runtime::engine::{BlockRunner, FloatMode, Launch, OBSERVER, Progress};
+use ptxaot_runtime::engine::{BlockRunner, FloatEnvironment, Launch, OBSERVER, Progress};
 use ptxaot_runtime::{Dim3, Error};
 
 /// A seed shuffles each run of this many blocks. As a whole run can be resident, a block can still wait for
@@ -43,7 +43,7 @@ pub fn run<R: BlockRunner>(
     seed: u64,
     new_runner: impl Fn() -> Result<R, Error>,
 ) -> Result<(), Error> {
-    let mut mode = FloatMode::enter();
+    let mut mode = FloatEnvironment::enter();
     let mut waiting = order(size.volume(), seed).map(|number| size.index_of(number)).peekable();
     let (mut residents, mut spare): (Vec<(Dim3, R)>, Vec<R>) = Default::default();
     let wanted = match seed {

@@ -4,7 +4,7 @@
 
 use std::array;
 
-use super::{BlockRunner, Buffer, Fault, FloatMode, Launch, MAX_SHARED, Progress};
+use super::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, MAX_SHARED, Progress};
 use crate::abi::cluster::{ARRIVALS, Demands, EXPLICIT, MAX_BLOCKS, Position, STRIDE};
 use crate::abi::{PADDING, WARP_SIZE};
 use crate::{Dim3, Error, LaunchOptions};
@@ -159,7 +159,7 @@ impl<M: Member> BlockRunner for Cluster<M> {
         }
     }
 
-    fn resume(&mut self, mode: &mut FloatMode) -> Result<Progress, Fault> {
+    fn resume(&mut self, mode: &mut FloatEnvironment) -> Result<Progress, Fault> {
         for rank in self.running() {
             self.current = rank;
             if self.members[rank as usize].resume(mode)? == Progress::Done {

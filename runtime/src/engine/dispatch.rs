@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use super::courtesy::Courtesy;
-use super::{BlockRunner, FloatMode, Launch, OBSERVER, Progress, process};
+use super::{BlockRunner, FloatEnvironment, Launch, OBSERVER, Progress, process};
 use crate::{Dim3, Error, ErrorCode};
 
 /// The most blocks that a worker claims at once.
@@ -94,7 +94,7 @@ impl Grid<'_> {
         if let Some(observer) = OBSERVER.get() {
             observer.enter();
         }
-        let mut mode = FloatMode::enter();
+        let mut mode = FloatEnvironment::enter();
         let mut chunk = Chunk { next: Dim3::new(0, 0, 0), left: 0, size: 0, yielded: 0, end: 0 };
         let mut residents = Vec::new();
         let mut courtesy = Courtesy::new(self.launch.workers);
@@ -110,7 +110,9 @@ impl Grid<'_> {
                 if !self.polls.load(Ordering::Relaxed) {
                     self.polls.store(true, Ordering::Relaxed);
                 }
-                residents.extend(spare.take().map(|runner| Resident { index, runner }));
+                if let Some(runner) = spare.take() {
+                    residents.push(Resident { index, runner });
+                }
             }
             if !residents.is_empty() {
                 let patience = self.patience(residents.len());
@@ -143,7 +145,7 @@ impl Grid<'_> {
         residents: &mut Vec<Resident<R>>,
         patience: Duration,
         courtesy: &mut Courtesy,
-        mode: &mut FloatMode,
+        mode: &mut FloatEnvironment,
     ) -> Result<Option<R>, Error> {
         if residents.is_empty() || patience.is_zero() {
             return Ok(None);
@@ -179,7 +181,7 @@ impl Grid<'_> {
         &self,
         runner: &mut impl BlockRunner,
         index: Dim3,
-        mode: &mut FloatMode,
+        mode: &mut FloatEnvironment,
     ) -> Result<Progress, Error> {
         runner.resume(mode).map_err(|fault| self.launch.failure(runner.failed_block(index), fault))
     }

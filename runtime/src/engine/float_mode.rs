@@ -3,13 +3,13 @@
 use std::marker::PhantomData;
 
 /// Puts this thread in the IEEE default mode. Dropping it brings back the previous mode and status flags.
-pub struct FloatMode {
+pub struct FloatEnvironment {
     saved: cpu::State,
     flushing: bool,
     this_thread: PhantomData<*mut ()>,
 }
 
-impl FloatMode {
+impl FloatEnvironment {
     #[inline]
     pub fn enter() -> Self {
         let saved = cpu::save();
@@ -29,7 +29,7 @@ impl FloatMode {
     }
 }
 
-impl Drop for FloatMode {
+impl Drop for FloatEnvironment {
     #[inline]
     fn drop(&mut self) {
         // Writing the registers is much slower than reading them.
@@ -123,12 +123,12 @@ mod tests {
 
     #[test]
     fn the_outer_mode_is_hidden_and_then_restored() {
-        let mut outer = FloatMode::enter();
+        let mut outer = FloatEnvironment::enter();
         outer.flush_subnormals(true);
         assert!(flushes());
         let before = cpu::save();
 
-        let inner = FloatMode::enter();
+        let inner = FloatEnvironment::enter();
         assert!(!flushes());
         drop(inner);
 

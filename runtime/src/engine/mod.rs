@@ -22,7 +22,7 @@ pub mod wide;
 pub use crate::native::host_features;
 pub use buffer::Buffer;
 pub use cluster::{Member, shape as cluster_shape};
-pub use float_mode::FloatMode;
+pub use float_mode::FloatEnvironment;
 pub use helper::on_large_stack;
 pub use launch::{Arguments, Launch, MAX_COOPERATIVE_BLOCKS, MAX_SHARED, MAX_STACK, Signature};
 pub use observer::{OBSERVER, Observer};
@@ -42,7 +42,7 @@ pub trait BlockRunner {
     /// Runs the block until it is done, or until every thread that can run is polling.
     ///
     /// The CPU is in the IEEE default mode unless a runner changes it through `mode`.
-    fn resume(&mut self, mode: &mut FloatMode) -> Result<Progress, Fault>;
+    fn resume(&mut self, mode: &mut FloatEnvironment) -> Result<Progress, Fault>;
 
     /// The block to name after a fault, in a runner that was started at `index` and may hold several.
     fn failed_block(&self, index: Dim3) -> Dim3 {

@@ -129,7 +129,9 @@ impl Pool {
         let helpers = mem::take(&mut state.helpers);
         drop(state);
         self.job_posted.notify_all();
-        helpers.into_iter().for_each(Helper::join);
+        for helper in helpers {
+            helper.join();
+        }
     }
 
     fn post(&'static self, job: &'static Job<'static>, helpers: u32) {
@@ -147,7 +149,9 @@ impl Pool {
         drop(state);
         self.posts.fetch_add(1, Ordering::Relaxed);
         if sleepers > helpers {
-            (0..helpers).for_each(|_| self.job_posted.notify_one());
+            for _ in 0..helpers {
+                self.job_posted.notify_one();
+            }
         } else if sleepers > 0 {
             self.job_posted.notify_all();
         }

@@ -55,7 +55,7 @@ pub type Reader<'a> = &'a mut dyn FnMut(u64, usize) -> u64;
 /// As [`render`], but reads all arguments and strings through `read`.
 pub fn render_from(mut format: &[u8], arguments: u64, read: Reader<'_>) -> (Vec<u8>, i32) {
     let mut text = Vec::with_capacity(2 * format.len());
-    let mut arguments = Arguments { read, base: arguments, offset: 0, count: 0 };
+    let mut arguments = VarArgs { read, base: arguments, offset: 0, count: 0 };
     while let Some((&byte, rest)) = format.split_first() {
         format = rest;
         if byte != b'%' {
@@ -63,7 +63,7 @@ pub fn render_from(mut format: &[u8], arguments: u64, read: Reader<'_>) -> (Vec<
         } else if let Some(rest) = format.strip_prefix(b"%") {
             format = rest;
             text.push(b'%');
-        } else if let Some((conversion, rest)) = Conversion::parse(format).filter(|_| arguments.base != 0) {
+        } else if let Some((conversion, rest)) = Specifier::parse(format).filter(|_| arguments.base != 0) {
             format = rest;
             conversion.write(&mut arguments, &mut text);
         } else {
@@ -73,14 +73,14 @@ pub fn render_from(mut format: &[u8], arguments: u64, read: Reader<'_>) -> (Vec<
     (text, arguments.count)
 }
 
-struct Arguments<'a> {
+struct VarArgs<'a> {
     read: Reader<'a>,
     base: u64,
     offset: usize,
     count: i32,
 }
 
-impl Arguments<'_> {
+impl VarArgs<'_> {
     fn next(&mut self, size: usize) -> u64 {
         let offset = self.offset.next_multiple_of(size);
         self.offset = offset + size;
@@ -123,7 +123,7 @@ enum Field {
     FromArgument,
 }
 
-struct Conversion<'a> {
+struct Specifier<'a> {
     flags: &'a str,
     width: Field,
     precision: Option<Field>,
@@ -132,7 +132,7 @@ struct Conversion<'a> {
     letter: u8,
 }
 
-impl<'a> Conversion<'a> {
+impl<'a> Specifier<'a> {
     /// Parses what follows a `%`, and returns the rest too.
     fn parse(format: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let (flags, rest) = split_run(format, b"-+ #0'");
@@ -170,7 +170,7 @@ impl<'a> Conversion<'a> {
         (value <= MAX_FIELD).then_some((Field::Given(value), rest))
     }
 
-    fn write(&self, arguments: &mut Arguments, text: &mut Vec<u8>) {
+    fn write(&self, arguments: &mut VarArgs, text: &mut Vec<u8>) {
         let mut resolve = |field| match field {
             Field::Given(value) => value as i32,
             Field::FromArgument => (arguments.next(4) as i32).clamp(-(MAX_FIELD as i32), MAX_FIELD as i32),
@@ -193,7 +193,7 @@ impl<'a> Conversion<'a> {
         text.extend(if left_aligned { [field, padding] } else { [padding, field] }.concat());
     }
 
-    fn write_number(&self, width: c_int, precision: c_int, arguments: &mut Arguments, text: &mut Vec<u8>) {
+    fn write_number(&self, width: c_int, precision: c_int, arguments: &mut VarArgs, text: &mut Vec<u8>) {
         let is_float = self.bits == 0;
         let length = if is_float { "" } else { "ll" };
         // Not every C library knows the flag that groups digits, and C's own locale groups none.
@@ -219,7 +219,7 @@ impl<'a> Conversion<'a> {
     }
 
     /// The argument, extended to 64 bits.
-    fn next_integer(&self, arguments: &mut Arguments) -> u64 {
+    fn next_integer(&self, arguments: &mut VarArgs) -> u64 {
         let unused = 64 - self.bits;
         let top = if self.bits == 64 { arguments.next(8) } else { arguments.next(4) << unused };
         if matches!(self.letter, b'd' | b'i') {

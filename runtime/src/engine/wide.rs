@@ -198,7 +198,11 @@ mod tests {
     fn a_swap_undoes_no_narrower_atomic() {
         let word = Word::default();
         thread::scope(|scope| {
-            scope.spawn(|| (0..ROUNDS).for_each(|_| _ = word.0[0].fetch_add(1, Relaxed)));
+            scope.spawn(|| {
+                for _ in 0..ROUNDS {
+                    word.0[0].fetch_add(1, Relaxed);
+                }
+            });
             let mut seen = 0;
             while seen >> 64 < u128::from(ROUNDS) {
                 // SAFETY: the word is valid.

@@ -14,11 +14,11 @@ pub struct Multiplicand {
     pub depth: usize,
     /// [`flag::B_BY_ROWS`]
     pub by_rows: bool,
-    place: Place,
+    location: Location,
 }
 
 #[derive(Clone, Copy)]
-enum Place {
+enum Location {
     /// The index of the first operand, and the steps to the next lines and along K.
     Operands {
         first: usize,
@@ -43,11 +43,11 @@ impl Multiplicand {
         depth: usize,
         spare: &'a mut Spare,
     ) -> &'a Tile {
-        match self.place {
-            Place::Operands { first, line_step, depth_step } => {
+        match self.location {
+            Location::Operands { first, line_step, depth_step } => {
                 warp.read(first + line * line_step + depth * depth_step, spare)
             }
-            Place::Shared { descriptor, first_line, transposed } => {
+            Location::Shared { descriptor, first_line, transposed } => {
                 let lines = described_lines(warp, descriptor, first_line + line, depth, transposed);
                 spare.write(gather(ops, lines, transposed))
             }
@@ -98,7 +98,7 @@ pub struct Sources {
 impl Sources {
     #[inline(always)]
     pub fn new(op: Operation, warp: &Warp<'_>) -> Self {
-        let mut a = Place::Operands { first: 0, line_step: 1, depth_step: op.rows };
+        let mut a = Location::Operands { first: 0, line_step: 1, depth_step: op.rows };
         let mut first_b = op.rows * op.depth_of_a();
         let (b, first_c, added);
         if op.action == Action::WarpgroupProduct {
@@ -106,19 +106,19 @@ impl Sources {
             if op.has(flag::SHARED) {
                 let first_line = warp.uniform(last) as usize % 4 * op.rows;
                 let transposed = op.has(flag::TRANSPOSED_A);
-                a = Place::Shared { descriptor: warp.uniform(0), first_line, transposed };
+                a = Location::Shared { descriptor: warp.uniform(0), first_line, transposed };
                 first_b = 1;
             }
             let transposed = op.has(flag::TRANSPOSED_B);
-            b = Place::Shared { descriptor: warp.uniform(first_b), first_line: 0, transposed };
+            b = Location::Shared { descriptor: warp.uniform(first_b), first_line: 0, transposed };
             (first_c, added) = (first_b + 1, warp.uniform(last - 1) != 0);
         } else {
-            b = Place::Operands { first: first_b, line_step: op.depth, depth_step: 1 };
+            b = Location::Operands { first: first_b, line_step: op.depth, depth_step: 1 };
             (first_c, added) = (first_b + op.columns * op.depth, true);
         }
         let metadata = first_c + op.rows * op.columns * accumulator_width(op.c);
-        let a = Multiplicand { format: op.a, depth: op.depth_of_a(), by_rows: false, place: a };
-        let b = Multiplicand { format: op.b, depth: op.depth, by_rows: op.has(flag::B_BY_ROWS), place: b };
+        let a = Multiplicand { format: op.a, depth: op.depth_of_a(), by_rows: false, location: a };
+        let b = Multiplicand { format: op.b, depth: op.depth, by_rows: op.has(flag::B_BY_ROWS), location: b };
         Self { a, b, c: Accumulator { first: first_c, added }, metadata }
     }
 }

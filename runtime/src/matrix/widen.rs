@@ -113,12 +113,12 @@ pub fn widen_b<'a, const TILES: usize>(
     unsafe { room.0[..length].assume_init_ref() }.as_chunks().0.as_chunks().0
 }
 
-trait Buffer {
+trait Panel {
     /// Extends eight lines along K.
     fn append<const LENGTH: usize>(&mut self, ops: impl TileOps, lines: [[f32; LENGTH]; 8]);
 }
 
-impl Buffer for RowsOfA<'_> {
+impl Panel for RowsOfA<'_> {
     #[inline(always)]
     fn append<const LENGTH: usize>(&mut self, _: impl TileOps, lines: [[f32; LENGTH]; 8]) {
         for (row, line) in self.rows[self.height..][..8].iter_mut().zip(&lines) {
@@ -128,7 +128,7 @@ impl Buffer for RowsOfA<'_> {
     }
 }
 
-impl<const TILES: usize> Buffer for RowsOfB<'_, TILES> {
+impl<const TILES: usize> Panel for RowsOfB<'_, TILES> {
     #[inline(always)]
     fn append<const LENGTH: usize>(&mut self, ops: impl TileOps, lines: [[f32; LENGTH]; 8]) {
         for (group, places) in
@@ -154,7 +154,7 @@ fn widen_line(
     warp: &Warp<'_>,
     matrix: Multiplicand,
     line: usize,
-    buffer: &mut impl Buffer,
+    buffer: &mut impl Panel,
 ) {
     let spare = &mut Spare::uninit();
     for depth in 0..matrix.depth {

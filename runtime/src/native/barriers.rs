@@ -3,7 +3,7 @@
 //! Barriers count warps. A warp arrives once all of its threads that have not exited wait for the same
 //! barrier, at whichever cuts, and then counts as 32 threads.
 
-use super::frame::{Frame, Frames, Site, ballot, predicate};
+use super::frame::{CutRef, Frame, Frames, ballot, predicate};
 use super::stops::{Stop, Wait};
 use super::threads::{ThreadSet, bits};
 use crate::abi::{Cut, CutKind, WARP_SIZE};
@@ -13,7 +13,7 @@ const BARRIERS: u32 = 16;
 
 /// Whether a cut does nothing but wait for all of a block's `warps`.
 #[inline]
-pub fn only_waits_for_block(site: Site<'_>, warps: u32) -> bool {
+pub fn only_waits_for_block(site: CutRef<'_>, warps: u32) -> bool {
     site.cut.kind == CutKind::BarrierSync
         && site.constant(0).is_some_and(|number| number < BARRIERS)
         && site.constant(1).is_some_and(|count| count == 0 || count == warps.count_ones() * WARP_SIZE)
@@ -198,7 +198,7 @@ fn others_may_reach(number: u32, sleepers: u32, stops: &[Stop<'_>], cuts: &[Cut]
     }
     let mut seen = vec![false; cuts.len()];
     while let Some(index) = ahead.pop() {
-        let site = Site { index, cut: &cuts[index as usize] };
+        let site = CutRef { index, cut: &cuts[index as usize] };
         if Wait::from(site.cut.kind) == Wait::Barrier && site.constant(0).is_none_or(|other| other == number)
         {
             return true;

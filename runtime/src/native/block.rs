@@ -7,8 +7,8 @@ use std::mem::{self, ManuallyDrop};
 use std::ptr;
 
 use super::collectives::{self, Collectives};
-use super::frame::{Frames, Site};
-use super::groups::Shape;
+use super::frame::{CutRef, Frames};
+use super::groups::BlockLayout;
 use super::routines::Caller;
 use super::scheduler::{Scheduler, Step};
 use super::stops::Wait;
@@ -17,22 +17,22 @@ use super::workspace::Workspace;
 use super::{barriers, routines};
 use crate::abi::cluster::Position;
 use crate::abi::{self, Context, Cut, Group, MAX_WARPS, WARP_SIZE, fault, outcome};
-use crate::engine::{BlockRunner, Buffer, Fault, FloatMode, Launch, Member, Progress};
+use crate::engine::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, Member, Progress};
 use crate::{Dim3, Error, ErrorCode, matrix};
 
 #[derive(Clone, Copy)]
-enum State<'a> {
+enum Phase<'a> {
     /// Every thread waits at this cut.
-    Together(Site<'a>),
+    Together(CutRef<'a>),
     /// Every thread has yielded at this cut.
-    Polling(Site<'a>),
+    Polling(CutRef<'a>),
     Apart,
 }
 
 pub struct Block<'a> {
     caller: Caller,
     cuts: &'a [Cut],
-    state: State<'a>,
+    state: Phase<'a>,
     /// One bit for each warp.
     warps: u32,
     warps_are_full: bool,
@@ -61,7 +61,7 @@ impl<'a> Block<'a> {
         let arrivals_size = cuts.len() * size_of::<[u32; MAX_WARPS as usize]>();
         let (workspace, [shared, frames, uniforms, arrivals, local]) = Workspace::acquire(
             worker,
-            Shape { block: options.block, frame_size: variant.frame_size },
+            BlockLayout { block: options.block, frame_size: variant.frame_size },
             [
                 if cluster_window.is_some() { 0 } else { launch.shared_size },
                 warps as usize * variant.frame_size as usize,
@@ -99,7 +99,7 @@ impl<'a> Block<'a> {
         Ok(Self {
             caller: Caller { context, assertion: None },
             cuts,
-            state: State::Apart,
+            state: Phase::Apart,
             warps: low_bits(warps),
             warps_are_full: threads.is_multiple_of(WARP_SIZE),
             frames,
@@ -110,13 +110,17 @@ impl<'a> Block<'a> {
     }
 
     #[inline]
-    fn site(&self, index: u32) -> Site<'a> {
-        Site { index, cut: &self.cuts[index as usize] }
+    fn site(&self, index: u32) -> CutRef<'a> {
+        CutRef { index, cut: &self.cuts[index as usize] }
     }
 
     /// Runs the block for as long as it stays together. Returns `None` once the scheduler has taken over.
     #[inline]
-    fn run_together(&mut self, mut site: Site<'a>, mode: &mut FloatMode) -> Result<Option<Progress>, Fault> {
+    fn run_together(
+        &mut self,
+        mut site: CutRef<'a>,
+        mode: &mut FloatEnvironment,
+    ) -> Result<Option<Progress>, Fault> {
         let outcome = loop {
             match site.cut.kind.into() {
                 Wait::Nobody => {}
@@ -126,8 +130,8 @@ impl<'a> Block<'a> {
                 }
                 Wait::Warp if self.warps_are_full => self.perform_matrix(site, self.warps, mode),
                 Wait::Turn => {
-                    if let State::Together(_) = mem::replace(&mut self.state, State::Together(site)) {
-                        self.state = State::Polling(site);
+                    if let Phase::Together(_) = mem::replace(&mut self.state, Phase::Together(site)) {
+                        self.state = Phase::Polling(site);
                         return Ok(Some(Progress::Yielded));
                     }
                 }
@@ -145,8 +149,8 @@ impl<'a> Block<'a> {
 
     /// Hands the block to the scheduler.
     #[inline(never)]
-    fn part(&mut self, site: Site<'a>, outcome: i32) -> Result<(), Fault> {
-        self.state = State::Apart;
+    fn part(&mut self, site: CutRef<'a>, outcome: i32) -> Result<(), Fault> {
+        self.state = Phase::Apart;
         self.scheduler.take_over(self.workspace.groups.everyone());
         self.report(site, outcome)?;
         if outcome == outcome::SCATTERED {
@@ -158,7 +162,7 @@ impl<'a> Block<'a> {
 
     /// Follows the scheduler. Returns `None` once the block is together again.
     #[inline(never)]
-    fn run_apart(&mut self, mode: &mut FloatMode) -> Result<Option<Progress>, Fault> {
+    fn run_apart(&mut self, mode: &mut FloatEnvironment) -> Result<Option<Progress>, Fault> {
         loop {
             match self.scheduler.next(&mut self.collectives)? {
                 Step::Run(site) => {
@@ -178,11 +182,11 @@ impl<'a> Block<'a> {
 
     fn reunite(&mut self) -> bool {
         let site = self.scheduler.reunion(self.workspace.groups.everyone());
-        site.map(|site| self.state = State::Together(site)).is_some()
+        site.map(|site| self.state = Phase::Together(site)).is_some()
     }
 
     /// Tells the scheduler where the region after `site` has left the running threads.
-    fn report(&mut self, site: Site<'a>, outcome: i32) -> Result<(), Fault> {
+    fn report(&mut self, site: CutRef<'a>, outcome: i32) -> Result<(), Fault> {
         match outcome {
             0.. => self.scheduler.all_reached(self.site(outcome as u32)),
             outcome::EXITED => self.scheduler.rest_exited(),
@@ -200,10 +204,12 @@ impl<'a> Block<'a> {
         Ok(())
     }
 
-    fn perform_matrix(&mut self, site: Site<'_>, warps: u32, mode: &mut FloatMode) {
+    fn perform_matrix(&mut self, site: CutRef<'_>, warps: u32, mode: &mut FloatEnvironment) {
         mode.flush_subnormals(false);
         let mut frames = [ptr::null_mut(); MAX_WARPS as usize];
-        frames.iter_mut().zip(bits(warps)).for_each(|(frame, warp)| *frame = self.frames.of(warp).as_ptr());
+        for (frame, warp) in frames.iter_mut().zip(bits(warps)) {
+            *frame = self.frames.of(warp).as_ptr();
+        }
         // SAFETY: the cut is a matrix operation, and all lanes of the frames' warps are at it.
         unsafe { matrix::execute(site.cut, &frames[..warps.count_ones() as usize], &self.caller.context) };
     }
@@ -227,7 +233,7 @@ impl<'a> Block<'a> {
 }
 
 #[inline]
-fn call_region(cut: &Cut, caller: &mut Caller, groups: &[Group], mode: &mut FloatMode) -> i32 {
+fn call_region(cut: &Cut, caller: &mut Caller, groups: &[Group], mode: &mut FloatEnvironment) -> i32 {
     mode.flush_subnormals(cut.flush_subnormals != 0);
     let groups = groups.as_ptr_range();
     // SAFETY: the promise of `Block::new`, and the threads of the groups are at this cut.
@@ -238,15 +244,15 @@ impl BlockRunner for Block<'_> {
     #[inline]
     fn start(&mut self, index: Dim3) {
         self.caller.context.block_index = index.into();
-        self.state = State::Together(self.site(0));
+        self.state = Phase::Together(self.site(0));
     }
 
     #[inline]
-    fn resume(&mut self, mode: &mut FloatMode) -> Result<Progress, Fault> {
+    fn resume(&mut self, mode: &mut FloatEnvironment) -> Result<Progress, Fault> {
         loop {
             let progress = match self.state {
-                State::Together(site) | State::Polling(site) => self.run_together(site, mode)?,
-                State::Apart => self.run_apart(mode)?,
+                Phase::Together(site) | Phase::Polling(site) => self.run_together(site, mode)?,
+                Phase::Apart => self.run_apart(mode)?,
             };
             if let Some(progress) = progress {
                 return Ok(progress);
@@ -262,8 +268,8 @@ impl Member for Block<'_> {
 
     fn live_lanes(&self, warp: u32) -> u32 {
         match self.state {
-            State::Together(_) | State::Polling(_) => self.workspace.groups.everyone().lanes(warp),
-            State::Apart => self.scheduler.live().lanes(warp),
+            Phase::Together(_) | Phase::Polling(_) => self.workspace.groups.everyone().lanes(warp),
+            Phase::Apart => self.scheduler.live().lanes(warp),
         }
     }
 }

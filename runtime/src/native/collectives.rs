@@ -2,14 +2,14 @@
 //!
 //! The code works on whole arrays of lanes, and is inlined into one copy for each level of SIMD.
 
-use super::frame::{Frame, Frames, Lanes, Site, ballot, blend, for_lanes, lanes_holding, predicate};
+use super::frame::{CutRef, Frame, Frames, Lanes, ballot, blend, for_lanes, lanes_holding, predicate};
 use super::shuffle::{FixedShuffle, Route};
 use super::threads::{ALL_LANES, bits};
 use crate::abi::{CutKind, OperandKind};
 
 /// Whether a cut's members are a whole warp whenever a whole warp is there.
 #[inline]
-pub fn names_whole_warp(site: Site<'_>) -> bool {
+pub fn names_whole_warp(site: CutRef<'_>) -> bool {
     site.operand(0).kind == OperandKind::None || site.constant(0) == Some(ALL_LANES)
 }
 
@@ -26,7 +26,7 @@ impl Collectives {
     }
 
     /// Performs a cut in each of `warps`, whose 32 lanes are all there and all members.
-    pub fn in_full_warps(&mut self, site: Site<'_>, warps: u32) {
+    pub fn in_full_warps(&mut self, site: CutRef<'_>, warps: u32) {
         let frames = self.frames;
         if site.cut.kind == CutKind::WarpSync {
             return;
@@ -45,7 +45,7 @@ impl Collectives {
     }
 
     /// Performs a collective for lanes that meet from `sites`, which are all of one kind.
-    pub fn in_part_of_warp(&self, warp: u32, members: u32, sites: &[(Site<'_>, u32)]) {
+    pub fn in_part_of_warp(&self, warp: u32, members: u32, sites: &[(CutRef<'_>, u32)]) {
         let present = sites.iter().fold(0, |present, (_, lanes)| present | lanes);
         let party = PartOfWarp { sites, members: members & present, frame: self.frames.of(warp) };
         with_best_simd(
@@ -55,7 +55,7 @@ impl Collectives {
     }
 
     #[inline]
-    fn fixed_shuffle(&mut self, site: Site<'_>) -> Option<&FixedShuffle> {
+    fn fixed_shuffle(&mut self, site: CutRef<'_>) -> Option<&FixedShuffle> {
         if !FixedShuffle::suits(site) {
             return None;
         }
@@ -91,7 +91,7 @@ trait Party {
 }
 
 struct FullWarp<'a> {
-    site: Site<'a>,
+    site: CutRef<'a>,
     frame: Frame,
 }
 
@@ -119,7 +119,7 @@ impl Party for FullWarp<'_> {
 
 struct PartOfWarp<'a> {
     /// Each with the lanes that are there.
-    sites: &'a [(Site<'a>, u32)],
+    sites: &'a [(CutRef<'a>, u32)],
     members: u32,
     frame: Frame,
 }

@@ -64,12 +64,12 @@ pub fn blend<T: Word>(old: &Lanes<T>, lanes: u32, new: &Lanes<T>) -> Lanes<T> {
 
 /// A cut of the variant that is running.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
+pub struct CutRef<'a> {
     pub index: u32,
     pub cut: &'a Cut,
 }
 
-impl<'a> Site<'a> {
+impl<'a> CutRef<'a> {
     /// The cuts that its region may reach.
     #[inline(always)]
     pub fn successors(self) -> &'a [u32] {

@@ -6,26 +6,26 @@ use crate::abi::{Group, MAX_WARPS, WARP_SIZE};
 
 /// All that a block's groups depend on, but for the lane count.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Shape {
+pub struct BlockLayout {
     pub block: Dim3,
     pub frame_size: u32,
 }
 
 /// The groups of one shape of block. The table for a lane count is built when a region first needs it.
 pub struct Groups {
-    shape: Shape,
+    shape: BlockLayout,
     everyone: ThreadSet,
     tables: [Table; WARP_SIZE.ilog2() as usize + 1],
     selection: Vec<Group>,
 }
 
 impl Groups {
-    pub fn new(shape: Shape) -> Self {
+    pub fn new(shape: BlockLayout) -> Self {
         let everyone = ThreadSet::block(shape.block.volume() as u32);
         Self { shape, everyone, tables: Default::default(), selection: Vec::new() }
     }
 
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self) -> BlockLayout {
         self.shape
     }
 
@@ -75,7 +75,7 @@ struct Table {
 
 impl Table {
     #[cold]
-    fn build(&mut self, Shape { block, frame_size }: Shape, lanes: u32) {
+    fn build(&mut self, BlockLayout { block, frame_size }: BlockLayout, lanes: u32) {
         for row in 0..block.y * block.z {
             for x in (0..block.x).step_by(lanes as usize) {
                 let first = row * block.x + x;

@@ -5,7 +5,7 @@
 use std::sync::atomic::{Ordering, fence};
 
 use crate::abi::{Context, Routine};
-use crate::engine::{FloatMode, printf, services, wide};
+use crate::engine::{FloatEnvironment, printf, services, wide};
 use crate::softfloat;
 
 /// In the order of [`RoutineId`](crate::abi::RoutineId).
@@ -35,7 +35,7 @@ pub struct Caller {
 }
 
 unsafe extern "C" fn vprintf(_: *mut Context, format: u64, arguments: u64, _: u64, _: u64) -> u64 {
-    let _mode = FloatMode::enter();
+    let _mode = FloatEnvironment::enter();
     // SAFETY: the kernel passes what `vprintf` takes.
     unsafe { printf::vprintf(format as _, arguments as _) as u32 }.into()
 }

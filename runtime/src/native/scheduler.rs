@@ -5,7 +5,7 @@
 
 use super::barriers::Barriers;
 use super::collectives::{self, Collectives};
-use super::frame::{Frames, Site};
+use super::frame::{CutRef, Frames};
 use super::stops::{Stop, Stops, Wait};
 use super::threads::{ALL_LANES, ThreadSet, bits};
 use crate::ErrorCode;
@@ -17,9 +17,9 @@ const ALL_WARPS: u32 = u32::MAX;
 /// What the block must do next.
 pub enum Step<'a> {
     /// Run the region after this cut for the [running](Scheduler::running) threads, and report where they went.
-    Run(Site<'a>),
+    Run(CutRef<'a>),
     /// Perform the matrix operation at this cut in these warps.
-    Matrix(Site<'a>, u32),
+    Matrix(CutRef<'a>, u32),
     /// Let other blocks run: every thread that can run has polled.
     Yield,
     Done,
@@ -37,7 +37,7 @@ pub struct Scheduler<'a> {
     stops: Stops<'a>,
     barriers: Barriers,
     /// Room for the cuts that the lanes of one collective come from.
-    party: Vec<(Site<'a>, u32)>,
+    party: Vec<(CutRef<'a>, u32)>,
 }
 
 impl<'a> Scheduler<'a> {
@@ -66,7 +66,7 @@ impl<'a> Scheduler<'a> {
 
     /// The cut where `everyone` waits, if the block has come together again and needs no scheduler.
     #[inline]
-    pub fn reunion(&self, everyone: &ThreadSet) -> Option<Site<'a>> {
+    pub fn reunion(&self, everyone: &ThreadSet) -> Option<CutRef<'a>> {
         match &*self.stops {
             [stop] if self.barriers.are_idle() && stop.waiting == *everyone => Some(stop.site),
             _ => None,
@@ -83,12 +83,12 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Every running thread has reached `site`.
-    pub fn all_reached(&mut self, site: Site<'a>) {
+    pub fn all_reached(&mut self, site: CutRef<'a>) {
         self.running.move_warps(ALL_WARPS, self.stops.waiting_at(site));
     }
 
     /// The running threads in `arrivals` have reached `site`. Clears `arrivals`.
-    pub fn some_reached(&mut self, site: Site<'a>, arrivals: &mut [u32; MAX_WARPS as usize]) {
+    pub fn some_reached(&mut self, site: CutRef<'a>, arrivals: &mut [u32; MAX_WARPS as usize]) {
         if bits(self.running.warps()).all(|warp| arrivals[warp as usize] == 0) {
             return;
         }
@@ -121,8 +121,9 @@ impl<'a> Scheduler<'a> {
                 continue;
             }
             if !is_stuck {
-                let pollers = self.stops.iter_mut().filter(|stop| stop.wait == Wait::Turn);
-                pollers.for_each(|stop| stop.release_warps(ALL_WARPS));
+                for stop in self.stops.iter_mut().filter(|stop| stop.wait == Wait::Turn) {
+                    stop.release_warps(ALL_WARPS);
+                }
                 return Ok(Step::Yield);
             }
             if !self.excuse_absent_lanes(collectives) {

@@ -1,6 +1,6 @@
 //! Which lane a shuffle reads, and a fast way to shuffle full warps by constants.
 
-use super::frame::{Frames, Lanes, Site, for_lanes, predicate};
+use super::frame::{CutRef, Frames, Lanes, for_lanes, predicate};
 use super::threads::bits;
 use crate::abi::{CutKind, Operand, OperandKind, WARP_SIZE};
 
@@ -67,7 +67,7 @@ pub struct FixedShuffle {
 
 impl FixedShuffle {
     #[inline]
-    pub fn suits(site: Site<'_>) -> bool {
+    pub fn suits(site: CutRef<'_>) -> bool {
         use CutKind::{ShuffleButterfly, ShuffleDown, ShuffleIndex, ShuffleUp};
         matches!(site.cut.kind, ShuffleUp | ShuffleDown | ShuffleButterfly | ShuffleIndex)
             && [site.operand(1), site.result(0)].iter().all(|operand| operand.kind == OperandKind::Slot32)
@@ -75,7 +75,7 @@ impl FixedShuffle {
     }
 
     /// Plans a cut that [suits](Self::suits).
-    pub fn new(site: Site<'_>) -> Self {
+    pub fn new(site: CutRef<'_>) -> Self {
         let [b, c] = [2, 3].map(|index| [site.operand(index).value as u32; _]);
         let route = Route::new(site.cut.kind, &b, &c);
         Self {
@@ -91,7 +91,9 @@ impl FixedShuffle {
     pub fn perform(&self, frames: Frames, warps: u32) {
         let [result, in_range] = self.results;
         if in_range.kind != OperandKind::None {
-            bits(warps).for_each(|warp| frames.of(warp).write(in_range, &self.route.in_range));
+            for warp in bits(warps) {
+                frames.of(warp).write(in_range, &self.route.in_range);
+            }
         }
         #[cfg(target_arch = "x86_64")]
         if let Some(permutes) = &self.permutes {

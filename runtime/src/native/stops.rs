@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::frame::Site;
+use super::frame::CutRef;
 use super::threads::ThreadSet;
 use crate::ErrorCode;
 use crate::abi::{CutKind, WARP_SIZE};
@@ -40,7 +40,7 @@ impl From<CutKind> for Wait {
 
 /// A cut and the threads that are at it.
 pub struct Stop<'a> {
-    pub site: Site<'a>,
+    pub site: CutRef<'a>,
     pub wait: Wait,
     /// The cut has not been performed for these.
     pub waiting: ThreadSet,
@@ -83,7 +83,7 @@ pub struct Stops<'a>(Vec<Stop<'a>>);
 impl<'a> Stops<'a> {
     /// The threads that wait at `site`. The caller adds at least one.
     #[inline]
-    pub fn waiting_at(&mut self, site: Site<'a>) -> &mut ThreadSet {
+    pub fn waiting_at(&mut self, site: CutRef<'a>) -> &mut ThreadSet {
         let position = self.partition_point(|stop| stop.site.index < site.index);
         if self.get(position).is_none_or(|stop| stop.site.index != site.index) {
             let [waiting, asleep, ready] = Default::default();

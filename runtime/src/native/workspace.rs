@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use super::groups::{Groups, Shape};
+use super::groups::{BlockLayout, Groups};
 use crate::Error;
 use crate::abi::{PADDING, WINDOW_ALIGN};
 use crate::engine::Buffer;
@@ -12,9 +12,9 @@ use crate::engine::Buffer;
 const MAX_KEPT: usize = 4 << 20;
 
 /// Null, or a box that belongs to whoever takes it out.
-struct Place(AtomicPtr<Workspace>);
+struct Bin(AtomicPtr<Workspace>);
 
-impl Place {
+impl Bin {
     fn take(&self) -> Option<Box<Workspace>> {
         if self.0.load(Ordering::Relaxed).is_null() {
             return None;
@@ -31,21 +31,23 @@ impl Place {
     }
 }
 
-/// The places of one worker, in a cache line of their own.
+/// The bins of one worker, in a cache line of their own.
 #[repr(align(128))]
-struct Shelf([Place; 16]);
+struct Shelf([Bin; 16]);
 
-static SHELVES: [Shelf; 256] = [const { Shelf([const { Place(AtomicPtr::new(ptr::null_mut())) }; _]) }; _];
+static SHELVES: [Shelf; 256] = [const { Shelf([const { Bin(AtomicPtr::new(ptr::null_mut())) }; _]) }; _];
 
 /// Every thread that launches is worker 0, which so needs several.
-fn places(worker: u32) -> &'static [Place] {
-    let places = &SHELVES[worker as usize % SHELVES.len()].0;
-    if worker == 0 { places } else { &places[..1] }
+fn bins(worker: u32) -> &'static [Bin] {
+    let bins = &SHELVES[worker as usize % SHELVES.len()].0;
+    if worker == 0 { bins } else { &bins[..1] }
 }
 
 #[cfg(unix)]
 pub fn free_kept_workspaces() {
-    SHELVES.iter().flat_map(|shelf| &shelf.0).for_each(|place| drop(place.take()));
+    for bin in SHELVES.iter().flat_map(|shelf| &shelf.0) {
+        drop(bin.take());
+    }
 }
 
 pub struct Workspace {
@@ -57,7 +59,7 @@ impl Workspace {
     /// Returns a workspace and, for each of `sizes`, a window in it that is aligned and padded, and holds anything.
     pub fn acquire<const N: usize>(
         worker: u32,
-        shape: Shape,
+        shape: BlockLayout,
         sizes: [usize; N],
     ) -> Result<(Box<Self>, [*mut u8; N]), Error> {
         let mut size = 0;
@@ -66,7 +68,7 @@ impl Workspace {
             size += window.next_multiple_of(WINDOW_ALIGN) + PADDING;
             offset
         });
-        let mut workspace = match places(worker).iter().find_map(Place::take) {
+        let mut workspace = match bins(worker).iter().find_map(Bin::take) {
             Some(kept) if kept.memory.size() >= size => kept,
             _ => Box::new(Self { memory: Buffer::new(size)?, groups: Groups::new(shape) }),
         };
@@ -79,8 +81,14 @@ impl Workspace {
 
     pub fn release(self: Box<Self>, worker: u32) {
         if self.memory.size() <= MAX_KEPT {
-            // What each place held moves on to the next, and what the last held is freed.
-            places(worker).iter().try_fold(self, |workspace, place| place.replace(workspace));
+            // What each bin held moves on to the next, and what the last held is freed.
+            let mut workspace = self;
+            for bin in bins(worker) {
+                match bin.replace(workspace) {
+                    Some(displaced) => workspace = displaced,
+                    None => return,
+                }
+            }
         }
     }
 }

@@ -26,7 +26,7 @@ pub fn sections(
     architecture: Architecture,
 ) -> gimli::write::Result<Vec<(SectionId, Section)>> {
     let frame_pointer = if architecture == Architecture::X86_64 { X86_64::RBP } else { AArch64::X29 };
-    let mut writer = Writer::new(placed, frame_pointer);
+    let mut writer = DwarfWriter::new(placed, frame_pointer);
     for code in placed {
         writer.lines(code);
         writer.function(code);
@@ -41,7 +41,7 @@ pub fn sections(
     Ok(all)
 }
 
-struct Writer {
+struct DwarfWriter {
     dwarf: DwarfUnit,
     frame_pointer: Register,
     built_ins: BuiltIns,
@@ -49,7 +49,7 @@ struct Writer {
     declarations: FxHashMap<Arc<str>, UnitEntryId>,
 }
 
-impl Writer {
+impl DwarfWriter {
     fn new(placed: &[Placed], frame_pointer: Register) -> Self {
         let mut dwarf = DwarfUnit::new(ENCODING);
         let (unit, name) = (&mut dwarf.unit, text(&placed[0].positions.start().file));
@@ -122,7 +122,11 @@ impl Writer {
         // gdb sets only one breakpoint for a line in each block, and ignores a block that declares nothing.
         let mut begun = FxHashSet::default();
         for (row, &extent) in rows.iter().zip(&extents) {
-            if row.begins.iter().filter(|&position| !begun.insert(position)).count() > 0 {
+            let mut begins_again = false;
+            for position in &row.begins {
+                begins_again |= !begun.insert(position);
+            }
+            if begins_again {
                 let block = self.dwarf.unit.add(entries[&row.position.scope], gimli::DW_TAG_lexical_block);
                 self.cover(block, code, &[extent]);
                 let label = self.dwarf.unit.add(block, gimli::DW_TAG_label);

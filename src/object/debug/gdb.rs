@@ -11,9 +11,9 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 #[repr(C)]
-struct Entry {
-    next: AtomicPtr<Entry>,
-    previous: AtomicPtr<Entry>,
+struct JitEntry {
+    next: AtomicPtr<JitEntry>,
+    previous: AtomicPtr<JitEntry>,
     object: *const u8,
     size: u64,
 }
@@ -22,8 +22,8 @@ struct Entry {
 struct Descriptor {
     version: u32,
     action: AtomicU32,
-    changed: AtomicPtr<Entry>,
-    first: AtomicPtr<Entry>,
+    changed: AtomicPtr<JitEntry>,
+    first: AtomicPtr<JitEntry>,
 }
 
 const REGISTER: u32 = 1;
@@ -50,7 +50,7 @@ extern "C" fn tell_debugger() {
 /// Keeps an object on the debugger's list.
 pub struct Registration {
     /// A leaked box, which others on the list point to.
-    entry: NonNull<Entry>,
+    entry: NonNull<JitEntry>,
     _object: Vec<u8>,
 }
 
@@ -69,10 +69,12 @@ impl Registration {
         let _held = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
         let next = DESCRIPTOR.first.load(Relaxed);
         let (previous, size) = (AtomicPtr::default(), object.len() as u64);
-        let entry = Entry { next: next.into(), previous, object: object.as_ptr(), size };
+        let entry = JitEntry { next: next.into(), previous, object: object.as_ptr(), size };
         let entry = NonNull::from(Box::leak(Box::new(entry)));
         // SAFETY: an entry lives for as long as it is on the list, which is locked.
-        unsafe { next.as_ref() }.inspect(|next| next.previous.store(entry.as_ptr(), Relaxed));
+        if let Some(next) = unsafe { next.as_ref() } {
+            next.previous.store(entry.as_ptr(), Relaxed);
+        }
         DESCRIPTOR.first.store(entry.as_ptr(), Relaxed);
         announce(REGISTER, entry);
         Self { entry, _object: object }
@@ -85,17 +87,19 @@ impl Drop for Registration {
         // SAFETY: the entry and its neighbours are on the list, which is locked. Once off it, nothing
         // points to the entry, which came from a box.
         unsafe {
-            let Entry { next, previous, .. } = self.entry.as_ref();
+            let JitEntry { next, previous, .. } = self.entry.as_ref();
             let (next, previous) = (next.load(Relaxed), previous.load(Relaxed));
             previous.as_ref().map_or(&DESCRIPTOR.first, |previous| &previous.next).store(next, Relaxed);
-            next.as_ref().inspect(|next| next.previous.store(previous, Relaxed));
+            if let Some(next) = next.as_ref() {
+                next.previous.store(previous, Relaxed);
+            }
             announce(UNREGISTER, self.entry);
             drop(Box::from_raw(self.entry.as_ptr()));
         }
     }
 }
 
-fn announce(action: u32, entry: NonNull<Entry>) {
+fn announce(action: u32, entry: NonNull<JitEntry>) {
     DESCRIPTOR.action.store(action, Relaxed);
     DESCRIPTOR.changed.store(entry.as_ptr(), Relaxed);
     tell_debugger();

@@ -1,6 +1,6 @@
 //! The unwind table of ELF and Mach-O.
 
-use super::Function;
+use super::DefinedFunction;
 use crate::object::dwarf_sections::{self, Section};
 use gimli::write::{
     Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry,
@@ -11,7 +11,7 @@ use object::write::Object;
 use object::{Architecture, BinaryFormat, Object as _, ObjectSection, ObjectSymbol, SymbolKind};
 use std::error::Error;
 
-pub fn add(object: &mut Object, functions: &[Function]) -> Result<(), Box<dyn Error>> {
+pub fn add(object: &mut Object, functions: &[DefinedFunction]) -> Result<(), Box<dyn Error>> {
     let start = |index| match object.format() {
         BinaryFormat::MachO => Address::Constant(0),
         _ => Address::Symbol { symbol: index, addend: 0 },
@@ -24,7 +24,7 @@ pub fn add(object: &mut Object, functions: &[Function]) -> Result<(), Box<dyn Er
 
 /// Writes the table again, now that the sections have addresses. Mach-O's linkers need no relocation
 /// here: they find each function by its distance from its entry.
-pub fn resolve_mach_o(bytes: &mut [u8], functions: &[Function]) -> Result<(), Box<dyn Error>> {
+pub fn resolve_mach_o(bytes: &mut [u8], functions: &[DefinedFunction]) -> Result<(), Box<dyn Error>> {
     let file = object::File::parse(&*bytes)?;
     let section = file.section_by_name(SectionId::EhFrame.name()).ok_or("the object has no unwind table")?;
     // Functions lie in the order in which they were defined.
@@ -44,7 +44,7 @@ pub fn resolve_mach_o(bytes: &mut [u8], functions: &[Function]) -> Result<(), Bo
 fn table(
     format: BinaryFormat,
     architecture: Architecture,
-    functions: &[Function],
+    functions: &[DefinedFunction],
     start: impl Fn(usize) -> Address,
 ) -> FrameTable {
     let mut common = state_on_entry(architecture);

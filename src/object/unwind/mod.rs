@@ -13,14 +13,14 @@ use object::write::{Object, SymbolId};
 use std::error::Error;
 
 /// A function that the object defines.
-pub struct Function<'a> {
+pub struct DefinedFunction<'a> {
     pub symbol: SymbolId,
     pub size: u32,
     pub frame: &'a CallFrame,
 }
 
 /// A Mach-O object needs [`resolve_mach_o`] once it is written.
-pub fn add(object: &mut Object, functions: &[Function]) -> Result<(), Box<dyn Error>> {
+pub fn add(object: &mut Object, functions: &[DefinedFunction]) -> Result<(), Box<dyn Error>> {
     match object.format() {
         BinaryFormat::Coff => windows::add(object, functions),
         _ => eh_frame::add(object, functions),

@@ -3,7 +3,7 @@
 //! Microsoft's "x64 exception handling" and "ARM64 exception handling" define them. Code that is in no
 //! range is taken to have no frame.
 
-use super::Function;
+use super::DefinedFunction;
 use gimli::write::CallFrameInstruction as Cfi;
 use gimli::{AArch64, Register, X86_64};
 use object::write::{Object, Relocation, SymbolId};
@@ -11,7 +11,7 @@ use object::{Architecture, RelocationEncoding, RelocationFlags, RelocationKind, 
 use std::error::Error;
 use std::ops::Range;
 
-pub fn add(object: &mut Object, functions: &[Function]) -> Result<(), Box<dyn Error>> {
+pub fn add(object: &mut Object, functions: &[DefinedFunction]) -> Result<(), Box<dyn Error>> {
     let [xdata, pdata] = [".xdata", ".pdata"]
         .map(|name| object.add_section(Vec::new(), name.into(), SectionKind::ReadOnlyData));
     let xdata_symbol = object.section_symbol(xdata);
@@ -57,7 +57,7 @@ struct Save {
 }
 
 impl Frame {
-    fn read(function: &Function) -> Self {
+    fn read(function: &DefinedFunction) -> Self {
         /// From the frame pointer up to the canonical frame address.
         const FRAME_RECORD: u32 = 16;
         let mut frame = Self::default();

@@ -5,7 +5,7 @@
 //! unless one of the reasons in [`Finder::conflict`] shows that their order cannot be seen.
 
 use super::formula::Facts;
-use super::overlap::{Origin, Overlaps, Place};
+use super::overlap::{Footprint, Origin, Overlaps};
 use super::warps::Warps;
 use crate::ir::*;
 use crate::ptx::Ordering;
@@ -103,7 +103,7 @@ struct Touch {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Details {
-    place: Place,
+    place: Footprint,
     site: Site,
     /// What it stores, if that is a constant.
     constant: Option<u64>,
@@ -209,7 +209,7 @@ impl Finder<'_> {
         };
         let is_watched = self.watch.covers(access);
         let details = op.access().map(|Access { offset, element, .. }| Details {
-            place: Place {
+            place: Footprint {
                 origin: Origin { address: args[0], block, repeated: None },
                 offset,
                 bytes: element.bytes(),
@@ -222,7 +222,7 @@ impl Finder<'_> {
     }
 
     fn on_later_trip(&self, mut touch: Touch, header: Block) -> Touch {
-        if let Some(Details { place: Place { origin, .. }, .. }) = &mut touch.details
+        if let Some(Details { place: Footprint { origin, .. }, .. }) = &mut touch.details
             && origin.repeated.is_none_or(|inner| self.facts.layout.loops.contains(header, inner))
         {
             origin.repeated = Some(header);

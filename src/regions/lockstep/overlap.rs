@@ -22,7 +22,7 @@ const LOGIC_DEPTH: u32 = 4;
 
 /// One execution of an access.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Place {
+pub struct Footprint {
     pub origin: Origin,
     pub offset: i32,
     pub bytes: u32,
@@ -64,7 +64,7 @@ impl<'a> Overlaps<'a> {
         Self { facts, warps, formulas, guards: FxHashMap::default(), distances: FxHashMap::default() }
     }
 
-    pub fn are_apart(&mut self, earlier: Place, later: Place) -> bool {
+    pub fn are_apart(&mut self, earlier: Footprint, later: Footprint) -> bool {
         let origins = [earlier.origin, later.origin];
         if !self.distances.contains_key(&origins) {
             let distances = self.measure(origins);
@@ -134,7 +134,7 @@ impl<'a> Overlaps<'a> {
     /// Proves `a[x]` apart from `a[x + m * n]` for any `m`, where `x` is `%tid.x` and is below `n`: the indexes
     /// of two lanes then differ modulo `n`. That is a block-stride loop, or a step of a tree reduction. It
     /// takes for granted only that no index goes all the way round 32 bits.
-    fn are_whole_rows_apart(&mut self, earlier: Place, later: Place) -> bool {
+    fn are_whole_rows_apart(&mut self, earlier: Footprint, later: Footprint) -> bool {
         let origins = [earlier.origin, later.origin];
         let [from, to] = origins.map(|origin| self.formulas.of(origin.address));
         let Some(stride) = self.stride(&from).filter(|&stride| self.stride(&to) == Some(stride)) else {
@@ -198,7 +198,9 @@ impl<'a> Overlaps<'a> {
         match (op, outcome) {
             (Op::Unary(Unary::Not), _) if depth > 0 => self.assume(guard, args[0], !outcome, depth - 1),
             (Op::Binary(Binary::And), true) | (Op::Binary(Binary::Or), false) if depth > 0 => {
-                args.iter().for_each(|&arg| self.assume(guard, arg, outcome, depth - 1));
+                for &arg in args {
+                    self.assume(guard, arg, outcome, depth - 1);
+                }
             }
             (Op::Compare(LtSigned | LtUnsigned), true) => guard.bounds.extend(self.bound(args[0], args[1])),
             (Op::Compare(LeSigned | LeUnsigned), false) => guard.bounds.extend(self.bound(args[1], args[0])),
