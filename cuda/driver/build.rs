@@ -1,6 +1,6 @@
 //! Links the shared library as `libcuda.so.1`.
 
-const LINKER_OPTIONS: [&str; 6] = [
+const LINKER_OPTIONS: [&str; 5] = [
     "-soname,libcuda.so.1",
     // The disk cache tells one build of the compiler from another by this.
     "--build-id=sha1",
@@ -8,8 +8,6 @@ const LINKER_OPTIONS: [&str; 6] = [
     "-z,nodelete",
     // `cuGetProcAddress` gives this library's functions, even where a program defines the same names.
     "-Bsymbolic",
-    // A program may link a ptxaot runtime of its own.
-    "--exclude-libs,ALL",
     // The command carries the library.
     "--strip-debug",
 ];

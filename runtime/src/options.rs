@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::engine::Interrupt;
+
 /// The size of a grid or a block, or an index into one.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,6 +95,8 @@ pub struct LaunchOptions {
     /// The bytes of stack that each thread's recursion and `alloca` need on a GPU, as for `cudaLimitStackSize`:
     /// at most 512 KiB. Anything up to 8 KiB is the same as zero.
     pub stack_size: usize,
+    #[doc(hidden)]
+    pub interrupt: Option<Interrupt>,
 }
 
 impl LaunchOptions {
@@ -105,6 +109,7 @@ impl LaunchOptions {
             cooperative: false,
             cluster: None,
             stack_size: 0,
+            interrupt: None,
         }
     }
 

@@ -46,7 +46,7 @@ pub enum Engine {
 /// ```
 pub struct Instance {
     executable: Executable,
-    variables: Arc<Variables>,
+    pub(super) variables: Arc<Variables>,
     /// Each kernel's index in the module.
     kernels: FxHashMap<String, usize>,
 }
@@ -60,10 +60,9 @@ enum Executable {
 
 impl Instance {
     /// Compiles nothing yet.
-    pub(super) fn new(program: &Program, loader: &Loader) -> Result<Self, Error> {
+    pub(super) fn new(program: &Program, loader: &Loader, variables: Arc<Variables>) -> Result<Self, Error> {
         let Program { module, sources, .. } = program;
         let settings = loader.options.host_settings()?;
-        let variables = Arc::new(Variables::new(module)?);
         let interpreter = || program.compile(|| Ok(Interpreter::new(module, sources, variables.clone())));
         let executable = match loader.engine {
             Engine::Native => {

@@ -1,6 +1,7 @@
 //! How a program is loaded into this process.
 
 use super::{CodeCache, Engine, Error, Instance, Options, Program, Sanitizer};
+use crate::ptx::Variables;
 use std::fmt;
 use std::sync::Arc;
 
@@ -49,7 +50,17 @@ impl Loader {
 
     /// Makes the program's kernels ready to launch, with a new copy of its variables.
     pub fn load(&self, program: &Program) -> Result<Instance, Error> {
-        let instance = Instance::new(program, self)?;
+        self.load_with(program, Variables::new(&program.module)?.into())
+    }
+
+    /// Loads a program that an [`Outline`](crate::Outline) gave for a kernel. It uses the variables of `variables`,
+    /// which must have been loaded from that outline's.
+    pub fn load_part(&self, program: &Program, variables: &Instance) -> Result<Instance, Error> {
+        self.load_with(program, Variables::extend(&variables.variables, &program.module)?)
+    }
+
+    fn load_with(&self, program: &Program, variables: Arc<Variables>) -> Result<Instance, Error> {
+        let instance = Instance::new(program, self, variables)?;
         if !self.on_demand
             && let Some(native) = instance.native()
         {

@@ -1,22 +1,25 @@
 //! Storage for a module's `.global` and `.const` variables, when it is loaded into this process.
 
-use super::{Module, Placement, Space, VariableId};
+use super::{Module, Placement, Space, Variable, VariableId};
 use cranelift_entity::SecondaryMap;
 use ptxaot_runtime::Error;
 use ptxaot_runtime::engine::Buffer;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
+use std::sync::Arc;
 use std::{ptr, slice};
 
 pub struct Variables {
-    constants: Buffer,
+    constants: Arc<Buffer>,
     /// Reached only through `addresses`.
     _globals: Buffer,
+    /// Those that these [extend](Self::extend).
+    _base: Option<Arc<Variables>>,
     /// Generic addresses.
     addresses: SecondaryMap<VariableId, u64>,
     /// The address and size of each variable that the host can look up.
     named: FxHashMap<String, (u64, usize)>,
-    /// The name, the space and the generic addresses of every variable.
+    /// The name, the space and the generic addresses of every variable that these store themselves.
     pub all: Vec<(String, Space, Range<u64>)>,
 }
 
@@ -59,7 +62,30 @@ impl Variables {
         let all = stored().map(|(id, variable)| {
             (variable.name.clone(), variable.space, addresses[id]..addresses[id] + variable.size)
         });
-        Ok(Self { constants, _globals: globals, all: all.collect(), addresses, named })
+        Ok(Self {
+            constants: constants.into(),
+            _globals: globals,
+            _base: None,
+            all: all.collect(),
+            addresses,
+            named,
+        })
+    }
+
+    /// The variables of a module that stores the same ones as the module of `base`, but perhaps a table of functions.
+    pub fn extend(base: &Arc<Self>, module: &Module) -> Result<Arc<Self>, Error> {
+        let Some(table) = module.function_table else { return Ok(base.clone()) };
+        let Variable { name, space, size, .. } = &module.variables[table];
+        let (storage, mut addresses) = (Buffer::new(*size as usize)?, base.addresses.clone());
+        addresses[table] = storage.as_ptr() as u64;
+        Ok(Arc::new(Self {
+            constants: base.constants.clone(),
+            _globals: storage,
+            _base: Some(base.clone()),
+            named: base.named.clone(),
+            all: vec![(name.clone(), *space, addresses[table]..addresses[table] + size)],
+            addresses,
+        }))
     }
 
     /// The `.const` window.

@@ -100,6 +100,9 @@ impl Regions {
     }
 
     pub fn add_module(&mut self, module: &Arc<Variables>) {
+        if self.modules.iter().any(|known| Arc::ptr_eq(known, module)) {
+            return;
+        }
         self.retire_modules();
         for (name, space, bytes) in stored(module) {
             self.add(RegionKind::Variable { name: name.clone(), space: *space }, bytes.clone());

@@ -5,11 +5,12 @@ pub mod container;
 mod foreign;
 mod input;
 mod lines;
+pub mod outline;
 mod report;
 mod sniff;
 
 pub use input::InputFile;
-pub use sniff::skip_comments;
+pub use sniff::{skip_comments, starts_as_module};
 
 use crate::diagnostic::Diagnostic;
 use crate::limits;
@@ -33,6 +34,8 @@ struct File {
     name: String,
     text: String,
     lines: Lines,
+    /// The [gaps](outline::Excerpt::gaps), if the text is only an excerpt.
+    gaps: Vec<(usize, u32)>,
     is_embedded: bool,
 }
 
@@ -112,6 +115,18 @@ impl Sources {
         Ok(())
     }
 
+    pub fn add_excerpt(
+        &mut self,
+        name: &str,
+        excerpt: outline::Excerpt,
+        is_embedded: bool,
+    ) -> Result<(), Diagnostic> {
+        self.add_file(name, excerpt.text.into(), 0, is_embedded)?;
+        self.add_unit(None);
+        self.files.last_mut().expect("it has just been added").gaps = excerpt.gaps;
+        Ok(())
+    }
+
     fn add_file(
         &mut self,
         name: &str,
@@ -125,7 +140,10 @@ impl Sources {
         self.size += size;
         let text = decode(bytes);
         let lines = Lines::new(&text, lines_before);
-        Ok(&self.files.push_mut(File { name: name.to_owned(), text, lines, is_embedded }).text)
+        Ok(&self
+            .files
+            .push_mut(File { name: name.to_owned(), text, lines, gaps: Vec::new(), is_embedded })
+            .text)
     }
 
     fn check_room(&self, name: &str, size: usize) -> Result<(), Diagnostic> {
@@ -148,7 +166,9 @@ impl Sources {
     pub fn location(&self, span: Span) -> Location<'_> {
         let (file, range) = self.origin(span);
         let position = file.lines.position(&file.text, range.start);
-        Location { file: &file.name, line: position.line + 1, column: position.column + 1 }
+        let gaps = &file.gaps[..file.gaps.partition_point(|&(offset, _)| offset <= range.start)];
+        let missing = gaps.last().map_or(0, |&(_, lines)| lines);
+        Location { file: &file.name, line: position.line + missing + 1, column: position.column + 1 }
     }
 
     /// The line in the user's file, or 0 for code that has no place there.

@@ -14,6 +14,8 @@ PTXAOT = os.environ["PTXAOT"]
 HERE = Path(__file__).parent
 TOOLKIT = Path(sysconfig.get_path("purelib"), "nvidia/cu13")
 CUDART = "libcudart.so.13"
+CUDA_12 = TOOLKIT.parent / "cuda_runtime"
+CUDART_12 = "libcudart.so.12"
 
 
 def output_of(*command):
@@ -57,7 +59,7 @@ def runtime_checks(nvcc, request):
 
 
 @pytest.mark.parametrize(
-    "part", ["devices", "memory", "copies", "symbols", "streams", "launches", "interop", "reset"]
+    "part", ["devices", "memory", "copies", "symbols", "streams", "launches", "interop", "reset", "graphs"]
 )
 def test_runtime_interface(runtime_checks, part):
     done = run(runtime_checks, part)
@@ -148,11 +150,25 @@ def test_python_keeps_its_own_start_up_file(tmp_path):
     assert outcome(sys.executable, "-c", script, PYTHONPATH=tmp_path) == (0, "7\n", "")
 
 
+def test_tinygrad_launches_graphs():
+    status, output, log = outcome(sys.executable, HERE / "programs/tinygrad_jit.py", DEV="CUDA:PTX", PTXAOT_LOG="calls")
+    assert (status, output) == (0, "[8.0, 24.0, 40.0, 56.0, 72.0]\n"), log
+    assert "cuGraphLaunch" in log
+
+
+def test_cuda_12(tmp_path):
+    headers = [f"-isystem{folder}/include" for folder in (CUDA_12, TOOLKIT.parent / "cuda_nvcc")]
+    runtime = [CUDA_12 / "lib" / CUDART_12, f"-Wl,--disable-new-dtags,-rpath,{CUDA_12}/lib"]
+    output_of("c++", "-w", *headers, HERE / "programs/cuda_12.cpp", *runtime, "-o", tmp_path / "program")
+    assert outcome(tmp_path / "program") == (0, "passed\n", "")
+
+
 def test_symbols_are_nvidias(library):
     def functions(path):
         return set(re.findall(r" T (\S+)", output_of("nm", "--dynamic", "--with-symbol-versions", path)))
 
     assert functions(library) == functions(TOOLKIT / "lib" / CUDART)
+    assert functions(library.with_name(CUDART_12)) >= functions(CUDA_12 / "lib" / CUDART_12)
 
 
 def test_errors_are_nvidias(library):

@@ -1,15 +1,13 @@
-//! Builds `libcudart.so.13`. Only the build script uses this file.
+//! Builds `libcudart.so.12` and `.13`. Only the build script uses this file.
 //!
 //! Programs ask for its symbols at a named version, and `rustc` can give a `cdylib`'s symbols none. So it is built
 //! as a static library, which the C compiler links.
 
 use crate::rustc;
-use std::env;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-
-const NAME: &str = "libcudart.so.13";
+use std::{env, fs};
 
 const LINKER_OPTIONS: [&str; 5] = [
     // Where it looks for the driver.
@@ -21,18 +19,29 @@ const LINKER_OPTIONS: [&str; 5] = [
     "--strip-debug",
 ];
 
-/// Gives the library's path to the command in `CUDART_LIBRARY`.
+/// Gives their paths to the command in `CUDART_12` and `CUDART_13`.
 pub fn build(target: &str, out: &Path) -> Result<(), Box<dyn Error>> {
     let package = PathBuf::from(env::var("DEP_PTXAOT_CUDART_ROOT")?);
-    let (archive, library) = (out.join("libptxaot_cudart.a"), out.join(NAME));
-    let exports = package.join("exports.map");
     println!("cargo::rerun-if-changed={}", package.join("src").display());
-    println!("cargo::rerun-if-changed={}", exports.display());
+    build_version(&package, 12, &["cuda-12"], target, out)?;
+    build_version(&package, 13, &[], target, out)
+}
 
-    let system_libraries = rustc::build_static_library(&package, "ptxaot_cudart", target, &archive)?;
+fn build_version(
+    package: &Path,
+    version: u32,
+    features: &[&str],
+    target: &str,
+    out: &Path,
+) -> Result<(), Box<dyn Error>> {
+    let name = format!("libcudart.so.{version}");
+    let [library, archive, exports] = ["", ".a", ".map"].map(|suffix| out.join(format!("{name}{suffix}")));
+    fs::write(&exports, format!("{name} {{ global: cuda*; __cuda*; local: *; }};\n"))?;
+
+    let system_libraries = rustc::build_static_library(package, "ptxaot_cudart", features, target, &archive)?;
     let linker = env::var("RUSTC_LINKER").unwrap_or_else(|_| "cc".to_owned());
     let status = Command::new(&linker)
-        .args(["-shared", &format!("-Wl,-soname,{NAME}")])
+        .args(["-shared", &format!("-Wl,-soname,{name}")])
         .args(LINKER_OPTIONS.map(|option| format!("-Wl,{option}")))
         .args(["-Xlinker", "--version-script", "-Xlinker"])
         .arg(exports)
@@ -45,8 +54,8 @@ pub fn build(target: &str, out: &Path) -> Result<(), Box<dyn Error>> {
         .status()
         .map_err(|error| format!("cannot run {linker}: {error}"))?;
     if !status.success() {
-        return Err(format!("{linker} could not link {NAME}: {status}").into());
+        return Err(format!("{linker} could not link {name}: {status}").into());
     }
-    println!("cargo::rustc-env=CUDART_LIBRARY={}", library.display());
+    println!("cargo::rustc-env=CUDART_{version}={}", library.display());
     Ok(())
 }

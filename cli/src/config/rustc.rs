@@ -16,11 +16,17 @@ const IMPLIED_LIBRARIES: [&str; 2] = ["-lc", "-lgcc_s"];
 /// Builds the runtime's `package` into the absolute path `library`, and returns the flags of the system
 /// libraries that it needs.
 pub fn build_runtime(package: &Path, target: &str, library: &Path) -> io::Result<String> {
-    build_static_library(package, "ptxaot_runtime", target, library)
+    build_static_library(package, "ptxaot_runtime", &[], target, library)
 }
 
 /// The same for any package that has no dependencies.
-pub fn build_static_library(package: &Path, name: &str, target: &str, library: &Path) -> io::Result<String> {
+pub fn build_static_library(
+    package: &Path,
+    name: &str,
+    features: &[&str],
+    target: &str,
+    library: &Path,
+) -> io::Result<String> {
     let mut rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
     if Path::new(&rustc).components().count() > 1 {
         rustc = std::path::absolute(rustc)?.into();
@@ -31,6 +37,7 @@ pub fn build_static_library(package: &Path, name: &str, target: &str, library: &
         .current_dir(package)
         .args(["src/lib.rs", &format!("--crate-name={name}"), "--crate-type=staticlib"])
         .args(["--edition=2024", "--cap-lints=allow", &format!("--target={target}")])
+        .args(features.iter().map(|feature| format!("--cfg=feature=\"{feature}\"")))
         .args(CODEGEN.map(|option| format!("-C{option}")))
         .arg(format!("--print=native-static-libs={}", list.display()))
         .arg("-o")

@@ -8,10 +8,12 @@ use std::path::PathBuf;
 
 pub const DRIVER: &str = "libcuda.so.1";
 pub const RUNTIME: &str = "libcudart.so.13";
+pub const OLDER_RUNTIME: &str = "libcudart.so.12";
 
 static FILES: &[(&str, &[u8])] = &[
     (DRIVER, ptxaot_embed::include_shared_library!(ptxaot_driver)),
-    (RUNTIME, include_bytes!(env!("CUDART_LIBRARY"))),
+    (RUNTIME, include_bytes!(env!("CUDART_13"))),
+    (OLDER_RUNTIME, include_bytes!(env!("CUDART_12"))),
     ("sitecustomize.py", include_bytes!("sitecustomize.py")),
     ("ptxaot_triton.py", include_bytes!("ptxaot_triton.py")),
 ];

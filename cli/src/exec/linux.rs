@@ -2,10 +2,8 @@
 
 use super::{Exec, child, libraries};
 use crate::failure::{Failure, Result};
-use crate::files;
 use ptxaot_driver::environment::{self, Capability};
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
@@ -43,10 +41,6 @@ impl Exec {
                     String::from_utf8_lossy(&reports)
                 )));
             }
-        } else if matches!(status.signal(), Some(libc::SIGSEGV | libc::SIGBUS)) {
-            files::tell(&format!(
-                "note: {program} made a bad memory access. If a kernel did, `ptxaot exec --sanitize` shows where"
-            ));
         }
         child::end_like(status)
     }
@@ -58,7 +52,9 @@ fn point_to_libraries(command: &mut Command, folder: &Path) {
         command.env(name, list(folder, inherited(name)));
     }
     // Only a library that is already loaded comes before a program's RPATH.
-    command.env("LD_PRELOAD", list(inherited("LD_PRELOAD"), folder.join(libraries::RUNTIME)));
+    // Programs ask for each symbol at the version of their own runtime, so the two do not mix.
+    let runtimes = list(folder.join(libraries::RUNTIME), folder.join(libraries::OLDER_RUNTIME));
+    command.env("LD_PRELOAD", list(inherited("LD_PRELOAD"), runtimes));
     // AddressSanitizer would refuse to start behind it.
     command.env("ASAN_OPTIONS", list("verify_asan_link_order=0", inherited("ASAN_OPTIONS")));
     // These two would otherwise look among the system's libraries.

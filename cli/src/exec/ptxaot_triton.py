@@ -14,13 +14,18 @@ from types import SimpleNamespace
 from typing import Any
 
 
+def synchronize() -> None:
+    ctypes.CDLL("libcuda.so.1").cuCtxSynchronize()
+
+
 class Event:
-    """A launch ends before it returns, so the host's clock times it."""
+    """The host's clock times launches, once they have ended."""
 
     def __init__(self, enable_timing: bool) -> None:
         self.seconds = 0.0
 
     def record(self) -> None:
+        synchronize()
         self.seconds = time.perf_counter()
 
     def elapsed_time(self, end: Event) -> float:
@@ -66,6 +71,8 @@ def with_tensors_registered(launch: Callable[..., Any]) -> Callable[..., Any]:
                 # Memory that came from CUDA is refused, and needs nothing.
                 if cuda.cuMemHostRegister_v2(start, ctypes.c_size_t(len(span)), 0) == 0:
                     registrations.callback(cuda.cuMemHostUnregister, start)
+            # PyTorch reads its CPU tensors without waiting for any stream.
+            registrations.callback(cuda.cuCtxSynchronize)
             return launch(*arguments)
 
     return register_and_launch
@@ -94,6 +101,6 @@ def adjust(nvidia: Any) -> None:
 
     driver.__init__, driver.is_active = initialize, staticmethod(nvidia._cuda_driver_is_active)
     driver.get_active_torch_device = torch_device
-    driver.get_device_interface = lambda self: SimpleNamespace(Event=Event, synchronize=lambda: None)
+    driver.get_device_interface = lambda self: SimpleNamespace(Event=Event, synchronize=synchronize)
     # There is no GPU's cache to flush between timings.
     driver.get_empty_cache_for_benchmark = driver.clear_cache = lambda *_: None

@@ -9,7 +9,7 @@ void __cudaUnregisterFatBinary(void *binary);
 int cudaMalloc(float **address, size_t size);
 int cudaMemcpy(void *to, const void *from, size_t size, int direction);
 int cudaLaunchKernel(void *stand_in, dim3 grid, dim3 block, void **arguments, size_t shared, void *stream);
-int cudaGraphCreate(void **graph, unsigned flags);
+int cudaFreeArray(void *array);
 int cudaGetLastError(void);
 const char *cudaGetErrorName(int error);
 
@@ -24,7 +24,7 @@ int main(int argc, char **argv) {
     FILE *file = argc == 2 ? fopen(argv[1], "rb") : NULL;
     if (!file || fread(fatbin, 1, sizeof fatbin, file) == 0) return 1;
     struct { int magic, version; void *fatbin, *unused; } wrapper = {0x466243B1, 1, fatbin, NULL};
-    void *binary = __cudaRegisterFatBinary(&wrapper), *graph;
+    void *binary = __cudaRegisterFatBinary(&wrapper);
     __cudaRegisterFunction(binary, &stand_in, "saxpy", "saxpy");
 
     int count = 2;
@@ -38,7 +38,7 @@ int main(int argc, char **argv) {
     printf("%g %g\n", values[0], values[1]);
     show_last_error();
 
-    cudaGraphCreate(&graph, 0);
+    cudaFreeArray(NULL);
     show_last_error();
     __cudaUnregisterFatBinary(binary);
     return cudaLaunchKernel(&stand_in, one, warp, arguments, 0, NULL) == 0;

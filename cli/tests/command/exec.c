@@ -9,7 +9,7 @@ int cuDeviceComputeCapability(int *, int *, int), cuGetExportTable(void **, cons
 int cuModuleLoad(void **, const char *), cuModuleGetFunction(void **, void *, const char *);
 int cuMemAlloc_v2(void **, size_t), cuMemFree_v2(void *), cuMemcpyDtoH_v2(void *, void *, size_t);
 int cuLaunchKernel(void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **);
-int cuGraphCreate(void **, unsigned);
+int cuGLInit(void);
 
 int main(int argc, char **argv) {
     void *context, *module = NULL, *function = NULL, *buffer = NULL, *other;
@@ -18,7 +18,7 @@ int main(int argc, char **argv) {
         return 9;
     if (!strcmp(argv[1], "device")) {
         cuDeviceComputeCapability(&major, &minor, 0);
-        printf("%d.%d %d\n", major, minor, cuGraphCreate(&other, 0));
+        printf("%d.%d %d\n", major, minor, cuGLInit());
     } else if (!strcmp(argv[1], "private")) {
         printf("%d %d\n", cuGetExportTable(&other, "0123456789abcdef"), cuGetExportTable(&other, "0123456789abcdef"));
     } else {

@@ -48,7 +48,7 @@ fn the_device_is_set_up_by_flags_or_the_environment() {
     folder.shell(&format!("PTXAOT_COMPUTE_CAPABILITY=x {alone}")).exits(9).says("CAPABILITY is `x`");
     folder.shell(&format!("CUDA_VISIBLE_DEVICES= {alone}")).exits(9).says("NO_DEVICE");
     let logged = folder.shell(&format!("PTXAOT_LOG=1 PTXAOT_COMPUTE_CAPABILITY=7.5 {alone}"));
-    logged.prints("7.5 801\n").says("cuGraphCreate: CUDA_ERROR_NOT_SUPPORTED");
+    logged.prints("7.5 801\n").says("cuGLInit: CUDA_ERROR_NOT_SUPPORTED");
 }
 
 #[test]
@@ -72,7 +72,22 @@ fn faults_of_a_kernel_are_explained_though_the_program_ignores_them() {
     with_app("bra nowhere;").shell(run).prints("0 0\n").says("INVALID_PTX").says("k.ptx:5:5");
     let textured = with_app("tex.1d.v4.s32.s32 {%r,%r,%r,%r}, [%p,{%r}];");
     textured.shell(run).prints("0 0\n").says("k.ptx:5:1").says("the kernel `k` needs this");
-    with_app("st.global.u32 [8], 1;").shell(&format!("{run}; echo $?")).prints("139\n").says("--sanitize");
+    with_app("st.global.u32 [8], 1;")
+        .shell(run)
+        .prints("-1 700\n")
+        .says("kernel `k`")
+        .says("--sanitize")
+        .says("from k.ptx");
+}
+
+#[test]
+fn a_large_module_keeps_its_lines_and_columns() {
+    let filler = String::from_iter((0..20_000).map(|n| format!(".entry filler{n}() {{\nret; }} ")));
+    let folder = with_app("");
+    folder.write("k.ptx", module(&format!("{filler}.entry k() {{ bra nowhere; }}")));
+    folder.shell("ptxaot exec ./app k.ptx").says("k.ptx:20004:25");
+    folder.write("k.ptx", module(&format!("{filler}.entry k(.param .u64 p) {{\n\ntrap; }}")));
+    folder.shell("ptxaot exec ./app k.ptx").prints("-1 719\n").says("line 20006");
 }
 
 #[test]

@@ -56,6 +56,11 @@ pub fn reset() -> Result {
     driver::cuDevicePrimaryCtxReset_v2(DEVICE)
 }
 
+/// Fails if a kernel has failed in the current context. It waits for nothing.
+pub fn check() -> Result {
+    fetch(driver::cuCtxGetCacheConfig).map(drop)
+}
+
 /// The flags of the context that the thread would work in.
 pub fn flags() -> Result<u32> {
     match current()? {

@@ -20,6 +20,7 @@ enum Space {
 
 impl Direction {
     pub const WITHIN_DEVICE: Self = Self(3);
+    const INFERRED: Self = Self(4);
 
     /// The target's and the source's.
     fn spaces(self) -> Result<(Space, Space)> {
@@ -102,6 +103,7 @@ impl Side {
 }
 
 #[repr(C)]
+#[derive(Clone, Copy)]
 struct DriverSide {
     corner: Extent,
     level: usize,
@@ -116,10 +118,45 @@ struct DriverSide {
 
 /// `CUDA_MEMCPY3D`
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct DriverCopy {
     from: DriverSide,
     to: DriverSide,
     extent: Extent,
+}
+
+impl DriverCopy {
+    pub fn for_program(self) -> BoxCopy {
+        let side = |DriverSide { corner, space, host, device, pitch, height, .. }| {
+            let address = if space == Space::Host { host } else { device };
+            Side { array: 0, corner, memory: Pitched { address, pitch, width: self.extent.width, height } }
+        };
+        let mut directions = (0..Direction::INFERRED.0).map(Direction);
+        let direction =
+            directions.find(|direction| direction.spaces() == Ok((self.to.space, self.from.space)));
+        BoxCopy {
+            from: side(self.from),
+            to: side(self.to),
+            extent: self.extent,
+            direction: direction.unwrap_or(Direction::INFERRED),
+        }
+    }
+}
+
+/// `cudaMemcpy3DParms`
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct BoxCopy {
+    pub from: Side,
+    pub to: Side,
+    pub extent: Extent,
+    pub direction: Direction,
+}
+
+impl BoxCopy {
+    pub fn for_driver(self) -> Result<DriverCopy> {
+        Transfer::Box { to: self.to, from: self.from, extent: self.extent }.for_driver(self.direction)
+    }
 }
 
 /// A copy that is ready to be made.
@@ -165,42 +202,47 @@ impl Transfer {
         }
     }
 
-    /// Makes the copy in a stream, or with none before returning.
+    pub fn for_driver(self, direction: Direction) -> Result<DriverCopy> {
+        let (target, source) = direction.spaces()?;
+        let row =
+            |to, from, width| (Side::rows(to, 0), Side::rows(from, 0), Extent { width, height: 1, depth: 1 });
+        let (to, from, extent) = match self {
+            Self::Bytes { to, from, size } => row(to, from, size),
+            Self::ToSymbol { to, from } => row(to.address(target)?, from, to.size),
+            Self::FromSymbol { to, from } => row(to, from.address(source)?, from.size),
+            Self::Box { to, from, extent } => (to, from, extent),
+        };
+        Ok(DriverCopy { from: from.for_driver(source, extent)?, to: to.for_driver(target, extent)?, extent })
+    }
+
+    /// Makes the copy by the driver's asynchronous call if there is a stream, and else by its plain one.
     ///
     /// # Safety
     ///
     /// A side that is in the program's own memory is valid for the whole copy.
     pub unsafe fn run(self, direction: Direction, stream: Option<Stream>) -> Result {
-        in_stream(stream, |stream| {
-            if self.is_empty() {
-                return Ok(());
+        context::enter()?;
+        if self.is_empty() {
+            return Ok(());
+        }
+        let copy = self.for_driver(direction)?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match stream {
+                Some(stream) => driver::cuMemcpy3DAsync_v2(&copy, stream),
+                None => driver::cuMemcpy3D_v2(&copy),
             }
-            let (target, source) = direction.spaces()?;
-            let (to, from, size) = match self {
-                Self::Bytes { to, from, size } => (to, from, size),
-                Self::ToSymbol { to, from } => (to.address(target)?, from, to.size),
-                Self::FromSymbol { to, from } => (to, from.address(source)?, from.size),
-                Self::Box { to, from, extent } => {
-                    let (from, to) = (from.for_driver(source, extent)?, to.for_driver(target, extent)?);
-                    // SAFETY: the caller's promise.
-                    return unsafe { driver::cuMemcpy3DAsync_v2(&DriverCopy { from, to, extent }, stream) };
-                }
-            };
-            let copy = match (source, target) {
-                (Space::Host, Space::Device) => driver::cuMemcpyHtoDAsync_v2,
-                (Space::Device, Space::Host) => driver::cuMemcpyDtoHAsync_v2,
-                (Space::Device, Space::Device) => driver::cuMemcpyDtoDAsync_v2,
-                _ => driver::cuMemcpyAsync,
-            };
-            // SAFETY: the caller's promise.
-            unsafe { copy(to, from, size, stream) }
-        })
+        }
     }
 }
 
 /// Sets bytes to the low byte of `value`.
 pub fn fill(to: Address, value: i32, size: usize, stream: Option<Stream>) -> Result {
-    in_stream(stream, |stream| driver::cuMemsetD8Async(to, value as u8, size, stream))
+    context::enter()?;
+    match stream {
+        Some(stream) => driver::cuMemsetD8Async(to, value as u8, size, stream),
+        None => driver::cuMemsetD8_v2(to, value as u8, size),
+    }
 }
 
 pub fn fill_rectangle(
@@ -215,25 +257,20 @@ pub fn fill_rectangle(
 }
 
 pub fn fill_box(to: Pitched, value: i32, extent: Extent, stream: Option<Stream>) -> Result {
-    in_stream(stream, |stream| {
-        if extent.is_empty() {
-            return Ok(());
-        }
-        if extent.depth > 1 && extent.height > to.height {
-            return Err(Error::InvalidValue);
-        }
-        (0..extent.depth).try_for_each(|layer| {
-            let start = to.address.saturating_add(layer.saturating_mul(to.height).saturating_mul(to.pitch));
-            driver::cuMemsetD2D8Async(start, to.pitch, value as u8, extent.width, extent.height, stream)
-        })
-    })
-}
-
-/// Gives work to a stream. With none, gives it to the default stream and waits.
-fn in_stream(stream: Option<Stream>, work: impl FnOnce(Stream) -> Result) -> Result {
     context::enter()?;
-    match stream {
-        Some(stream) => work(stream),
-        None => work(Stream::default()).and_then(|()| driver::cuStreamSynchronize(Stream::default())),
+    if extent.is_empty() {
+        return Ok(());
     }
+    if extent.depth > 1 && extent.height > to.height {
+        return Err(Error::InvalidValue);
+    }
+    let (Extent { width, height, depth }, value) = (extent, value as u8);
+    for layer in 0..depth {
+        let start = to.address.saturating_add(layer.saturating_mul(to.height).saturating_mul(to.pitch));
+        match stream {
+            Some(stream) => driver::cuMemsetD2D8Async(start, to.pitch, value, width, height, stream)?,
+            None => driver::cuMemsetD2D8_v2(start, to.pitch, value, width, height)?,
+        }
+    }
+    Ok(())
 }

@@ -4,10 +4,15 @@
 
 use crate::copy::DriverCopy;
 use crate::error::{Error, Result, report};
+use crate::graph::{AnyNode, KernelNode};
 use crate::launch::DriverConfiguration;
-use crate::types::{Address, Context, Device, Event, Function, Kernel, Library, Linker, Out, Passed, Stream};
+use crate::types::{
+    Address, Context, Device, Event, Executable, Function, Graph, Kernel, Library, Linker, Node, Out, Passed,
+    Stream,
+};
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::LazyLock;
 
@@ -128,7 +133,7 @@ declare! {
     safe fn cuCtxSetCurrent(context: Context);
     safe fn cuCtxGetFlags(flags: Out<u32>);
     safe fn cuStreamCreate(stream: Out<Stream>, flags: u32);
-    safe fn cuStreamSynchronize(stream: Stream);
+    safe fn cuCtxGetCacheConfig(config: Out<u32>);
     safe fn cuEventCreate(event: Out<Event>, flags: u32);
 
     safe fn cuMemAlloc_v2(address: Out<Address>, size: usize);
@@ -140,6 +145,8 @@ declare! {
     safe fn cuMemFree_v2(address: Address);
     safe fn cuMemFreeHost(address: Address);
     unsafe fn ptxaot_expect_image(image: Address);
+    safe fn cuMemsetD8_v2(to: Address, value: u8, size: usize);
+    safe fn cuMemsetD2D8_v2(to: Address, pitch: usize, value: u8, width: usize, height: usize);
     safe fn cuMemsetD8Async(to: Address, value: u8, size: usize, stream: Stream);
     safe fn cuMemsetD2D8Async(
         to: Address, pitch: usize, value: u8, width: usize, height: usize, stream: Stream,
@@ -147,10 +154,7 @@ declare! {
     unsafe fn cuPointerGetAttributes(
         count: u32, attributes: *const u32, values: *const *mut c_void, of: Address,
     );
-    unsafe fn cuMemcpyAsync(to: Address, from: Address, size: usize, stream: Stream);
-    unsafe fn cuMemcpyHtoDAsync_v2(to: Address, from: Address, size: usize, stream: Stream);
-    unsafe fn cuMemcpyDtoHAsync_v2(to: Address, from: Address, size: usize, stream: Stream);
-    unsafe fn cuMemcpyDtoDAsync_v2(to: Address, from: Address, size: usize, stream: Stream);
+    unsafe fn cuMemcpy3D_v2(copy: &DriverCopy);
     unsafe fn cuMemcpy3DAsync_v2(copy: &DriverCopy, stream: Stream);
 
     safe fn cuLinkCreate_v2(count: u32, options: Passed, values: Passed, linker: Out<Linker>);
@@ -175,6 +179,7 @@ declare! {
 
     safe fn cuKernelGetFunction(function: Out<Function>, kernel: Kernel);
     safe fn cuKernelSetAttribute(attribute: u32, value: i32, kernel: Kernel, device: Device);
+    safe fn cuFuncGetName(name: Out<Address>, function: Function);
     safe fn cuFuncGetAttribute(value: Out<i32>, attribute: u32, function: Function);
     safe fn cuFuncSetAttribute(function: Function, attribute: u32, value: i32);
     safe fn cuLaunchKernelEx(
@@ -190,6 +195,30 @@ declare! {
     safe fn cuOccupancyMaxActiveClusters(
         count: Out<i32>, function: Function, configuration: &DriverConfiguration,
     );
+
+    // A description is made only from the program's own, whose pointers it vouches for.
+    safe fn cuGraphAddKernelNode(node: Passed, graph: Graph, after: Passed, count: usize, kernel: &KernelNode);
+    safe fn cuGraphKernelNodeGetParams(node: Node, kernel: &mut MaybeUninit<KernelNode>);
+    safe fn cuGraphKernelNodeSetParams(node: Node, kernel: &KernelNode);
+    safe fn cuGraphExecKernelNodeSetParams(executable: Executable, node: Node, kernel: &KernelNode);
+    safe fn cuGraphAddMemcpyNode(
+        node: Passed, graph: Graph, after: Passed, count: usize, copy: &DriverCopy, context: Passed,
+    );
+    safe fn cuGraphMemcpyNodeGetParams(node: Node, copy: &mut MaybeUninit<DriverCopy>);
+    safe fn cuGraphMemcpyNodeSetParams(node: Node, copy: &DriverCopy);
+    safe fn cuGraphExecMemcpyNodeSetParams(
+        executable: Executable, node: Node, copy: &DriverCopy, context: Passed,
+    );
+    safe fn cuGraphAddMemsetNode(
+        node: Passed, graph: Graph, after: Passed, count: usize, fill: Passed, context: Passed,
+    );
+    safe fn cuGraphExecMemsetNodeSetParams(executable: Executable, node: Node, fill: Passed, context: Passed);
+    safe fn cuGraphAddNode_v2(
+        node: Passed, graph: Graph, after: Passed, data: Passed, count: usize, any: &mut AnyNode,
+    );
+    safe fn cuGraphNodeGetParams(node: Node, any: &mut MaybeUninit<AnyNode>);
+    safe fn cuGraphNodeSetParams(node: Node, any: &mut AnyNode);
+    safe fn cuGraphExecNodeSetParams(executable: Executable, node: Node, any: &mut AnyNode);
 }
 
 pub fn device_name(device: Device) -> Result<[u8; 256]> {

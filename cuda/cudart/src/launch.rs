@@ -61,11 +61,25 @@ impl Configuration {
         Ok(DriverConfiguration { grid, block, shared, stream, attributes, attribute_count })
     }
 
+    /// CUDA 12 has an error of its own for a shape that no device takes. CUDA 13 gives the driver's.
+    fn check_shape(&self) -> Result {
+        let Self { grid, block, .. } = *self;
+        let fits = |size: Dim3, limits: [u32; 3]| {
+            [size.x, size.y, size.z].iter().zip(limits).all(|(length, limit)| (1..=limit).contains(length))
+        };
+        let is_valid = fits(grid, [i32::MAX as u32, 65535, 65535])
+            && fits(block, [1024, 1024, 64])
+            && block.x * block.y * block.z <= 1024;
+        if is_valid || !cfg!(feature = "cuda-12") { Ok(()) } else { Err(Error::InvalidConfiguration) }
+    }
+
     pub fn launch(&self, entry: Entry, arguments: Passed) -> Result {
+        self.check_shape()?;
         driver::cuLaunchKernelEx(&self.for_driver()?, entry.function()?, arguments, Passed::NULL)
     }
 
     pub fn launch_cooperatively(&self, entry: Entry, arguments: Passed) -> Result {
+        self.check_shape()?;
         let DriverConfiguration { grid: g, block: b, shared, stream, .. } = self.for_driver()?;
         let function = entry.function()?;
         driver::cuLaunchCooperativeKernel(function, g.x, g.y, g.z, b.x, b.y, b.z, shared, stream, arguments)

@@ -1,4 +1,4 @@
-//! NVIDIA's runtime interface, `libcudart.so.13`, which the `ptxaot` command builds and carries.
+//! NVIDIA's runtime interface, `libcudart.so.12` and `.13`, which the `ptxaot` command builds and carries.
 //!
 //! It is a layer over the public interface of `libcuda.so.1`, so a program can mix the two. It adds three
 //! things: a context that is made when first needed, a registry of the program's kernels and variables, and
@@ -14,6 +14,7 @@ mod copy;
 mod driver;
 mod error;
 mod ffi;
+mod graph;
 mod launch;
 mod properties;
 mod registry;

@@ -6,16 +6,16 @@ use crate::types::{Device, Function, fetch};
 
 /// Defines a C structure. Each field is an array, with an element for each attribute that it lists.
 macro_rules! attributes {
-    ($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty = $($attribute:literal),+;)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$only:meta])? $field:ident: $type:ty = $($attribute:literal),+;)* }) => {
         $(#[$doc])*
         #[repr(C)]
         pub struct $name {
-            $($field: [$type; [$($attribute),+].len()],)*
+            $($(#[$only])? $field: [$type; [$($attribute),+].len()],)*
         }
 
         impl $name {
             fn gather(attribute: impl Fn(u32) -> Result<i32>) -> Result<Self> {
-                Ok(Self { $($field: [$(attribute($attribute)? as $type),+],)* })
+                Ok(Self { $($(#[$only])? $field: [$(attribute($attribute)? as $type),+],)* })
             }
         }
     };
@@ -30,10 +30,11 @@ pub struct DeviceProperties {
     luid_and_mask: [u32; 3],
     memory: usize,
     attributes: DeviceAttributes,
-    reserved: [i32; 56],
+    /// The attributes end at a multiple of 8 bytes, and in CUDA 12 that takes one of the reserved words.
+    reserved: [i32; if cfg!(feature = "cuda-12") { 62 } else { 56 }],
 }
 
-const _: () = assert!(size_of::<DeviceProperties>() == 1008);
+const _: () = assert!(size_of::<DeviceProperties>() == if cfg!(feature = "cuda-12") { 1032 } else { 1008 });
 
 impl DeviceProperties {
     pub fn of(device: Device) -> Result<Self> {
@@ -47,6 +48,16 @@ impl DeviceProperties {
             })?,
             reserved: [0; _],
         })
+    }
+}
+
+#[cfg(feature = "cuda-12")]
+impl DeviceProperties {
+    pub const SIZE_IN_CUDA_11: usize = std::mem::offset_of!(Self, attributes.host_register);
+
+    pub fn as_in_cuda_11(&self) -> [std::mem::MaybeUninit<u8>; Self::SIZE_IN_CUDA_11] {
+        // SAFETY: the structure is larger, and its padding may be copied.
+        unsafe { std::mem::transmute_copy(self) }
     }
 }
 
@@ -98,15 +109,25 @@ attributes! {
         threads_per_block: i32 = 1;
         max_block: i32 = 2, 3, 4;
         max_grid: i32 = 5, 6, 7;
+        #[cfg(feature = "cuda-12")]
+        clock_rate: i32 = 13;
         constant_memory: usize = 9;
         compute_capability: i32 = 75, 76;
         texture_alignment: usize = 14;
         texture_pitch_alignment: usize = 51;
+        #[cfg(feature = "cuda-12")]
+        copies_overlap: i32 = 15;
         multiprocessors: i32 = 16;
+        #[cfg(feature = "cuda-12")]
+        has_timeout: i32 = 17;
         integrated: i32 = 18;
         can_map_host_memory: i32 = 19;
+        #[cfg(feature = "cuda-12")]
+        compute_mode: i32 = 20;
         texture_1d: i32 = 21;
         texture_1d_mipmap: i32 = 77;
+        #[cfg(feature = "cuda-12")]
+        texture_1d_linear: i32 = 69;
         texture_2d: i32 = 22, 23;
         texture_2d_mipmap: i32 = 73, 74;
         texture_2d_linear: i32 = 70, 71, 72;
@@ -131,6 +152,8 @@ attributes! {
         tcc_driver: i32 = 35;
         copy_engines: i32 = 40;
         unified_addressing: i32 = 41;
+        #[cfg(feature = "cuda-12")]
+        memory_clock_rate: i32 = 36;
         memory_bus_width: i32 = 37;
         l2_size: i32 = 38;
         persisting_l2_size: i32 = 108;
@@ -144,11 +167,15 @@ attributes! {
         multi_gpu_board: i32 = 84;
         multi_gpu_board_group: i32 = 85;
         host_atomics: i32 = 86;
+        #[cfg(feature = "cuda-12")]
+        single_to_double_ratio: i32 = 87;
         pageable_access: i32 = 88;
         concurrent_managed_access: i32 = 89;
         preemption: i32 = 90;
         host_pointer_for_registered_memory: i32 = 91;
         cooperative_launch: i32 = 95;
+        #[cfg(feature = "cuda-12")]
+        cooperative_multi_device_launch: i32 = 96;
         shared_per_block_opt_in: usize = 97;
         uses_host_page_tables: i32 = 100;
         direct_managed_access: i32 = 101;
@@ -168,12 +195,7 @@ attributes! {
         ipc_events: i32 = 125;
         cluster_launch: i32 = 120;
         unified_function_pointers: i32 = 129;
-        numa_config: i32 = 130;
-        numa_id: i32 = 131;
-        mps: i32 = 133;
-        host_numa_id: i32 = 134;
-        pci_product: i32 = 139;
-        pci_subsystem: i32 = 140;
-        host_numa_multinode_ipc: i32 = 143;
+        #[cfg(not(feature = "cuda-12"))]
+        numa_mps_pci_and_multinode: i32 = 130, 131, 133, 134, 139, 140, 143;
     }
 }

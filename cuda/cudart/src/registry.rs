@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::types::{Address, Function, Kernel, fetch};
 use crate::{context, driver, lock};
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::sync::{Arc, Mutex};
 
 /// What the program knows a registered binary by.
@@ -95,6 +95,18 @@ impl Entry {
             kernel => function_of(kernel?),
         }
     }
+}
+
+/// The `__global__` function that stands for a function of the driver's, or else that itself.
+pub fn entry_of(function: Function) -> Entry {
+    let Ok(name) = fetch(|name| driver::cuFuncGetName(name, function)) else { return Entry(function.0) };
+    // SAFETY: the driver gives a C string that lives as long as the function.
+    let name = unsafe { CStr::from_ptr(name as _) };
+    let namesakes: Vec<_> = (lock(&REGISTRY).symbols.iter())
+        .filter(|(_, symbol)| symbol.kind == Kind::Kernel && *symbol.name == *name)
+        .map(|(&(stand_in, _), _)| Entry(stand_in))
+        .collect();
+    namesakes.into_iter().find(|entry| entry.function() == Ok(function)).unwrap_or(Entry(function.0))
 }
 
 /// A `__device__`, `__constant__` or `__managed__` variable.

@@ -41,7 +41,7 @@ macro_rules! handles {
     )*};
 }
 
-handles!(Context, Event, Function, Kernel, Library, Linker, Pool, Stream);
+handles!(Context, Event, Executable, Function, Graph, Kernel, Library, Linker, Node, Pool, Stream);
 
 /// `dim3`
 #[repr(C)]

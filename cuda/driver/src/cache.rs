@@ -5,8 +5,8 @@
 //! limit, so that a write looks at only a part of the cache.
 
 use crate::build_id::build_id;
-use crate::log::{self, Level};
 use ptxaot_compiler::CodeCache;
+use ptxaot_cuda_core::log::{self, Level};
 use sha2::{Digest, Sha256};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
@@ -20,7 +20,7 @@ const CHECKSUM_SIZE: usize = 32;
 const BLOCK: u64 = 4096;
 
 pub struct DiskCache {
-    folder: PathBuf,
+    pub folder: PathBuf,
     build: Vec<u8>,
     shard_limit: u64,
 }

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use super::courtesy::Courtesy;
-use super::{BlockRunner, FloatEnvironment, Launch, OBSERVER, Progress, process};
+use super::{BlockRunner, FloatEnvironment, GUARD, Interrupt, Launch, OBSERVER, Progress, process};
 use crate::{Dim3, Error, ErrorCode};
 
 /// The most blocks that a worker claims at once.
@@ -153,7 +153,7 @@ impl Grid<'_> {
         let (mut free, mut turn) = (None, 0);
         let mut waiting_since = None;
         courtesy.restart();
-        while !residents.is_empty() && !self.has_failed() {
+        while !residents.is_empty() && !self.must_stop() {
             let Resident { index, runner } = &mut residents[turn];
             if self.resume(runner, *index, mode)? == Progress::Done {
                 self.report_done(1);
@@ -183,12 +183,21 @@ impl Grid<'_> {
         index: Dim3,
         mode: &mut FloatEnvironment,
     ) -> Result<Progress, Error> {
-        runner.resume(mode).map_err(|fault| self.launch.failure(runner.failed_block(index), fault))
+        let outcome = match GUARD.get() {
+            None => runner.resume(mode),
+            Some(guard) => {
+                let mut outcome = Ok(Progress::Done);
+                guard(&mut || outcome = runner.resume(mode))
+                    .map_err(|address| self.launch.bad_access(index, address))?;
+                outcome
+            }
+        };
+        outcome.map_err(|fault| self.launch.failure(runner.failed_block(index), fault))
     }
 
     #[inline]
     fn next_block(&self, chunk: &mut Chunk) -> Option<Dim3> {
-        if self.has_failed() {
+        if self.must_stop() {
             return None;
         }
         if chunk.left == 0 {
@@ -225,7 +234,8 @@ impl Grid<'_> {
     }
 
     #[inline]
-    fn has_failed(&self) -> bool {
+    fn must_stop(&self) -> bool {
         self.failure.get().is_some()
+            || self.launch.options.interrupt.as_ref().is_some_and(Interrupt::is_raised)
     }
 }

@@ -137,7 +137,8 @@ fn refusal(kernel: &str, error: &Error) -> Error {
     Error::new(error.code(), format!("cannot launch kernel `{kernel}`: {error}"))
 }
 
-fn check_options(kernel: &Signature<'_>, options: &LaunchOptions) -> Result<(), String> {
+/// Says which limit of CUDA or of the kernel the options are past.
+pub fn check_options(kernel: &Signature<'_>, options: &LaunchOptions) -> Result<(), String> {
     let &LaunchOptions { grid, block, dynamic_shared, cooperative, stack_size, .. } = options;
     for (what, size, limit) in [("grid", grid, MAX_GRID), ("block", block, MAX_BLOCK)] {
         if size.volume() == 0 {

@@ -17,6 +17,7 @@ mod pool;
 pub mod printf;
 pub(crate) mod process;
 pub mod services;
+mod supervision;
 pub mod wide;
 
 pub use crate::native::host_features;
@@ -24,8 +25,11 @@ pub use buffer::Buffer;
 pub use cluster::{Member, shape as cluster_shape};
 pub use float_mode::FloatEnvironment;
 pub use helper::on_large_stack;
-pub use launch::{Arguments, Launch, MAX_COOPERATIVE_BLOCKS, MAX_SHARED, MAX_STACK, Signature};
+pub use launch::{
+    Arguments, Launch, MAX_COOPERATIVE_BLOCKS, MAX_SHARED, MAX_STACK, Signature, check_options,
+};
 pub use observer::{OBSERVER, Observer};
+pub use supervision::{GUARD, Interrupt};
 
 use crate::{Dim3, Error, ErrorCode};
 

@@ -1,9 +1,11 @@
-// The runtime interface, call by call. The expectations are what NVIDIA's libcudart gives on an H200.
+// The runtime interface, call by call. The expectations are what NVIDIA's libcudart gives on an H200, and for
+// graphs what its reference says.
 #include "../check.cuh"
 
 #include <cstring>
 
 void devices(), memory(), copies(), symbols(), streams(), launches(), interop(), reset(), trap(), assertion();
+void graphs();
 
 int main(int argc, char **argv) {
     struct {
@@ -11,7 +13,7 @@ int main(int argc, char **argv) {
         void (*run)();
     } parts[] = {{"devices", devices}, {"memory", memory},     {"copies", copies},   {"symbols", symbols},
                  {"streams", streams}, {"launches", launches}, {"interop", interop}, {"reset", reset},
-                 {"trap", trap},       {"assertion", assertion}};
+                 {"trap", trap},       {"assertion", assertion}, {"graphs", graphs}};
     for (auto part : parts) {
         if (argc == 2 && strcmp(argv[1], part.name) == 0) {
             part.run();

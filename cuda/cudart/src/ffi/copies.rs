@@ -1,18 +1,11 @@
 //! Copies and fills.
 
 use crate::context::{check_device, enter};
-use crate::copy::{Direction, Extent, Part, Pitched, Side, Transfer, fill, fill_box, fill_rectangle};
+use crate::copy::{
+    BoxCopy, Direction, Extent, Part, Pitched, Side, Transfer, fill, fill_box, fill_rectangle,
+};
 use crate::error::Result;
 use crate::types::{Address, Device, Passed, Stream, required};
-
-/// `cudaMemcpy3DParms`
-#[repr(C)]
-struct BoxCopy {
-    from: Side,
-    to: Side,
-    extent: Extent,
-    direction: Direction,
-}
 
 /// `cudaMemcpy3DPeerParms`
 #[repr(C)]
@@ -131,10 +124,6 @@ with_and_without_stream! {
 
 forward! {
     after enter;
-    cudaMemcpyBatchAsync | cudaMemcpyBatchAsync_ptsz => cuMemcpyBatchAsync_v2(
-        targets: Passed, sources: Passed, sizes: Passed, count: usize,
-        attributes: Passed, starts: Passed, attribute_count: usize, stream: Stream,
-    );
     cudaMemcpyWithAttributesAsync | cudaMemcpyWithAttributesAsync_ptsz
         => cuMemcpyWithAttributesAsync(
             to: Passed, from: Passed, size: usize, attributes: Passed, stream: Stream,

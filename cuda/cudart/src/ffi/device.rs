@@ -9,7 +9,7 @@ use std::ffi::c_char;
 use std::slice;
 
 /// The version of CUDA whose interface this is.
-const VERSION: u32 = 13050;
+const VERSION: u32 = if cfg!(feature = "cuda-12") { 12090 } else { 13050 };
 
 /// `cudaDeviceMapHost`, which always holds.
 const MAP_HOST: u32 = 0x8;
@@ -54,6 +54,18 @@ extern "C" fn cudaCreateChannelDesc(x: i32, y: i32, z: i32, w: i32, kind: u32) -
 
 fn set_flags(flags: u32) -> Result {
     driver::cuDevicePrimaryCtxSetFlags_v2(DEVICE, flags & !MAP_HOST)
+}
+
+pub fn describe(properties: Out<DeviceProperties>, device: Device) -> Result {
+    let properties = required(properties)?;
+    check_device(device)?;
+    *properties = DeviceProperties::of(device)?;
+    Ok(())
+}
+
+pub fn reset() -> Result {
+    context::reset()?;
+    registry::renew_managed()
 }
 
 calls! {
@@ -126,16 +138,8 @@ calls! {
         Ok(())
     }
 
-    fn cudaGetDeviceProperties(properties: Out<DeviceProperties>, device: Device) {
-        let properties = required(properties)?;
-        check_device(device)?;
-        *properties = DeviceProperties::of(device)?;
-        Ok(())
-    }
-
     fn cudaDeviceReset() {
-        context::reset()?;
-        registry::renew_managed()
+        reset()
     }
 
     // The only device is not its own peer.

@@ -1,9 +1,9 @@
 //! Allocations, pools and variables.
 
-use crate::context::{enter, initialize};
+use crate::context::{self, enter, initialize};
 use crate::copy::{Extent, Pitched};
 use crate::error::{Error, Result};
-use crate::types::{Address, Device, Location, Out, Passed, Pool, Stream, required};
+use crate::types::{Address, Device, Out, Passed, Pool, Stream, required};
 use crate::{driver, registry};
 use std::ffi::c_void;
 
@@ -27,7 +27,7 @@ fn allocate_rows(address: Out<Address>, pitch: &mut usize, width: usize, rows: u
 fn free(address: Address, call: fn(Address) -> Result) -> Result {
     enter()?;
     // Programs free null to start the device, or to learn whether it has failed.
-    if address == 0 { driver::cuStreamSynchronize(Stream::default()) } else { call(address) }
+    if address == 0 { context::check() } else { call(address) }
 }
 
 /// `cudaPointerAttributes`
@@ -39,7 +39,9 @@ struct PointerAttributes {
     device: Device,
     on_device: Address,
     on_host: Address,
+    #[cfg(not(feature = "cuda-12"))]
     locality_domain: i64,
+    #[cfg(not(feature = "cuda-12"))]
     reserved: [i64; 7],
 }
 
@@ -49,7 +51,11 @@ impl PointerAttributes {
     const NO_DEVICE: Device = -2;
 
     fn of(address: Address) -> Result<Self> {
-        let (mut found, mut is_managed) = (Self { locality_domain: -1, ..Self::default() }, 0_u32);
+        let (mut found, mut is_managed) = (Self::default(), 0_u32);
+        #[cfg(not(feature = "cuda-12"))]
+        {
+            found.locality_domain = -1;
+        }
         // By `CUpointer_attribute`.
         let attributes = [2, 3, 4, 8, 9];
         let values: [*mut c_void; 5] = [
@@ -131,10 +137,6 @@ forward! {
     cudaHostUnregister => cuMemHostUnregister(start: Address);
     cudaHostGetDevicePointer => cuMemHostGetDevicePointer_v2(on_device: Passed, on_host: Address, flags: u32);
     cudaHostGetFlags => cuMemHostGetFlags(flags: Passed, address: Address);
-
-    cudaMemAdvise => cuMemAdvise_v2(start: Address, size: usize, advice: u32, location: Location);
-    cudaMemPrefetchAsync | cudaMemPrefetchAsync_ptsz
-        => cuMemPrefetchAsync_v2(start: Address, size: usize, to: Location, flags: u32, stream: Stream);
 
     cudaMallocAsync | cudaMallocAsync_ptsz => cuMemAllocAsync(address: Passed, size: usize, stream: Stream);
     cudaMallocFromPoolAsync | cudaMallocFromPoolAsync_ptsz

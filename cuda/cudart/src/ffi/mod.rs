@@ -43,10 +43,12 @@ macro_rules! forward {
 mod copies;
 mod device;
 mod function;
+mod graph;
 mod hooks;
 mod memory;
 mod stream;
 mod unsupported;
+mod versions;
 
 use crate::error::{Error, Result};
 

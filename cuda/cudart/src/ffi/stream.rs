@@ -46,14 +46,6 @@ forward! {
     cudaLaunchHostFunc_v2 | cudaLaunchHostFunc_v2_ptsz
         => cuLaunchHostFunc_v2(stream: Stream, function: Passed, data: Passed, mode: u32);
 
-    // Libraries ask about capture even where the program makes no graphs.
-    cudaStreamIsCapturing | cudaStreamIsCapturing_ptsz => cuStreamIsCapturing(stream: Stream, status: Passed);
-    cudaStreamGetCaptureInfo | cudaStreamGetCaptureInfo_ptsz => cuStreamGetCaptureInfo_v3(
-        stream: Stream, status: Passed, id: Passed, graph: Passed,
-        nodes: Passed, edges: Passed, count: Passed,
-    );
-    cudaThreadExchangeStreamCaptureMode => cuThreadExchangeStreamCaptureMode(mode: Passed);
-
     cudaEventCreateWithFlags => cuEventCreate(event: Passed, flags: u32);
     cudaEventDestroy => cuEventDestroy_v2(event: Event);
     cudaEventRecord | cudaEventRecord_ptsz => cuEventRecord(event: Event, stream: Stream);

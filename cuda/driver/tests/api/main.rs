@@ -3,7 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod cuda;
-mod order;
+mod large;
 
 use cuda::*;
 use std::ffi::CStr;
@@ -39,6 +39,7 @@ fn run_saxpy(image: &[u8]) -> [f32; 2] {
         let saxpy = made(|function| cuModuleEnumerateFunctions(function, 1, module)).unwrap();
         assert_eq!(cuLaunchKernel(saxpy, 1, 1, 1, 32, 1, 1, 0, 0, args.as_ptr(), ptr::null()), 0);
     }
+    assert_eq!(cuCtxSynchronize(), 0);
     y
 }
 
@@ -137,9 +138,9 @@ fn functions_are_found_by_version_whether_or_not_they_are_implemented() {
     };
     assert_eq!(find(c"cuCtxCreate", 11030), Ok(cuCtxCreate_v2 as *const () as usize));
     assert_ne!(find(c"cuCtxCreate", 11040), find(c"cuCtxCreate", 11030));
-    assert_eq!(find(c"cuGraphCreate", 13000), Ok(cuGraphCreate as *const () as usize));
-    assert_eq!(find(c"cuGraphCreate", 9000), Err(NOT_FOUND));
-    assert_eq!(made(|graph| cuGraphCreate(graph, 0)), Err(NOT_SUPPORTED));
+    assert_eq!(find(c"cuGLInit", 13000), Ok(cuGLInit as *const () as usize));
+    assert_eq!(find(c"cuGLInit", 1000), Err(NOT_FOUND));
+    assert_eq!(cuGLInit(), NOT_SUPPORTED);
 }
 
 #[test]

@@ -1,5 +1,6 @@
-/* The tests are compiled against NVIDIA's cuda.h, and expect what NVIDIA's driver does on an H100, but for what
-   they do under `is_ptxaot()`. Each test runs in a process of its own, and goes on after a failed check. */
+/* The tests are compiled against NVIDIA's cuda.h. But for what they do under `is_ptxaot()`, they expect what NVIDIA's
+   driver does on an H100, or for order, capture, graphs, mappings and faults what its reference says. Each test runs
+   in a process of its own, and goes on after a failed check. */
 #pragma once
 
 #include <cuda.h>
@@ -35,6 +36,15 @@ CUmodule load(const char *image);
 /* The function `k` of the image. */
 CUfunction function_of(const char *image);
 CUresult launch(CUfunction function, unsigned blocks, unsigned threads, unsigned shared, void **args);
+/* Zeroed words that both the host and the device can use. */
+volatile uint32_t *pinned(size_t count);
+CUstream new_stream(unsigned flags);
+CUevent new_event(void);
+CUgraphExec instantiate(CUgraph graph);
+/* Launches it, and waits. */
+void run_graph(CUgraphExec executable);
 
 /* `k(u8 step, u64 total)`: each thread adds `step` to the word at `total`. */
 extern const char ADD_PTX[];
+/* `k(u64 baton, u32 turn)`: waits until the word at `baton` is `turn`, and then adds one to it. */
+extern const char RELAY_PTX[];

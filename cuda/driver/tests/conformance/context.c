@@ -75,7 +75,7 @@ TEST(the_device_has_the_limits_of_a_gpu) {
     FAILS(cuDeviceGetAttribute(&value, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 1), INVALID_DEVICE);
     if (is_ptxaot()) {
         IS(MULTIPROCESSOR_COUNT, atoi(getenv("PTXAOT_THREADS")));
-        IS(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0), IS(TENSOR_MAP_ACCESS_SUPPORTED, 0);
+        IS(TENSOR_MAP_ACCESS_SUPPORTED, 0);
         device_attribute(CU_DEVICE_ATTRIBUTE_MAX - 1);
     }
 

@@ -161,3 +161,15 @@ TEST(a_failed_kernel_ends_the_work_of_its_context) {
         EQUAL(read_word(allocate(4)), 0);
     }
 }
+
+TEST(a_launch_can_be_set_up_in_several_calls) {
+    CUcontext context, same;
+    OK(cuCtxCreate(&context, NULL, 0, 0)), OK(cuCtxAttach(&same, 0)), OK(cuCtxDetach(same));
+    CUfunction add = function_of(ADD_PTX);
+    CUdeviceptr total = allocate(4);
+    OK(cuFuncSetBlockShape(add, 2, 3, 1)), OK(cuFuncSetSharedSize(add, 16));
+    OK(cuParamSeti(add, 0, 5)), OK(cuParamSetv(add, 8, &total, 8)), OK(cuParamSetSize(add, 16));
+    OK(cuLaunchGrid(add, 2, 2)), OK(cuLaunch(add));
+    EQUAL(read_word(total), 150);
+    OK(cuCtxDetach(context)), HOLDS(current_context() != context);
+}

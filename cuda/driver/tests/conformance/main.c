@@ -28,6 +28,14 @@ const char ADD_PTX[] = PTX_HEADER ".visible .entry k(.param .u8 step, .param .u6
                                   "  red.global.add.u32 [%total], %step;\n"
                                   "}\n";
 
+const char RELAY_PTX[] = PTX_HEADER ".visible .entry k(.param .u64 baton, .param .u32 turn) {\n"
+                                    "  .reg .u32 %turn, %seen; .reg .u64 %baton; .reg .pred %early;\n"
+                                    "  ld.param.u64 %baton, [baton]; ld.param.u32 %turn, [turn];\n"
+                                    "wait:\n"
+                                    "  ld.volatile.u32 %seen, [%baton]; setp.ne.u32 %early, %seen, %turn;\n"
+                                    "  @%early bra wait; add.u32 %turn, %turn, 1; st.volatile.u32 [%baton], %turn;\n"
+                                    "}\n";
+
 int is_ptxaot(void) {
     char name[64] = "";
     OK(cuDeviceGetName(name, sizeof name, 0));
@@ -73,6 +81,35 @@ CUfunction function_of(const char *image) {
 
 CUresult launch(CUfunction function, unsigned blocks, unsigned threads, unsigned shared, void **args) {
     return cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared, NULL, args, NULL);
+}
+
+volatile uint32_t *pinned(size_t count) {
+    void *words = NULL;
+    OK(cuMemAllocHost(&words, 4 * count));
+    return memset(words, 0, 4 * count);
+}
+
+CUstream new_stream(unsigned flags) {
+    CUstream stream = NULL;
+    OK(cuStreamCreate(&stream, flags));
+    return stream;
+}
+
+CUevent new_event(void) {
+    CUevent event = NULL;
+    OK(cuEventCreate(&event, 0));
+    return event;
+}
+
+CUgraphExec instantiate(CUgraph graph) {
+    CUgraphExec executable = NULL;
+    OK(cuGraphInstantiate(&executable, graph, 0));
+    return executable;
+}
+
+void run_graph(CUgraphExec executable) {
+    OK(cuGraphLaunch(executable, NULL));
+    OK(cuStreamSynchronize(NULL));
 }
 
 static void run(const struct test *test) {

@@ -86,8 +86,4 @@ TEST(a_stream_keeps_its_order) {
     EQUAL(*word, 23);
     FAILS(cuLaunchHostFunc(stream, NULL, NULL), INVALID_VALUE);
     FAILS(cuStreamWriteValue32(stream, address + 1, 5, 0), INVALID_VALUE);
-    if (is_ptxaot()) {
-        FAILS(cuStreamWaitValue32(stream, address, 24, CU_STREAM_WAIT_VALUE_GEQ), NOT_SUPPORTED);
-        FAILS(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL), NOT_SUPPORTED);
-    }
 }

@@ -1,0 +1,237 @@
+//! Instantiated graphs. A launch submits each node to the scheduler, so later changes do not reach it.
+
+use super::allocation::{GraphAllocation, GraphMemory};
+use super::user_object::UserObject;
+use super::{Graph, Graphs, Node, NodeKind, Operation};
+use crate::device::context::Context;
+use crate::error::{Error, Result, invalid, require};
+use crate::handles::{Handle, Resource, lock};
+use crate::scheduler::{self, Ticket};
+use crate::status::Status;
+use crate::work::Work;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+// `CUgraphInstantiate_flags`
+const AUTO_FREE: u64 = 1;
+pub const UPLOAD: u64 = 2;
+pub const DEVICE_LAUNCH: u64 = 4;
+const KNOWN_FLAGS: u64 = 15;
+
+pub struct Executable {
+    pub flags: u64,
+    pub(super) plan: Mutex<Plan>,
+    /// Launches of one executable do not overlap.
+    last_launch: Mutex<Ticket>,
+}
+
+impl Resource for Executable {
+    const NAME: &str = "executable graph";
+    const INVALID: Status = Status::INVALID_VALUE;
+}
+
+/// A copy of a graph.
+pub(super) struct Plan {
+    /// In the order in which their nodes were added, which is that of their handles.
+    pub steps: Vec<Step>,
+    /// The indices of the steps, each after those that it depends on.
+    order: Vec<usize>,
+    pub user_objects: Vec<Arc<UserObject>>,
+}
+
+pub(super) struct Step {
+    pub node: Handle<Node>,
+    pub operation: Operation,
+    pub child: Option<Plan>,
+    pub dependencies: Vec<usize>,
+    /// Whether nothing depends on it.
+    pub is_exit: bool,
+    is_enabled: bool,
+}
+
+/// Why a graph cannot be instantiated.
+pub struct Refusal {
+    pub error: Error,
+    /// A node of a cycle, or null.
+    pub node: Handle<Node>,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { error, node: Handle::NULL }
+    }
+}
+
+impl Plan {
+    pub fn new(graphs: &Graphs, graph: Handle<Graph>) -> std::result::Result<Self, Refusal> {
+        let indices = BTreeMap::from_iter(graphs.graph(graph)?.nodes.iter().copied().zip(0..));
+        let (mut steps, mut dependents) = (Vec::new(), vec![Vec::new(); indices.len()]);
+        for (handle, node) in graphs.nodes_of(graph)? {
+            let dependencies: Vec<usize> = node.dependencies.iter().map(|edge| indices[&edge.from]).collect();
+            for &dependency in &dependencies {
+                dependents[dependency].push(steps.len());
+            }
+            let child = if let Operation::Child(child) = node.operation {
+                Some(Self::new(graphs, child)?)
+            } else {
+                None
+            };
+            let operation = node.operation.clone();
+            steps.push(Step {
+                node: handle,
+                operation,
+                child,
+                dependencies,
+                is_exit: false,
+                is_enabled: true,
+            });
+        }
+
+        let mut blockers = Vec::from_iter(steps.iter().map(|step| step.dependencies.len()));
+        let mut order = Vec::from_iter((0..steps.len()).filter(|&index| blockers[index] == 0));
+        let mut visited = 0;
+        while let Some(&index) = order.get(visited) {
+            steps[index].is_exit = dependents[index].is_empty();
+            for &dependent in &dependents[index] {
+                blockers[dependent] -= 1;
+                if blockers[dependent] == 0 {
+                    order.push(dependent);
+                }
+            }
+            visited += 1;
+        }
+        if let Some(stuck) = blockers.iter().position(|&count| count > 0) {
+            return Err(Refusal { error: invalid("the graph has a cycle"), node: steps[stuck].node });
+        }
+        let user_objects =
+            graphs.graph(graph)?.user_objects.values().map(|(object, _)| object.clone()).collect();
+        Ok(Self { steps, order, user_objects })
+    }
+
+    /// The step of a node, here or in a child.
+    pub fn step(&mut self, node: Handle<Node>) -> Result<&mut Step> {
+        match self.steps.binary_search_by_key(&node, |step| step.node) {
+            Ok(index) => Ok(&mut self.steps[index]),
+            Err(_) => {
+                let mut children = self.steps.iter_mut().filter_map(|step| step.child.as_mut());
+                children
+                    .find_map(|child| child.step(node).ok())
+                    .ok_or_else(|| invalid("the node was not instantiated here"))
+            }
+        }
+    }
+
+    fn gather(&self, resources: &mut Resources) -> Result {
+        resources.user_objects.extend(self.user_objects.iter().cloned());
+        for step in &self.steps {
+            match (&step.operation, &step.child) {
+                (Operation::Allocate(allocation), _) => resources.allocated.push(allocation.clone()),
+                (Operation::Free(allocation), _) => resources.freed.push(allocation.clone()),
+                (Operation::Wait(event), _) => _ = event.ticket()?,
+                (_, Some(child)) => child.gather(resources)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the ticket of the whole.
+    fn submit(&self, context: &Arc<Context>, start: Vec<Ticket>) -> Ticket {
+        let start = scheduler::submit(context, start, Work::Nothing);
+        let (mut tickets, mut exits) = (vec![start; self.steps.len()], vec![start]);
+        for &index in &self.order {
+            let step = &self.steps[index];
+            let mut after = Vec::from_iter(step.dependencies.iter().map(|&dependency| tickets[dependency]));
+            if after.is_empty() {
+                after.push(start);
+            }
+            tickets[index] = match (&step.operation, &step.child) {
+                (_, Some(child)) => child.submit(context, after),
+                (Operation::Work(work), _) if step.is_enabled => {
+                    let own = if let Work::Launch(launch) = work {
+                        &launch.function.module.context
+                    } else {
+                        context
+                    };
+                    scheduler::submit(own, after, work.clone())
+                }
+                (Operation::Record(event), _) => event.record_after(after),
+                (Operation::Wait(event), _) => {
+                    after.extend(event.ticket());
+                    scheduler::submit(context, after, Work::Nothing)
+                }
+                _ => scheduler::submit(context, after, Work::Nothing),
+            };
+            if step.is_exit {
+                exits.push(tickets[index]);
+            }
+        }
+        scheduler::submit(context, exits, Work::Nothing)
+    }
+}
+
+/// What a launch keeps alive until it ends.
+#[derive(Default)]
+struct Resources {
+    allocated: Vec<Arc<GraphAllocation>>,
+    freed: Vec<Arc<GraphAllocation>>,
+    user_objects: Vec<Arc<UserObject>>,
+}
+
+impl Executable {
+    pub fn new(
+        graphs: &mut Graphs,
+        graph: Handle<Graph>,
+        flags: u64,
+    ) -> std::result::Result<Arc<Self>, Refusal> {
+        require(flags & !KNOWN_FLAGS == 0, format_args!("unknown flags in {flags:#x}"))?;
+        if flags & DEVICE_LAUNCH != 0 {
+            return Err(Status::NOT_SUPPORTED
+                .reporting("error: a graph cannot be launched from the device")
+                .into());
+        }
+        if graphs.graph(graph)?.is_being_captured {
+            return Err(Status::ILLEGAL_STATE.because("the graph is being captured").into());
+        }
+        if graphs.graph(graph)?.executable.strong_count() > 0 {
+            graphs.check_no_memory_nodes(graph, "have two executables")?;
+        }
+        let plan = Mutex::new(Plan::new(graphs, graph)?);
+        let executable = Arc::new(Self { flags: flags & !UPLOAD, plan, last_launch: Mutex::default() });
+        graphs.graph_mut(graph)?.executable = Arc::downgrade(&executable);
+        Ok(executable)
+    }
+
+    pub fn launch(
+        &self,
+        memory: &GraphMemory,
+        context: &Arc<Context>,
+        mut after: Vec<Ticket>,
+    ) -> Result<Ticket> {
+        let (plan, mut last_launch) = (lock(&self.plan), lock(&self.last_launch));
+        let mut resources = Resources::default();
+        plan.gather(&mut resources)?;
+        let Resources { allocated, freed, user_objects } = &resources;
+        memory.launch(allocated, freed, self.flags & AUTO_FREE != 0)?;
+        after.push(*last_launch);
+        *last_launch = plan.submit(context, after);
+        if !allocated.is_empty() || !freed.is_empty() || !user_objects.is_empty() {
+            *last_launch = scheduler::submit(context, vec![*last_launch], Work::release(resources));
+        }
+        Ok(*last_launch)
+    }
+
+    pub fn operation(&self, node: Handle<Node>) -> Result<Operation> {
+        Ok(lock(&self.plan).step(node)?.operation.clone())
+    }
+
+    /// Returns whether the node is enabled, after any `change`.
+    pub fn enabled(&self, node: Handle<Node>, change: Option<bool>) -> Result<bool> {
+        let mut plan = lock(&self.plan);
+        let step = plan.step(node)?;
+        let can_change = matches!(step.operation.kind(), NodeKind::Kernel | NodeKind::Copy | NodeKind::Fill);
+        require(can_change, "only kernels, copies and fills can be disabled")?;
+        step.is_enabled = change.unwrap_or(step.is_enabled);
+        Ok(step.is_enabled)
+    }
+}

@@ -1,0 +1,52 @@
+//! What the driver writes to standard error.
+
+use crate::environment;
+use crate::handles::lock;
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::fs::File;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{LazyLock, Mutex};
+
+/// How much `PTXAOT_LOG` asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// What the user must know, since the program may show no more than an error's number.
+    Always,
+    /// Each call that fails, and the cache's doings.
+    Events,
+    Calls,
+}
+
+static LEVEL: LazyLock<Level> = LazyLock::new(|| match std::env::var(environment::LOG).as_deref() {
+    Ok("calls") => Level::Calls,
+    _ if environment::is_on(environment::LOG) => Level::Events,
+    _ => Level::Always,
+});
+
+pub fn write(level: Level, message: impl Display) {
+    if level <= *LEVEL {
+        // In one piece, so that processes do not interleave. A failure has nowhere to be reported.
+        let _ = io::stderr().write_all(format!("ptxaot: {}\n", message.to_string().trim_end()).as_bytes());
+    }
+}
+
+/// Whether this is the first time that the user would be told `report`.
+pub(crate) fn is_news(report: &str) -> bool {
+    static TOLD: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
+    let mut hasher = DefaultHasher::new();
+    report.hash(&mut hasher);
+    lock(&TOLD).insert(hasher.finish())
+}
+
+/// Tells the user, and `ptxaot exec --sanitize` if that is listening.
+pub(crate) fn kernel_failed(report: impl Display) {
+    write(Level::Always, &report);
+    let Some(path) = std::env::var_os(environment::FINDINGS) else { return };
+    let file = File::options().append(true).create(true).open(&path);
+    if let Err(why) = file.and_then(|mut file| file.write_all(format!("{report}\n").as_bytes())) {
+        write(Level::Always, format_args!("cannot write {}: {why}", Path::new(&path).display()));
+    }
+}

@@ -1,0 +1,308 @@
+//! The table of all memory that the device knows. A device pointer is a host pointer.
+
+pub mod mapping;
+pub mod pool;
+mod storage;
+
+pub use storage::ALIGNMENT;
+
+use crate::device::context::Context;
+use crate::device::system_memory;
+use crate::error::{Result, invalid, require};
+use crate::handles::{Handle, lock};
+use crate::status::Status;
+use mapping::Mapping;
+use pool::{Placement, Pool};
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use storage::Storage;
+
+/// How much freed memory the sanitizer keeps from being used again, so that a stale pointer stays invalid.
+const QUARANTINE: usize = 256 << 20;
+
+/// How far the free memory that is reported stays below the system's, so that it need not follow each change.
+const MARGIN: usize = 64 << 20;
+
+/// Is told which memory kernels may use, as a sanitizer must be.
+pub trait Observer: Send + Sync {
+    fn allocated(&self, name: &str, bytes: Range<usize>);
+    fn released(&self, start: usize);
+}
+
+pub enum Kind {
+    /// That of a graph's allocation node.
+    Graph,
+    Mapped(Mapping),
+    Device,
+    Pooled(Arc<Pool>),
+    Managed,
+    /// With the flags that it was allocated with.
+    Pinned(u32),
+    /// The program's own memory, with the flags that it was registered with.
+    Registered(u32),
+    Variable {
+        _owner: Arc<dyn Send + Sync>,
+        managed: bool,
+    },
+}
+
+impl Kind {
+    pub fn is_host(&self) -> bool {
+        match self {
+            Self::Mapped(mapping) => mapping.physical.is_on_host,
+            _ => matches!(self, Self::Pinned(_) | Self::Registered(_)) || self.is_pooled(Placement::Host),
+        }
+    }
+
+    pub fn is_visible_to_host(&self) -> bool {
+        self.is_host() || self.is_managed()
+    }
+
+    /// Whether `cuMemFree` frees it.
+    pub fn is_allocated_on_device(&self) -> bool {
+        matches!(self, Self::Device | Self::Pooled(_) | Self::Managed | Self::Graph)
+    }
+
+    pub fn is_managed(&self) -> bool {
+        matches!(self, Self::Managed | Self::Variable { managed: true, .. })
+            || self.is_pooled(Placement::Managed)
+    }
+
+    fn is_pooled(&self, placement: Placement) -> bool {
+        matches!(self, Self::Pooled(pool) if pool.placement == placement)
+    }
+
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Graph => "graph",
+            Self::Mapped(_) => "mapped",
+            Self::Device => "device",
+            Self::Pooled(_) => "pooled",
+            Self::Managed => "managed",
+            Self::Pinned(_) => "pinned",
+            Self::Registered(_) => "registered",
+            Self::Variable { .. } => "variable",
+        }
+    }
+}
+
+pub struct Allocation {
+    pub bytes: Range<usize>,
+    pub kind: Kind,
+    /// Null for pooled, mapped and graph memory, which outlives contexts.
+    pub context: Handle<Context>,
+    /// Counts the allocations from 1.
+    pub id: u64,
+    pub sync_memops: AtomicBool,
+    storage: Option<Storage>,
+}
+
+/// A share of the device's memory, which is given back when this is dropped.
+struct Charge(Arc<Memory>, usize);
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.0.used.fetch_sub(self.1, Ordering::Relaxed);
+    }
+}
+
+/// An allocation that has left the table. Work that is pending can use it until this is dropped.
+pub struct Released(Arc<Memory>, Arc<Allocation>);
+
+impl Drop for Released {
+    fn drop(&mut self) {
+        let Self(memory, allocation) = self;
+        let Some(observer) = memory.observer_of(&allocation.kind) else { return };
+        observer.released(allocation.bytes.start);
+        let weight = |allocation: &Allocation| allocation.storage.as_ref().map_or(0, Storage::extent);
+        let mut state = lock(&memory.state);
+        if allocation.storage.is_some() {
+            state.quarantined += weight(allocation);
+            state.quarantine.push_back(allocation.clone());
+        }
+        while state.quarantined > QUARANTINE
+            && let Some(oldest) = state.quarantine.pop_front()
+        {
+            state.quarantined -= weight(&oldest);
+        }
+    }
+}
+
+pub struct Memory {
+    total: usize,
+    used: AtomicUsize,
+    observer: Option<Box<dyn Observer>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// By their starts. None overlaps another.
+    allocations: BTreeMap<usize, Arc<Allocation>>,
+    count: u64,
+    /// What those with storage take of the device's memory, by their starts.
+    charges: BTreeMap<usize, Charge>,
+    /// What is used and what is free together, as last reported.
+    capacity: usize,
+    quarantine: VecDeque<Arc<Allocation>>,
+    quarantined: usize,
+}
+
+impl State {
+    fn overlapping(&self, bytes: &Range<usize>) -> Option<&Arc<Allocation>> {
+        let (_, last) = self.allocations.range(..bytes.end).next_back()?;
+        (last.bytes.end > bytes.start).then_some(last)
+    }
+}
+
+impl Memory {
+    pub fn new(total: usize, observer: Option<Box<dyn Observer>>) -> Self {
+        let capacity = system_memory::available().saturating_sub(MARGIN);
+        Self {
+            total,
+            used: AtomicUsize::new(0),
+            observer,
+            state: Mutex::new(State { capacity, ..State::default() }),
+        }
+    }
+
+    /// At most what the system can give. While that is about the same, only allocations change it, and by their
+    /// sizes, as programs that look for leaks expect.
+    pub fn available(&self) -> usize {
+        let (system, used) = (system_memory::available(), self.used.load(Ordering::Relaxed));
+        let mut state = lock(&self.state);
+        // The system counts only the pages that have been touched, which may be all that are used, or none.
+        let most = system.saturating_add(used);
+        if state.capacity > most {
+            state.capacity = most.saturating_sub(MARGIN);
+        } else if state.capacity < system.saturating_sub(4 * MARGIN) {
+            state.capacity = system - MARGIN;
+        }
+        state.capacity.min(self.total).saturating_sub(used)
+    }
+
+    fn charge(self: &Arc<Self>, size: usize) -> Result<Charge> {
+        let add = |used: usize| used.checked_add(size).filter(|&sum| sum <= self.total);
+        self.used.try_update(Ordering::Relaxed, Ordering::Relaxed, add).map_err(|_| exhausted(size))?;
+        Ok(Charge(self.clone(), size))
+    }
+
+    /// `size` is not zero.
+    pub fn allocate(self: &Arc<Self>, size: usize, kind: Kind, context: Handle<Context>) -> Result<usize> {
+        // The host's memory is the same memory, so it has the same limit, but it does not count as the device's.
+        let charge = Some(self.charge(size)?).filter(|_| !kind.is_host());
+        let storage = Storage::new(size).ok_or_else(|| exhausted(size))?;
+        let start = storage.start;
+        if let Kind::Pooled(pool) = &kind {
+            pool.take(size)?;
+        }
+        self.insert(start..start + size, kind, context, Some(storage))?;
+        lock(&self.state).charges.extend(charge.map(|charge| (start, charge)));
+        Ok(start)
+    }
+
+    /// Makes memory known that belongs to something else.
+    pub fn register(&self, bytes: Range<usize>, kind: Kind, context: Handle<Context>) -> Result {
+        self.insert(bytes, kind, context, None)
+    }
+
+    fn insert(
+        &self,
+        bytes: Range<usize>,
+        kind: Kind,
+        context: Handle<Context>,
+        storage: Option<Storage>,
+    ) -> Result {
+        let (observer, name) = (self.observer_of(&kind), kind.name());
+        let mut state = lock(&self.state);
+        // New storage can overlap only what the program has freed without unregistering it.
+        match state.overlapping(&bytes).filter(|_| storage.is_none()).map(|other| &other.kind) {
+            Some(Kind::Registered(_)) => return Err(Status::HOST_MEMORY_ALREADY_REGISTERED.into()),
+            Some(other) => return Err(invalid(format_args!("the range holds {} memory", other.name()))),
+            None => state.count += 1,
+        }
+        let (id, sync_memops) = (state.count, AtomicBool::new(false));
+        let allocation = Allocation { bytes: bytes.clone(), kind, context, id, sync_memops, storage };
+        state.allocations.insert(bytes.start, Arc::new(allocation));
+        drop(state);
+        if let Some(observer) = observer {
+            observer.allocated(&format!("{name} allocation {id}"), bytes);
+        }
+        Ok(())
+    }
+
+    /// Frees or forgets what starts at `address`, if its kind is one that the caller may release.
+    pub fn release(
+        self: &Arc<Self>,
+        address: usize,
+        may_release: impl Fn(&Kind) -> bool,
+    ) -> Result<Released> {
+        let mut state = lock(&self.state);
+        let allocation = match state.allocations.get(&address) {
+            Some(allocation) if may_release(&allocation.kind) => allocation.clone(),
+            Some(other) => return Err(invalid(format_args!("{address:#x} is {} memory", other.kind.name()))),
+            None => return Err(invalid(format_args!("no allocation starts at {address:#x}"))),
+        };
+        state.allocations.remove(&address);
+        state.charges.remove(&address);
+        if let Kind::Pooled(pool) = &allocation.kind {
+            pool.give_back(allocation.bytes.len());
+        }
+        Ok(Released(self.clone(), allocation))
+    }
+
+    pub fn release_context(self: &Arc<Self>, context: Handle<Context>) {
+        let state = lock(&self.state);
+        let owned = state.allocations.values().filter(|allocation| allocation.context == context);
+        let addresses = Vec::from_iter(owned.map(|allocation| allocation.bytes.start));
+        drop(state);
+        for address in addresses {
+            // Another thread may have freed it meanwhile.
+            let _ = self.release(address, |_| true);
+        }
+    }
+
+    /// The observer learns of variables from their module, and of mappings by their reservations.
+    fn observer_of(&self, kind: &Kind) -> Option<&dyn Observer> {
+        self.observer.as_deref().filter(|_| !matches!(kind, Kind::Variable { .. } | Kind::Mapped(_)))
+    }
+
+    /// As [`holding`](Self::holding), but the bytes may go on through neighbouring mappings, which must allow `access`.
+    pub fn accessible(&self, address: usize, size: usize, access: u32) -> Result<Arc<Allocation>> {
+        let first = self.holding(address, 0)?;
+        let (mut current, end) = (first.clone(), address.saturating_add(size));
+        while let Kind::Mapped(mapping) = &current.kind {
+            require(mapping.protection() & access == access, "the mapping does not allow that access")?;
+            if end <= current.bytes.end {
+                return Ok(first);
+            }
+            current = self.holding(current.bytes.end, 0)?;
+        }
+        if end <= first.bytes.end { Ok(first) } else { self.holding(address, size) }
+    }
+
+    /// The allocation that `address` points into. Its memory lasts as long as the result does.
+    pub fn find(&self, address: usize) -> Option<Arc<Allocation>> {
+        lock(&self.state).overlapping(&(address..address.checked_add(1)?)).cloned()
+    }
+
+    /// The allocation that holds all `size` bytes at `address`.
+    pub fn holding(&self, address: usize, size: usize) -> Result<Arc<Allocation>> {
+        let allocation =
+            self.find(address).ok_or_else(|| invalid(format_args!("{address:#x} is in no allocation")))?;
+        let Range { start, end } = allocation.bytes;
+        if size > end - address {
+            let (offset, length) = (address - start, end - start);
+            return Err(invalid(format_args!(
+                "{size} bytes at offset {offset} do not fit in an allocation of {length} bytes"
+            )));
+        }
+        Ok(allocation)
+    }
+}
+
+fn exhausted(size: usize) -> crate::error::Error {
+    Status::OUT_OF_MEMORY.because(format_args!("cannot allocate {size} bytes"))
+}
