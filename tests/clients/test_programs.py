@@ -151,7 +151,9 @@ def test_python_keeps_its_own_start_up_file(tmp_path):
 
 
 def test_tinygrad_launches_graphs():
-    status, output, log = outcome(sys.executable, HERE / "programs/tinygrad_jit.py", DEV="CUDA:PTX", PTXAOT_LOG="calls")
+    status, output, log = outcome(
+        sys.executable, HERE / "programs/tinygrad_jit.py", DEV="CUDA:PTX", PTXAOT_LOG="calls"
+    )
     assert (status, output) == (0, "[8.0, 24.0, 40.0, 56.0, 72.0]\n"), log
     assert "cuGraphLaunch" in log
 

@@ -291,9 +291,12 @@ impl AnyParams {
 
     /// The graph that a new node is to take over, if any.
     pub fn moved_child(&self) -> Result<Option<Handle<Graph>>> {
+        if self.kind()? != NodeKind::Child {
+            return Ok(None);
+        }
         // SAFETY: the type says which member there is.
-        let child = (self.kind()? == NodeKind::Child).then(|| unsafe { self.union.child });
-        Ok(child.filter(|child| child.is_moved != 0).map(|child| child.graph))
+        let child = unsafe { self.union.child };
+        Ok((child.is_moved != 0).then_some(child.graph))
     }
 
     pub fn for_new_node(&mut self, graph: Handle<Graph>) -> Result<Operation> {

@@ -52,12 +52,14 @@ struct Reservation {
     pages: Pages,
 }
 
+/// With the number of references that the program holds.
+type Held = (Arc<Physical>, u64);
+
 pub struct VirtualMemory {
     memory: Arc<Memory>,
     /// By their starts.
     reservations: Mutex<BTreeMap<usize, Reservation>>,
-    /// Each with the number of references that the program holds.
-    physical: Mutex<BTreeMap<Handle<Physical>, (Arc<Physical>, u64)>>,
+    physical: Mutex<BTreeMap<Handle<Physical>, Held>>,
 }
 
 impl VirtualMemory {
