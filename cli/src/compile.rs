@@ -50,6 +50,8 @@ enum Emit {
     Ssa,
     /// The regions between the points where threads meet
     Regions,
+    /// Those regions, with how each value differs among the lanes of a group
+    Shapes,
     /// The loops over groups of lanes
     Vector,
     /// Those loops, with only the operations that the CPU has
@@ -82,6 +84,7 @@ impl Compile {
             Some(Emit::Checked) => Some(Form::Checked),
             Some(Emit::Ssa) => Some(Form::Ssa),
             Some(Emit::Regions) => Some(Form::Regions),
+            Some(Emit::Shapes) => Some(Form::Shapes),
             Some(Emit::Vector) => Some(Form::Vector),
             Some(Emit::Legal) => Some(Form::Legal),
             Some(Emit::Clif) => Some(Form::Clif),

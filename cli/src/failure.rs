@@ -15,6 +15,8 @@ pub enum Status {
     Usage = 2,
     Unsupported = 3,
     KernelFailed = 4,
+    /// As for a panic.
+    Internal = 101,
 }
 
 #[derive(Debug)]
@@ -71,6 +73,7 @@ impl From<ptxaot_compiler::Error> for Failure {
             ErrorKind::Options => Status::Usage,
             ErrorKind::Unsupported => Status::Unsupported,
             ErrorKind::KernelFailed => Status::KernelFailed,
+            ErrorKind::Internal => Status::Internal,
             _ => Status::Invalid,
         };
         Self { status, report: error.to_string() }

@@ -76,7 +76,7 @@ impl Options {
         Self { tally: Some(tally), ..self }
     }
 
-    pub(super) fn settings(&self) -> Result<Settings, Error> {
+    pub(crate) fn settings(&self) -> Result<Settings, Error> {
         if let Some(lanes) = self.max_lanes.filter(|lanes| !lanes.is_power_of_two() || *lanes > WARP_SIZE) {
             return Err(Error::options(format_args!("the lanes must be 1, 2, 4, 8, 16 or 32, not {lanes}")));
         }

@@ -22,8 +22,8 @@ use std::sync::Arc;
 /// # Ok::<(), ptxaot_compiler::Error>(())
 /// ```
 pub struct Program {
-    pub(super) sources: Arc<Sources>,
-    pub(super) module: Arc<ptx::Module>,
+    pub(crate) sources: Arc<Sources>,
+    pub(crate) module: Arc<ptx::Module>,
     warnings: String,
 }
 

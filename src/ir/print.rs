@@ -60,13 +60,29 @@ impl Display for Op {
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write(f, |value| self[value].ty.to_string())
+    }
+}
+
+impl Function {
+    /// The function's text, with a note after the type of each value.
+    pub fn annotated(&self, note: impl Fn(Value) -> String) -> impl Display {
+        fmt::from_fn(move |f| self.write(f, |value| format!("{} {}", self[value].ty, note(value))))
+    }
+
+    fn write(&self, f: &mut Formatter<'_>, describe: impl Fn(Value) -> String) -> fmt::Result {
         for &block in Cfg::new(self).order() {
             let BlockData { params, body, terminator, cold } = &self[block];
-            let params: Vec<_> = params.iter().map(|&param| format!("{param}: {}", self[param].ty)).collect();
+            let params: Vec<_> =
+                params.iter().map(|&param| format!("{param}: {}", describe(param))).collect();
             writeln!(f, "{block}({}){}:", params.join(", "), if *cold { " cold" } else { "" })?;
             for &value in body {
                 let Instruction { op, ty, args, .. } = &self[value];
-                let result = if *ty == Type::VOID { format!("{value}:") } else { format!("{value}: {ty} =") };
+                let result = if *ty == Type::VOID {
+                    format!("{value}:")
+                } else {
+                    format!("{value}: {} =", describe(value))
+                };
                 writeln!(f, "{}", format!("    {result} {op} {}", self.list(args)).trim_end())?;
             }
             let edge = |edge: &Edge| format!("{}({})", edge.target, self.list(&edge.args));
@@ -83,9 +99,7 @@ impl Display for Function {
         }
         Ok(())
     }
-}
 
-impl Function {
     fn list(&self, values: &[Value]) -> String {
         let text = |&value: &Value| match self[value].op {
             Op::Constant(bits @ ..4096) => bits.to_string(),

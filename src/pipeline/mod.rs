@@ -1,5 +1,7 @@
 //! The whole compiler, from a checked module on. Every stage and every pass is called from this file, in order.
 
+#[cfg(test)]
+mod coverage;
 mod modules;
 mod print;
 mod tally;

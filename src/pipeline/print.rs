@@ -8,6 +8,7 @@ use crate::ir::{Site, Sites};
 use crate::lower::Lowered;
 use crate::ptx;
 use crate::regions::{Blocks, Region};
+use crate::shapes::TYPICAL_LANES;
 use crate::source::Sources;
 use crate::span::Span;
 use crate::target::Generator;
@@ -24,6 +25,8 @@ pub enum Form {
     Ssa,
     /// The regions between the points where threads meet.
     Regions,
+    /// Those regions, with how each value differs among the lanes of a group.
+    Shapes,
     /// The loops over groups of lanes.
     Vector,
     /// Those loops, with only the operations that the CPU has.
@@ -67,6 +70,16 @@ impl Pipeline<'_> {
         let regions = self.region_form(kernel, function, &sites, Blocks::Usual);
         if form == Form::Regions {
             return Ok(format!("kernel {}\n{regions}\n", source.name));
+        }
+        if form == Form::Shapes {
+            let mut text = String::new();
+            let lanes = self.settings.max_lanes.unwrap_or(TYPICAL_LANES);
+            for (index, region) in regions.regions.iter().enumerate() {
+                text += &format!("kernel {}, region {index}, {lanes} lanes\n", source.name);
+                text += &vectorize::with_shapes(region, lanes);
+                text.push('\n');
+            }
+            return Ok(text);
         }
         let versions = |region| self.vector_form(region, &sites, &row_widths);
         if form == Form::Remarks {

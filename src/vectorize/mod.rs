@@ -118,6 +118,14 @@ impl<'a> Prepared<'a> {
     }
 }
 
+/// A region as text, with the shape that each value has in a group of this many lanes.
+pub fn with_shapes(region: &Region, lanes: u32) -> String {
+    let mut source = region.function.clone();
+    let layout = Layout::normalize(&mut source);
+    let shapes = Shapes::new(&source, &layout, group_of(region, lanes));
+    source.annotated(|value| format!("{:?}", shapes[value])).to_string()
+}
+
 fn group_of(region: &Region, lanes: u32) -> Scope<'_> {
     Scope::Group { lanes, saved: Some(&region.likely_strides) }
 }

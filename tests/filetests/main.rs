@@ -4,7 +4,6 @@
 mod buffer;
 #[path = "../support/device.rs"]
 mod device;
-mod operations;
 #[path = "../support/remote.rs"]
 mod remote;
 mod script;
@@ -13,7 +12,7 @@ mod values;
 use buffer::Buffer;
 use device::Device;
 use libtest_mimic::{Arguments, Failed, Trial};
-use ptxaot_compiler::{Engine, Input, Options};
+use ptxaot_compiler::{Codegen, Engine, Input, Options};
 use script::{Argument, Directive};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -29,26 +28,33 @@ enum Mode {
     Compile(Options),
 }
 
-fn aarch64() -> Options {
-    Options::new().target("aarch64-unknown-linux-gnu")
-}
+/// The forced widths that only `primitives/` runs at by default, as they take long to compile.
+const RARE_MODES: [&str; 6] =
+    ["lanes-4", "lanes-16", "lanes-32", "cranelift-8", "cranelift-16", "cranelift-32"];
 
-fn modes() -> Vec<(&'static str, Mode)> {
-    if remote::is_wanted() {
-        let modes =
-            operations::LIMITS.map(|lanes| Mode::Run(Engine::Native, Options::new().max_lanes(lanes)));
-        return ["one-lane", "four-lanes", "native"].into_iter().zip(modes).collect();
+fn modes() -> Vec<(String, Mode)> {
+    let native = |options| Mode::Run(Engine::Native, options);
+    let is_local_x86 = cfg!(target_arch = "x86_64") && !remote::is_wanted();
+    let mut modes = vec![("native".into(), native(Options::new()))];
+    for lanes in [1, 4, 8, 16, 32] {
+        let options = Options::new().force_lanes(lanes);
+        modes.push((format!("lanes-{lanes}"), native(options.clone())));
+        // Scalar code, and all code for other CPUs, is Cranelift's anyway.
+        if lanes > 1 && is_local_x86 {
+            modes.push((format!("cranelift-{lanes}"), native(options.codegen(Codegen::Cranelift))));
+        }
     }
-    let mut modes = vec![
-        ("interp", Mode::Run(Engine::Interpreter, Options::new())),
-        ("sanitized", Mode::Sanitize(0)),
-        ("seeded", Mode::Sanitize(1)),
-        ("native", Mode::Run(Engine::Native, Options::new())),
-        ("one-lane", Mode::Run(Engine::Native, Options::new().max_lanes(1))),
-        ("aarch64", Mode::Compile(aarch64())),
-    ];
-    if cfg!(target_arch = "x86_64") {
-        modes.push(("v2", Mode::Run(Engine::Native, Options::new().cpu("x86-64-v2"))));
+    if is_local_x86 {
+        modes.push(("v2".into(), native(Options::new().cpu("x86-64-v2").force_lanes(4))));
+    }
+    if !remote::is_wanted() {
+        let aarch64 = Options::new().target("aarch64-unknown-linux-gnu").force_lanes(4);
+        modes.extend([
+            ("aarch64".into(), Mode::Compile(aarch64)),
+            ("interp".into(), Mode::Run(Engine::Interpreter, Options::new())),
+            ("sanitized".into(), Mode::Sanitize(0)),
+            ("seeded".into(), Mode::Sanitize(1)),
+        ]);
     }
     modes
 }
@@ -56,16 +62,14 @@ fn modes() -> Vec<(&'static str, Mode)> {
 fn main() -> io::Result<ExitCode> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ptx");
     let mut trials = Vec::new();
-    let files = ptx_files(&root)?;
-    for path in &files {
+    for path in ptx_files(&root)? {
         let name = path.strip_prefix(&root).expect("it was found there").with_extension("");
         for (label, mode) in modes() {
             let path = path.clone();
-            trials.push(Trial::test(format!("{}::{label}", name.display()), move || test(&path, &mode)));
+            let is_rare = RARE_MODES.contains(&label.as_str()) && !name.starts_with("primitives");
+            let trial = Trial::test(format!("{}::{label}", name.display()), move || test(&path, &mode));
+            trials.push(trial.with_ignored_flag(is_rare));
         }
-    }
-    if !remote::is_wanted() {
-        trials.push(Trial::test("operations", move || operations::all_are_reached(&files, &aarch64())));
     }
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }

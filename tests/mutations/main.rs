@@ -63,8 +63,13 @@ fn compiles(bytes: Vec<u8>, kernel: Option<String>, lanes: u32) -> bool {
     object.is_ok_and(|object| !object.is_empty())
 }
 
-/// Tries `count` mutants, and returns the percentage that compiled.
-fn survey(name: &str, count: u64, mutate: impl Fn(&mut Rng) -> (Vec<u8>, Option<String>)) -> u64 {
+/// Tries `count` mutants. Unless `least_percent` of them compile, they test little beyond the first error.
+fn survey(
+    name: &str,
+    count: u64,
+    least_percent: u64,
+    mutate: impl Fn(&mut Rng) -> (Vec<u8>, Option<String>),
+) {
     let (first, count) = (setting("MUTATION_SEED", 0), count * setting("MUTATION_SCALE", 1));
     let (mut compiled, mut failures) = (0, Vec::new());
     for seed in first..first + count {
@@ -85,35 +90,35 @@ fn survey(name: &str, count: u64, mutate: impl Fn(&mut Rng) -> (Vec<u8>, Option<
     }
     println!("{name}: {compiled} of {count} mutants compiled");
     assert!(failures.is_empty(), "these panic:\n{}", failures.join("\n"));
-    100 * compiled / count
+    assert!(100 * compiled >= least_percent * count, "only {compiled} of {count} mutants compiled");
+    assert!(compiled < count, "no mutant was refused");
 }
 
 #[test]
 fn modules_with_changed_tokens() {
     let modules = modules();
-    let compiled = survey("tokens", 400, |rng| {
+    survey("tokens", 400, 25, |rng| {
         let module = &modules[rng.below(modules.len() as u32) as usize];
         let (text, kernel) = tokens::mutate(module, rng);
         (text.into(), kernel)
     });
-    assert!(compiled >= 25, "only {compiled}% of the mutants reach the back end");
 }
 
 #[test]
 fn modules_with_changed_bytes() {
     let modules = modules();
-    survey("bytes", 400, |rng| (bytes::mutate(rng.pick(&modules).into(), rng), None));
+    survey("bytes", 400, 5, |rng| (bytes::mutate(rng.pick(&modules).into(), rng), None));
 }
 
 #[test]
 fn c_strings_with_changed_bytes() {
     let quote = |line: &str| format!("\"{}\\n\"\n", line.escape_default());
     let files: Vec<String> = modules().iter().map(|module| module.lines().map(quote).collect()).collect();
-    survey("strings", 200, |rng| (bytes::mutate(rng.pick(&files).into(), rng), None));
+    survey("strings", 200, 5, |rng| (bytes::mutate(rng.pick(&files).into(), rng), None));
 }
 
 #[test]
 fn containers_with_changed_bytes() {
     let containers = files("tests/containers/samples", &["fatbin", "cubin", "o", "txt"]);
-    survey("containers", 300, |rng| (bytes::mutate(rng.pick(&containers), rng), None));
+    survey("containers", 300, 5, |rng| (bytes::mutate(rng.pick(&containers), rng), None));
 }

@@ -1,10 +1,10 @@
-//! Runs one kernel on both engines.
+//! Runs one kernel on the interpreter, and as the code of each generator.
 
 use crate::buffer::Buffer;
 use crate::device::Device;
 use crate::remote;
 use crate::rng::Rng;
-use ptxaot_compiler::{Dim3, Engine, Input, LaunchOptions, Options, Program};
+use ptxaot_compiler::{Codegen, Dim3, Engine, Input, LaunchOptions, Options, Program};
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -26,15 +26,21 @@ pub struct Setup {
     pub scalars: [u32; 2],
     pub output_size: u32,
     pub max_lanes: u32,
-    /// An x86-64 level, or 0 for the default.
+    /// Whether regions take all of those lanes, whatever that costs.
+    pub forces_lanes: bool,
+    /// The x86-64 level of Cranelift's code, or 0 for the default.
     pub cpu_level: u32,
 }
 
 impl fmt::Display for Setup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { grid, block, scalars, output_size, max_lanes, cpu_level } = self;
+        let Self { grid, block, scalars, output_size, max_lanes, forces_lanes, cpu_level } = self;
         write!(f, "// grid {grid:?} block {block:?} scalars {scalars:?} ")?;
-        write!(f, "output {output_size} lanes {max_lanes} level {cpu_level}")
+        write!(
+            f,
+            "output {output_size} lanes {max_lanes} forced {} level {cpu_level}",
+            u8::from(*forces_lanes)
+        )
     }
 }
 
@@ -42,23 +48,38 @@ impl Setup {
     fn parse(ptx: &str) -> Option<Self> {
         let words = ptx.lines().next()?.split(|c: char| !c.is_ascii_digit());
         let numbers: Vec<u32> = words.filter_map(|word| word.parse().ok()).collect();
-        let [gx, gy, gz, bx, by, bz, u0, u1, output_size, max_lanes, cpu_level] = numbers.try_into().ok()?;
+        let [gx, gy, gz, bx, by, bz, u0, u1, output_size, max_lanes, forced, cpu_level] =
+            numbers.try_into().ok()?;
         Some(Self {
             grid: [gx, gy, gz],
             block: [bx, by, bz],
             scalars: [u0, u1],
             output_size,
             max_lanes,
+            forces_lanes: forced != 0,
             cpu_level,
         })
     }
 
-    fn run(&self, program: &Program, engine: Engine) -> Result<Buffer, String> {
-        let mut options = Options::new().max_lanes(self.max_lanes);
-        if self.cpu_level != 0 && cfg!(target_arch = "x86_64") && !remote::is_wanted() {
-            options = options.cpu(format!("x86-64-v{}", self.cpu_level));
+    /// Each way to generate code that gives something different here.
+    fn generators(&self) -> Vec<(Codegen, Options)> {
+        let options = match self.forces_lanes {
+            true => Options::new().force_lanes(self.max_lanes),
+            false => Options::new().max_lanes(self.max_lanes),
+        };
+        let mut generators = vec![(Codegen::Fastest, options.clone())];
+        if cfg!(target_arch = "x86_64") && !remote::is_wanted() {
+            let mut options = options.codegen(Codegen::Cranelift);
+            if self.cpu_level != 0 {
+                options = options.cpu(format!("x86-64-v{}", self.cpu_level));
+            }
+            generators.push((Codegen::Cranelift, options));
         }
-        let mut device = Device::load(program, engine, &options)?;
+        generators
+    }
+
+    fn run(&self, program: &Program, engine: Engine, options: &Options) -> Result<Buffer, String> {
+        let mut device = Device::load(program, engine, options)?;
 
         let mut initial = INPUT.repeat((self.output_size as usize).div_ceil(INPUT_SIZE));
         initial.truncate(self.output_size as usize);
@@ -103,13 +124,23 @@ pub fn judge(ptx: &str) -> Result<(), Verdict> {
         .source("random.ptx", ptx)
         .check()
         .map_err(|error| Verdict::new(Verdict::INVALID, error))?;
-    let expected =
-        setup.run(&program, Engine::Interpreter).map_err(|why| Verdict::new("the interpreter fails", why))?;
-    let actual = setup.run(&program, Engine::Native).map_err(|why| Verdict::new("native code fails", why))?;
-    if actual.contents() == expected.contents() {
-        return Ok(());
+    let expected = setup
+        .run(&program, Engine::Interpreter, &Options::new())
+        .map_err(|why| Verdict::new("the interpreter fails", why))?;
+    for (codegen, options) in setup.generators() {
+        let actual = setup
+            .run(&program, Engine::Native, &options)
+            .map_err(|why| Verdict::new(format!("native code fails under {codegen:?}"), why))?;
+        if actual.contents() != expected.contents() {
+            let kind = format!("the engines disagree under {codegen:?}");
+            return Err(Verdict::new(kind, differences(&actual, &expected)));
+        }
     }
-    let [actual, expected] = [&actual, &expected]
+    Ok(())
+}
+
+fn differences(actual: &Buffer, expected: &Buffer) -> String {
+    let [actual, expected] = [actual, expected]
         .map(|buffer| buffer.contents().as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
     let differences: Vec<_> = (actual.zip(expected).enumerate())
         .filter(|(_, (actual, expected))| actual != expected)
@@ -118,5 +149,5 @@ pub fn judge(ptx: &str) -> Result<(), Verdict> {
         })
         .collect();
     let shown = differences[..differences.len().min(6)].concat();
-    Err(Verdict::new("the engines disagree", format_args!("{} word(s) differ:{shown}", differences.len())))
+    format!("{} word(s) differ:{shown}", differences.len())
 }

@@ -1,12 +1,12 @@
-//! Compares native code with the interpreter on random race-free kernels.
+//! Compares the code of each generator with the interpreter on random race-free kernels.
 //!
 //! ```text
 //! RANDOM_COUNT=100000 RANDOM_SEED=0 cargo test --release --test random
 //! RANDOM_REPLAY=target/tmp/random/17.ptx cargo test --test random
 //! ```
 //!
-//! A seed decides the kernel, its launch, the lane limit and the CPU level. A kernel that fails is shrunk,
-//! printed and saved, and `RANDOM_REPLAY` runs such a file again in this process.
+//! A seed decides the kernel, its launch, the width or its limit, and the CPU level. A kernel that fails is
+//! shrunk, printed and saved, and `RANDOM_REPLAY` runs such a file again in this process.
 
 #[path = "../support/buffer.rs"]
 mod buffer;

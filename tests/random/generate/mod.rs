@@ -140,7 +140,8 @@ fn setup(rng: &mut Rng) -> Setup {
         block,
         scalars: [rng.word(), rng.word()],
         output_size: ZEROED as u32,
-        max_lanes: rng.pick(&[1, 2, 4, 8, 16, 32, 32, 32]),
+        max_lanes: rng.pick(&[1, 2, 4, 4, 8, 8, 16, 16, 32, 32, 32]),
+        forces_lanes: rng.one_in(2),
         cpu_level: rng.pick(&[0, 0, 2]),
     }
 }

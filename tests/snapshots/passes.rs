@@ -1,0 +1,139 @@
+//! A snapshot for each pass, and a proof that it is that pass's doing.
+
+use crate::{Kernel, excerpt, options};
+use libtest_mimic::{Failed, Trial};
+use ptxaot_compiler::{Form, Options, Pass};
+
+struct Case {
+    pass: Pass,
+    form: Form,
+    /// Shows only the instructions that contain this.
+    focus: Option<&'static str>,
+    kernel: Kernel,
+}
+
+const fn case(pass: Pass, form: Form, focus: Option<&'static str>, kernel: &'static str) -> Case {
+    Case { pass, form, focus, kernel: Kernel(kernel) }
+}
+
+const CASES: &[Case] = &[
+    case(
+        Pass::Gvn,
+        Form::Ssa,
+        None,
+        "mul.lo.u32 %x, %i, %n; keep.b32 %x;
+        setp.eq.u32 %p, %i, 0; @%p ret;
+        mul.lo.u32 %y, %i, %n; keep.b32 %y;",
+    ),
+    case(Pass::Dce, Form::Ssa, None, "ld.global.u32 %x, [%data]; mul.lo.u32 %x, %x, %n; keep.b32 %i;"),
+    case(Pass::SimplifyCfg, Form::Ssa, None, "bra B; A: st.global.b32 [%data], %i; ret; B: bra A;"),
+    case(
+        Pass::ResolveAddresses,
+        Form::Ssa,
+        None,
+        "cvta.shared.u64 %d, words; mad.wide.u32 %d, %i, 4, %d; add.u64 %d, %d, 8; st.u32 [%d], %n;",
+    ),
+    case(
+        Pass::PromoteSlots,
+        Form::Ssa,
+        None,
+        ".local .b32 pair[2];
+        st.local.b32 [pair], %i; st.local.b32 [pair+4], %n; ld.local.b32 %x, [pair+4]; keep.b32 %x;",
+    ),
+    case(
+        Pass::IfConversion,
+        Form::Ssa,
+        None,
+        "setp.lt.u32 %p, %i, %n; @%p bra JOIN;
+        mul.lo.u32 %i, %i, %n;
+        JOIN: st.global.b32 [%data], %i;",
+    ),
+    case(
+        Pass::SplitInductions,
+        Form::Ssa,
+        None,
+        "mul.lo.u32 %x, %i, %i; mad.wide.u32 %d, %x, 4, %data;
+        LOOP: st.global.b32 [%d], %n; add.u64 %d, %d, 4096;
+        sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p bra LOOP;",
+    ),
+    case(
+        Pass::Contraction,
+        Form::Ssa,
+        Some("Float"),
+        "mul.f32 %x, %i, %n; add.f32 %x, %x, %n; keep.b32 %x;
+        mul.rn.f32 %y, %i, %i; add.f32 %y, %y, %n; keep.b32 %y;",
+    ),
+    case(
+        Pass::CombineMatrices,
+        Form::Ssa,
+        Some("Meet"),
+        ".reg .b32 %c<4>;
+        mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%c0, %c1}, {%i, %n}, {%i}, {%i, %i};
+        mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%c2, %c3}, {%i, %n}, {%n}, {%n, %n};
+        keep.v4.b32 {%c0, %c1, %c2, %c3};",
+    ),
+    case(
+        Pass::EntrySinking,
+        Form::Regions,
+        None,
+        "mad.wide.u32 %d, %i, 4, %data; ld.global.b32 %x, [%d];
+        bar.sync 0;
+        setp.eq.u32 %p, %n, 0; @%p ret; keep.b32 %x;",
+    ),
+    case(
+        Pass::DropIdleSaves,
+        Form::Regions,
+        Some("Frame"),
+        "mad.wide.u32 %d, %i, 4, %data; ld.global.b32 %x, [%d];
+        LOOP: bar.sync 0; and.b32 %y, %n, 1; setp.eq.u32 %p, %y, 0; @%p bra NEXT;
+        bar.sync 0; ld.global.b32 %x, [%d];
+        NEXT: sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p bra LOOP;
+        keep.b32 %x;",
+    ),
+    case(
+        Pass::Licm,
+        Form::Vector,
+        Some("Float"),
+        "mov.b32 %x, %i; mov.b32 %y, %n;
+        LOOP: sqrt.rn.f32 %z, %n; add.rn.f32 %x, %x, %z;
+        sub.u32 %y, %y, 1; setp.ne.u32 %p, %y, 0; @%p bra LOOP;
+        keep.b32 %x;",
+    ),
+    case(
+        Pass::ColdSinking,
+        Form::Vector,
+        Some("Ramp"),
+        "add.u32 %x, %i, %n; mad.wide.u32 %d, %x, 4, %data; st.global.b32 [%d], 0;",
+    ),
+];
+
+impl Case {
+    fn text(&self, options: &Options) -> String {
+        let text = self.kernel.print(self.form, options);
+        match self.focus {
+            Some(word) => excerpt::mentioning(word, &text),
+            None => text,
+        }
+    }
+}
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for case in CASES {
+        trials.push(case.kernel.trial("pass", &format!("{:?}", case.pass), || case.text(&options(8))));
+    }
+    for &pass in Pass::ALL {
+        trials.push(Trial::test(format!("skipping::{pass:?}"), move || skipping_changes_its_snapshot(pass)));
+    }
+    trials
+}
+
+fn skipping_changes_its_snapshot(pass: Pass) -> Result<(), Failed> {
+    let case = CASES.iter().find(|case| case.pass == pass).ok_or("the pass has no snapshot")?;
+    let [with, without] = [options(8), options(8).skip(pass)].map(|it| excerpt::renumbered(&case.text(&it)));
+    if with == without {
+        Err(format!("without the pass, the text is the same:\n{with}").into())
+    } else {
+        Ok(())
+    }
+}
