@@ -105,8 +105,10 @@ fn compare(forms: &[Form]) {
         forms.iter().enumerate().map(|(index, form)| form.kernel(&format!("k{index}"))).collect();
     let source = format!(".version 8.7\n.target sm_90a\n.address_size 64\n{kernels}");
     let program = Input::new().source("forms.ptx", source).check().unwrap_or_else(|error| panic!("{error}"));
-    let mut engines = [Engine::Interpreter, Engine::Native]
-        .map(|engine| Device::load(&program, engine, &Options::new()).unwrap());
+    // The runtime does the work whatever the width, and trying wider ones would take most of this test's time.
+    let options = Options::new().max_lanes(8);
+    let mut engines =
+        [Engine::Interpreter, Engine::Native].map(|engine| Device::load(&program, engine, &options).unwrap());
     let data = random_data();
     for (index, form) in forms.iter().enumerate() {
         let [interpreted, native] = engines.each_mut().map(|device| {

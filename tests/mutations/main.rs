@@ -97,7 +97,7 @@ fn survey(
 #[test]
 fn modules_with_changed_tokens() {
     let modules = modules();
-    survey("tokens", 400, 25, |rng| {
+    survey("tokens", 400, 35, |rng| {
         let module = &modules[rng.below(modules.len() as u32) as usize];
         let (text, kernel) = tokens::mutate(module, rng);
         (text.into(), kernel)
@@ -114,7 +114,7 @@ fn modules_with_changed_bytes() {
 fn c_strings_with_changed_bytes() {
     let quote = |line: &str| format!("\"{}\\n\"\n", line.escape_default());
     let files: Vec<String> = modules().iter().map(|module| module.lines().map(quote).collect()).collect();
-    survey("strings", 200, 5, |rng| (bytes::mutate(rng.pick(&files).into(), rng), None));
+    survey("strings", 200, 4, |rng| (bytes::mutate(rng.pick(&files).into(), rng), None));
 }
 
 #[test]
