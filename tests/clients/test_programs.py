@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import random
 import re
 import subprocess
 import sys
@@ -156,6 +157,29 @@ def test_tinygrad_launches_graphs():
     )
     assert (status, output) == (0, "[8.0, 24.0, 40.0, 56.0, 72.0]\n"), log
     assert "cuGraphLaunch" in log
+
+
+def test_a_large_fatbin_is_unpacked_once(tmp_path):
+    numbers = random.Random(1)
+    kernels = (
+        f'.entry k{n}() {{ .pragma "{numbers.randbytes(500).hex()}";\n{"bra nowhere;" * (n == 4999)} }}\n'
+        for n in range(5000)
+    )
+    (tmp_path / "k.ptx").write_text(".version 8.0 .target sm_80 .address_size 64\n" + "".join(kernels))
+    image = f"--image3=kind=ptx,sm=80,file={tmp_path}/k.ptx"
+    output_of(TOOLKIT / "bin/fatbinary", f"--create={tmp_path}/k.fatbin", "-64", image)
+    script = """if True:
+        import ctypes, sys
+        cuda, library, kernel = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+        cuda.cuInit(0)
+        cuda.cuLibraryLoadFromFile(ctypes.byref(library), sys.argv[1].encode(), None, None, 0, None, None, 0)
+        print(*(cuda.cuLibraryGetKernel(ctypes.byref(kernel), library, name) for name in [b"k7", b"k4999"]))"""
+    for use in ["cache: wrote", "cache: read"]:
+        done = run(
+            sys.executable, "-c", script, tmp_path / "k.fatbin", PTXAOT_LOG="1", XDG_CACHE_HOME=tmp_path
+        )
+        assert done.stdout == "0 218\n"
+        assert use in done.stderr and "k.fatbin[sm_80]:10001:1" in done.stderr
 
 
 def test_cuda_12(tmp_path):

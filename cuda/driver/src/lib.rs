@@ -10,6 +10,7 @@ mod embedded_ptx;
 mod expect;
 mod loader;
 mod spill;
+mod unpacked;
 
 #[doc(hidden)]
 pub use ptxaot_cuda_core::environment;

@@ -2,7 +2,7 @@
 //! checked when it is asked for. Either way a kernel is compiled when it is first launched.
 
 use crate::cache::DiskCache;
-use crate::{embedded_ptx, expect, spill};
+use crate::{embedded_ptx, expect, unpacked};
 use ptxaot_compiler::{
     self as compiler, Engine, ErrorCode, ErrorKind, Input, LaunchOptions, Options, Outline, Sanitizer,
 };
@@ -14,13 +14,12 @@ use ptxaot_cuda_core::status::Status;
 use ptxaot_cuda_core::{Observer, capability};
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub struct Compiler {
     loader: compiler::Loader,
     sanitizer: Option<Sanitizer>,
-    cache_folder: Option<PathBuf>,
+    cache: Option<Arc<DiskCache>>,
 }
 
 impl Compiler {
@@ -33,15 +32,14 @@ impl Compiler {
         let options = Options::new().cpu("native").debug_info(settings.debug_info);
         let mut loader = compiler::Loader::new(Engine::Native, &options).on_demand(true);
         let (cache, sanitizer) =
-            (DiskCache::for_user(settings.cache_bytes), settings.sanitize.map(Sanitizer::new));
-        let cache_folder = cache.as_ref().map(|cache| cache.folder.clone());
-        if let Some(cache) = cache {
-            loader = loader.cache(Arc::new(cache));
+            (DiskCache::for_user(settings.cache_bytes).map(Arc::new), settings.sanitize.map(Sanitizer::new));
+        if let Some(cache) = &cache {
+            loader = loader.cache(cache.clone());
         }
         if let Some(sanitizer) = &sanitizer {
             loader = loader.sanitizer(sanitizer);
         }
-        Box::new(Self { loader, sanitizer, cache_folder })
+        Box::new(Self { loader, sanitizer, cache })
     }
 }
 
@@ -52,11 +50,15 @@ impl Loader for Compiler {
             sources.push(("<grid_sync>", include_bytes!("grid_sync.ptx")));
         }
         let target = expect::capability_for(parts).target();
-        let ptx =
-            match Outline::new(&sources, target, |text| spill::store(text, self.cache_folder.as_deref())) {
-                Some(outline) => Ptx::Outlined { outline, checked: Mutex::default() },
-                None => Ptx::Checked(check(&sources, target, parts)?.into()),
-            };
+        let ptx = match unpacked::outline(
+            &sources,
+            parts.iter().all(Part::is_binary),
+            target,
+            self.cache.as_deref(),
+        ) {
+            Some(outline) => Ptx::Outlined { outline, checked: Mutex::default() },
+            None => Ptx::Checked(check(&sources, target, parts)?.into()),
+        };
         Ok(Box::new(Source { ptx: ptx.into(), loader: self.loader.clone() }))
     }
 
