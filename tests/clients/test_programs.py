@@ -179,7 +179,7 @@ def test_a_large_fatbin_is_unpacked_once(tmp_path):
             sys.executable, "-c", script, tmp_path / "k.fatbin", PTXAOT_LOG="1", XDG_CACHE_HOME=tmp_path
         )
         assert done.stdout == "0 218\n"
-        assert use in done.stderr and "k.fatbin[sm_80]:10001:1" in done.stderr
+        assert use in done.stderr and "k.fatbin[sm_80]:10001:5" in done.stderr
 
 
 def test_cuda_12(tmp_path):

@@ -169,10 +169,9 @@ impl<'a> Worker<'a> {
                 cell.value = self.below(1 << 30) as u32;
                 let words = [cell.value; WORDS];
                 // SAFETY: the source is pageable, so it has been read when the call returns.
-                assert_eq!(
-                    unsafe { cuMemcpyAsync(cell.address, words.as_ptr() as usize, 4 * WORDS, handle) },
-                    0
-                );
+                let status =
+                    unsafe { cuMemcpyAsync(cell.address, words.as_ptr() as usize, 4 * WORDS, handle) };
+                assert_eq!(status, 0);
             }
             _ => check(&other, handle),
         }
