@@ -96,11 +96,11 @@ impl Wanted {
             Op::ToBits => wanted.of_lanes(Op::ToBits, &words),
             Op::FromBits => wanted.of_lanes(Op::FromBits, &[Type::PRED.vector()]),
             // These are no instructions, or are part of another.
-            Op::Constant(_) | Op::Undefined | Op::Parameter | Op::Output(_) => (),
+            Op::Constant(_) | Op::Undefined | Op::Parameter | Op::Output(_) => {},
             // The vector form no longer has these.
-            Op::Input(_) | Op::Slot(_) | Op::Get(_) | Op::Set(_) | Op::Call(_) | Op::Meet { .. } => (),
+            Op::Input(_) | Op::Slot(_) | Op::Get(_) | Op::Set(_) | Op::Call(_) | Op::Meet { .. } => {},
             // Legalization makes these of the others.
-            Op::Build | Op::Scratch | Op::GuardedDivision(_) => (),
+            Op::Build | Op::Scratch | Op::GuardedDivision(_) => {},
         }
         wanted.signatures
     }
