@@ -1,6 +1,6 @@
 //! Runs the regions of one block.
 //!
-//! Most blocks stay *together*: all threads go from cut to cut as one, and nothing is recorded about any of
+//! Most blocks stay *together*: all live threads go from cut to cut as one, and nothing is recorded about any of
 //! them. The [`Scheduler`] takes over when they part, and until they meet again.
 
 use std::mem::{self, ManuallyDrop};
@@ -12,7 +12,7 @@ use super::groups::BlockLayout;
 use super::routines::Caller;
 use super::scheduler::{Scheduler, Step};
 use super::stops::Wait;
-use super::threads::{bits, low_bits};
+use super::threads::{ALL_LANES, bits, low_bits};
 use super::workspace::Workspace;
 use super::{barriers, routines};
 use crate::abi::cluster::Position;
@@ -22,20 +22,30 @@ use crate::{Dim3, Error, ErrorCode, matrix};
 
 #[derive(Clone, Copy)]
 enum Phase<'a> {
-    /// Every thread waits at this cut.
+    /// Every live thread waits at this cut.
     Together(CutRef<'a>),
-    /// Every thread has yielded at this cut.
+    /// Every live thread has yielded at this cut.
     Polling(CutRef<'a>),
     Apart,
+}
+
+/// What the fast path needs to know of a set of threads.
+#[derive(Clone, Copy)]
+struct Crowd {
+    /// One bit for each warp.
+    warps: u32,
+    warps_are_full: bool,
+    /// Some threads have exited, and the scheduler knows the rest.
+    has_exits: bool,
 }
 
 pub struct Block<'a> {
     caller: Caller,
     cuts: &'a [Cut],
     state: Phase<'a>,
-    /// One bit for each warp.
-    warps: u32,
-    warps_are_full: bool,
+    whole_block: Crowd,
+    /// The threads that run together.
+    crowd: Crowd,
     frames: Frames,
     workspace: ManuallyDrop<Box<Workspace>>,
     collectives: Collectives,
@@ -96,12 +106,17 @@ impl<'a> Block<'a> {
         };
         // SAFETY: the block owns the window, and uses it only for its own warps and the variant's cuts.
         let frames = unsafe { Frames::new(frames, variant.frame_size) };
+        let whole_block = Crowd {
+            warps: low_bits(warps),
+            warps_are_full: threads.is_multiple_of(WARP_SIZE),
+            has_exits: false,
+        };
         Ok(Self {
             caller: Caller { context, assertion: None },
             cuts,
             state: Phase::Apart,
-            warps: low_bits(warps),
-            warps_are_full: threads.is_multiple_of(WARP_SIZE),
+            whole_block,
+            crowd: whole_block,
             frames,
             workspace: ManuallyDrop::new(workspace),
             collectives: Collectives::new(frames),
@@ -121,14 +136,15 @@ impl<'a> Block<'a> {
         mut site: CutRef<'a>,
         mode: &mut FloatEnvironment,
     ) -> Result<Option<Progress>, Fault> {
+        let Crowd { warps, warps_are_full, has_exits } = self.crowd;
         let outcome = loop {
             match site.cut.kind.into() {
                 Wait::Nobody => {}
-                Wait::Barrier if barriers::only_waits_for_block(site, self.warps) => {}
-                Wait::Members if self.warps_are_full && collectives::names_whole_warp(site) => {
-                    self.collectives.in_full_warps(site, self.warps);
+                Wait::Barrier if barriers::only_waits_for_block(site, warps) => {}
+                Wait::Members if warps_are_full && collectives::names_whole_warp(site) => {
+                    self.collectives.in_full_warps(site, warps);
                 }
-                Wait::Warp if self.warps_are_full => self.perform_matrix(site, self.warps, mode),
+                Wait::Warp if warps_are_full => self.perform_matrix(site, warps, mode),
                 Wait::Turn => {
                     if let Phase::Together(_) = mem::replace(&mut self.state, Phase::Together(site)) {
                         self.state = Phase::Polling(site);
@@ -137,7 +153,10 @@ impl<'a> Block<'a> {
                 }
                 Wait::Barrier | Wait::Members | Wait::Warp => break site.index as i32,
             }
-            let groups = self.workspace.groups.all(site.cut.lanes);
+            let groups = match has_exits {
+                true => self.workspace.groups.of_survivors(site.cut.lanes, self.scheduler.live()),
+                false => self.workspace.groups.all(site.cut.lanes),
+            };
             match call_region(site.cut, &mut self.caller, groups, mode) {
                 next @ 0.. => site = self.site(next as u32),
                 outcome::EXITED => return Ok(Some(Progress::Done)),
@@ -151,7 +170,11 @@ impl<'a> Block<'a> {
     #[inline(never)]
     fn part(&mut self, site: CutRef<'a>, outcome: i32) -> Result<(), Fault> {
         self.state = Phase::Apart;
-        self.scheduler.take_over(self.workspace.groups.everyone());
+        if self.crowd.has_exits {
+            self.scheduler.take_back();
+        } else {
+            self.scheduler.take_over(self.workspace.groups.everyone());
+        }
         self.report(site, outcome)?;
         if outcome == outcome::SCATTERED {
             // A region may report each thread even though all went the same way.
@@ -181,8 +204,14 @@ impl<'a> Block<'a> {
     }
 
     fn reunite(&mut self) -> bool {
-        let site = self.scheduler.reunion(self.workspace.groups.everyone());
-        site.map(|site| self.state = Phase::Together(site)).is_some()
+        let Some(site) = self.scheduler.reunion() else { return false };
+        let live = self.scheduler.live();
+        if live != self.workspace.groups.everyone() {
+            let warps_are_full = bits(live.warps()).all(|warp| live.lanes(warp) == ALL_LANES);
+            self.crowd = Crowd { warps: live.warps(), warps_are_full, has_exits: true };
+        }
+        self.state = Phase::Together(site);
+        true
     }
 
     /// Tells the scheduler where the region after `site` has left the running threads.
@@ -244,6 +273,7 @@ impl BlockRunner for Block<'_> {
     #[inline]
     fn start(&mut self, index: Dim3) {
         self.caller.context.block_index = index.into();
+        self.crowd = self.whole_block;
         self.state = Phase::Together(self.site(0));
     }
 
@@ -268,8 +298,10 @@ impl Member for Block<'_> {
 
     fn live_lanes(&self, warp: u32) -> u32 {
         match self.state {
-            Phase::Together(_) | Phase::Polling(_) => self.workspace.groups.everyone().lanes(warp),
-            Phase::Apart => self.scheduler.live().lanes(warp),
+            Phase::Together(_) | Phase::Polling(_) if !self.crowd.has_exits => {
+                self.workspace.groups.everyone().lanes(warp)
+            }
+            _ => self.scheduler.live().lanes(warp),
         }
     }
 }

@@ -4,6 +4,8 @@ use super::threads::{ThreadSet, bits, low_bits};
 use crate::Dim3;
 use crate::abi::{Group, MAX_WARPS, WARP_SIZE};
 
+const LANE_COUNTS: usize = WARP_SIZE.ilog2() as usize + 1;
+
 /// All that a block's groups depend on, but for the lane count.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct BlockLayout {
@@ -15,14 +17,22 @@ pub struct BlockLayout {
 pub struct Groups {
     shape: BlockLayout,
     everyone: ThreadSet,
-    tables: [Table; WARP_SIZE.ilog2() as usize + 1],
+    tables: [Table; LANE_COUNTS],
     selection: Vec<Group>,
+    /// The latest set that [`Groups::of_survivors`] was given, and its groups for each lane count so far.
+    survivors: (ThreadSet, [Vec<Group>; LANE_COUNTS]),
 }
 
 impl Groups {
     pub fn new(shape: BlockLayout) -> Self {
         let everyone = ThreadSet::block(shape.block.volume() as u32);
-        Self { shape, everyone, tables: Default::default(), selection: Vec::new() }
+        Self {
+            shape,
+            everyone,
+            tables: Default::default(),
+            selection: Vec::new(),
+            survivors: Default::default(),
+        }
     }
 
     pub fn shape(&self) -> BlockLayout {
@@ -42,6 +52,23 @@ impl Groups {
             table.build(self.shape, lanes);
         }
         &table.groups
+    }
+
+    /// Like [`Groups::select`], for a set that will be asked for again.
+    pub fn of_survivors(&mut self, lanes: u32, threads: &ThreadSet) -> &[Group] {
+        if self.survivors.0 != *threads {
+            self.survivors.0.clone_from(threads);
+            for groups in &mut self.survivors.1 {
+                groups.clear();
+            }
+        }
+        let index = lanes.trailing_zeros() as usize;
+        if self.survivors.1[index].is_empty() {
+            let mut groups = std::mem::take(&mut self.survivors.1[index]);
+            groups.extend_from_slice(self.select(lanes, threads));
+            self.survivors.1[index] = groups;
+        }
+        &self.survivors.1[index]
     }
 
     /// The groups of `threads`, which is not empty.

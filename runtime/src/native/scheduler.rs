@@ -59,16 +59,21 @@ impl<'a> Scheduler<'a> {
     pub fn take_over(&mut self, everyone: &ThreadSet) {
         self.warps = everyone.warps();
         self.live.clone_from(everyone);
-        self.running.clone_from(everyone);
+        self.take_back();
+    }
+
+    /// Takes over a block whose live threads have been running together since their [reunion](Self::reunion).
+    pub fn take_back(&mut self) {
+        self.running.clone_from(&self.live);
         self.stops.clear();
         self.barriers.reset();
     }
 
-    /// The cut where `everyone` waits, if the block has come together again and needs no scheduler.
+    /// The cut where all live threads wait, if the block has come together again and needs no scheduler.
     #[inline]
-    pub fn reunion(&self, everyone: &ThreadSet) -> Option<CutRef<'a>> {
+    pub fn reunion(&self) -> Option<CutRef<'a>> {
         match &*self.stops {
-            [stop] if self.barriers.are_idle() && stop.waiting == *everyone => Some(stop.site),
+            [stop] if self.barriers.are_idle() && stop.waiting == self.live => Some(stop.site),
             _ => None,
         }
     }
