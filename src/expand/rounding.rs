@@ -1,7 +1,8 @@
 //! Rounding in other directions than to nearest, which is all that the IR has.
 //!
 //! The method is always to round to nearest, find on which side the exact result lies, and step that way.
-//! Binary32 operations learn the side from binary64. Binary64 ones, but for sums, call the runtime.
+//! Binary32 operations learn the side from binary64. Binary64 ones learn it from a fused
+//! multiply-add, but for that operation itself, which calls the runtime.
 
 use super::math::Math;
 use crate::ir::{
@@ -88,9 +89,11 @@ impl<'a, 'f> Rounded<'a, 'f> {
         match (self.direction, self.math.ty()) {
             (Direction::Nearest, _) => self.math.mul(x, y),
             (_, Type::B32) => self.narrow(self.double().mul(self.widen(x), self.widen(y))),
-            // The addend is the zero that changes neither zero.
-            (Direction::Down, _) => self.fma(x, y, self.math.literal(0.0)),
-            _ => self.fma(x, y, self.math.literal(-0.0)),
+            _ => {
+                let product = self.math.mul(x, y);
+                let (too_high, too_low) = self.compare_product(x, y, product);
+                self.finish(Nearest::new(self.math.b, product, too_high, too_low))
+            }
         }
     }
 
@@ -106,7 +109,7 @@ impl<'a, 'f> Rounded<'a, 'f> {
                     self.sum(self.double(), product, z)
                 }
             }),
-            _ => self.call(RoutineId::FmaDirected, &[x, y, z]),
+            _ => self.call_fma(x, y, z),
         }
     }
 
@@ -115,7 +118,12 @@ impl<'a, 'f> Rounded<'a, 'f> {
         match (self.direction, self.math.ty()) {
             (Direction::Nearest, _) => self.math.div(x, y),
             (_, Type::B32) => self.narrow(self.double().div(self.widen(x), self.widen(y))),
-            _ => self.call(RoutineId::DivDirected, &[x, y]),
+            _ => {
+                let (math, quotient) = (self.math, self.math.div(x, y));
+                let (too_low, too_high) =
+                    self.compare_product(quotient, math.abs(y), math.b.xor(x, math.sign(y)));
+                self.finish(Nearest::new(math.b, quotient, too_high, too_low))
+            }
         }
     }
 
@@ -123,8 +131,20 @@ impl<'a, 'f> Rounded<'a, 'f> {
         match (self.direction, self.math.ty()) {
             (Direction::Nearest, _) => self.math.sqrt(x),
             (_, Type::B32) => self.narrow(self.double().sqrt(self.widen(x))),
-            _ => self.call(RoutineId::SqrtDirected, &[x]),
+            _ => {
+                let root = self.math.sqrt(x);
+                let (too_low, too_high) = self.compare_product(root, root, self.math.abs(x));
+                self.finish(Nearest::new(self.math.b, root, too_high, too_low))
+            }
         }
+    }
+
+    /// Whether the exact `x * y` is below `z`, and whether it is above. Their fused difference keeps its sign even if
+    /// it underflows, and is +0 both ways round if they are equal. Where it is NaN, no rounding took place.
+    fn compare_product(self, x: Value, y: Value, z: Value) -> (Value, Value) {
+        let (math, b) = (self.math, self.math.b);
+        let is_negative = |difference| b.and(b.is_negative(difference), b.not(math.is_nan(difference)));
+        (is_negative(math.fma(x, y, math.neg(z))), is_negative(math.fma(math.neg(x), y, z)))
     }
 
     /// From binary64 to binary32.
@@ -212,7 +232,7 @@ impl<'a, 'f> Rounded<'a, 'f> {
         self.math.resize(x, Type::B64)
     }
 
-    fn call(self, id: RoutineId, operands: &[Value]) -> Value {
+    fn call_fma(self, x: Value, y: Value, z: Value) -> Value {
         let b = self.math.b;
         let direction = match self.direction {
             Direction::Zero => abi::direction::ZERO,
@@ -220,7 +240,7 @@ impl<'a, 'f> Rounded<'a, 'f> {
             Direction::Up => abi::direction::UP,
             Direction::Nearest | Direction::Odd => unreachable!("binary64 needs no routine for these"),
         };
-        b.pure_routine(id, Type::B64, &[&[b.constant(Type::B64, direction)], operands].concat())
+        b.pure_routine(RoutineId::FmaDirected, Type::B64, &[b.constant(Type::B64, direction), x, y, z])
     }
 }
 

@@ -24,7 +24,7 @@ pub enum RoutineId {
     CompareAndSwap128 = 5,
     /// `a * b + c = direction, a, b, c`, in binary64.
     FmaDirected = 6,
-    /// `a / b = direction, a, b`, in binary64.
+    /// `a / b = direction, a, b`, in binary64. Only objects of version 1 call this and the next.
     DivDirected = 7,
     /// `square root = direction, a`, in binary64.
     SqrtDirected = 8,
