@@ -9,6 +9,8 @@ use rustc_hash::FxHashMap;
 /// How many instructions a kernel may grow to: this many times its source, plus the allowance.
 const GROWTH: u64 = 8;
 const ALLOWANCE: u64 = 60_000;
+/// In lockstep code most accesses may end a region, and each region costs as much as this many instructions.
+const LOCKSTEP_WEIGHT: u64 = 8;
 
 /// Inlining recurses, so its depth is bounded.
 const MAX_DEPTH: u32 = 64;
@@ -44,7 +46,9 @@ impl Inlining {
         }
 
         let size = |id: FunctionId| module.functions[id].body.len() as u64;
-        let budget = ALLOWANCE + GROWTH * functions.iter().map(|&id| size(id)).sum::<u64>();
+        let source: u64 = functions.iter().map(|&id| size(id)).sum();
+        let weight = if kernel.has_lockstep_code { LOCKSTEP_WEIGHT } else { 1 };
+        let budget = source + (ALLOWANCE + (GROWTH - 1) * source) / weight;
         let callees_first = components.concat();
         loop {
             let (mut sizes, mut copies) = (FxHashMap::<_, u64>::default(), FxHashMap::<_, u64>::default());
