@@ -83,7 +83,7 @@ impl Options {
         let targets = Target::each(self.target.as_deref(), self.cpu.as_deref()).map_err(Error::options)?;
         Ok(Settings {
             targets,
-            max_lanes: self.max_lanes,
+            max_lanes: self.max_lanes.unwrap_or(WARP_SIZE),
             forces_lanes: self.forces_lanes,
             codegen: self.codegen,
             skipped: self.skipped.clone(),

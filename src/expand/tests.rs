@@ -46,7 +46,6 @@ impl Expansion {
                 |op, bits: &[u64]| ir::evaluate(op, ty, function[args[0]].ty, bits).unwrap() & ty.all_ones();
             let bits: SmallVec<[u64; 3]> = args.iter().map(|arg| values[arg.as_u32() as usize]).collect();
             values[value.as_u32() as usize] = match op {
-                Op::Select => bits[if bits[0] == 1 { 1 } else { 2 }],
                 Op::Float(Float::MulAdd, mode) if !self.fused => evaluate(
                     Op::Float(Float::Add, mode),
                     &[evaluate(Op::Float(Float::Mul, mode), &bits[..2]), bits[2]],
@@ -253,6 +252,44 @@ fn division_by_a_constant_is_exact() {
             let dividends: Vec<_> = numbers.iter().copied().chain(near).map(|n| vec![n & mask]).collect();
             for op in [IntegerOp::Div, IntegerOp::Rem] {
                 assert_specializes(Compute::Integer(op, ty), ty, &dividends, &[divisor]);
+            }
+        }
+    }
+}
+
+#[test]
+fn directed_products_and_quotients_of_doubles_are_exact() {
+    use rustc_apfloat::{Float as _, Round, ieee::Double};
+    let edges = [
+        0.0,
+        5e-324,
+        1.5e-323,
+        f64::MIN_POSITIVE,
+        1e-200,
+        0.3,
+        0.5,
+        1.0,
+        3.0,
+        1e200,
+        f64::MAX,
+        f64::INFINITY,
+    ];
+    let numbers: Vec<u64> =
+        edges.iter().flat_map(|&x| [x, -x]).map(f64::to_bits).chain(scattered(24)).collect();
+    let directions = [
+        (Rounding::Zero, Round::TowardZero),
+        (Rounding::Down, Round::TowardNegative),
+        (Rounding::Up, Round::TowardPositive),
+    ];
+    for (op, exact) in [(FloatOp::Mul, Double::mul_r as fn(_, _, _) -> _), (FloatOp::Div, Double::div_r)] {
+        for (rounding, round) in directions {
+            let modifiers = FloatModifiers { precision: Precision::Rounded(rounding), ..Default::default() };
+            let expansion = Expansion::new(Compute::Float(op, Type::F64, modifiers), &[(Type::F64, None); 2]);
+            for (x, y) in numbers.iter().flat_map(|&x| numbers.iter().map(move |&y| (x, y))) {
+                let expected = exact(Double::from_bits(x.into()), Double::from_bits(y.into()), round).value;
+                let result = Double::from_bits(expansion.run(&[x, y]).into());
+                let agrees = result.bitwise_eq(expected) || (result.is_nan() && expected.is_nan());
+                assert!(agrees, "{op:?} {rounding:?} of {x:#x}, {y:#x}");
             }
         }
     }

@@ -432,6 +432,20 @@ impl Builder<'_> {
         self.choose(|usual, rare| self.branch(condition, usual, rare), usual, rare)
     }
 
+    /// Like [`Builder::usually`], where neither case is rare.
+    pub fn either(
+        &self,
+        condition: Value,
+        if_true: impl FnOnce() -> Vec<Value>,
+        if_false: impl FnOnce() -> Vec<Value>,
+    ) -> Vec<Value> {
+        let decide = |yes: Block, no: Block| {
+            self.function_mut()[no].cold = false;
+            self.branch(condition, yes, no);
+        };
+        self.choose(decide, if_true, if_false)
+    }
+
     /// Like [`Builder::usually`], where `decide` leads to one of the two blocks that it is given.
     pub fn choose(
         &self,

@@ -1,6 +1,7 @@
 //! The control-flow graph and its dominator tree.
 
 use super::*;
+use crate::ptx::Axis;
 use cranelift_entity::SecondaryMap;
 
 /// An edge, named by its source and its index among that block's edges.
@@ -158,6 +159,12 @@ impl Function {
     /// The instructions of every reachable block.
     pub fn instructions(&self, cfg: &Cfg) -> impl Iterator<Item = Value> {
         cfg.order().iter().flat_map(|&block| self[block].body.iter().copied())
+    }
+
+    /// Whether it can tell the rows of a block apart.
+    pub fn reads_rows(&self, cfg: &Cfg) -> bool {
+        self.instructions(cfg)
+            .any(|value| matches!(self[value].op, Op::Input(Input::Thread(Axis::Y | Axis::Z))))
     }
 
     pub fn homes(&self, cfg: &Cfg) -> Homes {

@@ -1,4 +1,4 @@
-//! Division by a constant, as a multiplication by its reciprocal.
+//! Division by a constant, or by one number in all lanes, as a multiplication by its reciprocal.
 
 use super::*;
 
@@ -31,6 +31,31 @@ pub(super) fn signed(b: &Builder, x: Value, divisor: i64) -> Value {
         with_sign(b.shr_unsigned(b.binary(Binary::MulHighUnsigned, with_sign(x), reciprocal), log))
     };
     if divisor < 0 { b.neg(quotient) } else { quotient }
+}
+
+/// Divides 32-bit lanes by a scalar, which may be any number. This is the longer method of [`unsigned`], with the
+/// reciprocal computed when the code runs.
+pub fn divide_by_uniform(b: &Builder, op: Binary, x: Value, divisor: Value) -> Value {
+    let splat = |scalar| b.emit(Op::Splat, b.ty(x), &[scalar]);
+    let sign_of = |value| if op.is_signed() { b.shr_signed(value, 31) } else { b.literal(b.ty(value), 0) };
+    let with_sign = |value, sign| b.sub(b.xor(value, sign), sign);
+    let (size, magnitude) = (with_sign(x, sign_of(x)), with_sign(divisor, sign_of(divisor)));
+
+    // The logarithm is rounded up. For a divisor of one it is zero, and so is each shift.
+    let log = b.sub(b.literal(Type::B32, 32), b.unary(Unary::LeadingZeros, b.sub(magnitude, 1)));
+    let wide = b.unary(Unary::ZeroExtend, magnitude);
+    let excess = b.sub(b.shl(b.literal(Type::B64, 1), log), wide);
+    let reciprocal =
+        b.add(b.unary(Unary::Truncate, b.binary(Binary::DivUnsigned, b.shl(excess, 32), wide)), 1);
+    let first_shift = b.binary(Binary::MinUnsigned, log, 1);
+    let second_shift = b.and(b.sub(log, first_shift), 31);
+
+    let estimate = b.binary(Binary::MulHighUnsigned, size, splat(reciprocal));
+    let quotient =
+        b.shr_unsigned(b.add(b.shr_unsigned(b.sub(size, estimate), first_shift), estimate), second_shift);
+    let quotient = with_sign(quotient, b.xor(sign_of(x), splat(sign_of(divisor))));
+    let result = if op.is_remainder() { b.sub(x, b.mul(quotient, splat(divisor))) } else { quotient };
+    b.or(result, splat(b.storable(b.eq(divisor, 0))))
 }
 
 /// `2^scale / divisor` rounded up, if that gives the right quotient for every dividend up to `largest`.

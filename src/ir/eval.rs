@@ -14,6 +14,13 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
     Some(match (op, args) {
         (Op::Unary(op), &[a]) => unary(op, from, a),
         (Op::Binary(op), &[a, b]) => binary(op, ty, a, b),
+        (Op::Select, &[condition, a, b]) => {
+            if condition != 0 {
+                a
+            } else {
+                b
+            }
+        }
         (Op::PermuteBytes, &[low, high, selectors]) => permute_bytes(high << 32 | low, selectors),
         (Op::Packed(op, element), &[a, b]) => packed(op, element, a, b),
         (Op::DotProduct(product), &[a, b]) => dot_product(product, a, b),

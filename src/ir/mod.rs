@@ -33,6 +33,7 @@ pub use builder::*;
 pub use byte_routes::ByteRoutes;
 pub use cfg::*;
 pub use copy::*;
+pub use division::divide_by_uniform;
 pub use eval::evaluate;
 pub use loops::*;
 pub use op::*;

@@ -60,12 +60,22 @@ pub enum Op {
     /// `operation`: one of its several results.
     Output(u16),
 
+    /// Stands for a cut that a whole warp passes in one group. Its region must have 32 lanes, and like the two
+    /// below, it is only in region form.
+    WarpSync,
+    /// `predicate`: one bit for each active lane where it is true.
+    Ballot,
+    /// `value, lane`: the value in that lane, or zero if it is inactive.
+    Exchange,
+
     /// `scalar`: copies it to every lane.
     Splat,
     /// The lane's index times this step.
     Ramp(i64),
     /// `vector, lane`
     Extract,
+    /// `vector, lanes`: for each lane, the element of the lane that it names.
+    Permute,
     /// `predicate vector`: one bit for each lane.
     ToBits,
     /// `bits`: the inverse of [`Op::ToBits`].
@@ -76,6 +86,9 @@ pub enum Op {
     StoreLanes(Lanes),
     /// `mask, argument...`: performs a scalar operation for each lane in the mask, lowest first.
     EachLane(LaneOp),
+
+    /// `address`: fetches the line at this distance from it into the cache. Any address will do.
+    Prefetch(i32),
 
     /// `lane...`: the vector of these scalars. Like the two below, only legalization makes it.
     Build,
@@ -92,6 +105,7 @@ impl Op {
             Op::Load(access) => access.space.is_read_only(),
             Op::Routine { pure, .. } => pure,
             Op::Parameter | Op::Get(_) | Op::Output(_) | Op::LoadLanes(_) | Op::EachLane(_) => false,
+            Op::Ballot | Op::Exchange => false,
             _ => !self.has_effect(),
         }
     }
@@ -102,7 +116,7 @@ impl Op {
             Op::Load(access) => access.ordering != Ordering::Weak,
             Op::Routine { pure, .. } | Op::EachLane(LaneOp::Routine { pure, .. }) => !pure,
             Op::Set(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence | Op::Call(_) | Op::Meet { .. } => true,
-            Op::StoreLanes(_) | Op::EachLane(_) => true,
+            Op::StoreLanes(_) | Op::EachLane(_) | Op::Prefetch(_) | Op::WarpSync => true,
             _ => false,
         }
     }

@@ -74,7 +74,7 @@ impl Function {
                     && operands.len() == if op == Atomic::CompareAndSwap { 2 } else { 1 }
                     && operands.iter().all(|&operand| operand == ty)
             }
-            (Op::Fence | Op::Call(_), []) => ty == Type::VOID,
+            (Op::Fence | Op::Call(_) | Op::WarpSync, []) => ty == Type::VOID,
             (Op::Routine { .. }, _) => {
                 args.len() <= MAX_ROUTINE_ARGUMENTS
                     && args.iter().all(|&arg| is_scalar_number(arg))
@@ -84,6 +84,10 @@ impl Function {
                 ty == Type::VOID && args.iter().all(|&arg| arg == Type::VOID || is_scalar_number(arg))
             }
 
+            (Op::Ballot, &[predicate]) => predicate == Type::PRED && ty == Type::B32,
+            (Op::Exchange, [_, _]) => ty == Type::B32 && all_alike(),
+
+            (Op::Permute, [_, _]) => ty == Type::B32.vector() && all_alike(),
             (Op::Splat, &[scalar]) => ty.is_vector() && scalar == ty.scalar(),
             (Op::Ramp(_), []) => ty.is_vector() && is_number(ty),
             (Op::Extract, &[vector, lane]) => {
@@ -94,6 +98,7 @@ impl Function {
                     && args.len() == self.lanes as usize
                     && args.iter().all(|&arg| arg == ty.scalar())
             }
+            (Op::Prefetch(_), &[address]) => address == Type::B64 && ty == Type::VOID,
             (Op::ToBits, &[predicates]) => predicates == Type::PRED.vector() && ty == Type::B32,
             (Op::FromBits, &[bits]) => bits == Type::B32 && ty == Type::PRED.vector(),
             (Op::LoadLanes(_), &[base, index, mask]) => ty == Type::VOID && finds_lanes(base, index, mask),

@@ -99,6 +99,9 @@ impl Wanted {
             Op::Constant(_) | Op::Undefined | Op::Parameter | Op::Output(_) => {},
             // The vector form no longer has these.
             Op::Input(_) | Op::Slot(_) | Op::Get(_) | Op::Set(_) | Op::Call(_) | Op::Meet { .. } => {},
+            Op::WarpSync | Op::Ballot | Op::Exchange => {},
+            // Only the AVX2 generator gets these. `tests/snapshots/speed.rs` shows that it does.
+            Op::Permute | Op::Prefetch(_) => {},
             // Legalization makes these of the others.
             Op::Build | Op::Scratch | Op::GuardedDivision(_) => {},
         }
@@ -248,7 +251,7 @@ impl Wanted {
             LaneOp::Atomic(..) => for op in atomics {
                 operations.extend(sizes_of(op).iter().map(|&element| LaneOp::Atomic(op, access(element))));
             },
-            LaneOp::Routine { .. } => operations.push(LaneOp::Routine { id: RoutineId::DivDirected, pure: true }),
+            LaneOp::Routine { .. } => operations.push(LaneOp::Routine { id: RoutineId::FmaDirected, pure: true }),
         }
         for op in operations {
             self.add(if self.has_lanes { Op::EachLane(op) } else { op.into() }, Type::VOID, Type::VOID);
@@ -266,8 +269,8 @@ fn reached(program: &Program, lanes: u32, codegen: Codegen) -> BTreeSet<String> 
     let mut signatures = BTreeSet::new();
     for kernel in &module.kernels {
         let lowered = pipeline.scalar_form(kernel).unwrap();
-        let row_widths = vectorize::row_widths(kernel, &lowered.function);
         let regions = pipeline.region_form(kernel, lowered.function, &lowered.sites, Blocks::Usual);
+        let row_widths = vectorize::row_widths(kernel, &regions, &pipeline.vector_machine);
         for region in &regions.regions {
             let function = &pipeline.vector_form(region, &lowered.sites, &row_widths)[0].function;
             if function.lanes == lanes {

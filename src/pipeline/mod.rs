@@ -22,6 +22,7 @@ use crate::regions::{self, Blocks, Region, Regions};
 use crate::source::Sources;
 use crate::target::{Machine, Target};
 use crate::vectorize::{self, Prepared, Vectorized, Widths};
+use ptxaot_runtime::abi::WARP_SIZE;
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -32,7 +33,7 @@ const MAX_ROUNDS: usize = 4;
 pub struct Settings {
     /// One system, and each CPU level that gets its own code, highest first.
     pub targets: Vec<Target>,
-    pub max_lanes: Option<u32>,
+    pub max_lanes: u32,
     /// Regions get the most lanes that they may have, whatever that costs.
     pub forces_lanes: bool,
     pub codegen: Codegen,
@@ -58,6 +59,7 @@ struct Pipeline<'a> {
     sources: &'a Sources,
     settings: &'a Settings,
     target: &'a Target,
+    vector_machine: Machine,
     generators: Generators,
 }
 
@@ -70,14 +72,18 @@ impl<'a> Pipeline<'a> {
         destination: Destination,
     ) -> Result<Self, Diagnostic> {
         let generators = Generators::new(target, destination).map_err(Diagnostic::internal)?;
-        Ok(Self { module, sources, settings, target, generators })
+        let vector_machine = match settings.codegen {
+            Codegen::Fastest => Machine::widest(target),
+            Codegen::Cranelift => Machine::cranelift(target),
+        };
+        Ok(Self { module, sources, settings, target, vector_machine, generators })
     }
 
     fn kernel(&self, kernel: &ptx::Kernel, blocks: Blocks) -> Result<CompiledKernel, Diagnostic> {
         let Lowered { function, sites, .. } = self.scalar_form(kernel)?;
         let Function { local_size, stack_reserve, .. } = function;
-        let row_widths = vectorize::row_widths(kernel, &function);
         let regions = self.region_form(kernel, function, &sites, blocks);
+        let row_widths = vectorize::row_widths(kernel, &regions, &self.vector_machine);
         let positions = self.settings.debug_info.then(|| Positions::new(self.module, self.sources, &sites));
         let compile = |region: &Region| {
             let mut versions = Vec::new();
@@ -141,7 +147,12 @@ impl<'a> Pipeline<'a> {
         sites: &Sites,
         blocks: Blocks,
     ) -> Regions {
-        let mut regions = regions::cut_into_regions(function, &regions::Settings { kernel, sites, blocks });
+        let has_lane_permutes =
+            self.vector_machine.features.lane_permutes && self.settings.max_lanes == WARP_SIZE;
+        let mut regions = regions::cut_into_regions(
+            function,
+            &regions::Settings { kernel, sites, blocks, has_lane_permutes },
+        );
         for region in &mut regions.regions {
             let function = &mut region.function;
             self.run(Pass::Dce, function);
@@ -156,15 +167,11 @@ impl<'a> Pipeline<'a> {
 
     /// A loop over lane groups for each of the rows' widths, until one suits all the rest.
     fn vector_form(&self, region: &Region, sites: &Sites, row_widths: &[u32]) -> Vec<Vectorized> {
-        let max_lanes = self.settings.max_lanes.unwrap_or(u32::MAX);
         let widths = Widths {
-            limits: &row_widths.iter().map(|&width| width.min(max_lanes)).collect::<Vec<_>>(),
+            limits: &row_widths.iter().map(|&width| width.min(self.settings.max_lanes)).collect::<Vec<_>>(),
             is_forced: self.settings.forces_lanes,
             scalar_machine: Machine::cranelift(self.target),
-            vector_machine: match self.settings.codegen {
-                Codegen::Fastest => Machine::widest(self.target),
-                Codegen::Cranelift => Machine::cranelift(self.target),
-            },
+            vector_machine: self.vector_machine,
         };
         let line = |site| self.sources.line(sites.span(site));
         // This runs for every width that is tried, and later rounds find next to nothing.

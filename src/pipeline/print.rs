@@ -66,14 +66,17 @@ impl Pipeline<'_> {
         if form == Form::Ssa {
             return Ok(format!("kernel {}\n{function}\n", source.name));
         }
-        let row_widths = vectorize::row_widths(kernel, &function);
         let regions = self.region_form(kernel, function, &sites, Blocks::Usual);
         if form == Form::Regions {
             return Ok(format!("kernel {}\n{regions}\n", source.name));
         }
         if form == Form::Shapes {
             let mut text = String::new();
-            let lanes = self.settings.max_lanes.unwrap_or(TYPICAL_LANES);
+            let lanes = self.settings.max_lanes.min(if self.settings.forces_lanes {
+                u32::MAX
+            } else {
+                TYPICAL_LANES
+            });
             for (index, region) in regions.regions.iter().enumerate() {
                 text += &format!("kernel {}, region {index}, {lanes} lanes\n", source.name);
                 text += &vectorize::with_shapes(region, lanes);
@@ -81,6 +84,7 @@ impl Pipeline<'_> {
             }
             return Ok(text);
         }
+        let row_widths = vectorize::row_widths(kernel, &regions, &self.vector_machine);
         let versions = |region| self.vector_form(region, &sites, &row_widths);
         if form == Form::Remarks {
             let mut remarks = Vec::new();

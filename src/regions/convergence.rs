@@ -27,7 +27,7 @@ pub struct Convergence {
 impl Convergence {
     /// `shapes` compares the threads of a block.
     pub fn new(function: &Function, layout: &Layout, shapes: &Shapes) -> Self {
-        let is_split = split_positions(function, layout, shapes);
+        let is_split = split_positions(layout, shapes, |block| function.has_cut(block));
         let mut cuts = Vec::new();
         for (position, &block) in layout.order().iter().enumerate() {
             for &value in &function[block].body {
@@ -87,15 +87,15 @@ fn scatters(function: &Function, meet: Value, is_split: bool) -> bool {
     }
 }
 
-fn split_positions(function: &Function, layout: &Layout, shapes: &Shapes) -> Vec<bool> {
-    // Threads that can reach no cut have exited by the time that it matters, so only these blocks count.
-    let mut reaches_cut = EntitySet::new();
-    let mut stack: Vec<Block> =
-        layout.order().iter().copied().filter(|&block| function.has_cut(block)).collect();
+/// For each position of the layout, whether threads may have gone ahead that can still reach a block that `matters`.
+/// Any others may as well have exited.
+pub fn split_positions(layout: &Layout, shapes: &Shapes, matters: impl Fn(Block) -> bool) -> Vec<bool> {
+    let mut counted = EntitySet::new();
+    let mut stack: Vec<Block> = layout.order().iter().copied().filter(|&block| matters(block)).collect();
     // Threads are ahead at a block throughout a range of positions. This counts ranges that begin, less those that end.
     let mut changes = vec![0i32; layout.order().len() + 1];
     while let Some(block) = stack.pop() {
-        if reaches_cut.insert(block) {
+        if counted.insert(block) {
             stack.extend(layout.cfg.predecessors(block));
             if let Some(start) = shapes.waits_from(block) {
                 changes[start] += 1;

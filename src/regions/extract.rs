@@ -34,6 +34,10 @@ pub fn region(kernel: &CutKernel, saved: &Saved, index: usize) -> Region {
         is_unanimous: is_unanimous(kernel, index, &blocks, &successors),
         successors,
         flushes_subnormals: false,
+        needs_whole_warps: blocks
+            .iter()
+            .flat_map(|&block| &source[block].body)
+            .any(|&value| source[value].op == Op::WarpSync),
         likely_strides: FxHashMap::default(),
     };
     for (&value, slot) in crossing.found.iter().filter(|(_, slot)| slot.space == Space::Frame) {

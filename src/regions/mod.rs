@@ -3,7 +3,8 @@
 //! The program's own cuts are its barriers and warp operations. More are added where a thread must let
 //! others run ([`polling`]), where the lanes of a warp rely on running in step ([`lockstep`]), and where
 //! paths that have different cuts come together ([`joins`]). Every loop that has a cut passes one on each
-//! trip, so a region's loops are the kernel's loops that have none.
+//! trip, so a region's loops are the kernel's loops that have none. Some of a warp's own cuts then go
+//! again ([`whole_warps`]).
 
 mod convergence;
 mod extract;
@@ -13,6 +14,7 @@ mod polling;
 mod saved;
 mod slots;
 mod subnormals;
+mod whole_warps;
 
 pub use lockstep::Blocks;
 pub use subnormals::settle_subnormals;
@@ -22,12 +24,15 @@ use crate::ptx;
 use crate::shapes::{Layout, Scope, Shapes};
 use convergence::Convergence;
 use cranelift_entity::SecondaryMap;
-use ptxaot_runtime::abi::{CutKind, Operand};
-use rustc_hash::FxHashMap;
+use ptxaot_runtime::abi::{self, CutKind, Operand, WARP_SIZE};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A kernel as the scheduler sees it. A region has the index of the cut that it starts at.
 pub struct Regions {
     pub regions: Vec<Region>,
+    pub blocks: Blocks,
+    /// Whether the kernel can tell the rows of a block apart.
+    pub reads_rows: bool,
     pub frame_size: u32,
     pub uniform_size: u32,
     /// The set of [warp widths](ptxaot_runtime::abi::warp_width) that they are right for, or zero for any block.
@@ -44,6 +49,8 @@ pub struct Region {
     /// All the threads of one call end alike, so no arrivals need recording.
     pub is_unanimous: bool,
     pub flushes_subnormals: bool,
+    /// It is right only in groups of 32 lanes.
+    pub needs_whole_warps: bool,
     /// The likely stride of what some frame slots hold, by their offsets.
     pub likely_strides: FxHashMap<i32, i64>,
 }
@@ -59,6 +66,8 @@ pub struct Settings<'a> {
     pub kernel: &'a ptx::Kernel,
     pub sites: &'a Sites,
     pub blocks: Blocks,
+    /// A region may have 32 lanes, and permute them.
+    pub has_lane_permutes: bool,
 }
 
 pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions {
@@ -67,13 +76,35 @@ pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions 
     let in_step = lockstep::keep_in_step(&mut function, &layout, settings);
     let loop_joins = joins::add_joins(&mut function, &layout, in_step.needs_joins);
 
-    let kernel = CutKernel::new(function, &loop_joins);
+    let mut splits = function.split_after(|op| matches!(op, Op::Meet { .. }));
+    let layout = Layout::normalize(&mut function);
+
+    // Where blocks may well have narrow rows, no join is worth a second compilation, nor the loss of a proof.
+    let required_width = settings.kernel.required_block.map(abi::warp_width);
+    let reads_rows = function.reads_rows(&layout.cfg);
+    let may_be_narrow = required_width.is_none() && reads_rows;
+    let allows_whole_warps = settings.has_lane_permutes
+        && settings.blocks == Blocks::Usual
+        && required_width.is_none_or(|width| width == Some(WARP_SIZE))
+        && in_step.warp_widths == 0;
+    let joins: Vec<Value> =
+        splits.iter().map(|&(meet, _)| meet).filter(|&meet| is_join(&function, meet)).collect();
+    let staying = FxHashSet::from_iter(if may_be_narrow { &joins } else { &loop_joins });
+    let dissolved = whole_warps::dissolve_cuts(&mut function, &layout, |cut| {
+        allows_whole_warps && !staying.contains(&cut)
+    });
+    splits.retain(|&(meet, _)| !dissolved.contains(meet));
+    let needs_wide_rows = !dissolved.is_empty() && required_width.is_none();
+
+    let kernel = CutKernel::new(function, layout, splits, &loop_joins);
     let saved = saved::Saved::new(&kernel);
     Regions {
         regions: (0..kernel.cuts.len()).map(|index| extract::region(&kernel, &saved, index)).collect(),
+        blocks: settings.blocks,
+        reads_rows,
         frame_size: saved.frame_size,
         uniform_size: saved.uniform_size,
-        warp_widths: in_step.warp_widths,
+        warp_widths: if needs_wide_rows { WARP_SIZE } else { in_step.warp_widths },
     }
 }
 
@@ -98,9 +129,8 @@ struct CutKernel {
 }
 
 impl CutKernel {
-    fn new(mut function: Function, loop_joins: &[Value]) -> Self {
-        let splits = function.split_after(|op| matches!(op, Op::Meet { .. }));
-        let layout = Layout::normalize(&mut function);
+    /// `splits` has each cut, and the block that follows it.
+    fn new(function: Function, layout: Layout, splits: Vec<(Value, Block)>, loop_joins: &[Value]) -> Self {
         let mut cuts: Vec<Cut> =
             splits.into_iter().map(|(meet, head)| Cut { meet: Some(meet), head }).collect();
         // A loop's own cut comes after the loop's other cuts, so that no thread overtakes another.
@@ -127,6 +157,10 @@ impl CutKernel {
     fn is_convergent(&self, index: usize) -> bool {
         self.cuts[index].meet.is_none_or(|meet| self.convergence.is_convergent(meet))
     }
+}
+
+fn is_join(function: &Function, cut: Value) -> bool {
+    matches!(function[cut].op, Op::Meet { kind: CutKind::Join, .. })
 }
 
 /// A cut with no operands, in no block yet.

@@ -38,6 +38,9 @@ pub struct Features {
     pub narrow_lanes: bool,
     /// Loads and stores of consecutive 32- or 64-bit elements under a mask.
     pub masked_accesses: bool,
+    /// Moves between any lanes. Like prefetches, nothing asks for these unless the machine has them.
+    pub lane_permutes: bool,
+    pub prefetch: bool,
 }
 
 impl Features {
@@ -65,6 +68,8 @@ impl Machine {
                 per_lane_shifts: false,
                 narrow_lanes: false,
                 masked_accesses: false,
+                lane_permutes: false,
+                prefetch: false,
             },
             costs: &Costs::CRANELIFT,
         }
@@ -88,6 +93,8 @@ impl Machine {
                 per_lane_shifts: true,
                 narrow_lanes: true,
                 masked_accesses: true,
+                lane_permutes: true,
+                prefetch: true,
             },
             costs: &Costs::AVX2,
         }

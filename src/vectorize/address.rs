@@ -44,6 +44,13 @@ impl Address {
         }
     }
 
+    /// Where lane 0 would be with this scalar for its index.
+    pub fn at_index(self, b: &Builder, value: Value) -> Value {
+        self.index.map_or(self.base, |index| {
+            b.add(self.base, b.mul(b.resize(value, Type::B64, index.signed), index.scale))
+        })
+    }
+
     fn is_in_range(&self) -> bool {
         self.stride.abs() <= MAX_STEP && self.index.is_none_or(|index| index.scale.abs() <= MAX_STEP)
     }
@@ -120,7 +127,7 @@ impl Vectorizer<'_, '_> {
 
     pub(super) fn linear(&self, address: Address) -> Option<Linear> {
         let (b, stride) = (&self.b, self.expected_stride(address)?);
-        let Some(Index { value, signed, scale }) = address.index else {
+        let Some(Index { value, signed, .. }) = address.index else {
             return Some(Linear { address, guards: Vec::new() });
         };
         let (mut first, step) = (self.form(value), self.shapes[value].stride()?);
@@ -134,7 +141,7 @@ impl Vectorizer<'_, '_> {
         if b.ty(first) == Type::B32 {
             guards.push(self.stays_in_range(value, first, step, signed));
         }
-        let base = b.add(address.base, b.mul(b.resize(first, Type::B64, signed), scale));
+        let base = address.at_index(b, first);
         Some(Linear { address: Address { base, stride, index: None }, guards })
     }
 

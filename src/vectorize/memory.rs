@@ -13,7 +13,13 @@ use ptxaot_runtime::abi::PADDING;
 /// No memory is mapped in smaller pieces.
 const PAGE_SIZE: i64 = 4096;
 
+/// On AMD's CPUs, a masked store takes as long as storing one in this many of its lanes one by one.
+const LANES_PER_MASKED_STORE: u32 = 4;
+
 const MAX_FIELD_BYTES: i32 = 32;
+
+/// From this size, the fields that a lane gathers count as a record.
+const RECORD_BYTES: u32 = 16;
 
 /// How far ahead the other fields of a load are sought.
 const LOOKAHEAD: usize = 64;
@@ -40,6 +46,7 @@ impl Vectorizer<'_, '_> {
         let fields = if self.has_fields(access, address) { self.adjacent_loads(rest) } else { vec![value] };
         let access = self.access(fields[0]).0;
         self.remark(access, address, fields.len());
+        self.prefetch(fields[0], address);
         for (field, loaded) in fields.iter().zip(self.load(access, address, fields.len())) {
             self.values[*field] = Some(loaded);
         }
@@ -80,6 +87,7 @@ impl Vectorizer<'_, '_> {
             }
         } else {
             self.remark(access, address, stores.len());
+            self.prefetch(stores[0], address);
             self.store(access, address, &stores.iter().map(|&store| self.stored(store)).collect::<Args>());
         }
         covered
@@ -95,7 +103,7 @@ impl Vectorizer<'_, '_> {
         }
     }
 
-    fn access(&self, value: Value) -> (Access, Value) {
+    pub(super) fn access(&self, value: Value) -> (Access, Value) {
         let Instruction { op, args, .. } = &self.source[value];
         (op.access().expect("the instruction accesses memory"), args[0])
     }
@@ -153,12 +161,7 @@ impl Vectorizer<'_, '_> {
         let Some(Linear { address: linear, guards }) = self.linear(address) else { return general() };
         let bytes = access.element.bytes() as i32;
         let unmasked = || match linear.stride {
-            0 => {
-                let field = |index: i32| {
-                    b.load(Access { offset: access.offset + index * bytes, ..access }, linear.base)
-                };
-                (0..fields as i32).map(|index| self.spread(field(index), 0)).collect()
-            }
+            0 => self.broadcast_fields(access, linear.base, fields),
             _ => self.load_lanes(access, linear, fields, b.nothing(), b.nothing()),
         };
         let reach = linear.stride * i64::from(self.lanes - 1) + i64::from(bytes) * fields as i64;
@@ -184,12 +187,25 @@ impl Vectorizer<'_, '_> {
     /// Inactive lanes repeat an active lane's load, which costs less than a loop over the mask.
     fn gather(&self, access: Access, address: Address, fields: usize) -> Vec<Value> {
         let (b, index) = (&self.b, self.index_vector(address));
-        let patched = || {
-            let safe = b.extract(index, b.unary(Unary::TrailingZeros, self.mask));
-            vec![self.blend(self.mask, index, self.spread(safe, 0))]
+        let first_active = || b.extract(index, b.unary(Unary::TrailingZeros, self.mask));
+        let patched = |first| self.blend(self.mask, index, self.spread(first, 0));
+        let load = |index| self.load_lanes(access, address, fields, index, b.nothing());
+        if access.element.bytes() * (fields as u32) < RECORD_BYTES {
+            return load(b.usually(self.is_full(), || vec![index], || vec![patched(first_active())])[0]);
+        }
+        // Neighbours that walk a tree or a table often want the same record, and a test costs little beside this gather.
+        let first = first_active();
+        let strays = b.emit(Op::ToBits, Type::B32, &[b.not(b.eq(index, self.spread(first, 0)))]);
+        let same_for_all = || self.broadcast_fields(access, address.at_index(b, first), fields);
+        b.either(b.eq(b.and(self.mask, strays), 0), same_for_all, || load(patched(first)))
+    }
+
+    fn broadcast_fields(&self, access: Access, pointer: Value, fields: usize) -> Vec<Value> {
+        let field = |index: i32| {
+            let offset = access.offset + index * access.element.bytes() as i32;
+            self.spread(self.b.load(Access { offset, ..access }, pointer), 0)
         };
-        let index = b.usually(self.is_full(), || vec![index], patched)[0];
-        self.load_lanes(access, address, fields, index, b.nothing())
+        (0..fields as i32).map(field).collect()
     }
 
     fn load_lanes(
@@ -242,9 +258,24 @@ impl Vectorizer<'_, '_> {
             b.branch(self.is_full(), full, rare);
         };
         let full = || self.store_lanes(access, usual, b.nothing(), vectors());
-        let partial = || match is_dense && self.is_padded(access, address) {
-            true => self.store_blended(access, address, vectors()),
-            false => self.store_lanes(access, address, self.mask, vectors()),
+        let partial = || {
+            if is_dense && self.is_padded(access, address) {
+                return self.store_blended(access, address, vectors());
+            }
+            if !self.machine.features.has_masked(usual.lanes(access, values.len()), usual.index.is_some()) {
+                return self.store_lanes(access, address, self.mask, vectors());
+            }
+            let has_many = b.compare(
+                Condition::LtUnsigned,
+                b.literal(Type::B32, self.lanes / LANES_PER_MASKED_STORE),
+                b.unary(Unary::CountOnes, self.mask),
+            );
+            let suits = guards.iter().fold(has_many, |all, &guard| b.and(all, guard));
+            let one_by_one = || {
+                self.each_lane(LaneOp::Store(access), Type::VOID, [self.pointers(address), vectors()[0]]);
+                Vec::new()
+            };
+            b.usually(suits, || self.store_lanes(access, usual, self.mask, vectors()), one_by_one)
         };
         b.choose(decide, full, partial);
     }

@@ -10,6 +10,8 @@ mod flow;
 mod group;
 mod memory;
 mod predicates;
+mod prefetch;
+mod warp;
 mod wide;
 mod width;
 
@@ -32,8 +34,6 @@ const MAX_CROSSINGS: u64 = 4_000_000;
 pub struct Vectorized {
     pub function: Function,
     pub machine: Machine,
-    /// Whether lanes may leave one of its loops at different trips.
-    loops_diverge: bool,
     pub remarks: Vec<(Site, Remark)>,
 }
 
@@ -53,6 +53,7 @@ pub struct Prepared<'a> {
     region: &'a Region,
     source: Function,
     layout: Layout,
+    homes: Homes,
     /// In a group of the usual width.
     typical_shapes: Shapes,
     has_many_crossings: bool,
@@ -65,7 +66,8 @@ impl<'a> Prepared<'a> {
         let layout = Layout::normalize(&mut source);
         let typical_shapes = Shapes::new(&source, &layout, group_of(region, TYPICAL_LANES));
         let has_many_crossings = cost::access_crossings(&source, &layout) > MAX_CROSSINGS;
-        Self { region, source, layout, typical_shapes, has_many_crossings, line }
+        let homes = source.homes(&layout.cfg);
+        Self { region, source, layout, homes, typical_shapes, has_many_crossings, line }
     }
 
     /// The region's instructions.
@@ -73,14 +75,19 @@ impl<'a> Prepared<'a> {
         self.source.instructions(&self.layout.cfg).count()
     }
 
-    /// Gives nothing where code of this width would grow out of proportion. One lane always works.
+    pub fn needs_whole_warps(&self) -> bool {
+        self.region.needs_whole_warps
+    }
+
+    /// Gives nothing where code of this width would grow out of proportion, and the region can do with one lane.
     pub fn vectorize(&self, lanes: u32, machine: Machine) -> Option<Vectorized> {
-        let Self { region, source, layout, line, .. } = self;
-        if lanes > 1 && self.has_many_crossings {
+        let Self { region, source, layout, homes, line, .. } = self;
+        let may_refuse = lanes > 1 && !region.needs_whole_warps;
+        if may_refuse && self.has_many_crossings {
             return None;
         }
         let shapes = Shapes::new(source, layout, group_of(region, lanes));
-        if shapes.most_waiting() > MAX_WAITING {
+        if may_refuse && shapes.most_waiting() > MAX_WAITING {
             return None;
         }
         let mut function = Function::new(lanes);
@@ -92,6 +99,7 @@ impl<'a> Prepared<'a> {
             region,
             source,
             layout,
+            homes,
             shapes: &shapes,
             machine: &machine,
             line,
@@ -105,16 +113,17 @@ impl<'a> Prepared<'a> {
         drop(vectorizer);
         function.promote_variables();
         function.verify("vectorization");
-        let loops_diverge =
-            layout.headers().any(|header| shapes.waiting_exits(source, layout, header).next().is_some());
-        Some(Vectorized { function, machine, loops_diverge, remarks })
+        Some(Vectorized { function, machine, remarks })
     }
 
     /// An estimate of a version's time for each thread.
     pub fn time(&self, version: &Vectorized) -> f32 {
-        let Vectorized { function, machine, loops_diverge, .. } = version;
-        cost::per_thread(function, machine, *loops_diverge)
-            + cost::wasted_lines(&self.source, &self.layout, &self.typical_shapes, function.lanes)
+        let Vectorized { function, machine, .. } = version;
+        cost::per_thread(
+            function,
+            machine,
+            cost::loops_diverge(&self.source, &self.layout, &self.typical_shapes),
+        ) + cost::wasted_lines(&self.source, &self.layout, &self.typical_shapes, function.lanes)
     }
 }
 
@@ -135,6 +144,7 @@ struct Vectorizer<'a, 'f> {
     region: &'a Region,
     source: &'a Function,
     layout: &'a Layout,
+    homes: &'a Homes,
     shapes: &'a Shapes,
     machine: &'a Machine,
     line: &'a dyn Fn(Site) -> u32,
@@ -172,6 +182,13 @@ impl Vectorizer<'_, '_> {
         let (b, &Instruction { op, ty, ref args, .. }) = (&self.b, &self.source[value]);
         let is_scalar = self.shapes[value].is_strided();
         match op {
+            Op::Input(Input::Lane) if self.region.needs_whole_warps => b.constant(ty, 0),
+            Op::WarpSync => b.nothing(),
+            Op::Ballot => self.ballot(args[0]),
+            Op::Exchange => self.exchange(args[0], args[1]),
+            Op::Binary(op) if op.is_division() && !is_scalar && self.has_invariant_divisor(value) => {
+                divide_by_uniform(b, op, self.vector(args[0]), self.form(args[1]))
+            }
             Op::Input(input) => self.group.input(b, input, ty),
             Op::Atomic(atomic, access) => self.atomic(atomic, access, ty, args),
             Op::Routine { id, .. } if wide::takes_mask(id) => self.wide_access(id, args),
@@ -184,7 +201,12 @@ impl Vectorizer<'_, '_> {
             _ => {
                 let may_be_scalar = |index: usize| match op {
                     Op::Select => index == 0,
-                    Op::Binary(op) => op.is_shift() && index == 1,
+                    // Where each lane can have a count, that vector is made once and for all.
+                    Op::Binary(op) => {
+                        op.is_shift()
+                            && index == 1
+                            && (!self.machine.features.per_lane_shifts || self.source.is_literal(args[1]))
+                    }
                     _ => false,
                 };
                 let arg = |(index, &arg)| {
@@ -193,6 +215,22 @@ impl Vectorizer<'_, '_> {
                 b.emit(op, ty.vector(), &args.iter().enumerate().map(arg).collect::<Args>())
             }
         }
+    }
+
+    /// Whether a reciprocal is worth computing, which takes a division of twice the width.
+    fn has_invariant_divisor(&self, division: Value) -> bool {
+        let divisor = self.source[division].args[1];
+        let is_made_anew =
+            self.loop_of(division).is_some() && self.loop_of(divisor) == self.loop_of(division);
+        self.source[divisor].ty == Type::B32
+            && !self.source.is_literal(divisor)
+            && self.shapes.is_uniform(divisor)
+            && !is_made_anew
+    }
+
+    /// The innermost loop of the source in which a value is computed.
+    fn loop_of(&self, value: Value) -> Option<Block> {
+        self.layout.loops.around(self.homes[value]?).next()
     }
 
     fn each_lane(&self, op: LaneOp, ty: Type, args: impl IntoIterator<Item = Value>) -> Value {

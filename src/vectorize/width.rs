@@ -1,8 +1,9 @@
 //! Chooses how many lanes a region runs at a time, by trying widths and estimating the time of each.
 
 use super::{Prepared, Vectorized};
-use crate::ir::{Cfg, Function, Input, Op, Value};
-use crate::ptx::{self, Axis};
+use crate::ir::Function;
+use crate::ptx;
+use crate::regions::{Blocks, Regions};
 use crate::target::{MIN_VECTOR_LANES, Machine};
 use ptxaot_runtime::abi::WARP_SIZE;
 
@@ -13,14 +14,20 @@ const MAX_WIDENED_SIZE: usize = 6000;
 const USUAL_ROW: u32 = 16;
 
 /// The widest groups of each of a kernel's variants. A group never spans two rows, so wider ones would have idle lanes.
-pub fn row_widths(kernel: &ptx::Kernel, function: &Function) -> Vec<u32> {
-    let reads_row = |value: Value| matches!(function[value].op, Op::Input(Input::Thread(Axis::Y | Axis::Z)));
-    match kernel.required_block {
-        Some([width, ..]) => vec![(1 << width.trailing_zeros().min(WARP_SIZE.ilog2())).max(MIN_VECTOR_LANES)],
-        None if function.instructions(&Cfg::new(function)).any(reads_row) => {
-            vec![USUAL_ROW, MIN_VECTOR_LANES]
+pub fn row_widths(kernel: &ptx::Kernel, regions: &Regions, machine: &Machine) -> Vec<u32> {
+    match (kernel.required_block, regions.blocks) {
+        _ if regions.regions.iter().any(|region| region.needs_whole_warps) => vec![WARP_SIZE],
+        (Some([width, ..]), _) => {
+            vec![(1 << width.trailing_zeros().min(WARP_SIZE.ilog2())).max(MIN_VECTOR_LANES)]
         }
-        None => vec![WARP_SIZE],
+        (None, _) if regions.reads_rows => {
+            let mut widths = vec![USUAL_ROW, machine.register_lanes(), MIN_VECTOR_LANES];
+            widths.dedup();
+            widths
+        }
+        (None, Blocks::Usual) => vec![WARP_SIZE],
+        // Only a block with several narrow rows is left, which such a kernel has little use for.
+        (None, Blocks::Any) => vec![1],
     }
 }
 
@@ -41,6 +48,11 @@ pub fn fastest_versions(
     widths: &Widths,
     optimize: impl Fn(&mut Function),
 ) -> Vec<Vectorized> {
+    if region.needs_whole_warps() {
+        let mut version = region.vectorize(WARP_SIZE, widths.vector_machine).expect("it has no other width");
+        optimize(&mut version.function);
+        return vec![version];
+    }
     let mut candidates = candidates(region, widths, optimize);
     if widths.is_forced {
         candidates.reverse();

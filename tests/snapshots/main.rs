@@ -10,6 +10,7 @@ mod excerpt;
 mod legalization;
 mod passes;
 mod shapes;
+mod speed;
 
 use libtest_mimic::{Arguments, Trial};
 use ptxaot_compiler::{Form, Input, Options, Program};
@@ -19,6 +20,7 @@ fn main() -> ExitCode {
     let mut trials = passes::trials();
     trials.extend(shapes::trials());
     trials.extend(legalization::trials());
+    trials.extend(speed::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 

@@ -15,7 +15,7 @@ mod warps;
 
 use super::{Settings, plain_cut, site_near};
 use crate::ir::*;
-use crate::ptx::{Axis, Ordering};
+use crate::ptx::Ordering;
 use crate::shapes::{Layout, Scope, Shapes};
 use conflicts::{Position, Watch, as_access, find_cuts};
 use formula::Facts;
@@ -62,7 +62,8 @@ pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Setting
     let cuts_for = |width| find_cuts(&facts, watch, Warps { width, threads });
     let (cuts, warp_widths) = match kernel.required_block {
         Some(block) => (cuts_for(abi::warp_width(block)), 0),
-        None if !tells_rows_apart(&ops) => (cuts_for(Some(WARP_SIZE)), 0),
+        // The rows of a block then repeat each other's work, and one stands for all.
+        None if !function.reads_rows(&layout.cfg) => (cuts_for(Some(WARP_SIZE)), 0),
         None if blocks == Blocks::Any => (cuts_for(None), 0),
         None => fewest_cuts(cuts_for),
     };
@@ -76,11 +77,6 @@ pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Setting
     }
     let parts_warp = function.instructions(&layout.cfg).any(|value| may_part_warp(function, value));
     Outcome { warp_widths, needs_joins: asks_for_order || parts_warp }
-}
-
-/// Where it does not, the rows of a block repeat each other's work, and one stands for all.
-fn tells_rows_apart(ops: &[Op]) -> bool {
-    ops.iter().any(|op| matches!(op, Op::Input(Input::Thread(Axis::Y | Axis::Z))))
 }
 
 /// The fewest cuts that do for some usual width, and all the widths that they do for.

@@ -81,6 +81,7 @@ impl Pricer<'_> {
             Op::PermuteBytes => costs.variable_permutation,
             Op::Packed(..) => costs.packed,
             Op::DotProduct(_) => costs.dot_product,
+            Op::Permute => costs.broadcast,
             Op::FromBits => costs.mask_from_bits,
             _ => 1.0,
         }

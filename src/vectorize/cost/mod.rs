@@ -5,6 +5,7 @@
 
 mod instruction;
 
+use super::prefetch::LINE_BYTES;
 use crate::ir::*;
 use crate::shapes::{Layout, Shapes};
 use crate::target::Machine;
@@ -22,11 +23,14 @@ const WINDOW: f32 = 60.0;
 const IDLE_LANES: f32 = 0.2;
 /// The share of such a loop's trips that take its cold paths, as its mask is seldom full.
 const PARTIAL_TRIPS: f32 = 0.25;
+/// Such loops are mostly short, so one thread's chain from trip to trip overlaps with the next thread's.
+const SHORT_LOOP_OVERLAP: f32 = 0.4;
 /// A loop of more units than this no longer fits a CPU's cache of decoded instructions.
-const DECODED_CACHE: f32 = 2000.0;
+const DECODED_CACHE: f32 = 3000.0;
+/// How much slower it runs if none of it fits.
+const MAX_DECODING: f32 = 1.4;
 /// What it costs a loop to start on a cache line that no prefetcher foresaw.
 const NEW_LINE: f32 = 12.0;
-const LINE_BYTES: u32 = 64;
 /// A loop's recurrences are sought among this many of its parameters.
 const MAX_RECURRENCES: usize = 12;
 
@@ -34,7 +38,7 @@ const BRANCH: f32 = 1.0;
 /// What a register costs that does not fit. Loads and stores overlap with arithmetic.
 const SPILL: f32 = 0.8;
 
-/// The time for one thread. `loops_diverge` says whether lanes may leave a loop at different trips.
+/// The time for one thread. `loops_diverge` is what [`loops_diverge`] gives for its region.
 pub fn per_thread(function: &Function, machine: &Machine, loops_diverge: bool) -> f32 {
     let cfg = Cfg::new(function);
     let loops = Loops::new(&cfg);
@@ -58,8 +62,10 @@ pub fn per_thread(function: &Function, machine: &Machine, loops_diverge: bool) -
     for (header, body) in hot_blocks.iter().filter(|(_, body)| !body.is_empty()) {
         // The outermost loop is the one over groups, which this estimates one trip of.
         let depth = loops.depth(header) as i32 - 1;
-        let mut trip = model.trip(header, body);
-        if depth > 0 && loops_diverge {
+        let diverges = depth > 0 && loops_diverge;
+        let mut trip =
+            model.trip(header, body, if diverges && function.lanes == 1 { SHORT_LOOP_OVERLAP } else { 1.0 });
+        if diverges && function.lanes > 1 {
             trip = (trip + PARTIAL_TRIPS * cold_work[header]) * idle;
         }
         time += trips(depth) * trip;
@@ -67,15 +73,24 @@ pub fn per_thread(function: &Function, machine: &Machine, loops_diverge: bool) -
     time / function.lanes as f32
 }
 
-/// A loop that walks down the columns of an array starts a new line on each trip, whatever part of it the
-/// group uses. `source` is the region's scalar form, and `shapes` those of a typical group.
+/// Whether neighbouring threads may well leave a loop at different trips. They seldom do where a strided counter
+/// meets a uniform bound. `source` is the region's scalar form, and `shapes` those of a typical group.
+pub fn loops_diverge(source: &Function, layout: &Layout, shapes: &Shapes) -> bool {
+    let is_regular = |condition: Value| {
+        let Instruction { op, args, .. } = &source[condition];
+        shapes[condition].stride().is_some()
+            || (matches!(op, Op::Compare(_)) && args.iter().all(|&arg| shapes[arg].stride().is_some()))
+    };
+    let mut exits = layout.headers().flat_map(|header| layout.exits(source, header));
+    exits.any(|(from, _)| !source[from].terminator.operand().is_none_or(is_regular))
+}
+
+/// A loop that walks down the columns of an array goes somewhere new on each trip, however much the group uses there.
 pub fn wasted_lines(source: &Function, layout: &Layout, shapes: &Shapes, lanes: u32) -> f32 {
     let line_cost = |value: Value| {
-        let access = source[value].op.access().filter(|access| access.space.has_host_addresses())?;
-        let stride = shapes[source[value].args[0]]
-            .stride()
-            .filter(|&stride| stride == access.element.bytes().into())?;
-        Some(NEW_LINE / lanes.min(LINE_BYTES / stride as u32) as f32)
+        source[value].op.access().filter(|access| access.space.has_host_addresses())?;
+        shapes[source[value].args[0]].stride().filter(|stride| (1..=LINE_BYTES.into()).contains(stride))?;
+        Some(NEW_LINE / lanes as f32)
     };
     let block_cost = |&block: &Block| match layout.loops.depth(block) {
         0 => 0.0,
@@ -116,15 +131,15 @@ impl Model<'_> {
     /// One trip through the blocks of a loop that are in no inner one. It takes as long as the tightest of four
     /// bounds: the work, decoding it, a chain from trip to trip, and the part of the longest chain that other
     /// trips cannot overlap.
-    fn trip(&self, header: Block, body: &[Block]) -> f32 {
+    fn trip(&self, header: Block, body: &[Block], recurrence_share: f32) -> f32 {
         let mut used = EntitySet::new();
         used.extend(body.iter().flat_map(|&block| self.function.uses(block)));
         let work: f32 = body.iter().map(|&block| self.work(block, &used)).sum();
         let params = self.function[header].params.iter().take(MAX_RECURRENCES);
         let recurrence = params.map(|&param| self.longest_chain(body, Some(param))).fold(0.0, f32::max);
         let exposed_chain = self.longest_chain(body, None) * work / (work + WINDOW);
-        let decoding = work * (work / DECODED_CACHE).min(2.0);
-        work.max(decoding).max(UNITS_PER_CYCLE * recurrence.max(exposed_chain))
+        let decoding = work * (work / DECODED_CACHE).min(MAX_DECODING);
+        work.max(decoding).max(UNITS_PER_CYCLE * (recurrence_share * recurrence).max(exposed_chain))
     }
 
     /// The block's instructions and spills. Values that the loop never uses are spilled outside it.

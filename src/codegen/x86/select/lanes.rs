@@ -3,8 +3,8 @@
 //! Adjacent fields move up to 16 bytes at a time, and are transposed between one lane's *row* and one field's
 //! *column*. Shuffles keep to each half of a register, so the rows of a part's upper lanes go in the upper halves.
 //!
-//! A gather broadcasts each row from memory and blends it in. That takes no shuffle, and is faster than
-//! `vgatherdps` on AMD's CPUs, and on Intel's with current microcode.
+//! A gather broadcasts each row from memory and blends it in. That takes no shuffle, and on Zen 3
+//! `vgatherdps` is no faster.
 
 use super::build::immediate;
 use super::narrow::NO_BYTE;

@@ -14,6 +14,7 @@ mod lanes;
 mod masks;
 mod memory;
 mod narrow;
+mod permute;
 mod scalar;
 mod vector;
 
@@ -58,6 +59,7 @@ pub fn select(source: &ir::Function, debug_from: Option<Site>, has_offset_table:
         body: Vec::new(),
         origin: (source.entry, Site::default()),
         values: SecondaryMap::new(),
+        known: FxHashMap::default(),
         wide_masks: FxHashMap::default(),
         fields: FxHashMap::default(),
     };
@@ -94,6 +96,8 @@ struct Selector<'a> {
     body: Vec<Inst>,
     origin: Origin,
     values: SecondaryMap<Value, Parts>,
+    /// The vectors that differ from lane to lane, but are constant.
+    known: FxHashMap<Value, Vec<u64>>,
     /// The predicates that also have a form with 64-bit lanes.
     wide_masks: FxHashMap<Value, Parts>,
     /// The results of each [`Op::LoadLanes`].
@@ -103,6 +107,13 @@ struct Selector<'a> {
 impl Selector<'_> {
     fn instruction(&mut self, value: Value) -> Parts {
         let Instruction { op, ty, ref args, .. } = self.source[value];
+        if let Some(lanes) = self.evaluate(value) {
+            let true_bits = if ty.bits() == 1 { u64::MAX } else { 1 };
+            let parts =
+                self.lane_constants(ty, |lane| lanes.get(lane as usize).map_or(0, |bits| bits * true_bits));
+            self.known.insert(value, lanes);
+            return parts;
+        }
         match op {
             Op::Unary(op) if ty.is_vector() => self.vector_unary(value, op, args[0]),
             Op::Unary(op) => smallvec![self.scalar_unary(op, args[0])],
@@ -125,7 +136,7 @@ impl Selector<'_> {
             Op::DotProduct(product) => self.dot_product(product, args[0], args[1]),
 
             Op::Splat => smallvec![self.parts(args[0])[0]; self.part_count(ty)],
-            Op::Ramp(step) => self.lane_constants(ty, |lane| u64::from(lane).wrapping_mul(step as u64)),
+            Op::Permute => self.permute(args[0], args[1]),
             Op::Extract => smallvec![self.extract(value, args[0], args[1])],
             Op::Build => self.build(ty, args),
             Op::ToBits => smallvec![self.mask_to_bits(args[0])],
@@ -153,12 +164,37 @@ impl Selector<'_> {
                 self.store(access, args[0], args[1]);
                 Parts::new()
             }
+            Op::Prefetch(distance) => {
+                let line = self.address(args[0]).offset(distance);
+                self.emit(Role::Effect, Prefetcht0_m8, [Operand::Memory(line)]);
+                Parts::new()
+            }
             Op::Fence => {
                 self.emit(Role::Effect, Mfence, []);
                 Parts::new()
             }
             _ => unreachable!("{op} is not in legal form"),
         }
+    }
+
+    /// The lanes of a vector that follows from the numbers of the lanes alone.
+    fn evaluate(&self, value: Value) -> Option<Vec<u64>> {
+        let Instruction { op, ty, ref args, .. } = self.source[value];
+        let lanes = 0..u64::from(self.source.lanes);
+        if let Op::Ramp(step) = op {
+            return Some(lanes.map(|lane| lane.wrapping_mul(step as u64) & ty.all_ones()).collect());
+        }
+        if !ty.is_vector() || !args.iter().any(|arg| self.known.contains_key(arg)) {
+            return None;
+        }
+        let in_lane = |lane: u64| {
+            let bits = |arg: &Value| {
+                self.source.as_constant(*arg).or_else(|| Some(self.known.get(arg)?[lane as usize]))
+            };
+            let constants: SmallVec<[u64; 4]> = args.iter().map(bits).collect::<Option<_>>()?;
+            ir::evaluate(op, ty.scalar(), self.ty(args[0]).scalar(), &constants)
+        };
+        lanes.map(in_lane).collect()
     }
 
     fn ty(&self, value: Value) -> Type {
@@ -241,15 +277,13 @@ impl Selector<'_> {
 
     /// Whether its only user may overwrite it.
     fn is_temporary(&self, value: Value) -> bool {
-        self.uses[value] == 1
-            && self.is_local(value)
-            && !matches!(self.source[value].op, Op::Splat | Op::Ramp(_))
+        self.uses[value] == 1 && self.is_local(value) && self.source[value].op != Op::Splat
     }
 
     /// How likely a value is to be in memory when it is used: as a constant, a load or a spill.
     fn memory_rank(&self, value: Value) -> u32 {
         match self.source[value].op {
-            Op::Constant(_) | Op::Undefined | Op::Ramp(_) => 4,
+            _ if self.source.is_literal(value) || self.known.contains_key(&value) => 4,
             Op::Output(_) if self.is_temporary(value) => 3,
             _ if !self.is_local(value) => 2,
             _ => u32::from(self.uses[value] > 1),

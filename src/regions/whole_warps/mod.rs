@@ -1,0 +1,161 @@
+//! Does away with the cuts that a warp can perform in its own vectors.
+//!
+//! Where one group has all the live lanes of a warp, a shuffle is a permutation and a vote is a mask. That costs a
+//! tenth of a cut, but fixes the region at 32 lanes. So a cut is *dissolved* only between short stretches of code.
+//!
+//! It is sound if every lane that will ever reach the cut does so at once. The vectorizer runs a block for all the
+//! lanes of a group that are bound for it. So it is enough that the warp left its last cut *together*, in one call
+//! of the region, and that no lane has gone ahead in the layout to anything that matters.
+
+mod operations;
+
+use super::convergence::split_positions;
+use crate::ir::*;
+use crate::shapes::{Layout, Scope, Shapes};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use ptxaot_runtime::abi::{CutKind, WARP_SIZE};
+
+/// The most instructions on either side of a dissolved cut. Longer code may be much faster with fewer lanes.
+const MAX_STRETCH: usize = 160;
+/// A cut stays after this many instructions with none, which bounds the time that a region takes to compile.
+const MAX_REGION: usize = 1500;
+
+/// Each cut must end its block. Gives those that are gone, which are all among those that `may_go`.
+pub fn dissolve_cuts(
+    function: &mut Function,
+    layout: &Layout,
+    may_go: impl Fn(Value) -> bool,
+) -> EntitySet<Value> {
+    let is_candidate = |block| {
+        cut_of(function, block).is_some_and(|cut| operations::can_expand(function, cut) && may_go(cut))
+    };
+    let mut dissolved = EntitySet::new();
+    if !layout.order().iter().copied().any(is_candidate) {
+        return dissolved;
+    }
+    let shapes = Shapes::new(function, layout, Scope::Group { lanes: WARP_SIZE, saved: None });
+    let matters = |block: Block| function[block].body.iter().any(|&value| !function[value].op.is_pure());
+    let is_split = split_positions(layout, &shapes, matters);
+    let arrives_apart = arrivals_apart(function, layout, &is_split);
+    let mut chosen = choose(function, layout, |block| {
+        is_candidate(block)
+            && !is_split[layout.position(block)]
+            && !arrives_apart.contains(block)
+            && is_between_short_stretches(function, layout, block)
+    });
+    keep_a_cut_on_each_trip(function, layout, &mut chosen);
+
+    let blocks: Vec<Block> = layout.order().iter().copied().filter(|&block| chosen.contains(block)).collect();
+    dissolved.extend(blocks.iter().filter_map(|&block| cut_of(function, block)));
+    operations::expand(function, &layout.cfg, &blocks);
+    dissolved
+}
+
+fn cut_of(function: &Function, block: Block) -> Option<Value> {
+    function[block].body.last().copied().filter(|&value| matches!(function[value].op, Op::Meet { .. }))
+}
+
+/// The blocks that the lanes of a warp may reach in different calls.
+fn arrivals_apart(function: &Function, layout: &Layout, is_split: &[bool]) -> EntitySet<Block> {
+    let parts = |block: Block| match cut_of(function, block).map(|cut| function[cut].op) {
+        Some(Op::Meet { kind, .. }) => kind == CutKind::Yield || is_split[layout.position(block)],
+        _ => false,
+    };
+    let mut apart = EntitySet::new();
+    let mut sources: Vec<Block> = layout.order().iter().copied().filter(|&block| parts(block)).collect();
+    while let Some(source) = sources.pop() {
+        for block in function[source].terminator.successors() {
+            let gathers = cut_of(function, block).is_some_and(|cut| waits_for_warp(function, cut));
+            if apart.insert(block) && !gathers {
+                sources.push(block);
+            }
+        }
+    }
+    apart
+}
+
+fn waits_for_warp(function: &Function, cut: Value) -> bool {
+    use CutKind::*;
+    let Instruction { op: Op::Meet { kind, .. }, args, .. } = &function[cut] else { return false };
+    match kind {
+        Join | Yield | BarrierArrive | ActiveMask => false,
+        BarrierSync | BarrierPopc | BarrierAnd | BarrierOr | Matrix => true,
+        _ => function.as_constant(args[0]) == Some(u32::MAX.into()),
+    }
+}
+
+/// Whether there is little code, and no loop, from the last cuts to this block's and from there to the next.
+fn is_between_short_stretches(function: &Function, layout: &Layout, block: Block) -> bool {
+    let is_short = |start: Block, next: &dyn Fn(Block) -> Vec<Block>| {
+        let (mut pending, mut seen, mut size) = (vec![start], Vec::new(), 0);
+        while let Some(block) = pending.pop() {
+            if seen.contains(&block) {
+                continue;
+            }
+            size += 1 + function[block].body.len();
+            let is_plain_loop =
+                || !layout.loop_blocks(block).iter().any(|&inner| cut_of(function, inner).is_some());
+            if size > MAX_STRETCH || (layout.loops.is_header(block) && is_plain_loop()) {
+                return false;
+            }
+            seen.push(block);
+            pending.extend(next(block));
+        }
+        true
+    };
+    let earlier =
+        |block| layout.cfg.predecessors(block).filter(|&from| cut_of(function, from).is_none()).collect();
+    let later = |block: Block| {
+        function[block].terminator.successors().filter(|_| cut_of(function, block).is_none()).collect()
+    };
+    is_short(block, &earlier) && function[block].terminator.successors().all(|head| is_short(head, &later))
+}
+
+/// The blocks whose cuts go. A cut that several regions reach stays, or each would get a copy of what follows.
+fn choose(function: &Function, layout: &Layout, can_go: impl Fn(Block) -> bool) -> EntitySet<Block> {
+    let mut chosen = EntitySet::new();
+    // At the end of each block: the one block that its region starts from, and the instructions since.
+    let mut regions = SecondaryMap::<Block, Option<(Block, usize)>>::new();
+    for &block in layout.order() {
+        let merge = |a: Option<(Block, usize)>, b: Option<(Block, usize)>| match (a?, b?) {
+            ((start, size), (other, other_size)) if start == other => Some((start, size.max(other_size))),
+            _ => None,
+        };
+        let reaching =
+            layout.sources(block).map(|from| regions[from]).reduce(merge).unwrap_or(Some((block, 0)));
+        regions[block] = reaching.map(|(start, size)| (start, size + function[block].body.len()));
+        if cut_of(function, block).is_none() {
+            continue;
+        }
+        if regions[block].is_some_and(|(_, size)| size <= MAX_REGION) && can_go(block) {
+            chosen.insert(block);
+        } else {
+            regions[block] = Some((block, 0));
+        }
+    }
+    chosen
+}
+
+/// A loop that keeps any cut must pass one on every trip. If it would not, it keeps them all.
+fn keep_a_cut_on_each_trip(function: &Function, layout: &Layout, chosen: &mut EntitySet<Block>) {
+    let mut is_settled = false;
+    while !is_settled {
+        is_settled = true;
+        for header in layout.headers().rev() {
+            let blocks = layout.loop_blocks(header);
+            let mut kept = blocks
+                .iter()
+                .filter(|&&block| cut_of(function, block).is_some() && !chosen.contains(block))
+                .peekable();
+            let on_every_trip = |&block: &Block| {
+                layout.cfg.dominates(block, layout.latch(header))
+                    && layout.loops.around(block).next() == Some(header)
+            };
+            if kept.peek().is_some() && !kept.any(on_every_trip) {
+                for &block in blocks {
+                    is_settled &= !chosen.remove(block);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Guards the gains that no pass accounts for, by the instructions that show each.
+
+use crate::{Kernel, options};
+use libtest_mimic::Trial;
+use ptxaot_compiler::Form;
+use std::collections::BTreeMap;
+
+/// Each with its width, and the mnemonics to count. There is one `endbr64` for each region.
+const CASES: &[(&str, u32, &[&str], &str)] = &[
+    (
+        "warp_operations",
+        32,
+        &["endbr64", "vpermd", "vpshufd", "vpmovmskb"],
+        "ld.shared.b32 %x, [%own];
+        shfl.sync.bfly.b32 %y, %x, 16, 31, -1; add.u32 %x, %x, %y;
+        shfl.sync.bfly.b32 %y, %x, 1, 31, -1; add.u32 %x, %x, %y;
+        setp.lt.s32 %p, %x, 0; vote.sync.ballot.b32 %x, %p, -1; keep.b32 %x;",
+    ),
+    (
+        "shuffle_after_a_loop",
+        32,
+        &["endbr64"],
+        "mov.u32 %x, %i; mov.u32 %y, 0;
+        LOOP: mul.lo.u32 %x, %x, %x; add.u32 %y, %y, 1; setp.lt.u32 %p, %y, %n; @%p bra LOOP;
+        shfl.sync.down.b32 %x, %x, 2, 31, -1; shfl.sync.down.b32 %x, %x, 1, 31, -1; keep.b32 %x;",
+    ),
+    ("prefetch", 32, &["prefetcht0"], "mad.wide.u32 %d, %i, 4, %data; st.global.b32 [%d], %i;"),
+    ("uniform_divisor", 8, &["div", "vdivpd", "vpmuludq"], "div.u32 %x, %i, %n; st.shared.b32 [%own], %x;"),
+    (
+        "dot_product",
+        8,
+        &["vpmaddwd", "vpmulld"],
+        "mul.lo.u32 %y, %i, 5; dp4a.s32.s32 %x, %y, %n, 0; st.shared.b32 [%own], %x;",
+    ),
+    (
+        "halves",
+        8,
+        &["vcvtph2ps", "vcvtps2ph"],
+        "ld.shared.b16 %h, [%own]; add.f16 %h, %h, %h; st.shared.b16 [%own], %h;",
+    ),
+    (
+        "directed_rounding",
+        4,
+        &["call", "vmulpd"],
+        "cvt.rn.f64.s32 %d, %i; mul.rp.f64 %d, %d, 0.3; keep.b64 %d;",
+    ),
+];
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for &(name, lanes, mnemonics, source) in CASES {
+        let kernel = Kernel(source);
+        trials.push(kernel.trial("speed", name, move || {
+            let mut counts: BTreeMap<&str, usize> = mnemonics.iter().map(|&mnemonic| (mnemonic, 0)).collect();
+            for line in kernel.print(Form::Asm, &options(lanes)).lines() {
+                if let Some(count) =
+                    line.split_whitespace().next().and_then(|mnemonic| counts.get_mut(mnemonic))
+                {
+                    *count += 1;
+                }
+            }
+            counts.iter().map(|(mnemonic, count)| format!("{mnemonic}: {count}\n")).collect()
+        }));
+    }
+    trials
+}
