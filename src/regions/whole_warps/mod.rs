@@ -5,7 +5,8 @@
 //!
 //! It is sound if every lane that will ever reach the cut does so at once. The vectorizer runs a block for all the
 //! lanes of a group that are bound for it. So it is enough that the warp left its last cut *together*, in one call
-//! of the region, and that no lane has gone ahead in the layout to anything that matters.
+//! of the region, that no lane has gone ahead in the layout to anything that matters, and that none can be
+//! waiting for this cut at another instruction.
 
 mod operations;
 
@@ -14,6 +15,7 @@ use crate::ir::*;
 use crate::shapes::{Layout, Scope, Shapes};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ptxaot_runtime::abi::{CutKind, WARP_SIZE};
+use rustc_hash::FxHashSet;
 
 /// The most instructions on either side of a dissolved cut. Longer code may be much faster with fewer lanes.
 const MAX_STRETCH: usize = 160;
@@ -33,13 +35,11 @@ pub fn dissolve_cuts(
     if !layout.order().iter().copied().any(is_candidate) {
         return dissolved;
     }
-    let shapes = Shapes::new(function, layout, Scope::Group { lanes: WARP_SIZE, saved: None });
-    let matters = |block: Block| function[block].body.iter().any(|&value| !function[value].op.is_pure());
-    let is_split = split_positions(layout, &shapes, matters);
-    let arrives_apart = arrivals_apart(function, layout, &is_split);
+    let partial = partial_cuts(function, layout);
+    let arrives_apart = arrivals_apart(function, layout, &partial);
     let mut chosen = choose(function, layout, |block| {
         is_candidate(block)
-            && !is_split[layout.position(block)]
+            && !partial.contains(block)
             && !arrives_apart.contains(block)
             && is_between_short_stretches(function, layout, block)
     });
@@ -55,12 +55,38 @@ fn cut_of(function: &Function, block: Block) -> Option<Value> {
     function[block].body.last().copied().filter(|&value| matches!(function[value].op, Op::Meet { .. }))
 }
 
-/// The blocks that the lanes of a warp may reach in different calls.
-fn arrivals_apart(function: &Function, layout: &Layout, is_split: &[bool]) -> EntitySet<Block> {
-    let parts = |block: Block| match cut_of(function, block).map(|cut| function[cut].op) {
-        Some(Op::Meet { kind, .. }) => kind == CutKind::Yield || is_split[layout.position(block)],
-        _ => false,
+fn kind_of(function: &Function, block: Block) -> Option<CutKind> {
+    let Op::Meet { kind, .. } = function[*function[block].body.last()?].op else { return None };
+    Some(kind)
+}
+
+/// The blocks whose cuts may have only some of a warp's lanes.
+fn partial_cuts(function: &Function, layout: &Layout) -> EntitySet<Block> {
+    use CutKind::*;
+    let shapes = Shapes::new(function, layout, Scope::Group { lanes: WARP_SIZE, saved: None });
+    let matters = |block: Block| function[block].body.iter().any(|&value| !function[value].op.is_pure());
+    let is_split = split_positions(layout, &shapes, matters);
+    // Lanes that wait at different cuts of one family go on together, but each on its own path.
+    let family = |block| match kind_of(function, block)? {
+        Join | Yield | ActiveMask => None,
+        BarrierArrive | BarrierPopc | BarrierAnd | BarrierOr => Some(BarrierSync),
+        kind => Some(kind),
     };
+    let blocks = || layout.order().iter().copied();
+    let is_split = |&block: &Block| is_split[layout.position(block)];
+    let split_families: FxHashSet<CutKind> = blocks().filter(is_split).filter_map(family).collect();
+    let has_partner = |block| family(block).is_some_and(|family| split_families.contains(&family));
+    let mut partial = EntitySet::new();
+    partial.extend(
+        blocks()
+            .filter(|&block| kind_of(function, block).is_some() && (is_split(&block) || has_partner(block))),
+    );
+    partial
+}
+
+/// The blocks that the lanes of a warp may reach in different calls.
+fn arrivals_apart(function: &Function, layout: &Layout, partial: &EntitySet<Block>) -> EntitySet<Block> {
+    let parts = |block: Block| partial.contains(block) || kind_of(function, block) == Some(CutKind::Yield);
     let mut apart = EntitySet::new();
     let mut sources: Vec<Block> = layout.order().iter().copied().filter(|&block| parts(block)).collect();
     while let Some(source) = sources.pop() {
