@@ -12,15 +12,14 @@ mod workloads;
 use blas::Blas;
 use clap::Parser;
 use opencl::Peer;
-use ours::Ours;
-use ptxaot_compiler::Engine;
+use ours::{CRANELIFT, INTERPRETER, NATIVE};
 use race::{Contender, Race};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
-use table::Table;
+use table::{Selection, Table};
 use workload::Size;
-use workloads::Maker;
+use workloads::Suite;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -51,6 +50,8 @@ struct Settings {
 enum Topic {
     /// Native code and each OpenCL runtime
     Peers,
+    /// The default code generators and Cranelift alone
+    Codegen,
     /// The tensor-core products and OpenBLAS
     Blas,
     /// Native code and the interpreter, at a reduced size
@@ -74,9 +75,9 @@ fn main() -> ExitCode {
 impl Settings {
     fn run(&self) -> Result<()> {
         if let Some(name) = &self.seconds_of {
-            let (_, make) =
-                workloads::KERNELS.iter().find(|(known, _)| known == name).ok_or("no such name")?;
-            println!("{}", self.race(1).best_times(&make(Size::Full), &[&Ours(Engine::Native)])?[0]);
+            let mut benchmarks = workloads::KERNELS.iter().flat_map(|suite| suite.benchmarks);
+            let (_, make) = benchmarks.find(|(known, _)| known == name).ok_or("no such name")?;
+            println!("{}", self.race(1).best_times(&make(Size::Full), &[&NATIVE])?[0]);
             return Ok(());
         }
         let kernels = self.select(Topic::Peers, workloads::KERNELS);
@@ -96,16 +97,17 @@ impl Settings {
             fs::write(&path, chart::draw(&against_peers)?)
                 .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
         }
+        let against_cranelift = self.against_cranelift()?;
         let against_blas = self.against_blas()?;
         let against_interpreter = self.against_interpreter()?;
         let workers = self.workers()?;
-        let launches = self.select(Topic::Latency, workloads::LAUNCHES);
+        let launches = self.select(Topic::Latency, &[workloads::LAUNCHES]);
         let title = "Microseconds to launch an empty kernel and wait for it";
         let latency = self.against_peers(title, &launches, &peers, 1000, 1e6)?;
 
-        if [against_peers, against_blas, against_interpreter, workers, latency]
+        if [against_peers, against_cranelift, against_blas, against_interpreter, workers, latency]
             .iter()
-            .all(|table| table.rows.is_empty())
+            .all(|table| table.sections.is_empty())
         {
             return Err("no benchmark matches".into());
         }
@@ -115,7 +117,7 @@ impl Settings {
     fn against_peers(
         &self,
         title: &str,
-        selected: &[(&'static str, Maker)],
+        selected: &[Selection],
         peers: &[Peer],
         repeats: u32,
         units_per_second: f64,
@@ -123,7 +125,7 @@ impl Settings {
         let columns = ["ptxaot"].into_iter().chain(peers.iter().map(Peer::name));
         Table::print(title, columns, units_per_second, selected, |_, make| {
             let workload = make(Size::Full);
-            let mut contenders: Vec<&dyn Contender> = vec![&Ours(Engine::Native)];
+            let mut contenders: Vec<&dyn Contender> = vec![&NATIVE];
             if workload.path("cl").exists() {
                 contenders.extend(peers.iter().map(|peer| peer as &dyn Contender));
             }
@@ -131,8 +133,16 @@ impl Settings {
         })
     }
 
+    fn against_cranelift(&self) -> Result<Table> {
+        let title = "Milliseconds, and the default's speed over `--codegen cranelift`";
+        let selected = self.select(Topic::Codegen, workloads::KERNELS);
+        Table::print(title, ["default", "cranelift"], 1e3, &selected, |_, make| {
+            self.race(1).best_times(&make(Size::Full), &[&NATIVE, &CRANELIFT])
+        })
+    }
+
     fn against_blas(&self) -> Result<Table> {
-        let selected = self.select(Topic::Blas, workloads::TENSOR_PRODUCTS);
+        let selected = self.select(Topic::Blas, &[workloads::TENSOR_PRODUCTS]);
         let blas = Blas::installed().inspect_err(|error| println!("No OpenBLAS: {error}")).ok();
         let title = "Milliseconds for a product of 1024 cubed, and ptxaot's speed over OpenBLAS in f32";
         Table::print(
@@ -141,7 +151,7 @@ impl Settings {
             1e3,
             &selected,
             |_, make| {
-                let mut times = self.race(1).best_times(&make(Size::Full), &[&Ours(Engine::Native)])?;
+                let mut times = self.race(1).best_times(&make(Size::Full), &[&NATIVE])?;
                 if let Some(blas) = &blas {
                     times.extend(self.race(1).best_times(&workloads::plain_product(), &[blas])?);
                 }
@@ -154,8 +164,7 @@ impl Settings {
         let title = "Milliseconds at a reduced size, with the same inputs and workers for both";
         let selected = self.select(Topic::Interpreter, workloads::KERNELS);
         Table::print(title, ["native", "interpreter"], 1e3, &selected, |_, make| {
-            self.race(1)
-                .best_times(&make(Size::Reduced), &[&Ours(Engine::Native), &Ours(Engine::Interpreter)])
+            self.race(1).best_times(&make(Size::Reduced), &[&NATIVE, &INTERPRETER])
         })
     }
 
@@ -179,12 +188,17 @@ impl Settings {
         Ok(str::from_utf8(&child.stdout)?.trim().parse()?)
     }
 
-    fn select(&self, topic: Topic, all: &[(&'static str, Maker)]) -> Vec<(&'static str, Maker)> {
+    /// Leaves out a suite of which nothing is wanted.
+    fn select(&self, topic: Topic, suites: &[Suite]) -> Vec<Selection> {
         let wanted = |name: &str| {
             (self.tables.is_empty() || self.tables.contains(&topic))
                 && (self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter)))
         };
-        all.iter().copied().filter(|(name, _)| wanted(name)).collect()
+        let selections = suites.iter().map(|suite| Selection {
+            suite: suite.name,
+            benchmarks: suite.benchmarks.iter().copied().filter(|(name, _)| wanted(name)).collect(),
+        });
+        selections.filter(|selection| !selection.benchmarks.is_empty()).collect()
     }
 
     fn race(&self, repeats: u32) -> Race {

@@ -3,14 +3,22 @@
 use crate::Result;
 use crate::race::{Contender, Prepared};
 use crate::workload::{Argument, Workload};
-use ptxaot_compiler::{Engine, Input, Instance, Options};
+use ptxaot_compiler::{Codegen, Engine, Input, Instance, Options};
 use std::fs;
 
 /// What `cudaMalloc` promises.
 const ALIGNMENT: usize = 256;
 
-/// Uses the default options, so native code is what an object file would hold.
-pub struct Ours(pub Engine);
+pub struct Ours {
+    name: &'static str,
+    engine: Engine,
+    codegen: Codegen,
+}
+
+/// The default options, so this is what an object file would hold.
+pub const NATIVE: Ours = Ours { name: "native code", engine: Engine::Native, codegen: Codegen::Fastest };
+pub const CRANELIFT: Ours = Ours { name: "Cranelift's code", codegen: Codegen::Cranelift, ..NATIVE };
+pub const INTERPRETER: Ours = Ours { name: "the interpreter", engine: Engine::Interpreter, ..NATIVE };
 
 struct Loaded<'a> {
     workload: &'a Workload,
@@ -21,7 +29,7 @@ struct Loaded<'a> {
 
 impl Contender for Ours {
     fn name(&self) -> &str {
-        if self.0 == Engine::Native { "native code" } else { "the interpreter" }
+        self.name
     }
 
     fn prepare<'a>(&self, workload: &'a Workload) -> Result<Box<dyn Prepared + 'a>> {
@@ -33,7 +41,7 @@ impl Contender for Ours {
             allocation.truncate(start + contents.len());
             (allocation, start)
         });
-        let instance = program.load(self.0, &Options::new())?;
+        let instance = program.load(self.engine, &Options::new().codegen(self.codegen))?;
         Ok(Box::new(Loaded { workload, instance, buffers: buffers.collect() }))
     }
 }

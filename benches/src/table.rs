@@ -1,14 +1,25 @@
-//! Times as a Markdown table, printed a row at a time.
+//! Times as Markdown tables, one for each suite, printed a row at a time.
 
 use crate::Result;
-use crate::workloads::Maker;
+use crate::workloads::{Benchmark, Maker};
 
-const NAME_WIDTH: usize = 16;
+const NAME_WIDTH: usize = 24;
 const CELL_WIDTH: usize = 12;
+
+/// The benchmarks of one suite that are to run.
+pub struct Selection {
+    pub suite: &'static str,
+    pub benchmarks: Vec<Benchmark>,
+}
 
 /// Compares its first column with the fastest of the others.
 pub struct Table {
     pub columns: Vec<String>,
+    pub sections: Vec<Section>,
+}
+
+pub struct Section {
+    pub suite: &'static str,
     pub rows: Vec<Row>,
 }
 
@@ -24,40 +35,52 @@ impl Row {
     }
 }
 
+impl Section {
+    /// The geometric mean, over the rows that have something to compare.
+    pub fn mean_speedup(&self) -> Option<f64> {
+        let logarithms: Vec<_> = self.rows.iter().filter_map(Row::speedup).map(f64::ln).collect();
+        (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
+    }
+}
+
 impl Table {
     /// Measures and prints a row for each benchmark. With none, it prints nothing.
     pub fn print<'a>(
         title: &str,
         columns: impl IntoIterator<Item = &'a str>,
         units_per_second: f64,
-        benchmarks: &[(&'static str, Maker)],
+        selections: &[Selection],
         measure: impl Fn(&str, Maker) -> Result<Vec<f64>>,
     ) -> Result<Self> {
-        let mut table = Self { columns: columns.into_iter().map(String::from).collect(), rows: Vec::new() };
-        if benchmarks.is_empty() {
-            return Ok(table);
+        let mut table =
+            Self { columns: columns.into_iter().map(String::from).collect(), sections: Vec::new() };
+        if !selections.is_empty() {
+            println!("\n{title}");
         }
-        let rule = format!("{:->CELL_WIDTH$}", ":");
-        println!("\n{title}\n");
-        table.line("benchmark", &table.columns, "speed-up");
-        table.line(&"-".repeat(NAME_WIDTH), &vec![rule.clone(); table.columns.len()], &rule);
-        for &(name, make) in benchmarks {
-            let row = Row { name, seconds: measure(name, make).map_err(|error| format!("{name}: {error}"))? };
-            let times: Vec<_> =
-                row.seconds.iter().map(|time| format!("{:.2}", time * units_per_second)).collect();
-            table.line(name, &times, &ratio(row.speedup()));
-            table.rows.push(row);
-        }
-        if let Some(mean) = table.mean_speedup() {
-            table.line("geometric mean", &[], &ratio(Some(mean)));
+        for Selection { suite, benchmarks } in selections {
+            table.heading(suite);
+            let mut section = Section { suite, rows: Vec::new() };
+            for &(name, make) in benchmarks {
+                let row =
+                    Row { name, seconds: measure(name, make).map_err(|error| format!("{name}: {error}"))? };
+                let times: Vec<_> =
+                    row.seconds.iter().map(|time| format!("{:.2}", time * units_per_second)).collect();
+                table.line(name, &times, &ratio(row.speedup()));
+                section.rows.push(row);
+            }
+            if let Some(mean) = section.mean_speedup() {
+                table.line("geometric mean", &[], &ratio(Some(mean)));
+            }
+            table.sections.push(section);
         }
         Ok(table)
     }
 
-    /// The geometric mean, over the rows that have something to compare.
-    pub fn mean_speedup(&self) -> Option<f64> {
-        let logarithms: Vec<_> = self.rows.iter().filter_map(Row::speedup).map(f64::ln).collect();
-        (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
+    fn heading(&self, suite: &str) {
+        let rule = format!("{:->CELL_WIDTH$}", ":");
+        println!();
+        self.line(suite, &self.columns, "speed-up");
+        self.line(&"-".repeat(NAME_WIDTH), &vec![rule.clone(); self.columns.len()], &rule);
     }
 
     fn line(&self, name: &str, cells: &[String], last: &str) {

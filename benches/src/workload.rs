@@ -2,6 +2,7 @@
 
 use crate::Result;
 use ptxaot_compiler::LaunchOptions;
+use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
@@ -28,6 +29,8 @@ impl Size {
 pub struct Workload {
     /// The stem of its files in `kernels/`.
     source: &'static str,
+    /// What its OpenCL twin is built with.
+    pub opencl_options: &'static CStr,
     /// The initial contents of each buffer.
     pub buffers: Vec<Vec<u8>>,
     pub launches: Vec<Launch>,
@@ -52,7 +55,15 @@ pub struct Buffer<T> {
     elements: PhantomData<T>,
 }
 
+impl<T> Buffer<T> {
+    /// The same bytes as elements of another type.
+    pub fn cast<U>(self) -> Buffer<U> {
+        Buffer { index: self.index, elements: PhantomData }
+    }
+}
+
 /// The value of an element, give or take `tolerance`.
+#[derive(Clone, Copy)]
 pub struct Near {
     pub value: f64,
     pub tolerance: f64,
@@ -83,10 +94,23 @@ impl<T> IntoArgument for Buffer<T> {
     }
 }
 
-/// A count, which every kernel takes in 32 bits.
+/// A count, as an `int`.
 impl IntoArgument for usize {
     fn argument(&self) -> Argument {
         Argument::Value(i32::try_from(*self).expect("a count fits in an int").as_bytes().into())
+    }
+}
+
+impl IntoArgument for u64 {
+    fn argument(&self) -> Argument {
+        Argument::Value(self.as_bytes().into())
+    }
+}
+
+/// A struct whose fields have 32 bits each.
+impl IntoArgument for Vec<u32> {
+    fn argument(&self) -> Argument {
+        Argument::Value(self.as_bytes().into())
     }
 }
 
@@ -102,13 +126,28 @@ impl IntoArgument for f64 {
     }
 }
 
+/// The indices to check among `count`: all of a few, or else both ends and a random choice.
+pub fn sample(count: usize) -> Vec<usize> {
+    let mut random = fastrand::Rng::with_seed(0);
+    match count {
+        ..=SAMPLES => (0..count).collect(),
+        _ => (2..SAMPLES).map(|_| random.usize(..count)).chain([0, count - 1]).collect(),
+    }
+}
+
 pub fn project_root() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
 }
 
 impl Workload {
     pub fn new(source: &'static str) -> Self {
-        Self { source, buffers: Vec::new(), launches: Vec::new(), expectations: Vec::new() }
+        Self {
+            source,
+            opencl_options: c"",
+            buffers: Vec::new(),
+            launches: Vec::new(),
+            expectations: Vec::new(),
+        }
     }
 
     /// The file of kernels that has this extension.
@@ -138,17 +177,17 @@ impl Workload {
     /// Says what the launches must leave at each index of `buffer`.
     pub fn expect<T: FromBytes + Into<f64>>(&mut self, buffer: Buffer<T>, reference: impl Fn(usize) -> Near) {
         let count = self.buffers[buffer.index].len() / size_of::<T>();
-        let mut random = fastrand::Rng::with_seed(0);
-        let indices: Vec<usize> = match count {
-            ..=SAMPLES => (0..count).collect(),
-            _ => (2..SAMPLES).map(|_| random.usize(..count)).chain([0, count - 1]).collect(),
-        };
+        self.expect_at(buffer, sample(count).into_iter().map(|index| (index, reference(index))).collect());
+    }
+
+    /// Says what the launches must leave at some indices of `buffer`.
+    pub fn expect_at<T: FromBytes + Into<f64>>(&mut self, buffer: Buffer<T>, samples: Vec<(usize, Near)>) {
         self.expectations.push(Expectation {
             buffer: buffer.index,
             element: |bytes, index| {
                 T::read_from_prefix(&bytes[index * size_of::<T>()..]).expect("the index is in range").0.into()
             },
-            samples: indices.into_iter().map(|index| (index, reference(index))).collect(),
+            samples,
         });
     }
 

@@ -47,7 +47,7 @@ functions! {
     create_context = "clCreateContext"(Unused, u32, *const Handle, Unused, Unused, *mut i32) -> Handle;
     create_queue = "clCreateCommandQueue"(Handle, Handle, u64, *mut i32) -> Handle;
     create_program = "clCreateProgramWithSource"(Handle, u32, *const *const u8, *const usize, *mut i32) -> Handle;
-    build_program = "clBuildProgram"(Handle, u32, Unused, Unused, Unused, Unused) -> i32;
+    build_program = "clBuildProgram"(Handle, u32, Unused, *const c_char, Unused, Unused) -> i32;
     create_kernel = "clCreateKernel"(Handle, *const c_char, *mut i32) -> Handle;
     create_buffer = "clCreateBuffer"(Handle, u64, usize, Unused, *mut i32) -> Handle;
     set_argument = "clSetKernelArg"(Handle, u32, usize, *const u8) -> i32;

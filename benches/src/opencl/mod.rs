@@ -104,7 +104,8 @@ impl Contender for Peer {
             let program = Object::new(api.release_program, |status| {
                 (api.create_program)(context.handle, 1, &source.as_ptr(), &source.len(), status)
             })?;
-            check((api.build_program)(program.handle, 0, null(), null(), null(), null()))?;
+            let options = workload.opencl_options.as_ptr();
+            check((api.build_program)(program.handle, 0, null(), options, null(), null()))?;
             let buffers = workload.buffers.iter().map(|contents| {
                 Object::new(api.release_buffer, |status| {
                     (api.create_buffer)(context.handle, api::MEM_READ_WRITE, contents.len(), null(), status)

@@ -1,7 +1,7 @@
 //! Forces between particles. Each particle has four numbers, of which the first three are a vector.
 
-use super::{Random, linear};
-use crate::workload::{Near, Size, Workload, near};
+use super::{Random, linear, sum};
+use crate::workload::{Size, Workload};
 
 pub fn nbody(size: Size) -> Workload {
     let (n, softening) = (size.pick(10_001, 2501), 0.01f32);
@@ -75,9 +75,4 @@ pub fn lennard_jones(size: Size) -> Workload {
 fn separation<T: Copy + Into<f64>>(particles: &[T], to: usize, from: usize) -> ([f64; 3], f64) {
     let apart = [0, 1, 2].map(|axis| particles[4 * to + axis].into() - particles[4 * from + axis].into());
     (apart, apart.iter().map(|along| along * along).sum())
-}
-
-/// The sum of terms that each have a relative error of at most `accuracy`.
-fn sum(terms: impl Iterator<Item = f64>, accuracy: f64) -> Near {
-    terms.fold(near(0.0, 0.0), |sum, term| near(sum.value + term, sum.tolerance + accuracy * term.abs()))
 }
