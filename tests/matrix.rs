@@ -195,8 +195,12 @@ fn mma() {
     for (a, b, c, modifiers) in PRODUCTS {
         let tile = (128 / bits(a)).max(4);
         let mut shapes = vec![(16, tile), (16, 2 * tile)];
-        shapes.extend(["s32", "f64"].contains(&c).then_some((8, tile)));
-        shapes.extend((a == "f64").then_some((16, 4 * tile)));
+        if ["s32", "f64"].contains(&c) {
+            shapes.push((8, tile));
+        }
+        if a == "f64" {
+            shapes.push((16, 4 * tile));
+        }
         let product = |kind: &str, m: usize, k: usize, stored: usize| {
             let form =
                 Form::new(format!("{kind}.sync.aligned.m{m}n8k{k}.row.col.{c}.{a}.{b}.{c}{modifiers}"));

@@ -60,9 +60,13 @@ fn cycle(engine: Engine) {
 fn unloading_frees_everything() {
     let count: i64 = env::var("UNLOADING_COUNT").map_or(400, |text| text.parse().unwrap());
     for engine in [Engine::Native, Engine::Interpreter] {
-        (0..20).for_each(|_| cycle(engine));
+        for _ in 0..20 {
+            cycle(engine);
+        }
         let before = usage();
-        (0..count).for_each(|_| cycle(engine));
+        for _ in 0..count {
+            cycle(engine);
+        }
         let after = usage();
         let growth @ [allocations, executable, mappings, threads] =
             std::array::from_fn(|i| after[i] - before[i]);

@@ -23,7 +23,9 @@ pub fn initialize(
     if let (Some(open @ 0), Expression::Vector(elements)) = (lengths.first_mut(), &value.expression) {
         *open = elements.len() as u64;
     }
-    lengths.extend((declared.lanes > 1).then_some(u64::from(declared.lanes)));
+    if declared.lanes > 1 {
+        lengths.push(u64::from(declared.lanes));
+    }
     let size = program.module.variables[variable].size;
     Initializer { program, scope, variable, ty: declared.ty }.fill(value, &lengths, 0, size)
 }

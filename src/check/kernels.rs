@@ -142,8 +142,11 @@ fn reachable(program: &Program, kernel: FunctionId) -> Vec<FunctionId> {
     let mut seen = FxHashSet::default();
     let mut pending = vec![kernel];
     while let Some(function) = pending.pop() {
-        pending
-            .extend(program.functions[function].uses.callees.iter().filter(|&&callee| seen.insert(callee)));
+        for &callee in &program.functions[function].uses.callees {
+            if seen.insert(callee) {
+                pending.push(callee);
+            }
+        }
     }
     let mut callees = Vec::from_iter(seen);
     callees.sort_unstable();

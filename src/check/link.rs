@@ -310,7 +310,9 @@ fn define<'a>(
             let name = Word { text: &chosen.name, span: chosen.word.span };
             let id = program.add_variable(name, space, declared, if is_defined { size } else { 0 })?;
             program.variables[id].is_external = !is_defined;
-            unit.initialized.extend(declarator.initializer.is_some().then_some((id, declared, declarator)));
+            if declarator.initializer.is_some() {
+                unit.initialized.push((id, declared, declarator));
+            }
             Ok(Binding::Variable(id))
         }
         Subject::Alias(target) => resolve_alias(symbol, target, unit, program).map(Binding::Function),

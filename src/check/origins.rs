@@ -1,7 +1,7 @@
 //! Resolves the numbers and labels in `.loc` directives.
 
 use crate::ptx::{Inlined, Origin, OriginId, Origins};
-use crate::syntax::{DebugInfo, File, Location, Position};
+use crate::syntax::{DebugInfo, File, FileLineColumn, Location};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ struct Resolver<'a> {
     paths: FxHashMap<u32, Arc<str>>,
     names: FxHashMap<(&'a str, u32), Option<Arc<str>>>,
     /// `inlined_at` means the last `.loc` with that position. The number is how deep that one is inlined.
-    latest: FxHashMap<Position, (OriginId, u32)>,
+    latest: FxHashMap<FileLineColumn, (OriginId, u32)>,
 }
 
 impl<'a> Resolver<'a> {

@@ -32,7 +32,9 @@ impl Binding<'_> {
 
     /// Reports an invalid declaration now. An unsupported one waits for a use.
     pub fn faulty(error: Diagnostic, errors: &mut Vec<Diagnostic>) -> Self {
-        errors.extend((!error.is_unsupported()).then(|| error.clone()));
+        if !error.is_unsupported() {
+            errors.push(error.clone());
+        }
         Binding::Faulty(Rc::new(error))
     }
 }

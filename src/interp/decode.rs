@@ -82,27 +82,27 @@ struct Decoder<'a> {
 
 /// The steps at which a function's blocks and latches start.
 #[derive(Default)]
-struct Positions {
+struct StartSteps {
     blocks: FxHashMap<usize, Pc>,
     latches: FxHashMap<usize, Pc>,
 }
 
-impl Positions {
+impl StartSteps {
     fn new(function: &ptx::Function, items: &[Item], mut pc: Pc) -> Self {
-        let mut positions = Self::default();
+        let mut starts = Self::default();
         for item in items {
             match item {
                 Item::Block(range) => {
-                    positions.blocks.insert(range.start, pc);
+                    starts.blocks.insert(range.start, pc);
                     pc += range.len() + usize::from(layout::falls_through(&function.body[range.end - 1]));
                 }
                 Item::Latch { head } => {
-                    positions.latches.insert(*head, pc);
+                    starts.latches.insert(*head, pc);
                     pc += 1;
                 }
             }
         }
-        positions
+        starts
     }
 
     fn target(&self, from: Pc, block: usize) -> Pc {
@@ -143,18 +143,18 @@ impl Decoder<'_> {
     fn body(&mut self, id: FunctionId) {
         let function = &self.module.functions[id];
         let items = layout::order(function);
-        let positions = Positions::new(function, &items, self.steps.len());
+        let starts = StartSteps::new(function, &items, self.steps.len());
         for item in items {
             match item {
                 Item::Block(range) => {
                     for instruction in &function.body[range.clone()] {
-                        self.steps.push(self.step(id, instruction, &positions));
+                        self.steps.push(self.step(id, instruction, &starts));
                     }
                     if layout::falls_through(&function.body[range.end - 1]) {
-                        self.link(Action::Jump(positions.target(self.steps.len(), range.end)));
+                        self.link(Action::Jump(starts.target(self.steps.len(), range.end)));
                     }
                 }
-                Item::Latch { head } => self.link(Action::Repeat(positions.blocks[&head])),
+                Item::Latch { head } => self.link(Action::Repeat(starts.blocks[&head])),
             }
         }
     }
@@ -172,9 +172,9 @@ impl Decoder<'_> {
         });
     }
 
-    fn step(&self, id: FunctionId, instruction: &Instruction, positions: &Positions) -> Step {
+    fn step(&self, id: FunctionId, instruction: &Instruction, starts: &StartSteps) -> Step {
         let function = &self.module.functions[id];
-        let jump = |label: &ptx::LabelId| positions.target(self.steps.len(), function.labels[*label]);
+        let jump = |label: &ptx::LabelId| starts.target(self.steps.len(), function.labels[*label]);
         let action = match &instruction.op {
             Op::Branch(label) => Action::Jump(jump(label)),
             Op::BranchIndexed(labels) => Action::JumpIndexed(labels.iter().map(jump).collect()),

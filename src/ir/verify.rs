@@ -31,11 +31,15 @@ impl Function {
                 let is_param = index < self[block].params.len();
                 let is_in_place = is_param == (self[value].op == Op::Parameter) && !self.is_literal(value);
                 ensure(is_in_place, || format!("{value} does not belong where it is in {block}"))?;
-                self[value].args.iter().try_for_each(|&arg| check_use(&defined, arg))?;
+                for &arg in &self[value].args {
+                    check_use(&defined, arg)?;
+                }
                 ensure(defined.insert(value), || format!("{value} is defined twice"))?;
                 ensure(self.is_well_typed(value), || format!("{value} has arguments of the wrong types"))?;
             }
-            self[block].terminator.uses().try_for_each(|used| check_use(&defined, used))?;
+            for used in self[block].terminator.uses() {
+                check_use(&defined, used)?;
+            }
             ensure(self.is_well_terminated(block), || format!("{block} ends on a value of the wrong type"))?;
             for Edge { target, args } in self[block].terminator.edges() {
                 let types = |values: &[Value]| values.iter().map(|&value| self[value].ty).collect::<Vec<_>>();

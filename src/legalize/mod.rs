@@ -63,7 +63,9 @@ impl Legalizer<'_> {
         let mut terminator = std::mem::take(&mut self.b.function_mut()[block].terminator);
         let mut changed = false;
         for value in body {
-            self.b.function_mut()[value].args.iter_mut().for_each(|arg| *arg = replacements.of(*arg));
+            for arg in &mut self.b.function_mut()[value].args {
+                *arg = replacements.of(*arg);
+            }
             if let Some(expansion) = self.expand(value) {
                 replacements.insert(value, expansion);
                 changed = true;

@@ -93,8 +93,11 @@ impl<'a> Globals<'a> {
     }
 
     pub fn move_far(self, object: &mut Object) {
+        if !self.has_far_section {
+            return;
+        }
         let mut far_section = None;
-        for (id, variable) in self.module.variables.iter().filter(|_| self.has_far_section) {
+        for (id, variable) in &self.module.variables {
             let Some(symbol) = object.symbol_id(far_name(id).as_bytes()) else { continue };
             let section = *far_section.get_or_insert_with(|| {
                 let section = object.add_section(Vec::new(), ".lbss".into(), SectionKind::UninitializedData);

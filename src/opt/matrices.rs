@@ -167,7 +167,10 @@ fn turn_b_when_loaded(function: &mut Function, cfg: &Cfg) {
         let before = turned.len();
         for &(load, product) in &links {
             if !load.is_some_and(|load| turned.contains(&load)) || !turned.contains(&product) {
-                load.iter().chain([&product]).for_each(|value| _ = turned.remove(value));
+                turned.remove(&product);
+                if let Some(load) = load {
+                    turned.remove(&load);
+                }
             }
         }
         if turned.len() == before {

@@ -18,7 +18,9 @@ pub fn promote_slots(function: &mut Function) -> bool {
                 .extend(function[value].args[direct.is_some().into()..].iter().copied().filter_map(slot_of));
             if let Some((slot, access)) = direct {
                 accessed.insert(slot);
-                wide_cells.extend((access.element == Element::B64).then_some((slot, access.offset)));
+                if access.element == Element::B64 {
+                    wide_cells.insert((slot, access.offset));
+                }
             }
         }
     }

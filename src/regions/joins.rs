@@ -107,7 +107,9 @@ fn tail_sizes(function: &Function, layout: &Layout) -> SecondaryMap<Block, usize
     let mut sizes = SecondaryMap::new();
     for &start in layout.order() {
         let (mut seen, mut next, mut size) = (vec![start], 0, 0);
-        while let Some(&block) = seen.get(next).filter(|_| size <= MAX_COPIED) {
+        while size <= MAX_COPIED
+            && let Some(&block) = seen.get(next)
+        {
             let BlockData { body, terminator, .. } = &function[block];
             let cut = body.iter().position(|&value| matches!(function[value].op, Op::Meet { .. }));
             size += 1 + cut.unwrap_or(body.len());

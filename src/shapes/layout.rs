@@ -95,7 +95,9 @@ impl Layout {
     fn arrange(&mut self, entry: Block) {
         let mut children = SecondaryMap::<Block, Vec<Block>>::new();
         for &block in self.cfg.order() {
-            self.parent(block).inspect(|&parent| children[parent].push(block));
+            if let Some(parent) = self.parent(block) {
+                children[parent].push(block);
+            }
         }
         let mut stack = vec![entry];
         while let Some(block) = stack.pop() {
@@ -119,7 +121,9 @@ impl Layout {
             return;
         }
         let mut is_exit = SecondaryMap::<Block, bool>::new();
-        self.order.iter().for_each(|&block| is_exit[block] = left(block).next().is_some());
+        for &block in &self.order {
+            is_exit[block] = left(block).next().is_some();
+        }
         let (homes, live) = (function.homes(&self.cfg), function.live_in(&self.cfg, |block| is_exit[block]));
         let mut escapes = Vec::new();
         for (exit, live) in live.iter().filter(|(_, live)| !live.is_empty()) {
@@ -133,12 +137,16 @@ impl Layout {
         let mut assignments = Vec::new();
         for (exit, value) in escapes {
             let param = function.add_param(exit, function[value].ty);
-            self.cfg.incoming(exit).iter().for_each(|&edge| function.edge_mut(edge).args.push(value));
+            for &edge in self.cfg.incoming(exit) {
+                function.edge_mut(edge).args.push(value);
+            }
             assignments.push((exit, function.assignment(variables[&value], param)));
         }
         if !variables.is_empty() {
             function.demote(&variables);
-            assignments.into_iter().for_each(|(exit, assignment)| function[exit].body.insert(0, assignment));
+            for (exit, assignment) in assignments {
+                function[exit].body.insert(0, assignment);
+            }
             function.promote_variables();
         }
     }

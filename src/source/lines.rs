@@ -4,13 +4,13 @@ const STRIDE: usize = 128;
 
 /// Counts from 0.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Position {
+pub struct LineColumn {
     pub line: u32,
     /// In characters.
     pub column: u32,
 }
 
-impl Position {
+impl LineColumn {
     fn after(mut self, mut bytes: &[u8]) -> Self {
         if let Some(last) = memchr::memrchr(b'\n', bytes) {
             self = Self { line: self.line + memchr::memchr_iter(b'\n', bytes).count() as u32, column: 0 };
@@ -23,11 +23,11 @@ impl Position {
 
 /// The position at each multiple of [`STRIDE`].
 #[derive(Debug)]
-pub struct Lines(Vec<Position>);
+pub struct Lines(Vec<LineColumn>);
 
 impl Lines {
     pub fn new(text: &str, lines_before: u32) -> Self {
-        let mut position = Position { line: lines_before, column: 0 };
+        let mut position = LineColumn { line: lines_before, column: 0 };
         let mut positions = vec![position];
         positions.extend(text.as_bytes().chunks_exact(STRIDE).map(|chunk| {
             position = position.after(chunk);
@@ -36,7 +36,7 @@ impl Lines {
         Self(positions)
     }
 
-    pub fn position(&self, text: &str, offset: usize) -> Position {
+    pub fn position(&self, text: &str, offset: usize) -> LineColumn {
         self.0[offset / STRIDE].after(&text.as_bytes()[offset - offset % STRIDE..offset])
     }
 }

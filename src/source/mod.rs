@@ -97,7 +97,9 @@ impl Sources {
             }
         };
         if !literals.is_empty() {
-            literals.into_iter().for_each(|literal| self.add_unit(Some(literal)));
+            for literal in literals {
+                self.add_unit(Some(literal));
+            }
             return Ok(());
         }
         let format = foreign::text(text);

@@ -15,14 +15,14 @@ pub struct DebugInfo<'a> {
 }
 
 /// The number of a file, a line and a column.
-pub type Position = [u32; 3];
+pub type FileLineColumn = [u32; 3];
 
 #[derive(Debug)]
 pub struct Location<'a> {
-    pub position: Position,
+    pub position: FileLineColumn,
     /// A label in `.debug_str`, and an offset from it.
     pub function: Option<(&'a str, u32)>,
-    pub inlined_at: Option<Position>,
+    pub inlined_at: Option<FileLineColumn>,
 }
 
 const STRINGS: &str = ".debug_str";

@@ -9,7 +9,7 @@ mod parser;
 mod print;
 
 pub use constant::Constant;
-pub use debug::{DebugInfo, Location, Position};
+pub use debug::{DebugInfo, FileLineColumn, Location};
 pub use parser::parse;
 pub use print::commas;
 

@@ -6,21 +6,28 @@ use std::fmt::{self, Display, Formatter};
 /// Shows items with commas between them.
 pub fn commas<T: Display>(items: impl IntoIterator<Item = T> + Clone) -> impl Display {
     fmt::from_fn(move |f| {
-        let mut separators = std::iter::once("").chain(std::iter::repeat(", "));
-        items.clone().into_iter().try_for_each(|item| write!(f, "{}{item}", separators.next().unwrap_or("")))
+        let mut separator = "";
+        for item in items.clone() {
+            write!(f, "{separator}{item}")?;
+            separator = ", ";
+        }
+        Ok(())
     })
 }
 
 impl Display for File<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        self.items.iter().try_for_each(|item| match item {
-            Item::Version(version) => writeln!(f, ".version {version}"),
-            Item::Target(names) => writeln!(f, ".target {}", commas(names)),
-            Item::AddressSize(bits, _) => writeln!(f, ".address_size {bits}"),
-            Item::Alias { alias, function } => writeln!(f, ".alias {alias}, {function};"),
-            Item::Declaration(declaration) => writeln!(f, "{declaration};"),
-            Item::Function(function) => write!(f, "\n{function}"),
-        })
+        for item in &self.items {
+            match item {
+                Item::Version(version) => writeln!(f, ".version {version}")?,
+                Item::Target(names) => writeln!(f, ".target {}", commas(names))?,
+                Item::AddressSize(bits, _) => writeln!(f, ".address_size {bits}")?,
+                Item::Alias { alias, function } => writeln!(f, ".alias {alias}, {function};")?,
+                Item::Declaration(declaration) => writeln!(f, "{declaration};")?,
+                Item::Function(function) => write!(f, "\n{function}")?,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -55,7 +62,9 @@ impl Display for Function<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         write!(f, "{}{} ", self.linkage, if self.is_kernel { ".entry" } else { ".func" })?;
         self.signature.print(self.name.text, f)?;
-        self.directives.iter().try_for_each(|directive| write!(f, " {directive}"))?;
+        for directive in &self.directives {
+            write!(f, " {directive}")?;
+        }
         let Some(body) = &self.body else { return writeln!(f, ";") };
         writeln!(f)?;
         let mut depth = 0;
@@ -78,7 +87,9 @@ impl Display for Directive<'_> {
 impl Display for Declaration<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         write!(f, "{}", self.linkage)?;
-        self.qualifiers.iter().try_for_each(|qualifier| write!(f, "{qualifier} "))?;
+        for qualifier in &self.qualifiers {
+            write!(f, "{qualifier} ")?;
+        }
         write!(f, "{}", commas(&self.names))
     }
 }
@@ -86,9 +97,16 @@ impl Display for Declaration<'_> {
 impl Display for Declarator<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         write!(f, "{}", self.name)?;
-        self.range.iter().try_for_each(|count| write!(f, "<{count}>"))?;
-        self.dimensions.iter().try_for_each(|size| write!(f, "[{}]", commas(size)))?;
-        self.initializer.iter().try_for_each(|value| write!(f, " = {value}"))
+        if let Some(count) = &self.range {
+            write!(f, "<{count}>")?;
+        }
+        for size in &self.dimensions {
+            write!(f, "[{}]", commas(size))?;
+        }
+        if let Some(value) = &self.initializer {
+            write!(f, " = {value}")?;
+        }
+        Ok(())
     }
 }
 
@@ -111,7 +129,9 @@ impl Display for Statement<'_> {
                 f.write_str(";")
             }
             Statement::Instruction(Instruction { guard, mnemonic, operands, .. }) => {
-                guard.iter().try_for_each(|guard| write!(f, "@{guard} "))?;
+                if let Some(guard) = guard {
+                    write!(f, "@{guard} ")?;
+                }
                 write!(f, "{mnemonic}{}{};", if operands.is_empty() { "" } else { " " }, commas(operands))
             }
         }
@@ -143,6 +163,9 @@ impl Display for Operand<'_> {
 impl Display for Symbol<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         f.write_str(self.name)?;
-        self.selector.iter().try_for_each(|selector| write!(f, ".{selector}"))
+        if let Some(selector) = &self.selector {
+            write!(f, ".{selector}")?;
+        }
+        Ok(())
     }
 }

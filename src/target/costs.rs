@@ -2,7 +2,7 @@
 //!
 //! The unit is the throughput of one simple vector instruction, such as an addition. An operation that is
 //! spelled out costs as many units as it has instructions. The rest come from the CPU makers' tables for recent
-//! cores, rounded. Only the choice of a region's width depends on them.
+//! cores, rounded. They steer the choice of a region's width, and never change a result.
 
 /// Each cost is for one register's worth of lanes, unless its comment says otherwise.
 #[derive(Debug)]

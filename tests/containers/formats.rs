@@ -25,7 +25,9 @@ fn every_sample_with_ptx_computes_saxpy() {
     let lacks_ptx = |name: &str| name.ends_with(".cu") || name.contains("no_ptx") || name.contains("lto");
     let names: Vec<_> = names.filter(|name| name.starts_with("saxpy") && !lacks_ptx(name)).collect();
     assert_eq!(names.len(), 10);
-    names.iter().for_each(|name| assert_is_saxpy(name, sample(name)));
+    for name in &names {
+        assert_is_saxpy(name, sample(name));
+    }
 }
 
 #[test]

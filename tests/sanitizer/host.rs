@@ -113,7 +113,11 @@ fn launches_from_several_threads_take_turns() {
     let address = out.address();
     thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| (0..50).for_each(|_| assert_eq!(finding(&instance, "increment", address), None)));
+            scope.spawn(|| {
+                for _ in 0..50 {
+                    assert_eq!(finding(&instance, "increment", address), None);
+                }
+            });
         }
     });
     assert_eq!(out.contents()[0], 200);

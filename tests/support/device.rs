@@ -75,7 +75,9 @@ impl Device {
             }
             Self::Remote(remote) => {
                 let (name, message) = remote.launch(kernel, options, args);
-                buffers.into_iter().for_each(|buffer| remote.refresh(buffer));
+                for buffer in buffers {
+                    remote.refresh(buffer);
+                }
                 let code = name.strip_prefix("PTXAOT_ERROR_").map(|code| code.replace('_', ""));
                 code.map_or(Ok(()), |code| Err(Failure { code, message }))
             }

@@ -17,7 +17,7 @@ use std::collections::BTreeSet;
 const MAX_OPEN: usize = 128;
 
 /// The point before the instruction with this index in a block, or before its terminator.
-pub type Position = (Block, usize);
+pub type ProgramPoint = (Block, usize);
 
 /// The accesses by which the lanes of a kernel may talk.
 #[derive(Clone, Copy)]
@@ -103,14 +103,14 @@ struct Touch {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Details {
-    place: Footprint,
+    footprint: Footprint,
     site: Site,
     /// What it stores, if that is a constant.
     constant: Option<u64>,
 }
 
 /// Where a kernel needs cuts, if its blocks have these warps.
-pub fn find_cuts(facts: &Facts, watch: Watch, warps: Warps) -> BTreeSet<Position> {
+pub fn find_cuts(facts: &Facts, watch: Watch, warps: Warps) -> BTreeSet<ProgramPoint> {
     let layout = facts.layout;
     let mut finder = Finder { facts, watch, overlaps: Overlaps::new(facts, warps), cuts: BTreeSet::new() };
     let mut open_at_end = SecondaryMap::<Block, Vec<Touch>>::new();
@@ -128,7 +128,7 @@ pub fn find_cuts(facts: &Facts, watch: Watch, warps: Warps) -> BTreeSet<Position
         for header in layout.headers() {
             // What was open before the loop is open at its header already.
             let is_inside = |touch: &&Touch| {
-                touch.details.is_none_or(|it| layout.loops.contains(header, it.place.origin.block))
+                touch.details.is_none_or(|it| layout.loops.contains(header, it.footprint.origin.block))
             };
             for &touch in open_at_end[layout.latch(header)].iter().filter(is_inside) {
                 changed |= remember(&mut carried[header], finder.on_later_trip(touch, header));
@@ -152,7 +152,7 @@ struct Finder<'a> {
     facts: &'a Facts<'a>,
     watch: Watch,
     overlaps: Overlaps<'a>,
-    cuts: BTreeSet<Position>,
+    cuts: BTreeSet<ProgramPoint>,
 }
 
 impl Finder<'_> {
@@ -209,7 +209,7 @@ impl Finder<'_> {
         };
         let is_watched = self.watch.covers(access);
         let details = op.access().map(|Access { offset, element, .. }| Details {
-            place: Footprint {
+            footprint: Footprint {
                 origin: Origin { address: args[0], block, repeated: None },
                 offset,
                 bytes: element.bytes(),
@@ -222,7 +222,7 @@ impl Finder<'_> {
     }
 
     fn on_later_trip(&self, mut touch: Touch, header: Block) -> Touch {
-        if let Some(Details { place: Footprint { origin, .. }, .. }) = &mut touch.details
+        if let Some(Details { footprint: Footprint { origin, .. }, .. }) = &mut touch.details
             && origin.repeated.is_none_or(|inner| self.facts.layout.loops.contains(header, inner))
         {
             origin.repeated = Some(header);
@@ -253,16 +253,16 @@ impl Finder<'_> {
             return false;
         }
         // The elements of one vector access have no order.
-        let are_one_instruction = a.site == b.site && a.place.origin == b.place.origin;
+        let are_one_instruction = a.site == b.site && a.footprint.origin == b.footprint.origin;
         // Nor have the attempts of a compare-and-swap loop, which any other warp could upset.
         let are_attempts =
             a.site == b.site && [earlier.kind, later.kind] == [Kind::Atomic(Atomic::CompareAndSwap); 2];
         // Accesses are aligned, so these write the same bytes wherever they overlap.
         let store_the_same =
-            a.constant.is_some() && (a.constant, a.place.bytes) == (b.constant, b.place.bytes);
+            a.constant.is_some() && (a.constant, a.footprint.bytes) == (b.constant, b.footprint.bytes);
         !(are_one_instruction
             || are_attempts
             || store_the_same
-            || !is_mixed && self.overlaps.are_apart(a.place, b.place))
+            || !is_mixed && self.overlaps.are_apart(a.footprint, b.footprint))
     }
 }

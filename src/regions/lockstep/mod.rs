@@ -17,7 +17,7 @@ use super::{Settings, plain_cut, site_near};
 use crate::ir::*;
 use crate::ptx::Ordering;
 use crate::shapes::{Layout, Scope, Shapes};
-use conflicts::{Position, Watch, as_access, find_cuts};
+use conflicts::{ProgramPoint, Watch, as_access, find_cuts};
 use formula::Facts;
 use ptxaot_runtime::abi::{self, CutKind, MAX_WARPS, WARP_SIZE};
 use std::collections::BTreeSet;
@@ -80,7 +80,7 @@ pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Setting
 }
 
 /// The fewest cuts that do for some usual width, and all the widths that they do for.
-fn fewest_cuts(cuts_for: impl Fn(Option<u32>) -> BTreeSet<Position>) -> (BTreeSet<Position>, u32) {
+fn fewest_cuts(cuts_for: impl Fn(Option<u32>) -> BTreeSet<ProgramPoint>) -> (BTreeSet<ProgramPoint>, u32) {
     let for_any = cuts_for(None);
     if for_any.is_empty() {
         return (for_any, 0);

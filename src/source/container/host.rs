@@ -39,7 +39,9 @@ pub fn members<'a>(name: &str, bytes: &'a [u8]) -> Result<Vec<Member<'a>>, Diagn
     let members = members.collect::<object::Result<Vec<_>>>().map_err(|fault| damaged(name, fault))?;
     if archive.is_thin() {
         let mut names: Vec<_> = members.iter().take(LISTED).map(|(name, _)| &**name).collect();
-        names.extend((members.len() > LISTED).then_some("..."));
+        if members.len() > LISTED {
+            names.push("...");
+        }
         let message = format!("{name} is a thin archive, which holds only the names of its members");
         return Err(Diagnostic::unplaced(message).with_help(format!("pass the members: {}", names.join(" "))));
     }

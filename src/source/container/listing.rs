@@ -74,7 +74,9 @@ impl Entry {
             }
             Some(".target") => self.target = words.find_map(target),
             Some(".visible" | ".entry") => {
-                self.exports.iter_mut().zip(Sha256::digest(line)).for_each(|(all, one)| *all ^= one);
+                for (all, one) in self.exports.iter_mut().zip(Sha256::digest(line)) {
+                    *all ^= one;
+                }
             }
             _ => {}
         }

@@ -112,9 +112,10 @@ impl<'a> Module<'a> {
                 if sections.is_empty() {
                     return Err(no_ptx(&name, "only GPU machine code", ADD_PTX));
                 }
-                sections
-                    .iter()
-                    .try_for_each(|section| sources.add_embedded(&name, cubin::text(section).into(), 0))
+                for section in &sections {
+                    sources.add_embedded(&name, cubin::text(section).into(), 0)?;
+                }
+                Ok(())
             }
         }
     }
