@@ -8,7 +8,8 @@ use std::sync::Arc;
 /// Knows the global memory that kernels may use under [`Engine::Sanitizer`](crate::Engine::Sanitizer): the
 /// buffers that it is told of, the variables of its instances, and what kernels allocate. All else is out of bounds.
 ///
-/// A clone is the same sanitizer. Any thread may call any method at any time, and launches take turns.
+/// A clone is the same sanitizer. Any thread may call any method at any time, and launches take turns. One that
+/// polls gives way, so kernels can wait for each other.
 ///
 /// ```
 /// use ptxaot_compiler::{Engine, Input, LaunchOptions, Options};

@@ -102,6 +102,13 @@ impl<'a> Scene<'a> {
         }
     }
 
+    /// Hands the regions over for others to use, or takes them back.
+    pub fn swap_regions(&self, other: &mut Regions) {
+        let regions = &mut self.grid.borrow_mut().regions;
+        regions.heap.end_launch();
+        std::mem::swap(regions, other);
+    }
+
     pub fn finish(self) -> Regions {
         let mut regions = self.grid.into_inner().regions;
         if let Some(start) = workspace(self.launch) {

@@ -40,14 +40,16 @@ use regions::Regions;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
 /// What the sanitized modules of one program share.
 #[derive(Default)]
 pub struct Environment {
     seed: AtomicU64,
-    /// A launch holds the lock, so nothing is freed under it.
+    /// A launch holds the lock while it runs, so nothing is freed under it.
     regions: Mutex<Regions>,
+    /// Held while waiting for the regions, so that a launch which gives way cannot take them straight back.
+    queue: Mutex<()>,
 }
 
 impl Environment {
@@ -64,7 +66,18 @@ impl Environment {
     }
 
     fn regions(&self) -> MutexGuard<'_, Regions> {
+        let _first_in_line = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
         self.regions.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Lets another thread have the regions for a turn, if one is waiting. The launch may be waiting for what that does.
+    fn give_way<'a>(&'a self, scene: &Scene, held: &mut Option<MutexGuard<'a, Regions>>) {
+        let is_awaited = matches!(self.queue.try_lock(), Err(TryLockError::WouldBlock));
+        if let Some(mut regions) = held.take_if(|_| is_awaited) {
+            scene.swap_regions(&mut regions);
+            drop(regions);
+            scene.swap_regions(held.insert(self.regions()));
+        }
     }
 }
 
@@ -104,22 +117,25 @@ impl Sanitized {
 
         let seed = self.environment.seed.load(Relaxed);
         let scene = Scene::new(code, &launch, &self.origins, seed, std::mem::take(&mut regions));
-        let outcome =
-            panic::catch_unwind(AssertUnwindSafe(|| run(&scene, self.interpreter.variables.constants())));
-        *regions = scene.finish();
+        let (constants, mut held) = (self.interpreter.variables.constants(), Some(regions));
+        let give_way = || self.environment.give_way(&scene, &mut held);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| run(&scene, constants, give_way)));
+        *held.expect("it is taken back after giving way") = scene.finish();
         outcome.unwrap_or_else(|_| {
             Err(Error::new(ErrorCode::Internal, format!("ptxaot panicked in kernel `{}`", code.name)))
         })
     }
 }
 
-fn run(scene: &Scene, constants: &Buffer) -> Result<(), Error> {
+fn run(scene: &Scene, constants: &Buffer, give_way: impl FnMut()) -> Result<(), Error> {
     let Scene { code, launch, seed, .. } = *scene;
     let block =
         |shared: Option<&Buffer>| Block::new(code, launch, constants, 0, shared, Inspector::new(scene));
     if launch.uses_clusters {
-        schedule::run(launch, launch.clusters(), seed, || launch.new_cluster(&|shared| block(Some(shared))))
+        schedule::run(launch, launch.clusters(), seed, give_way, || {
+            launch.new_cluster(&|shared| block(Some(shared)))
+        })
     } else {
-        schedule::run(launch, launch.options.grid, seed, || block(None))
+        schedule::run(launch, launch.options.grid, seed, give_way, || block(None))
     }
 }

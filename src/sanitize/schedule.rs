@@ -2,7 +2,7 @@
 //!
 //! A cluster counts as one block here.
 
-use ptxaot_runtime::engine::{BlockRunner, FloatEnvironment, Launch, OBSERVER, Progress};
+use ptxaot_runtime::engine::{BlockRunner, FloatEnvironment, Interrupt, Launch, OBSERVER, Progress};
 use ptxaot_runtime::{Dim3, Error};
 
 /// A seed shuffles each run of this many blocks. As a whole run can be resident, a block can still wait for
@@ -14,6 +14,8 @@ const INTERLEAVED: usize = 4;
 const MAX_RESIDENT: usize = 256;
 /// The rounds in which no block ends, for each resident one, after which another starts.
 const PATIENCE: usize = 8;
+/// The rounds in which no block starts or ends, after which the launch may be waiting for another or for the host.
+const TURN: usize = 64;
 
 /// SplitMix64.
 pub struct Dice(u64);
@@ -36,11 +38,12 @@ impl Dice {
     }
 }
 
-/// Starts a runner at each index of `size`, and returns the first failure.
+/// Starts a runner at each index of `size`, and returns the first failure. `give_way` lets other launches run.
 pub fn run<R: BlockRunner>(
     launch: &Launch,
     size: Dim3,
     seed: u64,
+    mut give_way: impl FnMut(),
     new_runner: impl Fn() -> Result<R, Error>,
 ) -> Result<(), Error> {
     let mut mode = FloatEnvironment::enter();
@@ -53,7 +56,8 @@ pub fn run<R: BlockRunner>(
     };
     let most = MAX_RESIDENT.max(launch.occupancy() * launch.workers as usize);
     let mut rounds = 0;
-    while !residents.is_empty() || waiting.peek().is_some() {
+    let is_interrupted = || launch.options.interrupt.as_ref().is_some_and(Interrupt::is_raised);
+    while (!residents.is_empty() || waiting.peek().is_some()) && !is_interrupted() {
         let is_stalled = rounds > PATIENCE * residents.len() && residents.len() < most;
         if (residents.len() < wanted || is_stalled)
             && let Some(index) = waiting.next()
@@ -65,6 +69,9 @@ pub fn run<R: BlockRunner>(
             continue;
         }
         rounds += 1;
+        if rounds.is_multiple_of(TURN) {
+            give_way();
+        }
         let mut turn = 0;
         while let Some((index, runner)) = residents.get_mut(turn) {
             match runner

@@ -37,6 +37,13 @@ const PTX: &str = "\
     atom.add.u32 %v, [%out], 1; st.u16 [%p+4], %v; ret;
 ODD:
     atom.add.u32 %v, [%out], 1; st.u16 [%p+4], %v;
+}
+.entry meet(.param .u64 out) {
+    .reg .pred %early; .reg .b32 %v; .reg .b64 %out;
+    ld.param.u64 %out, [out];
+    red.add.u32 [%out], 1;
+WAIT:
+    ld.relaxed.sys.u32 %v, [%out]; setp.lt.u32 %early, %v, 4; @%early bra WAIT;
 }";
 
 fn sanitized() -> (Sanitizer, Instance) {
@@ -121,6 +128,19 @@ fn launches_from_several_threads_take_turns() {
         }
     });
     assert_eq!(out.contents()[0], 200);
+}
+
+#[test]
+fn launches_can_wait_for_each_other() {
+    let (sanitizer, instance) = sanitized();
+    let mut out = allocate(&sanitizer, "out");
+    let address = out.address();
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| assert_eq!(finding(&instance, "meet", address), None));
+        }
+    });
+    assert_eq!(out.contents()[0], 4);
 }
 
 #[test]
