@@ -13,9 +13,11 @@ use std::{mem, ptr};
 const SIGNALS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
 
 type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+/// What each of the handlers passes a signal on to.
+type Predecessors = [OnceLock<libc::sigaction>; 16];
 
-/// A program may put a handler over ours at any time, and pass on to ours what is not for it. So each time that ours
-/// is put back on top it has another address, which passes signals to another predecessor, and none goes in a circle.
+/// A program may put a handler over ours at any time, and pass on to ours what is not for it. So ours has another
+/// address over each different predecessor, and no signal goes in a circle.
 static HANDLERS: [Handler; 16] = [
     handle::<0>,
     handle::<1>,
@@ -34,7 +36,8 @@ static HANDLERS: [Handler; 16] = [
     handle::<14>,
     handle::<15>,
 ];
-static PREDECESSORS: [OnceLock<[libc::sigaction; 2]>; 16] = [const { OnceLock::new() }; _];
+/// For each of the signals.
+static PREDECESSORS: [Predecessors; 2] = [const { [const { OnceLock::new() }; _] }; _];
 
 /// Holds the thread's [`Recovery`] during a guarded call. A handler cannot use a thread-local variable, whose first
 /// use in a library that was loaded late allocates.
@@ -51,16 +54,10 @@ struct Recovery {
 pub fn watch() {
     static INSTALLING: Mutex<()> = Mutex::new(());
 
-    let is_ours = |action: libc::sigaction| HANDLERS.iter().any(|&it| it as usize == action.sa_sigaction);
-    if !cpu::IS_SUPPORTED || is_ours(action_for(SIGNALS[0])) {
+    if !cpu::IS_SUPPORTED || is_ours(&action_for(SIGNALS[0])) {
         return;
     }
     let _installing = lock(&INSTALLING);
-    let current = SIGNALS.map(action_for);
-    let Some(level) = PREDECESSORS.iter().position(|slot| slot.get().is_none()) else { return };
-    if is_ours(current[0]) {
-        return;
-    }
     if KEY.get().is_none() {
         let mut key = 0;
         // SAFETY: there is room for the key.
@@ -70,13 +67,32 @@ pub fn watch() {
         KEY.get_or_init(|| key);
         ptxaot_runtime::engine::GUARD.get_or_init(|| guard);
     }
-    for (signal, &(mut action)) in SIGNALS.into_iter().zip(PREDECESSORS[level].get_or_init(|| current)) {
-        // The mask and the other flags stay, so that the program's handler runs as it asked to.
-        action.sa_sigaction = HANDLERS[level] as usize;
-        action.sa_flags = action.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO | libc::SA_ONSTACK;
-        // SAFETY: the handler has the form that SA_SIGINFO asks for, and this library is never unloaded.
-        unsafe { libc::sigaction(signal, &action, ptr::null_mut()) };
+    // The one that is looked at above comes last, so that another thread that finds it finds both.
+    for (signal, predecessors) in SIGNALS.into_iter().zip(&PREDECESSORS).rev() {
+        install(signal, predecessors);
     }
+}
+
+fn install(signal: c_int, predecessors: &Predecessors) {
+    let mut action = action_for(signal);
+    if is_ours(&action) {
+        return;
+    }
+    // Test frameworks put the same handler back for each test, which must not use up the levels.
+    let is_same = |known: &libc::sigaction| {
+        (known.sa_sigaction, known.sa_flags) == (action.sa_sigaction, action.sa_flags)
+    };
+    let Some(level) = predecessors.iter().position(|slot| slot.get().is_none_or(is_same)) else { return };
+    predecessors[level].get_or_init(|| action);
+    // The mask and the other flags stay, so that the program's handler runs as it asked to.
+    action.sa_sigaction = HANDLERS[level] as usize;
+    action.sa_flags = action.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO | libc::SA_ONSTACK;
+    // SAFETY: the handler has the form that SA_SIGINFO asks for, and this library is never unloaded.
+    unsafe { libc::sigaction(signal, &action, ptr::null_mut()) };
+}
+
+fn is_ours(action: &libc::sigaction) -> bool {
+    HANDLERS.iter().any(|&handler| handler as usize == action.sa_sigaction)
 }
 
 fn action_for(signal: c_int) -> libc::sigaction {
@@ -115,8 +131,8 @@ fn guard(turn: &mut dyn FnMut()) -> Result<(), usize> {
 }
 
 extern "C" fn handle<const LEVEL: usize>(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let (Some(&key), Some(actions)) = (KEY.get(), PREDECESSORS[LEVEL].get()) else { return };
-    let predecessor = &actions[usize::from(signal != SIGNALS[0])];
+    let predecessor = PREDECESSORS[usize::from(signal != SIGNALS[0])][LEVEL].get();
+    let (Some(&key), Some(predecessor)) = (KEY.get(), predecessor) else { return };
     // SAFETY: the system passes valid records, the key holds null or this thread's recovery, and a predecessor is
     // called as its flags say.
     unsafe {

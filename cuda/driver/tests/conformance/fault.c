@@ -1,6 +1,7 @@
 #include "check.h"
 #include <setjmp.h>
 #include <signal.h>
+#include <stdlib.h>
 
 static CUresult add_at(CUdeviceptr address) {
     unsigned char step = 1;
@@ -51,8 +52,11 @@ TEST(a_failure_ends_the_work_that_waits) {
 }
 
 static sigjmp_buf recovery;
+static volatile sig_atomic_t is_expected;
 
 static void recover(int signal) {
+    if (!is_expected)
+        abort();
     siglongjmp(recovery, signal);
 }
 
@@ -67,9 +71,10 @@ static int host_fault_is_handled(void) {
 TEST(the_programs_own_faults_go_to_its_own_handler) {
     if (!is_ptxaot())
         return;
-    /* It is installed before the driver's, and then over it. */
-    for (int round = 0; round < 2; round++) {
+    /* It is installed before the driver's, and then over it again and again, as test frameworks do. */
+    for (int round = 0; round < 40; round++) {
         signal(SIGSEGV, recover);
-        start_afresh(), FAILS(add_at(64), ILLEGAL_ADDRESS), HOLDS(host_fault_is_handled());
+        is_expected = 0, start_afresh(), FAILS(add_at(64), ILLEGAL_ADDRESS);
+        is_expected = 1, HOLDS(host_fault_is_handled());
     }
 }
