@@ -84,6 +84,13 @@ extern "C" fn forked() {
     FORKED.store(true, Ordering::Relaxed);
 }
 
+/// Pending work is ended or given up before the exit handlers that exist so far run. One of them might wait for it
+/// forever, as that of a shared library does when it unloads the library's kernels.
+pub fn drain_first_at_exit() {
+    // SAFETY: the handler can run any number of times, and this library is never unloaded.
+    unsafe { libc::atexit(exiting) };
+}
+
 extern "C" fn exiting() {
     if let Ok(driver) = driver() {
         scheduler::drain(if driver.settings.sanitize.is_some() {
@@ -108,8 +115,8 @@ impl Driver {
             capability::impose(capability);
         }
         let device = Device::new().map_err(unusable)?;
-        // SAFETY: as above. This comes after the runtime has made its own handler, so it runs before that one.
-        unsafe { libc::atexit(exiting) };
+        // The runtime has made its own handler by now.
+        drain_first_at_exit();
 
         let loader = MAKE_LOADER.get().ok_or(Status::JIT_COMPILER_NOT_FOUND)?(&settings);
         let memory = Arc::new(Memory::new(device.memory, loader.observer()));

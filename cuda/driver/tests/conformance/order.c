@@ -165,6 +165,23 @@ TEST(a_process_exits_though_its_work_never_ends) {
     hold(new_stream(0), baton);
 }
 
+static CUlibrary late_library;
+
+static void unload_late_library(void) {
+    cuLibraryUnload(late_library);
+}
+
+/* So does a shared library that is opened after cuInit. */
+TEST(a_process_exits_though_a_handler_unloads_a_library) {
+    CUmodule module;
+    if (!is_ptxaot())
+        return;
+    atexit(unload_late_library);
+    OK(cuLibraryLoadData(&late_library, ADD_PTX, NULL, NULL, 0, NULL, NULL, 0));
+    OK(cuLibraryGetModule(&module, late_library));
+    hold(new_stream(0), pinned(1));
+}
+
 BARE_TEST(a_blocking_launch_ends_before_it_returns) {
     CUcontext context;
     unsigned char step = 1;
