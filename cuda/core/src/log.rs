@@ -1,14 +1,13 @@
 //! What the driver writes to standard error.
 
 use crate::environment;
-use crate::handles::lock;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// How much `PTXAOT_LOG` asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +37,7 @@ pub(crate) fn is_news(report: &str) -> bool {
     static TOLD: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
     let mut hasher = DefaultHasher::new();
     report.hash(&mut hasher);
-    lock(&TOLD).insert(hasher.finish())
+    TOLD.lock().unwrap_or_else(PoisonError::into_inner).insert(hasher.finish())
 }
 
 /// Tells the user, and `ptxaot exec --sanitize` if that is listening.

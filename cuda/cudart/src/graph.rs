@@ -8,6 +8,8 @@ use crate::types::{Dim3, Function, Passed};
 // `cudaGraphNodeType`
 const KERNEL: u32 = 0;
 const COPY: u32 = 1;
+/// Only the driver has this type.
+const BATCH_OF_MEMORY_OPERATIONS: u32 = 12;
 
 /// `cudaKernelNodeParams`, which is `CUDA_KERNEL_NODE_PARAMS_v1` once its entry is a function of the driver's.
 #[repr(C)]
@@ -80,8 +82,7 @@ impl AnyNode {
             KERNEL => union.kernel = unsafe { self.union.kernel }.for_program(),
             // SAFETY: as above.
             COPY => union.copy.copy = unsafe { self.union.driver_copy }.copy.for_program(),
-            // The runtime has no type for a batch of memory operations.
-            12 => return Err(Error::NotSupported),
+            BATCH_OF_MEMORY_OPERATIONS => return Err(Error::NotSupported),
             _ => return Ok(self),
         }
         Ok(Self { union, ..self })

@@ -9,7 +9,7 @@ use crate::handles::Handle;
 use crate::status::Status;
 use crate::stream::Stream;
 use crate::work::copy::Space::{Device, Host, Unified};
-use crate::work::copy::{Copy, Extent, Form, Place, Space};
+use crate::work::copy::{Copy, Endpoint, Extent, Form, Space};
 use std::ffi::c_void;
 
 /// The `CUmemorytype` that is no [`Space`].
@@ -66,7 +66,7 @@ pub struct Copy3D {
 }
 
 impl Base {
-    fn place(&self, origin: [usize; 3], pitch: usize, height: usize) -> Result<Place> {
+    fn endpoint(&self, origin: [usize; 3], pitch: usize, height: usize) -> Result<Endpoint> {
         let space = match [Host, Device, Unified].into_iter().find(|&space| space as u32 == self.memory_type)
         {
             Some(space) => space,
@@ -75,16 +75,22 @@ impl Base {
             }
             None => return Err(invalid(format_args!("there is no memory type {}", self.memory_type))),
         };
-        Ok(Place { space, base: if space == Host { self.host } else { self.device }, origin, pitch, height })
+        Ok(Endpoint {
+            space,
+            base: if space == Host { self.host } else { self.device },
+            origin,
+            pitch,
+            height,
+        })
     }
 }
 
 impl Copy2D {
     fn check(&self) -> Result<Copy> {
-        let place = |side: &Side2D| side.base.place([side.x, side.y, 0], side.pitch, 0);
+        let endpoint = |side: &Side2D| side.base.endpoint([side.x, side.y, 0], side.pitch, 0);
         checked(
-            place(&self.to)?,
-            place(&self.from)?,
+            endpoint(&self.to)?,
+            endpoint(&self.from)?,
             Extent { width: self.width, height: self.height, depth: 1 },
         )
     }
@@ -92,12 +98,12 @@ impl Copy2D {
 
 impl Copy3D {
     pub fn check(&self) -> Result<Copy> {
-        let place = |side: &Side3D| side.base.place(side.origin, side.pitch, side.height);
-        checked(place(&self.to)?, place(&self.from)?, self.extent)
+        let endpoint = |side: &Side3D| side.base.endpoint(side.origin, side.pitch, side.height);
+        checked(endpoint(&self.to)?, endpoint(&self.from)?, self.extent)
     }
 
     pub fn of(copy: &Copy) -> Self {
-        let side = |Place { space, base, origin, pitch, height }| {
+        let side = |Endpoint { space, base, origin, pitch, height }| {
             let (host, device) = if space == Host { (base, 0) } else { (0, base) };
             let base = Base { memory_type: space as u32, host, device, array: 0 };
             Side3D { origin, level_of_detail: 0, base, context: Handle::NULL, pitch, height }
@@ -257,10 +263,12 @@ entry_points!(
 );
 
 fn linear(to: (Space, usize), from: (Space, usize), size: usize, queue: Queue) -> Result {
-    enqueue(queue, || checked(Place::linear(to.0, to.1), Place::linear(from.0, from.1), Extent::linear(size)))
+    enqueue(queue, || {
+        checked(Endpoint::linear(to.0, to.1), Endpoint::linear(from.0, from.1), Extent::linear(size))
+    })
 }
 
-fn checked(to: Place, from: Place, extent: Extent) -> Result<Copy> {
+fn checked(to: Endpoint, from: Endpoint, extent: Extent) -> Result<Copy> {
     // SAFETY: the caller of the driver vouches for its own memory.
     unsafe { Copy::new(&driver()?.memory, to, from, extent) }
 }

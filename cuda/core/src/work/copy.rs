@@ -40,9 +40,9 @@ pub enum Space {
     Unified = 4,
 }
 
-/// Where a box lies in an array of rows and layers.
+/// The source or the target of a copy: where a box lies in an array of rows and layers.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct Endpoint {
     pub space: Space,
     pub base: usize,
     /// The box's first byte, row and layer.
@@ -53,7 +53,7 @@ pub struct Place {
     pub height: usize,
 }
 
-impl Place {
+impl Endpoint {
     pub fn linear(space: Space, base: usize) -> Self {
         Self { space, base, origin: [0; 3], pitch: 0, height: 0 }
     }
@@ -97,8 +97,8 @@ pub enum Form {
 }
 
 pub struct Copy {
-    pub to: Place,
-    pub from: Place,
+    pub to: Endpoint,
+    pub from: Endpoint,
     pub extent: Extent,
     /// These two are `None` for pageable memory.
     target: Option<Arc<Allocation>>,
@@ -110,8 +110,8 @@ pub struct Copy {
 impl Copy {
     /// # Safety
     ///
-    /// A place that is in no allocation is valid for the whole box whenever the copy is staged or run.
-    pub unsafe fn new(memory: &Memory, to: Place, from: Place, extent: Extent) -> Result<Self> {
+    /// An endpoint that is in no allocation is valid for the whole box whenever the copy is staged or run.
+    pub unsafe fn new(memory: &Memory, to: Endpoint, from: Endpoint, extent: Extent) -> Result<Self> {
         let (target, source) = (to.check(memory, extent, READ_WRITE)?, from.check(memory, extent, READ)?);
         Ok(Self { to, from, extent, target, source, staged: None })
     }
@@ -165,10 +165,10 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    fn place(&self) -> (Place, Extent) {
+    fn endpoint(&self) -> (Endpoint, Extent) {
         let width = self.count.saturating_mul(self.element_size as usize);
-        let place = Place { pitch: self.pitch, ..Place::linear(Space::Device, self.address) };
-        (place, Extent { width, height: self.height, depth: 1 })
+        let endpoint = Endpoint { pitch: self.pitch, ..Endpoint::linear(Space::Device, self.address) };
+        (endpoint, Extent { width, height: self.height, depth: 1 })
     }
 }
 
@@ -180,8 +180,8 @@ pub struct Fill {
 impl Fill {
     pub fn new(memory: &Memory, pattern: Pattern) -> Result<Self> {
         require(matches!(pattern.element_size, 1 | 2 | 4), "an element has 1, 2 or 4 bytes")?;
-        let (place, extent) = pattern.place();
-        let target = place.check(memory, extent, READ_WRITE)?;
+        let (endpoint, extent) = pattern.endpoint();
+        let target = endpoint.check(memory, extent, READ_WRITE)?;
         let is_aligned =
             |offset: usize| extent.is_empty() || offset.is_multiple_of(pattern.element_size as usize);
         let has_aligned_rows = pattern.height == 1 || is_aligned(pattern.pitch);
@@ -195,9 +195,9 @@ impl Fill {
     }
 
     pub(super) fn run(&self) {
-        let (Pattern { value, element_size, count, .. }, (place, extent)) =
-            (self.pattern, self.pattern.place());
-        for row in place.rows(extent) {
+        let (Pattern { value, element_size, count, .. }, (endpoint, extent)) =
+            (self.pattern, self.pattern.endpoint());
+        for row in endpoint.rows(extent) {
             // SAFETY: the row is aligned, and in an allocation that is held.
             unsafe {
                 match element_size {
