@@ -80,15 +80,6 @@ impl<'a> Front<'a> {
         (sources, starts.map(drop))
     }
 
-    /// The text of each module's preferred version, unless some module can only be told by checking it.
-    pub fn first_choices(self) -> Option<Sources> {
-        if self.choices().any(|choice| choice.module.is_doubtful) {
-            return None;
-        }
-        let (sources, starts) = self.read();
-        starts.is_ok().then_some(sources)
-    }
-
     pub fn check(mut self, selection: &Selection) -> Outcome {
         let (sources, module) = self.settle(selection);
         let fallbacks: Vec<_> = self.choices().filter_map(Choice::warning).collect();

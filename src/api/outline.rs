@@ -60,8 +60,8 @@ type Found<'a> = (&'a str, &'a [u8], bool);
 
 impl Outline {
     /// Scans sources such as [`Input::source`](crate::Input::source) takes, and has `store` keep each module's text.
-    /// Of a container's versions it takes the one that [`Input::prefer_target`](crate::Input::prefer_target) would
-    /// try first.
+    /// Of a container's versions it takes the one that [`Input::prefer_target`](crate::Input::prefer_target) would.
+    /// If there is a choice, that takes checking them, since all kernels must come from one version.
     ///
     /// `None` if they are to be checked as a whole instead: they are small, or faulty outside their functions, or
     /// have variables that depend on functions.
@@ -78,26 +78,17 @@ impl Outline {
         preferred_target: u32,
         store: &dyn Fn(&[u8]) -> Stored,
     ) -> Option<Self> {
-        let mut unpacked = Vec::new();
-        for &(name, bytes) in sources {
-            // Plain text is scanned where it lies.
-            unpacked.push(if starts_as_module(bytes) {
-                None
-            } else {
-                let files = [InputFile::new(name.to_owned(), bytes.to_owned())];
-                Some(Front::open(&files, Some(preferred_target)).ok()?.first_choices()?)
-            });
-        }
+        // Plain text is scanned where it lies.
+        let is_plain = sources.iter().all(|(_, bytes)| starts_as_module(bytes));
+        let unpacked = if is_plain { None } else { Some(unpack(sources, preferred_target)?) };
         let mut found: Vec<Found> = Vec::new();
-        for (&(name, bytes), unpacked) in sources.iter().zip(&unpacked) {
-            let Some(unpacked) = unpacked else {
-                found.push((name, bytes, false));
-                continue;
-            };
+        if let Some(unpacked) = &unpacked {
             for module in unpacked.modules() {
                 let name = unpacked.location(Span { start: module.start, end: module.start }).file;
                 found.push((name, module.text.as_bytes(), module.is_embedded));
             }
+        } else {
+            found.extend(sources.iter().map(|&(name, bytes)| (name, bytes, false)));
         }
         let size: usize = found.iter().map(|(_, text, _)| text.len()).sum();
         (WORTHWHILE..=limits::TEXT_BYTES).contains(&size).then_some(())?;
@@ -194,12 +185,23 @@ impl Modules {
             let added = sources.add_excerpt(name, excerpt, *is_embedded);
             added.map_err(|fault| Error::diagnosed(&Diagnostics::from(fault), &sources))?;
         }
-        let selection = Selection { skip_unsupported: true, ..Selection::default() };
-        match syntax::parse(&sources).and_then(|files| check::check(&files, &selection)) {
+        match syntax::parse(&sources).and_then(|files| check::check(&files, &selection())) {
             Ok(module) => Ok(Program::new(sources, module, Vec::new())),
             Err(faults) => Err(Error::diagnosed(&faults, &sources)),
         }
     }
+}
+
+/// The text that checking the sources as a whole would take.
+fn unpack(sources: &[(&str, &[u8])], preferred_target: u32) -> Option<Sources> {
+    let files =
+        Vec::from_iter(sources.iter().map(|&(name, bytes)| InputFile::new(name.into(), bytes.into())));
+    let (text, outcome) = Front::open(&files, Some(preferred_target)).ok()?.sources(&selection());
+    outcome.is_ok().then_some(text)
+}
+
+fn selection() -> Selection {
+    Selection { skip_unsupported: true, ..Selection::default() }
 }
 
 impl fmt::Debug for Outline {

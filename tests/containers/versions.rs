@@ -2,7 +2,7 @@
 
 use crate::wrap::{Entry, elf, fatbin};
 use crate::{input, kernels, report, sample};
-use ptxaot_compiler::Input;
+use ptxaot_compiler::{Input, Outline};
 
 const SUPPORTED: &str = ".entry k() { ret; }";
 const UNSUPPORTED: &str = ".entry k() { .reg .u64 t; .reg .u32 r; txq.width.b32 r, [t]; }";
@@ -58,6 +58,17 @@ fn each_module_falls_back_by_itself_with_a_warning() {
             input.check().unwrap().warnings(),
             "warning: in[module 1, sm_100] is not fully supported, so in[module 1, sm_80] is used"
         );
+    }
+}
+
+#[test]
+fn a_large_module_falls_back_too() {
+    let filler = String::from_iter((0..3000).map(|n| format!(".entry filler{n}() {{ {:80} }}\n", "ret;")));
+    for (newer, taken) in [(SUPPORTED, 90), (UNSUPPORTED, 80), (".entry k() { unheard_of; }", 80)] {
+        let bytes = fatbin(&[(90, newer), (80, SUPPORTED)].map(|(sm, k)| version(sm, &(filler.clone() + k))));
+        let outline = Outline::new(&[("in", &bytes)], 90, |text| Box::new(text.to_vec())).unwrap();
+        assert_eq!(outline.architecture(), taken);
+        assert_eq!(kernels(&outline.program_with("k").unwrap()), ["k"]);
     }
 }
 

@@ -1,5 +1,5 @@
 //! Outlines images, and caches the text of a large container: nvcc's compression takes far longer to undo than the text
-//! takes to scan, and LZ4's does not.
+//! takes to scan, and LZ4's does not. The cache also saves choosing among the container's versions again.
 
 use crate::cache::DiskCache;
 use crate::spill;
@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 /// A smaller container, or less text, is unpacked in a few hundredths of a second.
 const LEAST_CONTAINER: usize = 64 << 10;
-const LEAST_TEXT: usize = 4 << 20;
+const LEAST_TEXT: usize = 1 << 20;
 
 /// `are_containers` says that no source is plain text.
 pub fn outline(

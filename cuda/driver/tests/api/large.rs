@@ -85,3 +85,18 @@ fn a_fault_in_a_kernel_surfaces_when_that_is_asked_for() {
     assert_eq!(function(module, c"missing"), Err(crate::NOT_FOUND));
     assert_eq!(run(module, c"right", 4), 4);
 }
+
+#[test]
+fn a_variable_may_come_after_a_kernel() {
+    let module = load_large(
+        ".global .u32 early = 1;
+         .entry first(...) { .shared .u32 own; .local .u32 spill; red.global.add.u32 [early], %step; }
+         .global .u32 late = 2;
+         .entry second(...) { ld.global.u32 %r, [early]; ld.global.u32 %step, [late];
+             mad.lo.u32 %r, %r, 10, %step; st.u32 [%out], %r; }
+         .global .u32 last = 3;
+         .entry third(...) { ld.global.u32 %r, [last]; st.u32 [%out], %r; }",
+    );
+    run(module, c"first", 1);
+    assert_eq!([run(module, c"second", 0), run(module, c"third", 0)], [332, 3]);
+}
