@@ -128,6 +128,7 @@ impl Plan {
                 (Operation::Allocate(allocation), _) => resources.allocated.push(allocation.clone()),
                 (Operation::Free(allocation), _) => resources.freed.push(allocation.clone()),
                 (Operation::Wait(event), _) => _ = event.ticket()?,
+                (Operation::Work(Work::Launch(launch)), _) => launch.check_context()?,
                 (_, Some(child)) => child.gather(resources)?,
                 _ => {}
             }

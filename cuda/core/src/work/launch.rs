@@ -84,6 +84,8 @@ pub struct Launch {
     pub function: Arc<Function>,
     pub request: Request,
     options: LaunchOptions,
+    /// That of the function's context, which has another once it is reset or destroyed.
+    context_id: usize,
     runnable: Arc<dyn Runnable>,
     /// In NVIDIA's layout.
     parameters: Box<[u8]>,
@@ -107,6 +109,7 @@ impl Launch {
         let mut options = request.resolve(device, &function)?;
         let state = function.module.context.state();
         (options.stack_size, options.interrupt) = (state.limits[STACK_LIMIT], Some(state.interrupt.clone()));
+        let context_id = state.id;
         drop(state);
         let parameters = pack(entry, args)?;
         let signature = Signature {
@@ -125,7 +128,17 @@ impl Launch {
             return refuse(&function, status, why);
         }
         let runnable = function.prepare()?;
-        Ok(Self { function, request, options, runnable, parameters, pointers: OnceLock::new() })
+        Ok(Self { function, request, options, context_id, runnable, parameters, pointers: OnceLock::new() })
+    }
+
+    /// A graph can outlive the context, and with it the memory that the kernel would use.
+    pub fn check_context(&self) -> Result {
+        if self.function.module.context.state().id != self.context_id {
+            return Err(
+                Status::CONTEXT_IS_DESTROYED.because("a kernel's context has been reset or destroyed")
+            );
+        }
+        Ok(())
     }
 
     pub fn arguments(&self) -> Vec<&[u8]> {

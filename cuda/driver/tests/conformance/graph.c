@@ -178,3 +178,14 @@ TEST(a_user_object_lasts_until_the_last_launch_ends) {
     while (words[1] != 3)
         usleep(100);
 }
+
+TEST(a_graph_cannot_run_the_kernels_of_a_context_that_was_reset) {
+    CUgraph graph = new_graph();
+    CUcontext context;
+    if (!is_ptxaot())
+        return;
+    add_kernel(graph, NULL, allocate(4), 1);
+    CUgraphExec executable = instantiate(graph);
+    OK(cuDevicePrimaryCtxReset(0)), OK(cuDevicePrimaryCtxRetain(&context, 0));
+    FAILS(cuGraphLaunch(executable, NULL), CONTEXT_IS_DESTROYED), OK(cuGraphExecDestroy(executable));
+}
