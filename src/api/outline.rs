@@ -64,7 +64,7 @@ impl Outline {
     /// If there is a choice, that takes checking them, since all kernels must come from one version.
     ///
     /// `None` if they are to be checked as a whole instead: they are small, or faulty outside their functions, or
-    /// have variables that depend on functions.
+    /// have variables that depend on functions, or several kernels of one name.
     pub fn new(
         sources: &[(&str, &[u8])],
         preferred_target: u32,
@@ -98,6 +98,9 @@ impl Outline {
             let scan = Scan::new(text)?;
             modules.add(Module { name: name.to_owned(), is_embedded, text: store(text), scan });
         }
+        if modules.has_namesake_kernels() {
+            return None;
+        }
         let variables = modules.check(|_, role| *role == Role::Initializer).ok()?;
         Some(Self { modules, variables, whole: OnceLock::new() })
     }
@@ -107,7 +110,7 @@ impl Outline {
         let mut seen = FxHashSet::default();
         let mut names = Vec::new();
         for piece in self.modules.all.iter().flat_map(|module| &module.scan.pieces) {
-            if let Role::Function { name, is_kernel_body: true } = &piece.role
+            if let Role::Function { name, is_kernel_body: true, .. } = &piece.role
                 && seen.insert(name)
             {
                 names.push(name.as_str());
@@ -154,6 +157,15 @@ impl Modules {
             }
         }
         self.all.push(module);
+    }
+
+    /// Whether a name has several kernels that are not merely copies of one. Linking then makes up names for them.
+    fn has_namesake_kernels(&self) -> bool {
+        let is_strong_kernel = |&&(module, piece): &&PieceId| {
+            let role = &self.all[module].scan.pieces[piece].role;
+            matches!(role, Role::Function { is_kernel_body: true, is_weak: false, .. })
+        };
+        self.functions.values().any(|pieces| pieces.iter().filter(is_strong_kernel).count() > 1)
     }
 
     fn text_of(&self, (module, piece): PieceId) -> &[u8] {

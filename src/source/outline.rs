@@ -21,7 +21,7 @@ pub struct Piece {
 #[derive(PartialEq, Eq)]
 pub enum Role {
     /// A definition, a prototype or an alias.
-    Function { name: String, is_kernel_body: bool },
+    Function { name: String, is_kernel_body: bool, is_weak: bool },
     /// That of an array whose size does not depend on it.
     Initializer,
     /// A section of debugging information that nothing reads.
@@ -100,14 +100,15 @@ struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     fn module(&mut self) -> Option<()> {
-        // Where the linkage that has just been read starts, and whether this declaration depends on its initializer.
-        let (mut linkage, mut needs_initializer) = (None, false);
+        // The linkage that has just been read and its start, and whether this declaration depends on its initializer.
+        let (mut linkage, mut needs_initializer) = (None::<(usize, &[u8])>, false);
         loop {
             let before = self.at;
             let Some(token) = self.token() else { return Some(()) };
-            let start = linkage.take().unwrap_or(before);
+            let (start, is_weak) =
+                linkage.take().map_or((before, false), |(start, word)| (start, word == b".weak"));
             match token {
-                b".entry" | b".func" | b".alias" => self.function(start, token == b".entry")?,
+                b".entry" | b".func" | b".alias" => self.function(start, token == b".entry", is_weak)?,
                 b".target" => {
                     let digits = self.token()?.iter().filter(|byte| byte.is_ascii_digit());
                     self.scan.architecture =
@@ -131,14 +132,16 @@ impl<'a> Scanner<'a> {
                 b"[" => needs_initializer |= self.peek()? == b"]",
                 b";" => needs_initializer = false,
                 b"{" | b"}" | b"@" => return None,
-                _ if is_linkage(token) => (linkage, needs_initializer) = (Some(start), token == b".common"),
+                _ if is_linkage(token) => {
+                    (linkage, needs_initializer) = (Some((start, token)), token == b".common")
+                }
                 _ => {}
             }
         }
     }
 
     /// Reads from after the word that starts a function to its end.
-    fn function(&mut self, start: usize, is_kernel: bool) -> Option<()> {
+    fn function(&mut self, start: usize, is_kernel: bool, is_weak: bool) -> Option<()> {
         let (mut name, mut depth) = (None, 0_u32);
         let has_body = loop {
             match self.token()? {
@@ -162,7 +165,7 @@ impl<'a> Scanner<'a> {
             (!declares_storage(&self.text[body - 1..self.at])).then_some(())?;
         }
         let name = str::from_utf8(name?).ok()?.to_owned();
-        self.add(start, Role::Function { name, is_kernel_body: is_kernel && has_body });
+        self.add(start, Role::Function { name, is_kernel_body: is_kernel && has_body, is_weak });
         Some(())
     }
 

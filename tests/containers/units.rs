@@ -3,7 +3,7 @@
 use crate::wrap::{Entry, archive, elf, fatbin, object};
 use crate::{input, instances, kernels, report, sample, stored};
 use object::BinaryFormat;
-use ptxaot_compiler::{Input, Program};
+use ptxaot_compiler::{Input, Outline, Program};
 
 const FILL: &str = "_Z4fillIiEvPT_S0_";
 
@@ -35,6 +35,17 @@ fn whole_programs_keep_their_own_definitions() {
             program.warnings().ends_with("has a kernel whose name is taken, so it is called `_Z5countPi.2`")
         );
     }
+}
+
+#[test]
+fn an_outline_loses_no_renamed_kernel() {
+    let outline = |linkage: &str| {
+        let body = format!("{linkage} .entry k() {{ ret; }} // {}", "x".repeat(200 << 10));
+        let unit = fatbin(&[Entry::ptx((8, 8), 80, &body)]);
+        Outline::new(&[("in", &elf(&[&unit, &unit]))], 80, |text| Box::new(text.to_vec()))
+    };
+    assert!(outline(".visible").is_none());
+    assert_eq!(outline(".weak").unwrap().kernels(), ["k"]);
 }
 
 #[test]
