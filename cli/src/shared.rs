@@ -69,7 +69,7 @@ pub struct Tuning {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Generators {
-    /// For each region, the one that should give the fastest code
+    /// The one with the widest vectors for vector regions, and Cranelift for the rest
     Fastest,
     /// Cranelift alone, whose vectors have 128 bits
     Cranelift,

@@ -42,8 +42,7 @@ impl Expansion {
         }
         for &value in &block.body {
             let ir::Instruction { op, ty, ref args, .. } = function[value];
-            let evaluate =
-                |op, bits: &[u64]| ir::evaluate(op, ty, function[args[0]].ty, bits).unwrap() & ty.all_ones();
+            let evaluate = |op, bits: &[u64]| ir::evaluate(op, ty, function[args[0]].ty, bits).unwrap();
             let bits: SmallVec<[u64; 3]> = args.iter().map(|arg| values[arg.as_u32() as usize]).collect();
             values[value.as_u32() as usize] = match op {
                 Op::Float(Float::MulAdd, mode) if !self.fused => evaluate(

@@ -11,7 +11,7 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
         if tiny { bits & ty.sign_bit() } else { bits }
     };
     let flushes = |mode| mode == Subnormals::Flush && ty.bits() == 32;
-    Some(match (op, args) {
+    let bits = match (op, args) {
         (Op::Unary(op), &[a]) => unary(op, from, a),
         (Op::Binary(op), &[a, b]) => binary(op, ty, a, b),
         (Op::Select, &[condition, a, b]) => {
@@ -55,7 +55,8 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
         }
         (Op::Convert(op, _), &[a]) => convert(op, ty, from, a),
         _ => return None,
-    })
+    };
+    Some(bits & ty.all_ones())
 }
 
 /// Just below the least normal number, only twice a binary32 result is rounded to full precision.

@@ -62,11 +62,11 @@ pub enum Op {
 
     /// Stands for a cut that a whole warp passes in one group. Its region must have 32 lanes, and like the two
     /// below, it is only in region form.
-    WarpSync,
+    WholeWarp,
     /// `predicate`: one bit for each active lane where it is true.
     Ballot,
     /// `value, lane`: the value in that lane, or zero if it is inactive.
-    Exchange,
+    ReadLane,
 
     /// `scalar`: copies it to every lane.
     Splat,
@@ -105,7 +105,7 @@ impl Op {
             Op::Load(access) => access.space.is_read_only(),
             Op::Routine { pure, .. } => pure,
             Op::Parameter | Op::Get(_) | Op::Output(_) | Op::LoadLanes(_) | Op::EachLane(_) => false,
-            Op::Ballot | Op::Exchange => false,
+            Op::Ballot | Op::ReadLane => false,
             _ => !self.has_effect(),
         }
     }
@@ -116,7 +116,7 @@ impl Op {
             Op::Load(access) => access.ordering != Ordering::Weak,
             Op::Routine { pure, .. } | Op::EachLane(LaneOp::Routine { pure, .. }) => !pure,
             Op::Set(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence | Op::Call(_) | Op::Meet { .. } => true,
-            Op::StoreLanes(_) | Op::EachLane(_) | Op::Prefetch(_) | Op::WarpSync => true,
+            Op::StoreLanes(_) | Op::EachLane(_) | Op::Prefetch(_) | Op::WholeWarp => true,
             _ => false,
         }
     }

@@ -74,7 +74,7 @@ impl Function {
                     && operands.len() == if op == Atomic::CompareAndSwap { 2 } else { 1 }
                     && operands.iter().all(|&operand| operand == ty)
             }
-            (Op::Fence | Op::Call(_) | Op::WarpSync, []) => ty == Type::VOID,
+            (Op::Fence | Op::Call(_) | Op::WholeWarp, []) => ty == Type::VOID,
             (Op::Routine { .. }, _) => {
                 args.len() <= MAX_ROUTINE_ARGUMENTS
                     && args.iter().all(|&arg| is_scalar_number(arg))
@@ -85,7 +85,7 @@ impl Function {
             }
 
             (Op::Ballot, &[predicate]) => predicate == Type::PRED && ty == Type::B32,
-            (Op::Exchange, [_, _]) => ty == Type::B32 && all_alike(),
+            (Op::ReadLane, [_, _]) => ty == Type::B32 && all_alike(),
 
             (Op::Permute, [_, _]) => ty == Type::B32.vector() && all_alike(),
             (Op::Splat, &[scalar]) => ty.is_vector() && scalar == ty.scalar(),

@@ -3,14 +3,18 @@
 use super::lane_loops::{Scratch, Stashed, fold_lanes};
 use crate::ir::*;
 use crate::ptx::Ordering;
+use crate::target::Features;
 
-/// Whether one locked instruction does it. Those for logic give no old value.
-pub fn is_legal(op: Atomic, access: Access, is_used: bool) -> bool {
+/// Whether the machine has it. The locked instructions of x86-64 for logic give no old value.
+pub fn is_legal(op: Atomic, access: Access, is_used: bool, features: Features) -> bool {
     access.space.has_host_addresses()
         && match op {
             Atomic::Add | Atomic::Exchange | Atomic::CompareAndSwap => true,
-            Atomic::And | Atomic::Or | Atomic::Xor => !is_used,
-            _ => false,
+            Atomic::And | Atomic::Or | Atomic::Xor => features.any_atomic || !is_used,
+            Atomic::MinSigned | Atomic::MinUnsigned | Atomic::MaxSigned | Atomic::MaxUnsigned => {
+                features.any_atomic
+            }
+            Atomic::Increment | Atomic::Decrement | Atomic::AddFloat(_) => false,
         }
 }
 

@@ -3,8 +3,8 @@
 //! The IR keeps an operation whole for as long as some machine might have it. This pass spells out the rest,
 //! so that no code generator needs its own copy of a subtle expansion. In the *legal form* that it leaves:
 //!
-//! - No operation is done for [each lane](Op::EachLane), and only a machine with masked accesses has those.
-//! - An atomic operation is on a host address, and is one that x86-64 does in a single instruction.
+//! - No operation is done for [each lane](Op::EachLane). An access has a mask only if the machine can take one.
+//! - An atomic operation is on a host address, and is one that the machine has.
 //! - Division is [guarded](Op::GuardedDivision), and on scalars.
 //! - A lane is [extracted](Op::Extract) only by a constant number.
 //! - Bits are counted only in scalars, and a rotation is by a constant or of a scalar.
@@ -145,7 +145,7 @@ impl Legalizer<'_> {
                 atomics::on_one_address(b, op, access, &args)
             }
             Op::EachLane(op) => lane_loops::each_lane(b, op.into(), ty, &args, self.uses[value] > 0),
-            Op::Atomic(op, access) if !atomics::is_legal(op, access, self.uses[value] > 0) => {
+            Op::Atomic(op, access) if !atomics::is_legal(op, access, self.uses[value] > 0, features) => {
                 atomics::expand(b, op, access, &args)
             }
             _ => return None,

@@ -42,11 +42,11 @@ pub struct Settings {
     pub tally: Option<Arc<Tally>>,
 }
 
-/// Which code generators to use. Results are the same.
+/// Which code generators to use. Results are the same, but for the bits of a NaN.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Codegen {
-    /// The one that should give the fastest code for each region.
+    /// The one with the widest vectors for vector regions, and Cranelift for the rest.
     #[default]
     Fastest,
     /// Cranelift alone, whose vectors have 128 bits.

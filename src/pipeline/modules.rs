@@ -39,7 +39,7 @@ pub fn load(
     address: &dyn Fn(Symbol) -> u64,
 ) -> Result<Loaded, Diagnostic> {
     object::load(object, name, &settings.targets[0], address)
-        .map_err(|error| Diagnostic::internal(format!("cannot load `{name}`: {error}")))
+        .map_err(|error| Diagnostic::unplaced(format!("cannot load `{name}`: {error}")))
 }
 
 fn assemble(

@@ -37,7 +37,7 @@ pub fn region(kernel: &CutKernel, saved: &Saved, index: usize) -> Region {
         needs_whole_warps: blocks
             .iter()
             .flat_map(|&block| &source[block].body)
-            .any(|&value| source[value].op == Op::WarpSync),
+            .any(|&value| source[value].op == Op::WholeWarp),
         likely_strides: FxHashMap::default(),
     };
     for (&value, slot) in crossing.found.iter().filter(|(_, slot)| slot.space == Space::Frame) {

@@ -25,7 +25,7 @@ use crate::shapes::{Layout, Scope, Shapes};
 use convergence::Convergence;
 use cranelift_entity::SecondaryMap;
 use ptxaot_runtime::abi::{self, CutKind, Operand, WARP_SIZE};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// A kernel as the scheduler sees it. A region has the index of the cut that it starts at.
 pub struct Regions {
@@ -79,23 +79,18 @@ pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions 
     let mut splits = function.split_after(|op| matches!(op, Op::Meet { .. }));
     let layout = Layout::normalize(&mut function);
 
-    // Where blocks may well have narrow rows, no join is worth a second compilation, nor the loss of a proof.
     let required_width = settings.kernel.required_block.map(abi::warp_width);
-    let reads_rows = function.reads_rows(&layout.cfg);
-    let may_be_narrow = required_width.is_none() && reads_rows;
+    // A proof of lockstep for narrow rows would be lost to the blocks that have them.
     let allows_whole_warps = settings.has_lane_permutes
         && settings.blocks == Blocks::Usual
         && required_width.is_none_or(|width| width == Some(WARP_SIZE))
         && in_step.warp_widths == 0;
-    let joins: Vec<Value> =
-        splits.iter().map(|&(meet, _)| meet).filter(|&meet| is_join(&function, meet)).collect();
-    let staying = FxHashSet::from_iter(if may_be_narrow { &joins } else { &loop_joins });
-    let dissolved = whole_warps::dissolve_cuts(&mut function, &layout, |cut| {
-        allows_whole_warps && !staying.contains(&cut)
-    });
+    let may_go = |cut| allows_whole_warps && !loop_joins.contains(&cut);
+    let dissolved = whole_warps::dissolve_cuts(&mut function, &layout, may_go);
     splits.retain(|&(meet, _)| !dissolved.contains(meet));
     let needs_wide_rows = !dissolved.is_empty() && required_width.is_none();
 
+    let reads_rows = function.reads_rows(&layout.cfg);
     let kernel = CutKernel::new(function, layout, splits, &loop_joins);
     let saved = saved::Saved::new(&kernel);
     Regions {
@@ -157,10 +152,6 @@ impl CutKernel {
     fn is_convergent(&self, index: usize) -> bool {
         self.cuts[index].meet.is_none_or(|meet| self.convergence.is_convergent(meet))
     }
-}
-
-fn is_join(function: &Function, cut: Value) -> bool {
-    matches!(function[cut].op, Op::Meet { kind: CutKind::Join, .. })
 }
 
 /// A cut with no operands, in no block yet.

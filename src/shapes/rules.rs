@@ -104,7 +104,7 @@ impl Rules<'_> {
             (Op::Input(Input::Thread(Axis::X) | Input::Lane), _) => Some(1),
             (Op::Input(Input::Window(Space::Local)), _) => Some(self.function.local_size.into()),
             (Op::Ballot, _) => Some(0),
-            (Op::Exchange, &[_, lane]) => shapes.is_uniform(lane).then_some(0),
+            (Op::ReadLane, &[_, lane]) => shapes.is_uniform(lane).then_some(0),
             _ if differs_for_equal_arguments(op) => None,
             _ if args.iter().all(|&arg| shapes.is_uniform(arg)) => Some(0),
             (Op::Unary(Unary::Not), &[x]) => Some(-self.proved(x)?),

@@ -30,6 +30,8 @@ pub struct Features {
     pub half_conversion: bool,
     /// Between floats and any integers, not just signed ones of 32 bits.
     pub any_conversion: bool,
+    /// Every atomic operation on integers, with its old value, but for increments and decrements.
+    pub any_atomic: bool,
     /// Of scalars.
     pub bit_reversal: bool,
     /// Shifts by a count for each lane.
@@ -64,6 +66,7 @@ impl Machine {
             features: Features {
                 half_conversion: false,
                 any_conversion: true,
+                any_atomic: !target.is_x86(),
                 bit_reversal: true,
                 per_lane_shifts: false,
                 narrow_lanes: false,
@@ -89,6 +92,7 @@ impl Machine {
             features: Features {
                 half_conversion: true,
                 any_conversion: false,
+                any_atomic: false,
                 bit_reversal: false,
                 per_lane_shifts: true,
                 narrow_lanes: true,

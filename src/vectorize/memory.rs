@@ -13,9 +13,6 @@ use ptxaot_runtime::abi::PADDING;
 /// No memory is mapped in smaller pieces.
 const PAGE_SIZE: i64 = 4096;
 
-/// On AMD's CPUs, a masked store takes as long as storing one in this many of its lanes one by one.
-const LANES_PER_MASKED_STORE: u32 = 4;
-
 const MAX_FIELD_BYTES: i32 = 32;
 
 /// From this size, the fields that a lane gathers count as a record.
@@ -262,20 +259,14 @@ impl Vectorizer<'_, '_> {
             if is_dense && self.is_padded(access, address) {
                 return self.store_blended(access, address, vectors());
             }
-            if !self.machine.features.has_masked(usual.lanes(access, values.len()), usual.index.is_some()) {
-                return self.store_lanes(access, address, self.mask, vectors());
+            let general = || self.store_lanes(access, address, self.mask, vectors());
+            if guards.is_empty()
+                || !self.machine.features.has_masked(usual.lanes(access, values.len()), false)
+            {
+                return general();
             }
-            let has_many = b.compare(
-                Condition::LtUnsigned,
-                b.literal(Type::B32, self.lanes / LANES_PER_MASKED_STORE),
-                b.unary(Unary::CountOnes, self.mask),
-            );
-            let suits = guards.iter().fold(has_many, |all, &guard| b.and(all, guard));
-            let one_by_one = || {
-                self.each_lane(LaneOp::Store(access), Type::VOID, [self.pointers(address), vectors()[0]]);
-                Vec::new()
-            };
-            b.usually(suits, || self.store_lanes(access, usual, self.mask, vectors()), one_by_one)
+            let is_linear = guards.iter().fold(b.literal(Type::PRED, true), |all, &guard| b.and(all, guard));
+            b.usually(is_linear, || self.store_lanes(access, usual, self.mask, vectors()), general)
         };
         b.choose(decide, full, partial);
     }

@@ -75,6 +75,11 @@ impl<'a> Prepared<'a> {
         self.source.instructions(&self.layout.cfg).count()
     }
 
+    /// A loop makes it larger than any size.
+    pub fn is_smaller_than(&self, size: usize) -> bool {
+        self.layout.headers().next().is_none() && self.size() < size
+    }
+
     pub fn needs_whole_warps(&self) -> bool {
         self.region.needs_whole_warps
     }
@@ -183,9 +188,9 @@ impl Vectorizer<'_, '_> {
         let is_scalar = self.shapes[value].is_strided();
         match op {
             Op::Input(Input::Lane) if self.region.needs_whole_warps => b.constant(ty, 0),
-            Op::WarpSync => b.nothing(),
+            Op::WholeWarp => b.nothing(),
             Op::Ballot => self.ballot(args[0]),
-            Op::Exchange => self.exchange(args[0], args[1]),
+            Op::ReadLane => self.read_lane(args[0], args[1]),
             Op::Binary(op) if op.is_division() && !is_scalar && self.has_invariant_divisor(value) => {
                 divide_by_uniform(b, op, self.vector(args[0]), self.form(args[1]))
             }

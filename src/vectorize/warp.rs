@@ -8,7 +8,7 @@ impl Vectorizer<'_, '_> {
         self.b.and(self.mask, self.bits(predicate))
     }
 
-    pub(super) fn exchange(&self, value: Value, lane: Value) -> Value {
+    pub(super) fn read_lane(&self, value: Value, lane: Value) -> Value {
         let (b, vector) = (&self.b, self.vector(value));
         let cleared = || vec![self.blend(self.mask, vector, b.constant(Type::B32.vector(), 0))];
         let vector = b.usually(self.is_full(), || vec![vector], cleared)[0];

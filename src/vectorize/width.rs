@@ -10,6 +10,15 @@ use ptxaot_runtime::abi::WARP_SIZE;
 /// The most instructions, times registers per value, for which a wider version is worth its compile time.
 const MAX_WIDENED_SIZE: usize = 6000;
 
+/// A region with no loop and no more instructions than this keeps too few values for any width to spill.
+const MAX_TINY_SIZE: usize = 24;
+
+/// The share of time that each doubling of the lanes must save, for the code that it adds.
+const LEAST_GAIN: f32 = 0.04;
+
+/// No width makes up for the first one's taking this many times as long as scalar code.
+const HOPELESS: f32 = 2.0;
+
 /// Blocks with several rows are most often this wide, or a multiple of it.
 const USUAL_ROW: u32 = 16;
 
@@ -20,11 +29,7 @@ pub fn row_widths(kernel: &ptx::Kernel, regions: &Regions, machine: &Machine) ->
         (Some([width, ..]), _) => {
             vec![(1 << width.trailing_zeros().min(WARP_SIZE.ilog2())).max(MIN_VECTOR_LANES)]
         }
-        (None, _) if regions.reads_rows => {
-            let mut widths = vec![USUAL_ROW, machine.register_lanes(), MIN_VECTOR_LANES];
-            widths.dedup();
-            widths
-        }
+        (None, _) if regions.reads_rows => vec![USUAL_ROW, machine.register_lanes()],
         (None, Blocks::Usual) => vec![WARP_SIZE],
         // Only a block with several narrow rows is left, which such a kernel has little use for.
         (None, Blocks::Any) => vec![1],
@@ -76,20 +81,32 @@ struct Candidate {
 
 /// Versions of rising width. The first has one lane.
 fn candidates(region: &Prepared, widths: &Widths, optimize: impl Fn(&mut Function)) -> Vec<Candidate> {
-    let vector_widths = std::iter::successors(Some(MIN_VECTOR_LANES), |lanes| Some(2 * lanes));
+    // Part of a register is no faster than the whole, but a limit may ask for it.
+    let least = if region.is_smaller_than(MAX_TINY_SIZE) {
+        WARP_SIZE
+    } else {
+        widths.vector_machine.register_lanes()
+    };
+    let is_wanted = |lanes: &u32| (least..=widths.limits[0]).contains(lanes) || widths.limits.contains(lanes);
+    let vector_widths = (MIN_VECTOR_LANES.ilog2()..=WARP_SIZE.ilog2()).map(|log| 1 << log).filter(is_wanted);
     let mut candidates: Vec<Candidate> = Vec::new();
-    for lanes in std::iter::once(1).chain(vector_widths).take_while(|&lanes| lanes <= widths.limits[0]) {
+    for lanes in std::iter::once(1).chain(vector_widths) {
         let machine = if lanes == 1 { widths.scalar_machine } else { widths.vector_machine };
         let registers = (lanes / machine.register_lanes()) as usize;
         let is_too_large = registers > 1 && region.size() * registers > MAX_WIDENED_SIZE;
         // Once widening has stopped paying, more of it only adds spills.
-        let is_past_best = matches!(&candidates[..], [_, .., narrower, last] if last.time > narrower.time);
+        let is_past_best = match &candidates[..] {
+            [scalar, first] => first.time > HOPELESS * scalar.time,
+            [.., narrower, last] => last.time > narrower.time,
+            _ => false,
+        };
         if (is_too_large || is_past_best) && !widths.is_forced {
             break;
         }
         let Some(mut version) = region.vectorize(lanes, machine) else { break };
         optimize(&mut version.function);
-        candidates.push(Candidate { time: region.time(&version), version });
+        let time = region.time(&version) * (1.0 + LEAST_GAIN).powi(lanes.ilog2() as i32);
+        candidates.push(Candidate { time, version });
     }
     candidates
 }

@@ -84,6 +84,8 @@ pub enum Role {
     /// Sets the flags for the next reader. Only moves may come between the two.
     SetsFlags,
     ReadsFlags,
+    /// Must stay, but changes nothing that the program can see.
+    Hint,
     /// Writes memory, or must keep its place among other accesses.
     Effect,
     /// An effect with the `lock` prefix.

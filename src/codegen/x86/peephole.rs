@@ -55,7 +55,7 @@ pub fn fold_loads(function: &mut Function) {
                     is_folded[load] = true;
                 }
             }
-            if inst.role.has_effect() {
+            if inst.role.has_effect() && inst.role != Role::Hint {
                 loads.clear();
             } else if let [Operand::Def(loaded), memory @ Operand::Memory(_)] = inst.operands[..]
                 && is_plain_load(inst.opcode)

@@ -210,13 +210,10 @@ impl<'a> Formulas<'a> {
         let Instruction { op, ty, ref args, .. } = function[value];
         let in_thread = |thread| {
             let numbers = [0, 1, 2].map(|index| formulas.get(index).map_or(0, |it| it.known(thread).into()));
-            match op {
-                Op::Select => Some(if numbers[0] != 0 { numbers[1] } else { numbers[2] }),
-                _ => evaluate(op, ty, function[args[0]].ty, &numbers[..args.len()]),
-            }
+            evaluate(op, ty, function[args[0]].ty, &numbers[..args.len()])
         };
         let threads = 0..formulas.iter().map(|formula| formula.known.len()).max()?;
-        let known = threads.map(|thread| Some((in_thread(thread)? & ty.all_ones()) as u32));
+        let known = threads.map(|thread| Some(in_thread(thread)? as u32));
         Some(Formula::by_thread(known.collect::<Option<_>>()?))
     }
 

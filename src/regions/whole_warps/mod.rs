@@ -17,9 +17,9 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use ptxaot_runtime::abi::{CutKind, WARP_SIZE};
 use rustc_hash::FxHashSet;
 
-/// The most instructions on either side of a dissolved cut. Longer code may be much faster with fewer lanes.
+/// The most instructions of the regions on either side of a dissolved cut. Longer ones may want fewer lanes.
 const MAX_STRETCH: usize = 160;
-/// A cut stays after this many instructions with none, which bounds the time that a region takes to compile.
+/// No cut of a region goes once it has this many instructions, which bounds the time that it takes to compile.
 const MAX_REGION: usize = 1500;
 
 /// Each cut must end its block. Gives those that are gone, which are all among those that `may_go`.
@@ -31,23 +31,26 @@ pub fn dissolve_cuts(
     let is_candidate = |block| {
         cut_of(function, block).is_some_and(|cut| operations::can_expand(function, cut) && may_go(cut))
     };
+    // Joins go along with other cuts, but alone they are not worth a second compilation of the kernel.
+    let is_worth_it = |block| is_candidate(block) && kind_of(function, block) != Some(CutKind::Join);
     let mut dissolved = EntitySet::new();
-    if !layout.order().iter().copied().any(is_candidate) {
+    if !layout.order().iter().copied().any(is_worth_it) {
         return dissolved;
     }
     let partial = partial_cuts(function, layout);
     let arrives_apart = arrivals_apart(function, layout, &partial);
+    let beside_long_code = cuts_beside_long_regions(function, layout);
     let mut chosen = choose(function, layout, |block| {
         is_candidate(block)
-            && !partial.contains(block)
-            && !arrives_apart.contains(block)
-            && is_between_short_stretches(function, layout, block)
+            && [&partial, &arrives_apart, &beside_long_code].iter().all(|set| !set.contains(block))
     });
     keep_a_cut_on_each_trip(function, layout, &mut chosen);
 
     let blocks: Vec<Block> = layout.order().iter().copied().filter(|&block| chosen.contains(block)).collect();
-    dissolved.extend(blocks.iter().filter_map(|&block| cut_of(function, block)));
-    operations::expand(function, &layout.cfg, &blocks);
+    if blocks.iter().copied().any(is_worth_it) {
+        dissolved.extend(blocks.iter().filter_map(|&block| cut_of(function, block)));
+        operations::expand(function, &layout.cfg, &blocks);
+    }
     dissolved
 }
 
@@ -110,53 +113,48 @@ fn waits_for_warp(function: &Function, cut: Value) -> bool {
     }
 }
 
-/// Whether there is little code, and no loop, from the last cuts to this block's and from there to the next.
-fn is_between_short_stretches(function: &Function, layout: &Layout, block: Block) -> bool {
-    let is_short = |start: Block, next: &dyn Fn(Block) -> Vec<Block>| {
-        let (mut pending, mut seen, mut size) = (vec![start], Vec::new(), 0);
+/// The blocks whose cuts start or end a region that has a loop, or much code.
+fn cuts_beside_long_regions(function: &Function, layout: &Layout) -> EntitySet<Block> {
+    let has_cut = |&block: &Block| cut_of(function, block).is_some();
+    let is_plain_loop =
+        |&block: &Block| layout.loops.is_header(block) && !layout.loop_blocks(block).iter().any(has_cut);
+    let after_cuts = layout.order().iter().filter(|block| has_cut(block));
+    let heads = after_cuts.map(|&block| (Some(block), function[block].terminator.edges()[0].target));
+    let mut cuts = EntitySet::new();
+    for (start, head) in heads.chain([(None, function.entry)]) {
+        let (mut blocks, mut pending) = (FxHashSet::default(), vec![head]);
         while let Some(block) = pending.pop() {
-            if seen.contains(&block) {
-                continue;
+            if blocks.insert(block) && !has_cut(&block) {
+                pending.extend(function[block].terminator.successors());
             }
-            size += 1 + function[block].body.len();
-            let is_plain_loop =
-                || !layout.loop_blocks(block).iter().any(|&inner| cut_of(function, inner).is_some());
-            if size > MAX_STRETCH || (layout.loops.is_header(block) && is_plain_loop()) {
-                return false;
-            }
-            seen.push(block);
-            pending.extend(next(block));
         }
-        true
-    };
-    let earlier =
-        |block| layout.cfg.predecessors(block).filter(|&from| cut_of(function, from).is_none()).collect();
-    let later = |block: Block| {
-        function[block].terminator.successors().filter(|_| cut_of(function, block).is_none()).collect()
-    };
-    is_short(block, &earlier) && function[block].terminator.successors().all(|head| is_short(head, &later))
+        let size: usize = blocks.iter().map(|&block| 1 + function[block].body.len()).sum();
+        if size > MAX_STRETCH || blocks.iter().any(is_plain_loop) {
+            cuts.extend(blocks.into_iter().filter(has_cut).chain(start));
+        }
+    }
+    cuts
 }
 
 /// The blocks whose cuts go. A cut that several regions reach stays, or each would get a copy of what follows.
 fn choose(function: &Function, layout: &Layout, can_go: impl Fn(Block) -> bool) -> EntitySet<Block> {
     let mut chosen = EntitySet::new();
-    // At the end of each block: the one block that its region starts from, and the instructions since.
-    let mut regions = SecondaryMap::<Block, Option<(Block, usize)>>::new();
+    // A region is named by the block that it starts from. This has the one that reaches the end of each block.
+    let mut regions = SecondaryMap::<Block, Option<Block>>::new();
+    let mut sizes = SecondaryMap::<Block, usize>::new();
     for &block in layout.order() {
-        let merge = |a: Option<(Block, usize)>, b: Option<(Block, usize)>| match (a?, b?) {
-            ((start, size), (other, other_size)) if start == other => Some((start, size.max(other_size))),
-            _ => None,
-        };
-        let reaching =
-            layout.sources(block).map(|from| regions[from]).reduce(merge).unwrap_or(Some((block, 0)));
-        regions[block] = reaching.map(|(start, size)| (start, size + function[block].body.len()));
+        let reaching = layout.sources(block).map(|from| regions[from]);
+        regions[block] = reaching.reduce(|a, b| a.filter(|_| a == b)).unwrap_or(Some(block));
+        if let Some(region) = regions[block] {
+            sizes[region] += function[block].body.len();
+        }
         if cut_of(function, block).is_none() {
             continue;
         }
-        if regions[block].is_some_and(|(_, size)| size <= MAX_REGION) && can_go(block) {
+        if regions[block].is_some_and(|region| sizes[region] <= MAX_REGION) && can_go(block) {
             chosen.insert(block);
         } else {
-            regions[block] = Some((block, 0));
+            regions[block] = Some(block);
         }
     }
     chosen

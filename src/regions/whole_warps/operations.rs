@@ -1,4 +1,4 @@
-//! What each dissolved cut computes, in terms of [`Op::Exchange`] and [`Op::Ballot`].
+//! What each dissolved cut computes, in terms of [`Op::ReadLane`] and [`Op::Ballot`].
 
 use crate::ir::*;
 use CutKind::*;
@@ -23,7 +23,7 @@ pub fn expand(function: &mut Function, cfg: &Cfg, blocks: &[Block]) {
         };
         b.switch_to(block);
         b.set_site(site);
-        b.emit(Op::WarpSync, Type::VOID, &[]);
+        b.emit(Op::WholeWarp, Type::VOID, &[]);
         let results = results(&b, kind, &args);
 
         let mut function = b.function_mut();
@@ -81,7 +81,7 @@ fn shuffle(b: &Builder, kind: CutKind, value: Value, distance: Value, c: Value) 
     let (lesser, greater) = if kind == ShuffleUp { (bound, source) } else { (source, bound) };
     let is_in_range = b.compare(Condition::LeSigned, lesser, greater);
     vec![
-        b.emit(Op::Exchange, Type::B32, &[value, b.select(is_in_range, source, lane)]),
+        b.emit(Op::ReadLane, Type::B32, &[value, b.select(is_in_range, source, lane)]),
         b.storable(is_in_range),
     ]
 }

@@ -43,6 +43,12 @@ impl Pricer<'_> {
                 lanes * (LANE_LOOP_TRIP + 2.0 * LANE_LOOP_OPERAND) + self.scalar(op.into())
             }
             Op::EachLane(op) => lanes * (LANE_LOOP_TRIP + self.scalar(op.into())),
+            // These are done lane by lane.
+            Op::Binary(kind)
+                if (kind.is_division() || kind.is_high_product()) && ty == Type::B64.vector() =>
+            {
+                lanes * (self.scalar(op) + 3.0 * self.machine.costs.broadcast)
+            }
             Op::Output(_) | Op::Ramp(_) => 0.0,
             Op::Splat | Op::Extract => self.machine.costs.broadcast,
             _ => {
@@ -81,7 +87,6 @@ impl Pricer<'_> {
             Op::PermuteBytes => costs.variable_permutation,
             Op::Packed(..) => costs.packed,
             Op::DotProduct(_) => costs.dot_product,
-            Op::Permute => costs.broadcast,
             Op::FromBits => costs.mask_from_bits,
             _ => 1.0,
         }

@@ -50,7 +50,8 @@ impl Generator {
             ]
             .map(|(mode, control, source)| (mode, control, source.to_owned())),
         );
-        let mut text = self.expand(&format!("and.b32 %t0, {distance}, {last};"));
+        let mut text = if self.rng.one_in(2) { self.lane_arithmetic() } else { String::new() };
+        text += &self.expand(&format!("and.b32 %t0, {distance}, {last};"));
         let value = self.expand("$R");
         text += &format!("shfl{sync}.{mode}.b32 %t2|%q, {value}, %t0, {control}{mask};");
         if self.exits || context.together < Together::Warp || !self.threads().is_multiple_of(32) {
@@ -62,6 +63,16 @@ impl Generator {
         }
         Some(Statement::new(
             text + &self.expand("<mov.b32 $R, %t2|add.u32 $R, $R, %t2|@%q xor.b32 $R, $R, %t2>;"),
+        ))
+    }
+
+    /// Beside a shuffle that a whole warp performs in registers, all of this is known at compile time.
+    fn lane_arithmetic(&mut self) -> String {
+        let step =
+            "<sub.u32|mul.lo.u32|shl.b32|shr.u32|shr.s32|min.u32|max.s32|xor.b32> %t1, %t1, <1|3|9|29>;";
+        self.expand(&format!(
+            "mov.u32 %t1, <%laneid|%lanemask_ge>; {step} <not|clz|popc|mov|mov>.b32 %t1, %t1; {step}
+             setp.<lt.u32|ge.s32|ne.u32> %q, %t1, <0|9|30>; @<|!>%q add.u32 %t1, %t1, 7; add.u32 $R, $R, %t1;"
         ))
     }
 

@@ -166,7 +166,7 @@ impl Selector<'_> {
             }
             Op::Prefetch(distance) => {
                 let line = self.address(args[0]).offset(distance);
-                self.emit(Role::Effect, Prefetcht0_m8, [Operand::Memory(line)]);
+                self.emit(Role::Hint, Prefetcht0_m8, [Operand::Memory(line)]);
                 Parts::new()
             }
             Op::Fence => {

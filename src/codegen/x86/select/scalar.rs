@@ -51,6 +51,14 @@ impl Selector<'_> {
         {
             return self.op(self.sized(a, [Lea_r32_m, Lea_r64_m]), [Operand::Memory(address)]);
         }
+        if op == Binary::And
+            && self.matched(b, Op::Binary(Binary::Add)).is_some_and(|sum| {
+                sum[0] == a && self.source.as_constant(sum[1]) == Some(self.ty(a).all_ones())
+            })
+        {
+            let x = self.general(a);
+            return self.op(self.sized(a, [VEX_Blsr_r32_rm32, VEX_Blsr_r64_rm64]), [x]);
+        }
         if op.is_commutative() {
             (a, b) = self.commuted(a, b);
         }
