@@ -7,6 +7,8 @@
 mod link_cudart;
 #[path = "src/config/rustc.rs"]
 mod rustc;
+#[path = "src/whole/workspace.rs"]
+mod workspace;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -39,6 +41,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
         link_cudart::build(&target, &out)?;
+        let sources = out.join("cudart_sources.rs");
+        fs::write(&sources, workspace::listing()?)?;
+        println!("cargo::rustc-env=CUDART_SOURCES={}", sources.display());
     }
     Ok(())
 }

@@ -64,7 +64,7 @@ mod vectorize;
 
 pub use api::{CodeCache, Loader, Location, Parameter, Sanitizer, Skipped, Surveyed, Tally, Unsupported};
 pub use api::{Codegen, Engine, Error, ErrorKind, Form, Global, Input, Instance, Kernel, Options, Program};
-pub use api::{Outline, Stored};
+pub use api::{Outline, Stored, TranslationUnit};
 #[doc(hidden)]
 pub use opt::Pass;
 pub use ptxaot_runtime::{Dim3, ErrorCode, LaunchOptions, Param};

@@ -3,6 +3,8 @@
 use crate::failure::Result;
 use crate::files::{self, Output};
 use crate::shared::{Sources, Tuning, compiling};
+use crate::terminal::shown;
+use crate::whole;
 use ptxaot_compiler::{Form, Options};
 use std::path::{Path, PathBuf};
 
@@ -30,6 +32,9 @@ pub struct Compile {
     /// Leave out the kernels that use something unsupported, with a warning
     #[arg(long)]
     skip_unsupported: bool,
+    /// Compile the kernels in nvcc's objects and archives for the runtime of `ptxaot config --libs --cudart`
+    #[arg(long, conflicts_with_all = ["kernels", "name", "header", "rust", "remarks", "emit"])]
+    cudart: bool,
     /// Say on standard error how each kernel was vectorized
     #[arg(long)]
     remarks: bool,
@@ -76,6 +81,11 @@ impl Compile {
     /// The object or the form, then the header and the Rust source if they are wanted.
     fn translate(&self, name: &str) -> Result<Vec<Vec<u8>>> {
         let options = self.target.iter().fold(self.tuning.options(), Options::target);
+        if self.cudart {
+            let files = self.sources.files(|path| shown(path))?;
+            let files = Vec::from_iter(files.iter().map(|(name, bytes)| (&**name, &**bytes)));
+            return Ok(vec![whole::compile(&files, &options, self.skip_unsupported)?]);
+        }
         let input = self.sources.read()?.skip_unsupported(self.skip_unsupported);
         let form = match self.emit {
             None => None,

@@ -1,6 +1,7 @@
 //! The `ptxaot` command: all of the compiler's input and output, and none of its logic.
 
 mod check;
+mod commands;
 mod compile;
 mod completions;
 mod config;
@@ -16,6 +17,8 @@ mod replacement;
 mod run;
 mod shared;
 mod terminal;
+#[cfg_attr(not(target_os = "linux"), path = "whole/elsewhere.rs")]
+mod whole;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use std::path::Path;
@@ -36,14 +39,20 @@ struct Invocation {
 enum Command {
     Run(run::Run),
     Exec(exec::Exec),
+    Nvcc(commands::Nvcc),
+    Link(commands::Link),
     Inspect(inspect::Inspect),
     Check(check::Check),
     Config(config::Config),
     Completions(completions::Completions),
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    NvidiaSmi(exec::smi::Smi),
 }
 
 const EXAMPLES: &str = "\
 Examples:
+  ptxaot nvcc app.cu -o app
   nvcc -ptx saxpy.cu
   ptxaot inspect saxpy.ptx
   ptxaot saxpy.ptx -o saxpy.o
@@ -64,7 +73,8 @@ impl Invocation {
     /// `--emit`, and compiling needs one of them.
     fn of_process() -> Self {
         let first = std::env::args_os().nth(1).unwrap_or_default();
-        let is_file = Path::new(&first).exists();
+        // Those two do take `-o`, for the tool that they run.
+        let is_file = Path::new(&first).exists() && first != "nvcc" && first != "link";
         if is_file && let Ok(compile) = compile::Compile::try_parse() {
             return Self { command: None, compile };
         }
@@ -91,10 +101,14 @@ fn main() -> ExitCode {
         None => invocation.compile.execute(),
         Some(Command::Run(run)) => run.execute(),
         Some(Command::Exec(exec)) => exec.execute(),
+        Some(Command::Nvcc(nvcc)) => whole::nvcc(nvcc),
+        Some(Command::Link(link)) => whole::link(link),
         Some(Command::Inspect(inspect)) => inspect.execute(),
         Some(Command::Check(check)) => check.execute(),
         Some(Command::Config(config)) => config.execute(),
         Some(Command::Completions(completions)) => completions.execute(Invocation::command()),
+        #[cfg(target_os = "linux")]
+        Some(Command::NvidiaSmi(smi)) => smi.execute(),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -24,15 +24,21 @@ impl Sources {
     }
 
     pub fn read_named(&self, name: impl Fn(&Path) -> String) -> Result<Input> {
-        let mut input = self.kernels.iter().fold(Input::new(), Input::kernel);
+        let input = self.kernels.iter().fold(Input::new(), Input::kernel);
+        Ok(self.files(name)?.into_iter().fold(input, |input, (name, bytes)| input.source(name, bytes)))
+    }
+
+    /// The name and the bytes of each file.
+    pub fn files(&self, name: impl Fn(&Path) -> String) -> Result<Vec<(String, Vec<u8>)>> {
+        let mut all = Vec::new();
         let mut room = Input::MAX_BYTES;
         for path in &self.paths {
             let name = if files::is_standard(path) { "<stdin>".into() } else { name(path) };
             let bytes = files::read(path, room)?;
             room = room.saturating_sub(bytes.len());
-            input = input.source(name, bytes);
+            all.push((name, bytes));
         }
-        Ok(input)
+        Ok(all)
     }
 
     /// Checks the input that was read, and passes on its warnings.

@@ -1,6 +1,6 @@
 //! PTX that has not been checked yet.
 
-use super::{Error, Program, threads};
+use super::{Error, Program, TranslationUnit, threads};
 use crate::check::Selection;
 use crate::front::{Front, Outcome};
 use crate::source::{InputFile, Sources, container};
@@ -73,6 +73,13 @@ impl Input {
             newest = newest.max(targets().max().unwrap_or(0));
         }
         Some(needed..=newest)
+    }
+
+    /// The translation units in nvcc's objects and archives, or in what was linked from those. Each file comes after its
+    /// name. A unit with kernels but no PTX is an error.
+    pub fn translation_units<'a>(files: &[(&str, &'a [u8])]) -> Result<Vec<TranslationUnit<'a>>, Error> {
+        container::translation_units(files)
+            .map_err(|fault| Error::diagnosed(&fault.into(), &Sources::default()))
     }
 
     /// Checks and links the sources. The error reports every independent fault.

@@ -16,6 +16,7 @@ mod threads;
 
 pub use crate::pipeline::{Codegen, Form, Tally};
 pub use crate::source::Location;
+pub use crate::source::container::TranslationUnit;
 pub use error::{Error, ErrorKind};
 pub use input::Input;
 pub use instance::{Engine, Instance};

@@ -26,6 +26,31 @@ pub fn unpack_avoiding(unusable: &[char], kind: &str, contents: &[(&str, &[u8])]
     Ok(folder)
 }
 
+/// As [`unpack`], for scripts. Their folder can be put on a list of paths, and in a tool's options.
+#[cfg(target_os = "linux")]
+pub fn unpack_programs(kind: &str, contents: &[(&str, &[u8])]) -> Result<PathBuf> {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = folder_avoiding(&[':', '$', ',', '"'], kind, contents)?;
+    for (name, bytes) in contents {
+        let path = folder.join(name);
+        let is_ready = fs::read(&path).is_ok_and(|found| found == *bytes);
+        if is_ready && fs::metadata(&path).is_ok_and(|found| found.permissions().mode() & 0o100 != 0) {
+            continue;
+        }
+        // In a parallel build another process may be about to run it, so it appears whole and executable.
+        let write = || -> std::io::Result<()> {
+            fs::create_dir_all(&folder)?;
+            let staged = tempfile::NamedTempFile::new_in(&folder)?.into_temp_path();
+            fs::write(&staged, bytes)?;
+            fs::set_permissions(&staged, fs::Permissions::from_mode(0o755))?;
+            Ok(staged.persist(&path)?)
+        };
+        write().map_err(|error| Failure::writing(&path, error).note(CHOOSE_ANOTHER))?;
+    }
+    Ok(folder)
+}
+
 /// The folder for whatever is made from `inputs`.
 pub fn folder(kind: &str, inputs: impl Hash) -> Result<PathBuf> {
     folder_avoiding(&[], kind, inputs)

@@ -9,7 +9,7 @@ mod rustc;
 use crate::failure::{Failure, Result};
 use crate::files;
 use runtime::Library;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Prints the flags and folders that build systems need to link ptxaot's objects
 #[derive(clap::Args)]
@@ -24,6 +24,9 @@ pub struct Config {
     /// The runtime's static library, and the system libraries that it needs
     #[arg(long, groups = ["query", "flags"])]
     libs: bool,
+    /// With --libs: the static CUDA runtime instead, for nvcc's objects and that of `ptxaot --cudart`
+    #[arg(long, requires = "libs")]
+    cudart: bool,
     /// The folder of the CMake package
     #[arg(long, groups = ["query", "folder"], conflicts_with = "target")]
     cmake_dir: bool,
@@ -42,6 +45,7 @@ const EXAMPLES: &str = "\
 Examples:
   cc host.c kernel.o $(ptxaot config --cflags) $(ptxaot config --libs)
   aarch64-linux-gnu-gcc host.c kernel.o $(ptxaot config --cflags --libs --target aarch64-unknown-linux-gnu)
+  c++ main.cpp a.o cpu.o $(ptxaot config --libs --cudart)
   cmake -B build -Dptxaot_DIR=\"$(ptxaot config --cmake-dir)\"
   PKG_CONFIG_PATH=$(ptxaot config --pkg-config-dir) pkg-config --cflags --libs ptxaot";
 
@@ -62,7 +66,8 @@ impl Config {
             flags.push(runtime::cflags()?);
         }
         if self.libs {
-            flags.push(library()?.flags()?);
+            let target = self.target.as_deref();
+            flags.push(if self.cudart { crate::whole::flags(target)? } else { library()?.flags()? });
         }
         files::write("-", format!("{}\n", flags.join(" ")).as_bytes())
     }
@@ -73,6 +78,23 @@ fn print_folder(folder: &Path) -> Result<()> {
     files::write("-", &[folder.as_os_str().as_encoded_bytes(), b"\n"].concat())
 }
 
-fn text(path: &Path) -> Result<&str> {
+pub fn command_path() -> Result<PathBuf> {
+    std::env::current_exe()
+        .map_err(|error| Failure::invalid(format_args!("cannot find this program's path: {error}")))
+}
+
+pub fn text(path: &Path) -> Result<&str> {
     path.to_str().ok_or_else(|| Failure::invalid(format_args!("the path {} is not UTF-8", path.display())))
+}
+
+/// The path as one word for `make` or `eval`, escaped as `pkg-config` does it.
+pub fn escaped(path: &Path) -> Result<String> {
+    let mut word = String::new();
+    for character in text(path)?.chars() {
+        if " \t\\'\"`$&;|<>()[]{}*?#".contains(character) {
+            word.push('\\');
+        }
+        word.push(character);
+    }
+    Ok(word)
 }

@@ -1,15 +1,14 @@
 //! The files by which CMake and pkg-config find ptxaot.
 
 use super::cache;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use std::path::PathBuf;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The package names only the command, and asks that for the rest. So a build folder follows an upgrade.
 pub fn cmake() -> Result<PathBuf> {
-    let command = std::env::current_exe()
-        .map_err(|error| Failure::invalid(format_args!("cannot find this program's path: {error}")))?;
+    let command = super::command_path()?;
     let package = include_str!("ptxaot-config.cmake").replace("@COMMAND@", super::text(&command)?);
     let version = include_str!("ptxaot-config-version.cmake").replace("@VERSION@", VERSION);
     cache::unpack(

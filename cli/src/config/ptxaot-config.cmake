@@ -1,6 +1,7 @@
 # The CMake package of ptxaot. It defines the command ptxaot::ptxaot, the library ptxaot::runtime, and
 #
 #     ptxaot_add_kernels(<target> <file>... [NAME <name>] [OPTIONS <option>...])
+#     ptxaot_run_on_cpu(<target> [OPTIONS <option>...])
 #
 # To cross-compile, set PTXAOT_TARGET to a triple before find_package.
 
@@ -70,6 +71,11 @@ function(_ptxaot_add_object target name files options)
     # A rule belongs to this directory, and the target may belong to another.
     add_custom_target("${step}" DEPENDS "${object}" "${header}")
     add_dependencies("${target}" "${step}")
+    string(REGEX MATCHALL "<TARGET_OBJECTS:[^>]+" libraries "${files}")
+    list(TRANSFORM libraries REPLACE "^<TARGET_OBJECTS:" "")
+    foreach(library IN LISTS libraries)
+        add_dependencies("${step}" "${library}")
+    endforeach()
 
     # The language tells CMake how to link a library that has only kernels.
     if(CMAKE_C_COMPILER_LOADED)
@@ -81,6 +87,46 @@ function(_ptxaot_add_object target name files options)
         EXTERNAL_OBJECT TRUE GENERATED TRUE LANGUAGE ${language})
     target_sources("${target}" PRIVATE "${object}")
     target_include_directories("${target}" PUBLIC "$<BUILD_INTERFACE:${folder}>")
+endfunction()
+
+# Has nvcc keep PTX for each of the architectures of `target`.
+function(_ptxaot_keep_ptx target)
+    get_target_property(architectures "${target}" CUDA_ARCHITECTURES)
+    if(architectures)
+        list(TRANSFORM architectures REPLACE "-real$" "")
+        list(TRANSFORM architectures REPLACE "^(native|all|all-major)$" 80)
+        list(REMOVE_DUPLICATES architectures)
+        set_property(TARGET "${target}" PROPERTY CUDA_ARCHITECTURES "${architectures}")
+    endif()
+endfunction()
+
+# Sets `result` to the object that nvcc makes of `source`, with the include folders and definitions of `target`.
+function(_ptxaot_compile_cuda result target source)
+    if(NOT CMAKE_CUDA_COMPILER_LOADED)
+        message(FATAL_ERROR "To compile ${source}, the project must enable the language CUDA")
+    endif()
+    string(MD5 digest "${source}")
+    set(library "${target}.${digest}.cuda")
+    if(NOT TARGET "${library}")
+        add_library("${library}" OBJECT EXCLUDE_FROM_ALL "${source}")
+        target_include_directories("${library}" PRIVATE "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+        target_compile_definitions("${library}" PRIVATE "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
+        _ptxaot_keep_ptx("${library}")
+    endif()
+    set(${result} "$<TARGET_OBJECTS:${library}>" PARENT_SCOPE)
+endfunction()
+
+function(ptxaot_run_on_cpu target)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" OPTIONS)
+    _ptxaot_keep_ptx("${target}")
+    # The kernels of any other library are compiled by what links it.
+    get_target_property(type "${target}" TYPE)
+    if(type MATCHES "^(EXECUTABLE|(SHARED|MODULE)_LIBRARY)$")
+        get_target_property(command ptxaot::ptxaot IMPORTED_LOCATION)
+        list(JOIN arg_OPTIONS " " options)
+        set_property(TARGET "${target}" PROPERTY RULE_LAUNCH_LINK "\"${command}\" link ${options} --")
+        set_property(TARGET "${target}" APPEND PROPERTY LINK_DEPENDS "${command}")
+    endif()
 endfunction()
 
 function(ptxaot_add_kernels target)
@@ -95,17 +141,23 @@ function(ptxaot_add_kernels target)
 
     set(files "")
     foreach(file IN LISTS arg_UNPARSED_ARGUMENTS)
-        get_filename_component(file "${file}" ABSOLUTE)
+        get_filename_component(stem "${file}" NAME_WLE)
+        string(MAKE_C_IDENTIFIER "${stem}" name)
+        if(NOT file MATCHES "\\$<")
+            get_filename_component(file "${file}" ABSOLUTE)
+        elseif(NOT DEFINED arg_NAME)
+            message(FATAL_ERROR "ptxaot_add_kernels needs a NAME for ${file}")
+        endif()
+        if(file MATCHES "\\.cu$")
+            _ptxaot_compile_cuda(file "${target}" "${file}")
+        endif()
         list(APPEND files "${file}")
+        if(NOT DEFINED arg_NAME)
+            _ptxaot_add_object("${target}" "${name}" "${file}" "${arg_OPTIONS}")
+        endif()
     endforeach()
     if(DEFINED arg_NAME)
         _ptxaot_add_object("${target}" "${arg_NAME}" "${files}" "${arg_OPTIONS}")
-    else()
-        foreach(file IN LISTS files)
-            get_filename_component(stem "${file}" NAME_WLE)
-            string(MAKE_C_IDENTIFIER "${stem}" name)
-            _ptxaot_add_object("${target}" "${name}" "${file}" "${arg_OPTIONS}")
-        endforeach()
     endif()
 
     # target_link_libraries would force its plain or its keyword form on the project.

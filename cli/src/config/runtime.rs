@@ -1,9 +1,9 @@
 //! The runtime's header, and its static library for this system or another.
 
-use super::{cache, rustc};
+use super::{cache, escaped, rustc};
 use crate::failure::{Failure, Result};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const HEADER: &[u8] = include_bytes!(env!("RUNTIME_HEADER"));
 const LIBRARY: &[u8] = include_bytes!(env!("RUNTIME_LIBRARY"));
@@ -69,16 +69,4 @@ fn build(target: &str) -> Result<(Vec<u8>, String)> {
 
 fn file_name(target: &str) -> &'static str {
     if target.ends_with("-msvc") { "ptxaot.lib" } else { "libptxaot.a" }
-}
-
-/// The path as one word for `make` or `eval`, escaped as `pkg-config` does it.
-fn escaped(path: &Path) -> Result<String> {
-    let mut word = String::new();
-    for character in super::text(path)?.chars() {
-        if " \t\\'\"`$&;|<>()[]{}*?#".contains(character) {
-            word.push('\\');
-        }
-        word.push(character);
-    }
-    Ok(word)
 }

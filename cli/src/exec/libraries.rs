@@ -9,25 +9,32 @@ use std::path::PathBuf;
 pub const DRIVER: &str = "libcuda.so.1";
 pub const RUNTIME: &str = "libcudart.so.13";
 pub const OLDER_RUNTIME: &str = "libcudart.so.12";
+pub const PRELOAD: &str = "libptxaot_preload.so";
 
 static FILES: &[(&str, &[u8])] = &[
     (DRIVER, ptxaot_embed::include_shared_library!(ptxaot_driver)),
     (RUNTIME, include_bytes!(env!("CUDART_13"))),
     (OLDER_RUNTIME, include_bytes!(env!("CUDART_12"))),
+    (PRELOAD, ptxaot_embed::include_shared_library!(ptxaot_preload)),
     ("sitecustomize.py", include_bytes!("sitecustomize.py")),
     ("ptxaot_triton.py", include_bytes!("ptxaot_triton.py")),
 ];
 
-/// Other names for them: the linker's, and the one under which tinygrad looks for `ptx_run`.
-const LINKS: &[(&str, &str)] =
-    &[("libcuda.so", DRIVER), ("libcudart.so", RUNTIME), ("libgpuocelot.so", DRIVER)];
+/// Other names for them: the linker's, NVML's, and the one under which tinygrad looks for `ptx_run`.
+const LINKS: &[(&str, &str)] = &[
+    ("libcuda.so", DRIVER),
+    ("libcudart.so", RUNTIME),
+    ("libnvidia-ml.so.1", DRIVER),
+    ("libgpuocelot.so", DRIVER),
+];
 
 /// The dynamic linker splits its lists of paths at the first three, and expands names after `$`. It has no escapes.
-const SPECIAL_TO_LOADER: [char; 4] = [':', ';', ' ', '$'];
+/// nvcc splits at commas, and a linker script's names end at a quote.
+pub const SPECIAL_TO_TOOLS: [char; 6] = [':', ';', ' ', '$', ',', '"'];
 
 /// Makes sure that a folder in the cache holds the libraries, and returns it.
 pub fn unpack() -> Result<PathBuf> {
-    let folder = cache::unpack_avoiding(&SPECIAL_TO_LOADER, "driver", FILES)?;
+    let folder = cache::unpack_avoiding(&SPECIAL_TO_TOOLS, "driver", FILES)?;
     for (name, file) in LINKS {
         let link = folder.join(name);
         match symlink(file, &link) {

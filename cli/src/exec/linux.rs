@@ -1,6 +1,6 @@
 //! The program's environment, and what its end means.
 
-use super::{Exec, child, libraries};
+use super::{Exec, builds, child, libraries};
 use crate::failure::{Failure, Result};
 use ptxaot_driver::environment::{self, Capability};
 use std::ffi::OsString;
@@ -18,7 +18,9 @@ impl Exec {
             command.env(environment::COMPUTE_CAPABILITY, text);
         }
         command.envs(self.debug_info.then_some((environment::DEBUG_INFO, "1")));
-        point_to_libraries(&mut command, &libraries::unpack()?);
+        let folder = libraries::unpack()?;
+        point_to_libraries(&mut command, &folder);
+        builds::prepare(&mut command, &folder)?;
 
         // Any process under the program may run kernels, and any of them may ignore an error.
         let findings = self.sanitize.then(tempfile::NamedTempFile::new).transpose();
@@ -54,7 +56,7 @@ fn point_to_libraries(command: &mut Command, folder: &Path) {
     // Only a library that is already loaded comes before a program's RPATH.
     // Programs ask for each symbol at the version of their own runtime, so the two do not mix.
     let runtimes = list(folder.join(libraries::RUNTIME), folder.join(libraries::OLDER_RUNTIME));
-    command.env("LD_PRELOAD", list(inherited("LD_PRELOAD"), runtimes));
+    command.env("LD_PRELOAD", list(inherited("LD_PRELOAD"), list(runtimes, folder.join(libraries::PRELOAD))));
     // AddressSanitizer would refuse to start behind it.
     command.env("ASAN_OPTIONS", list("verify_asan_link_order=0", inherited("ASAN_OPTIONS")));
     // These two would otherwise look among the system's libraries.
@@ -62,7 +64,7 @@ fn point_to_libraries(command: &mut Command, folder: &Path) {
 }
 
 /// Joins two lists with a colon. An empty entry would mean the current folder.
-fn list(first: impl Into<OsString>, second: impl Into<OsString>) -> OsString {
+pub fn list(first: impl Into<OsString>, second: impl Into<OsString>) -> OsString {
     let parts = [first.into(), second.into()].into_iter().filter(|part| !part.is_empty());
     Vec::from_iter(parts).join(":".as_ref())
 }

@@ -1,11 +1,15 @@
 //! `ptxaot exec`: runs a CUDA program with ptxaot's libraries in place of NVIDIA's.
 
 #[cfg(target_os = "linux")]
-mod child;
+mod builds;
+#[cfg(target_os = "linux")]
+pub mod child;
 #[cfg(target_os = "linux")]
 mod libraries;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "linux")]
+pub mod smi;
 
 #[cfg(target_os = "linux")]
 pub use libraries::unpack as driver_dir;
@@ -38,7 +42,7 @@ pub struct Exec {
 const EXAMPLES: &str = "\
 Examples:
   ptxaot exec -- pytest tests/
-  nvcc -cudart shared app.cu -o app && ptxaot exec -- ./app
+  ptxaot exec -- make test
   ptxaot exec -g -- gdb ./app
   ptxaot exec --sanitize --seed 7 -- ./app
   PTXAOT_LOG=1 ptxaot exec --compute-capability 9.0 -- python train.py

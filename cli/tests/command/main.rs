@@ -20,3 +20,4 @@ mod run;
 mod support;
 mod usage;
 mod variables;
+mod whole;

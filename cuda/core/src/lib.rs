@@ -19,7 +19,7 @@
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 
 pub mod code;
-mod device;
+pub mod device;
 mod driver;
 pub mod environment;
 pub mod error;
@@ -35,5 +35,6 @@ mod stream;
 mod work;
 
 pub use device::capability;
-pub use driver::provide;
+pub use driver::{VERSION, provide};
+pub use ffi::exported_function;
 pub use memory::Observer;

@@ -41,7 +41,7 @@ pub(crate) fn is_news(report: &str) -> bool {
 }
 
 /// Tells the user, and `ptxaot exec --sanitize` if that is listening.
-pub(crate) fn kernel_failed(report: impl Display) {
+pub fn kernel_failed(report: impl Display) {
     write(Level::Always, &report);
     let Some(path) = std::env::var_os(environment::FINDINGS) else { return };
     let file = File::options().append(true).create(true).open(&path);

@@ -1,40 +1,20 @@
-//! The driver's functions, each found in `libcuda.so.1` at its first call.
+//! The driver's functions, each found at its first call.
 
 #![allow(non_snake_case, reason = "the functions have the driver's names")]
 
 use crate::copy::DriverCopy;
-use crate::error::{Error, Result, report};
+use crate::error::{Error, Result};
 use crate::graph::{AnyNode, KernelNode};
 use crate::launch::DriverConfiguration;
+use crate::lookup::find;
 use crate::types::{
     Address, Context, Device, Event, Executable, Function, Graph, Kernel, Library, Linker, Node, Out, Passed,
     Stream,
 };
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::LazyLock;
-
-const RTLD_NOW: c_int = 2;
-
-unsafe extern "C" {
-    fn dlopen(name: *const c_char, flags: c_int) -> *mut c_void;
-    fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
-    safe fn dlerror() -> *const c_char;
-}
-
-/// By name, so that it is the driver that the program itself uses. This library's run path is its own folder.
-static LIBRARY: LazyLock<Result<usize>> = LazyLock::new(|| {
-    // SAFETY: the name is a C string.
-    let library = unsafe { dlopen(c"libcuda.so.1".as_ptr(), RTLD_NOW) };
-    if library.is_null() {
-        // SAFETY: after a failure, `dlerror` returns a C string.
-        report(format_args!("error: {}", unsafe { CStr::from_ptr(dlerror()) }.to_string_lossy()));
-        return Err(Error::InsufficientDriver);
-    }
-    Ok(library as usize)
-});
 
 thread_local! {
     /// Whether the default stream is the thread's own in the call that it is making, and not the legacy one.
@@ -58,7 +38,7 @@ pub struct Variants {
 
 impl Variants {
     pub fn find(name: &str) -> Result<Self> {
-        let variant = |suffix| find(&format!("{name}{suffix}\0"));
+        let variant = |suffix| find(&format!("{name}{suffix}"));
         let legacy = variant("")?;
         let per_thread = PER_THREAD_SUFFIXES.into_iter().find_map(|suffix| variant(suffix).ok());
         Ok(Self { legacy, per_thread: per_thread.unwrap_or(legacy) })
@@ -66,16 +46,6 @@ impl Variants {
 
     pub fn for_this_call(self) -> Address {
         if IS_PER_THREAD.get() { self.per_thread } else { self.legacy }
-    }
-}
-
-/// The address of a function, whose name ends with a NUL.
-pub fn find(name: &str) -> Result<Address> {
-    let name = CStr::from_bytes_with_nul(name.as_bytes()).map_err(|_| Error::SymbolNotFound)?;
-    // SAFETY: the library is never closed, and the name is a C string.
-    match unsafe { dlsym((*LIBRARY)? as *mut c_void, name.as_ptr()) } as Address {
-        0 => Err(Error::CallRequiresNewerDriver),
-        address => Ok(address),
     }
 }
 

@@ -16,6 +16,9 @@ mod error;
 mod ffi;
 mod graph;
 mod launch;
+#[cfg_attr(feature = "linked-driver", path = "lookup/linked.rs")]
+#[cfg_attr(not(feature = "linked-driver"), path = "lookup/shared.rs")]
+mod lookup;
 mod properties;
 mod registry;
 mod types;

@@ -9,6 +9,9 @@ mod cache;
 mod embedded_ptx;
 mod expect;
 mod loader;
+#[doc(hidden)]
+pub mod management;
+mod nvml;
 mod spill;
 mod unpacked;
 

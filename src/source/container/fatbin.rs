@@ -40,14 +40,18 @@ pub struct Entry<'a> {
 }
 
 /// The entries' bytes of each fatbin in a run of them, which a linker may have padded with zeros.
-pub fn split(mut rest: &[u8]) -> impl Iterator<Item = Result<&[u8], Fault>> {
+pub fn split(run: &[u8]) -> impl Iterator<Item = Result<&[u8], Fault>> {
+    split_whole(run).map(|fatbin| Ok(&fatbin?[HEADER..]))
+}
+
+/// The same, with their headers.
+pub fn split_whole(mut rest: &[u8]) -> impl Iterator<Item = Result<&[u8], Fault>> {
     std::iter::from_fn(move || {
         let bytes = std::mem::take(&mut rest);
         let bytes = &bytes[bytes.iter().position(|&byte| byte != 0)?..];
-        Some(first(bytes).map(|fatbin| {
-            rest = &bytes[fatbin.len()..];
-            &fatbin[HEADER..]
-        }))
+        let fatbin = first(bytes);
+        rest = fatbin.map_or(&[], |fatbin| &bytes[fatbin.len()..]);
+        Some(fatbin)
     })
 }
 

@@ -7,6 +7,9 @@ mod host;
 mod listing;
 mod packing;
 mod plain_text;
+mod units;
+
+pub use units::{TranslationUnit, translation_units};
 
 use super::{Sources, c, sniff};
 use crate::diagnostic::Diagnostic;

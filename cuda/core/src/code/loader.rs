@@ -35,6 +35,9 @@ pub trait Instance: Send + Sync {
 
     /// Makes a kernel ready to run.
     fn prepare(&self, kernel: &str) -> Result<Arc<dyn Runnable>>;
+
+    /// Its module is unloaded, so its variables may go to another. This may be said more than once.
+    fn retire(&self) {}
 }
 
 pub trait Runnable: Send + Sync {

@@ -4,6 +4,7 @@ pub(crate) mod function;
 pub mod image;
 pub(crate) mod linker;
 mod loader;
+pub mod manifest;
 pub(crate) mod module;
 
 pub use loader::{Entry, Instance, Loader, Program, Runnable, Summary, Variable};

@@ -105,6 +105,7 @@ impl Registry {
         for variable in module.stored_variables() {
             let _ = self.memory.release(variable.bytes.start, |kind| matches!(kind, Kind::Variable { .. }));
         }
+        module.instance.retire();
     }
 
     pub fn load_library(&self, code: Code) -> Handle<Library> {

@@ -1,7 +1,7 @@
 //! The one device: the limits of a GPU of the chosen compute capability, and this machine's cores and memory.
 
 pub mod capability;
-pub mod context;
+pub(crate) mod context;
 pub mod system_memory;
 
 use crate::error::{Result, invalid};

@@ -96,6 +96,11 @@ pub struct Symbol {
     address: *const (),
 }
 
+/// The address of the function that is exported under this name.
+pub fn exported_function(name: &str) -> Option<usize> {
+    SYMBOLS.iter().copied().flatten().find(|symbol| symbol.name == name).map(|symbol| symbol.address.addr())
+}
+
 /// Logs the outcome of an exported function, and stops a panic.
 #[inline]
 fn call(name: &str, function: impl FnOnce() -> Result) -> Status {

@@ -23,7 +23,7 @@ pub fn explain_to_user() {
                 name if name.contains(".so") => {
                     "it works only if the library was built with `nvcc -cudart shared`"
                 }
-                _ => "build it with `nvcc -cudart shared` to use ptxaot's",
+                _ => "build it under `ptxaot exec`, or with `nvcc -cudart shared`, to use ptxaot's",
             };
             let message =
                 format_args!("{file} has NVIDIA's own CUDA runtime in it, which is not supported: {advice}");

@@ -1,34 +1,48 @@
-//! Includes a dependency's shared library in a program.
+//! Includes a dependency's shared or static library in a program.
 //!
-//! `cargo install` keeps only binaries, and Cargo has no stable way to depend on a `cdylib`. But a crate that is
-//! both an `rlib` and a `cdylib` is built before its dependents, into two files with one stem, and `rustc` is
+//! `cargo install` keeps only binaries, and Cargo has no stable way to depend on such a library. But a crate that is
+//! also an `rlib` is built before its dependents, into two files with one stem, and `rustc` is
 //! told the path of the first. A procedural macro runs inside `rustc`, so it can read that.
 
-use proc_macro::TokenStream;
+mod prelink;
+
+use proc_macro::{Literal, TokenStream};
 use std::path::Path;
 use std::{env, fs};
 
 /// `include_shared_library!(name)` is the bytes of the `.so` of the dependency `name`.
 #[proc_macro]
 pub fn include_shared_library(name: TokenStream) -> TokenStream {
-    let name = name.to_string();
-    let code = expansion(&name).unwrap_or_else(|why| {
-        format!("compile_error!({:?})", format!("cannot include the shared library of `{name}`: {why}"))
-    });
-    code.parse().expect("both expansions are expressions")
+    expand(&name.to_string(), "so", |library| Ok(format!("include_bytes!({:?})", library.to_string_lossy())))
 }
 
-fn expansion(name: &str) -> Result<String, String> {
+/// `include_static_library!(name, "first", "other*")` is the bytes of the `.a` of the dependency `name`, reduced to
+/// one object that exports only those symbols.
+#[proc_macro]
+pub fn include_static_library(arguments: TokenStream) -> TokenStream {
+    let arguments = arguments.to_string();
+    let words = Vec::from_iter(arguments.split(',').map(|word| word.trim().trim_matches('"')));
+    expand(words[0], "a", |library| {
+        Ok(Literal::byte_string(&prelink::prelink(library, &words[1..])?).to_string())
+    })
+}
+
+/// `include` makes an expression from the dependency's file with this extension.
+fn expand(name: &str, extension: &str, include: impl FnOnce(&Path) -> Result<String, String>) -> TokenStream {
     let files = crate_files(name);
-    match files.iter().map(Path::new).find(|file| file.extension().is_some_and(|kind| kind == "rlib")) {
-        Some(rlib) => match rlib.with_extension("so").canonicalize() {
-            Ok(library) => Ok(format!("include_bytes!({:?})", library.to_string_lossy())),
+    let rlib = files.iter().map(Path::new).find(|file| file.extension().is_some_and(|kind| kind == "rlib"));
+    let code = match rlib {
+        Some(rlib) => match rlib.with_extension(extension).canonicalize() {
+            Ok(library) => include(&library),
             Err(error) => Err(format!("it is not beside {}: {error}", rlib.display())),
         },
         // With only metadata, as under `cargo check`, no program can be linked.
         None if !files.is_empty() => Ok("&[]".to_owned()),
         None => Err("the compiler was given no such `--extern`".to_owned()),
-    }
+    };
+    let refuse =
+        |why| format!("compile_error!({:?})", format!("cannot include the library of `{name}`: {why}"));
+    code.unwrap_or_else(refuse).parse().expect("each expansion is an expression")
 }
 
 /// Each `FILE` of `--extern NAME=FILE` among the compiler's arguments.

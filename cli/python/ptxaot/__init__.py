@@ -1,0 +1,1 @@
+"""The package of the `ptxaot` command, and its plug-in for pytest."""

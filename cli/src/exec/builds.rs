@@ -1,0 +1,46 @@
+//! Makes a build under `ptxaot exec` link ptxaot's libraries, and keep its PTX, with its author's own flags.
+
+use super::libraries::{self, DRIVER, OLDER_RUNTIME, RUNTIME};
+use super::linux::list;
+use crate::config::{self, cache};
+use crate::failure::Result;
+use crate::whole::nvcc;
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::Command;
+
+/// `libraries` is the folder of the shared ones.
+pub fn prepare(command: &mut Command, libraries: &Path) -> Result<()> {
+    // Each is a linker script, since a static link would pass over a shared library by that name.
+    let runtime = if has_older_nvcc() { OLDER_RUNTIME } else { RUNTIME };
+    let scripts = [
+        ("libcudart_static.a", runtime),
+        ("libcudart.so", runtime),
+        ("libcuda.so", DRIVER),
+        ("libnvidia-ml.so", DRIVER),
+    ];
+    let scripts =
+        scripts.map(|(name, library)| (name, format!("INPUT(\"{}\")\n", libraries.join(library).display())));
+    let scripts = scripts.each_ref().map(|(name, text)| (*name, text.as_bytes()));
+    let folder = cache::unpack_avoiding(&libraries::SPECIAL_TO_TOOLS, "linking", &scripts)?;
+
+    let inherited = |name| env::var_os(name).unwrap_or_default();
+    for name in ["LIBRARY_PATH", "CMAKE_LIBRARY_PATH"] {
+        command.env(name, list(&folder, inherited(name)));
+    }
+    // With line information, even machine code alone keeps its PTX.
+    let mut flags = OsString::from("-lineinfo -L");
+    flags.extend([folder.as_os_str(), " ".as_ref(), &inherited("NVCC_PREPEND_FLAGS")]);
+    command.env("NVCC_PREPEND_FLAGS", flags);
+
+    let smi = format!("#!/bin/sh\nexec {} nvidia-smi \"$@\"\n", config::escaped(&config::command_path()?)?);
+    let tools = cache::unpack_programs("tools", &[("nvidia-smi", smi.as_bytes())])?;
+    command.env("PATH", list(tools, env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into())));
+    Ok(())
+}
+
+fn has_older_nvcc() -> bool {
+    let answer = nvcc::named().and_then(|nvcc| Command::new(nvcc).arg("--version").output().ok());
+    answer.is_some_and(|answer| String::from_utf8_lossy(&answer.stdout).contains("release 12."))
+}
