@@ -13,6 +13,16 @@ pub fn is_standard(path: &Path) -> bool {
     path == "-"
 }
 
+/// Whether it is a regular file that cannot be executed.
+pub fn is_data(path: &Path) -> bool {
+    let Ok(metadata) = fs::metadata(path) else { return false };
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::mode(&metadata) & 0o111 != 0 {
+        return false;
+    }
+    metadata.is_file()
+}
+
 /// Stops once it has more than `room` bytes, since a pipe or a device may have no end.
 pub fn read(path: &Path, room: usize) -> Result<Vec<u8>> {
     let (mut bytes, limit) = (Vec::new(), room as u64 + 1);

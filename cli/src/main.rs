@@ -69,12 +69,15 @@ Exit status:
   4  the kernel failed";
 
 impl Invocation {
-    /// A file may have a subcommand's name, as in `ptxaot check -o check.o`. No subcommand takes `-o` or
+    /// A file may have a subcommand's name, as in `ptxaot check -o check.o`. Few subcommands take `-o` or
     /// `--emit`, and compiling needs one of them.
     fn of_process() -> Self {
         let first = std::env::args_os().nth(1).unwrap_or_default();
-        // Those two do take `-o`, for the tool that they run.
-        let is_file = Path::new(&first).exists() && first != "nvcc" && first != "link";
+        let is_file = match first.to_str() {
+            // These do take `-o`, and a project may have a tool or a folder of their name.
+            Some(name @ ("nvcc" | "link")) => files::is_data(Path::new(name)),
+            _ => Path::new(&first).exists(),
+        };
         if is_file && let Ok(compile) = compile::Compile::try_parse() {
             return Self { command: None, compile };
         }
