@@ -13,7 +13,9 @@ MARK = "PTXAOT_PYTEST"
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("ptxaot")
     group.addoption("--ptxaot", action="store_true", help="run CUDA kernels on the CPU")
-    group.addoption("--ptxaot-sanitize", action="store_true", help="the same, with the memory and race checks")
+    group.addoption(
+        "--ptxaot-sanitize", action="store_true", help="the same, with the memory and race checks"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
