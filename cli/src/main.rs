@@ -24,6 +24,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use std::path::Path;
 use std::process::ExitCode;
 
+/// A compile makes many small allocations, on several threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Compiles NVIDIA PTX to native CPU object files, and runs it without a GPU
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES)]

@@ -43,6 +43,9 @@ pub struct Costs {
     /// An access under a mask, where the machine has one.
     pub masked_access: f32,
 
+    /// Loops that diverge are mostly short, so in scalar code one thread's chain from trip to trip overlaps with the
+    /// next thread's. This is the share of it that counts against these vectors, as measured.
+    pub short_loop_chains: f32,
     /// From this many lanes, scalar arithmetic beats a vector comparison of consecutive numbers with a bound.
     pub lanes_for_scalar_ranges: u32,
     /// Blending this many lanes costs more than a test for whether there is anything to keep.
@@ -71,6 +74,7 @@ impl Costs {
         lane_access: 1.3,
         lane_index: 1.5,
         masked_access: f32::INFINITY,
+        short_loop_chains: 1.0,
         lanes_for_scalar_ranges: 8,
         lanes_worth_a_blend_test: 16,
     };
@@ -96,6 +100,7 @@ impl Costs {
         lane_access: 1.0,
         lane_index: 0.8,
         masked_access: 4.0,
+        short_loop_chains: 0.4,
         lanes_for_scalar_ranges: 16,
         lanes_worth_a_blend_test: 32,
     };

@@ -187,7 +187,7 @@ impl Vectorizer<'_, '_> {
         let first_active = || b.extract(index, b.unary(Unary::TrailingZeros, self.mask));
         let patched = |first| self.blend(self.mask, index, self.spread(first, 0));
         let load = |index| self.load_lanes(access, address, fields, index, b.nothing());
-        if access.element.bytes() * (fields as u32) < RECORD_BYTES {
+        if access.element.bytes() * (fields as u32) < RECORD_BYTES || !access.space.has_host_addresses() {
             return load(b.usually(self.is_full(), || vec![index], || vec![patched(first_active())])[0]);
         }
         // Neighbours that walk a tree or a table often want the same record, and a test costs little beside this gather.

@@ -124,11 +124,13 @@ impl<'a> Prepared<'a> {
     /// An estimate of a version's time for each thread.
     pub fn time(&self, version: &Vectorized) -> f32 {
         let Vectorized { function, machine, .. } = version;
+        // Past four registers, spills take back what longer runs of memory save.
+        let lanes_in_flight = function.lanes.min(4 * machine.register_lanes());
         cost::per_thread(
             function,
             machine,
             cost::loops_diverge(&self.source, &self.layout, &self.typical_shapes),
-        ) + cost::wasted_lines(&self.source, &self.layout, &self.typical_shapes, function.lanes)
+        ) + cost::wasted_lines(&self.source, &self.layout, &self.typical_shapes, lanes_in_flight)
     }
 }
 

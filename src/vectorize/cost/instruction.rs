@@ -43,11 +43,9 @@ impl Pricer<'_> {
                 lanes * (LANE_LOOP_TRIP + 2.0 * LANE_LOOP_OPERAND) + self.scalar(op.into())
             }
             Op::EachLane(op) => lanes * (LANE_LOOP_TRIP + self.scalar(op.into())),
-            // These are done lane by lane.
-            Op::Binary(kind)
-                if (kind.is_division() || kind.is_high_product()) && ty == Type::B64.vector() =>
-            {
-                lanes * (self.scalar(op) + 3.0 * self.machine.costs.broadcast)
+            // Each lane's operands leave their vectors, and its result goes back.
+            Op::Binary(kind) if kind.is_division() && ty == Type::B64.vector() => {
+                lanes * (SCALAR_DIVISION + 3.0 * self.machine.costs.broadcast)
             }
             Op::Output(_) | Op::Ramp(_) => 0.0,
             Op::Splat | Op::Extract => self.machine.costs.broadcast,

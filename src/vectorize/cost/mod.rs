@@ -23,8 +23,6 @@ const WINDOW: f32 = 60.0;
 const IDLE_LANES: f32 = 0.2;
 /// The share of such a loop's trips that take its cold paths, as its mask is seldom full.
 const PARTIAL_TRIPS: f32 = 0.25;
-/// Such loops are mostly short, so one thread's chain from trip to trip overlaps with the next thread's.
-const SHORT_LOOP_OVERLAP: f32 = 0.4;
 /// A loop of more units than this no longer fits a CPU's cache of decoded instructions.
 const DECODED_CACHE: f32 = 3000.0;
 /// How much slower it runs if none of it fits.
@@ -63,8 +61,11 @@ pub fn per_thread(function: &Function, machine: &Machine, loops_diverge: bool) -
         // The outermost loop is the one over groups, which this estimates one trip of.
         let depth = loops.depth(header) as i32 - 1;
         let diverges = depth > 0 && loops_diverge;
-        let mut trip =
-            model.trip(header, body, if diverges && function.lanes == 1 { SHORT_LOOP_OVERLAP } else { 1.0 });
+        let mut trip = model.trip(
+            header,
+            body,
+            if diverges && function.lanes == 1 { machine.costs.short_loop_chains } else { 1.0 },
+        );
         if diverges && function.lanes > 1 {
             trip = (trip + PARTIAL_TRIPS * cold_work[header]) * idle;
         }
