@@ -39,13 +39,14 @@ fn link_twice(link: &Link, scratch: &Path) -> Result<ExitStatus> {
     let (program, arguments) = link.command.split_first().expect("the command is required");
     let target = foreign_target(program)?;
     let (library, stand_ins) = (runtime::library(target.as_deref())?, runtime::stand_ins()?);
+    let last_resort = runtime::last_resort()?;
     let (output, arguments) = without_output(arguments);
     // The runtime comes first, so that no other library gets to define its functions.
     let command = |first: &OsStr, output: &Path| {
         let mut command = Command::new(program);
         command.arg(first).arg(&library).arg("-L").arg(&stand_ins);
         command.args(arguments.iter().filter(|argument| !runtime::replaces(Path::new(argument))));
-        command.args(runtime::LINKER_FLAGS).arg("-o").arg(output);
+        command.arg("-L").arg(&last_resort).args(runtime::LINKER_FLAGS).arg("-o").arg(output);
         command
     };
 

@@ -42,6 +42,11 @@ pub fn stand_ins() -> Result<PathBuf> {
     cache::unpack("stand-ins", &names.each_ref().map(|name| (&**name, &object::archive::MAGIC[..])))
 }
 
+/// The same for the device runtime, which nvcc always names, and pip has only for this CPU. It is searched last.
+pub fn last_resort() -> Result<PathBuf> {
+    cache::unpack("stand-ins", &[("libcudadevrt.a", &object::archive::MAGIC)])
+}
+
 /// Whether this is the path of one of those libraries.
 pub fn replaces(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
