@@ -26,12 +26,12 @@ pub fn unpack_avoiding(unusable: &[char], kind: &str, contents: &[(&str, &[u8])]
     Ok(folder)
 }
 
-/// As [`unpack`], for scripts. Their folder can be put on a list of paths, and in a tool's options.
+/// As [`unpack`], for scripts. Their folder can be put on a list of paths, and in the commands that nvcc leaves unquoted.
 #[cfg(target_os = "linux")]
 pub fn unpack_programs(kind: &str, contents: &[(&str, &[u8])]) -> Result<PathBuf> {
     use std::os::unix::fs::PermissionsExt;
 
-    let folder = folder_avoiding(&[':', '$', ',', '"'], kind, contents)?;
+    let folder = folder_avoiding(&[':', ';', ' ', '$', ',', '"', '\'', '&', '(', ')'], kind, contents)?;
     for (name, bytes) in contents {
         let path = folder.join(name);
         let is_ready = fs::read(&path).is_ok_and(|found| found == *bytes);
