@@ -32,10 +32,7 @@ pub fn nvcc(Nvcc { mut arguments }: Nvcc) -> Result<()> {
 /// The nvcc that the environment names, or that is on the path.
 pub fn named() -> Option<PathBuf> {
     // `make NVCC="ptxaot nvcc"` hands that on in the environment.
-    let is_this = |value: &OsString| {
-        let words = Vec::from_iter(value.as_bytes().split(u8::is_ascii_whitespace));
-        words.array_windows().any(|[command, word]| command.ends_with(b"ptxaot") && word == b"nvcc")
-    };
+    let is_this = |value: &OsString| value.to_string_lossy().split(' ').skip(1).any(|word| word == "nvcc");
     let mut values = ["NVCC", "CUDACXX"].into_iter().filter_map(env::var_os);
     if let Some(value) = values.find(|value| !value.is_empty() && !is_this(value)) {
         return Some(value.into());
