@@ -4,7 +4,7 @@
 //! to know how a linker finds them.
 
 use super::bundle::ADD_UNITS;
-use super::{runtime, units};
+use super::{response, runtime, units};
 use crate::commands::Link;
 use crate::exec::child;
 use crate::failure::{Failure, Result};
@@ -26,7 +26,7 @@ const INPUT_EXTENSIONS: [&str; 10] = ["o", "obj", "a", "lo", "c", "cc", "cpp", "
 /// Unless there is a failure to report, this ends the process as the command ended.
 pub fn link(link: Link) -> Result<()> {
     let (program, arguments) = link.command.split_first().expect("the command is required");
-    if !is_link(arguments) {
+    if !is_link(&Vec::from_iter(arguments.iter().flat_map(response::expand))) {
         return Err(cannot_run(program, Command::new(program).args(arguments).exec()));
     }
     let scratch = tempfile::tempdir().map_err(|error| Failure::writing(&env::temp_dir(), error))?;
@@ -40,7 +40,8 @@ fn link_twice(link: &Link, scratch: &Path) -> Result<ExitStatus> {
     let target = foreign_target(program)?;
     let (library, stand_ins) = (runtime::library(target.as_deref())?, runtime::stand_ins()?);
     let last_resort = runtime::last_resort()?;
-    let (output, arguments) = without_output(arguments);
+    let arguments = Vec::from_iter(arguments.iter().flat_map(expand_if_changed));
+    let (output, arguments) = without_output(&arguments);
     // The runtime comes first, so that no other library gets to define its functions.
     let command = |first: &OsStr, output: &Path| {
         let mut command = Command::new(program);
@@ -66,21 +67,38 @@ fn link_twice(link: &Link, scratch: &Path) -> Result<ExitStatus> {
     child::run(command(kernels.as_ref(), &output)).map_err(|error| cannot_run(program, error))
 }
 
+/// A response file may be too long for a command line, so it stays unless something must be taken out of it.
+fn expand_if_changed(argument: &OsString) -> Vec<OsString> {
+    let words = response::expand(argument);
+    let is_changed = words.iter().any(|word| names_output(word) || runtime::replaces(Path::new(word)));
+    if is_changed { words } else { vec![argument.clone()] }
+}
+
+fn names_output(argument: &OsString) -> bool {
+    argument.as_encoded_bytes().starts_with(b"-o")
+}
+
 /// Anything else is a compile, an archiver's command or a question such as `--version`.
 fn is_link(arguments: &[OsString]) -> bool {
     let is_input = |argument: &OsString| {
         Path::new(argument).extension().is_some_and(|kind| INPUT_EXTENSIONS.iter().any(|it| kind == *it))
     };
     // An archiver's first argument is its letters, as in `ar qc`, and `ranlib` has only the archive.
+    let is_archive = |argument: &OsString| Path::new(argument).extension().is_some_and(|kind| kind == "a");
     let is_archiving = match arguments {
-        [archive] | [_, archive, ..] if Path::new(archive).extension().is_some_and(|kind| kind == "a") => {
-            arguments.iter().all(|argument| !argument.as_encoded_bytes().starts_with(b"-o"))
+        [archive] => is_archive(archive),
+        [letters, archive, ..] => {
+            letters.as_encoded_bytes().iter().all(u8::is_ascii_alphabetic) && is_archive(archive)
         }
-        _ => false,
+        [] => false,
     };
-    !arguments.iter().any(|argument| NOT_LINKING.iter().any(|flag| argument == flag))
+    // The linker has options of the same names.
+    let stops_early = arguments.iter().enumerate().any(|(at, argument)| {
+        NOT_LINKING.iter().any(|flag| argument == flag) && (at == 0 || arguments[at - 1] != "-Xlinker")
+    });
+    !stops_early
         && !is_archiving
-        && arguments.iter().any(|argument| argument == "-o" || is_input(argument))
+        && arguments.iter().any(|argument| names_output(argument) || is_input(argument))
 }
 
 /// The output, and the other arguments.

@@ -4,6 +4,7 @@ mod architectures;
 mod bundle;
 mod link;
 pub mod nvcc;
+mod response;
 mod runtime;
 mod units;
 

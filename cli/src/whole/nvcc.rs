@@ -5,6 +5,7 @@ use super::link::cannot_run;
 use crate::commands::Nvcc;
 use crate::config::{self, cache};
 use crate::failure::{Failure, Result};
+use crate::terminal::shown;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -16,16 +17,23 @@ use std::process::Command;
 const ASK_PYTHON: &str =
     "import sys; print(*(f'{it}/nvidia/cu13/bin/nvcc' for it in sys.path if it), sep='\\n')";
 
+/// Holds the nvcc that this command runs, in case that is a script which runs this command.
+const RUNNING: &str = "PTXAOT_RUNNING_NVCC";
+
 /// Unless there is a failure to report, nvcc takes the place of this process.
 pub fn nvcc(Nvcc { mut arguments }: Nvcc) -> Result<()> {
     let nvcc = named().or_else(from_pip).ok_or_else(|| {
         Failure::invalid("cannot find nvcc")
             .note("`pip install nvidia-cuda-nvcc nvidia-cuda-cccl` installs it, or NVCC may name it")
     })?;
+    if env::var_os(RUNNING).is_some_and(|running| running == nvcc) {
+        return Err(Failure::invalid(format_args!("{} runs `ptxaot nvcc` again", shown(&nvcc)))
+            .note("in that script, set NVCC to NVIDIA's compiler"));
+    }
     architectures::keep_ptx(&mut arguments);
     let compiler = take_option(&mut arguments, ["-ccbin", "--compiler-bindir"]).pop();
     let stand_in = stand_in_for(compiler.or_else(|| env::var_os("NVCC_CCBIN")).map(PathBuf::from))?;
-    let error = Command::new(&nvcc).arg("-ccbin").arg(stand_in).args(arguments).exec();
+    let error = Command::new(&nvcc).arg("-ccbin").arg(stand_in).args(arguments).env(RUNNING, &nvcc).exec();
     Err(cannot_run(nvcc.as_ref(), error))
 }
 

@@ -47,6 +47,29 @@ fn a_link_gets_the_runtime_and_the_kernels() {
 }
 
 #[test]
+fn a_link_is_known_however_it_is_written() {
+    let folder = with_objects();
+    folder.write("compile", "-c");
+    folder.shell("ptxaot link cc @compile host.c -o host.o && ar rc libhost.a host.o").exits(0);
+    folder.write("inner", "'nowhere/libcudart.so.13'\r\n-o \"my \"own\\ host\r\n");
+    folder.write("outer", "host.o @inner saxpy.o");
+    for (arguments, program) in [
+        ("saxpy.o libhost.a", "a.out"),
+        ("host.o saxpy.o -Xlinker -E -o exporting", "exporting"),
+        ("@outer", "my own host"),
+    ] {
+        folder.shell(&format!("ptxaot link cc {arguments} && './{program}' saxpy.fatbin")).prints(RESULTS);
+    }
+}
+
+#[test]
+fn a_script_that_stands_for_nvcc_does_not_run_itself_forever() {
+    let folder = Folder::new();
+    folder.write("wrapper", "#!/bin/sh\nexec ptxaot nvcc \"$@\"\n");
+    folder.shell("chmod +x wrapper && NVCC=./wrapper ./wrapper a.cu").exits(1).says("./wrapper runs");
+}
+
+#[test]
 fn what_cannot_be_compiled_is_refused() {
     let folder = with_objects();
     folder.shell("ptxaot --cudart saxpy_no_ptx.o -o cpu.o").exits(1).says("code=compute_80");
