@@ -49,8 +49,14 @@ pub unsafe fn add_all(records: *const Record) {
 pub fn compiled_from(parts: &[Part]) -> Vec<&'static Unit> {
     let digests = Vec::from_iter(parts.iter().map(|part| manifest::digest(&part.bytes)));
     let shared = |unit: &Unit| digests.iter().filter(|digest| unit.manifest.fatbins.contains(digest)).count();
-    let units = UNITS.lock().unwrap_or_else(PoisonError::into_inner);
-    // The device linker may have added fatbins of NVIDIA's, or passed over members of an archive.
+    // The device linker may have added fatbins of NVIDIA's, or passed over members of an archive. But one fatbin in
+    // place of another is an object that has changed.
+    let is_current = |unit: &Unit| {
+        shared(unit) == digests.len() || unit.manifest.fatbins.iter().all(|digest| digests.contains(digest))
+    };
+    let mut units = UNITS.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    units.retain(|unit| is_current(unit));
     let most = units.iter().map(|unit| shared(unit)).max().unwrap_or(0);
-    units.iter().copied().filter(|unit| most > 0 && shared(unit) == most).collect()
+    units.retain(|unit| most > 0 && shared(unit) == most);
+    units
 }
