@@ -20,8 +20,7 @@ pub fn prepare(command: &mut Command, libraries: &Path) -> Result<()> {
         ("libcuda.so", DRIVER),
         ("libnvidia-ml.so", DRIVER),
     ];
-    let scripts =
-        scripts.map(|(name, library)| (name, format!("INPUT(\"{}\")\n", libraries.join(library).display())));
+    let scripts = scripts.map(|(name, library)| (name, linker_script(&libraries.join(library))));
     let scripts = scripts.each_ref().map(|(name, text)| (*name, text.as_bytes()));
     let folder = cache::unpack_avoiding(&libraries::SPECIAL_TO_TOOLS, "linking", &scripts)?;
 
@@ -38,6 +37,16 @@ pub fn prepare(command: &mut Command, libraries: &Path) -> Result<()> {
     let tools = cache::unpack_programs("tools", &[("nvidia-smi", smi.as_bytes())])?;
     command.env("PATH", list(tools, env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into())));
     Ok(())
+}
+
+/// nvlink reads a `.a` file as an archive, but skips its magic number. So the script starts with a comment in the
+/// shape of a member's header, whose size covers the rest. nvlink then passes over that member.
+fn linker_script(library: &Path) -> String {
+    let mut member = format!("*/ INPUT(\"{}\")\n", library.display());
+    if member.len() % 2 == 1 {
+        member.push('\n');
+    }
+    format!("{:8}{:48}{:<10}`\n{member}", "/*", "script/", member.len())
 }
 
 fn has_older_nvcc() -> bool {

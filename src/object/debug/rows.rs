@@ -6,7 +6,7 @@
 
 use super::positions::{Position, Positions};
 use crate::ir::{Block, Cfg, Function, Loops, Site};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 /// How many of a line's beginnings are searched for one that covers a block, which keeps this linear.
@@ -38,9 +38,10 @@ pub fn rows(
 
     let cfg = Cfg::new(function);
     let loops = Loops::new(&cfg);
+    let program_loops = program_loops(function, &cfg, &loops);
     let mut beginnings = FxHashMap::<Position, Vec<Block>>::default();
     for &block in cfg.order() {
-        let in_loop = loops.around(block).next();
+        let in_loop = loops.around(block).find(|&header| program_loops.contains(header));
         let covers = |&earlier: &Block| {
             cfg.dominates(earlier, block) && in_loop.is_none_or(|header| loops.contains(header, earlier))
         };
@@ -69,4 +70,22 @@ pub fn rows(
     }
     rows.dedup_by(|next, row| next.begins.is_empty() && next.position == row.position);
     rows
+}
+
+/// The headers of the loops that hold more than one site. Any other is how a single instruction is done, by lanes or
+/// by compare-and-swap, and its trips are not the line's.
+fn program_loops(function: &Function, cfg: &Cfg, loops: &Loops) -> EntitySet<Block> {
+    let mut first_sites = SecondaryMap::<Block, Option<Site>>::new();
+    let mut headers = EntitySet::new();
+    for &block in cfg.order() {
+        for &value in &function[block].body {
+            let site = function[value].site;
+            for header in loops.around(block) {
+                if *first_sites[header].get_or_insert(site) != site {
+                    headers.insert(header);
+                }
+            }
+        }
+    }
+    headers
 }
