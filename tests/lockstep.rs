@@ -2,7 +2,7 @@
 //!
 //! From sm_70 the sanitizer reports such exchanges as races, so they cannot be file tests.
 
-use ptxaot_compiler::{Engine, Form, Input, LaunchOptions, Options, Program};
+use ptxaot_compiler::{Engine, Form, Input, LaunchOptions, Loader, Options, Program};
 
 const THREADS: usize = 32;
 
@@ -37,17 +37,18 @@ fn check(ptx: String) -> Program {
 /// Runs one warp on each engine. With one lane in a group, nothing but cuts keeps the warp in step.
 fn assert_gives(body: &str, n: u32, expected: impl Fn(u32) -> u32) {
     let program = check(kernel("sm_80", body));
-    for (engine, options) in [
-        (Engine::Interpreter, Options::new()),
-        (Engine::Native, Options::new()),
-        (Engine::Native, Options::new().max_lanes(1)),
+    for loader in [
+        Loader::new(Engine::Interpreter, &Options::new()),
+        Loader::new(Engine::Native, &Options::new()),
+        Loader::new(Engine::Native, &Options::new().max_lanes(1)),
+        Loader::new(Engine::Native, &Options::new().max_lanes(1)).specialize(true),
     ] {
         let mut out = [u32::MAX; THREADS];
         let arguments: [&[u8]; 2] = [&(out.as_mut_ptr() as u64).to_ne_bytes(), &n.to_ne_bytes()];
-        let instance = program.load(engine, &options).unwrap();
+        let instance = loader.load(&program).unwrap();
         // SAFETY: each thread stores its own word of `out`.
         unsafe { instance.launch("k", &LaunchOptions::new(1, THREADS as u32), &arguments).unwrap() };
-        assert_eq!(out, std::array::from_fn(|lane| expected(lane as u32)), "{engine:?}");
+        assert_eq!(out, std::array::from_fn(|lane| expected(lane as u32)), "{loader:?}");
     }
 }
 

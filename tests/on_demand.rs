@@ -55,6 +55,25 @@ fn kernels_are_compiled_once_and_share_their_variables() {
 }
 
 #[test]
+fn a_kernel_is_specialized_for_four_blocks_and_then_for_any() {
+    let cache = Arc::<Cache>::default();
+    let ptx = ".version 7.0 .target sm_80 .address_size 64 .global .u32 total;
+        .entry k() { .reg .u32 %r; mov.u32 %r, %ntid.x; red.global.add.u32 [total], %r; }";
+    let program = Input::new().source("k.ptx", ptx).check().unwrap();
+    let loader = Loader::new(Engine::Native, &Options::new()).specialize(true).cache(cache.clone());
+    let instance = loader.load(&program).unwrap();
+    let total = instance.global("total").unwrap().cast::<u32>();
+    for (threads, compilations) in [(1, 1), (2, 2), (1, 2), (33, 3), (64, 4), (5, 5), (6, 5), (33, 5)] {
+        // SAFETY: the kernel touches only this variable, which is read after the launch.
+        let sum = unsafe {
+            instance.launch("k", &LaunchOptions::new(1, threads), &[]).unwrap();
+            total.replace(0)
+        };
+        assert_eq!((sum, cache.compilations.load(Relaxed)), (threads * threads, compilations));
+    }
+}
+
+#[test]
 fn stored_code_uses_the_variables_of_the_instance_that_loads_it() {
     let cache = Arc::default();
     let [first, second] = [(); 2].map(|()| load(PTX, &Options::new(), &cache));

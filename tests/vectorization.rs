@@ -30,8 +30,18 @@ fn remarks_on_load(index: &str) -> Vec<String> {
         "{index} mad.wide.s32 %in, %x, 4, %data; ld.global.b32 %x, [%in]; {arithmetic} st.global.b32 [%out], %x;"
     );
     let mut remarks = remarks(&kernel("", &body));
-    assert!(remarks.remove(0).ends_with(" threads at a time"));
+    assert!(remarks.remove(0).contains(" threads at a time"));
     remarks
+}
+
+#[test]
+fn a_scalar_region_is_told_why_at_its_cuda_line() {
+    let body = ".loc 1 12 5\n ld.global.u32 %x, [%out];
+        mad.wide.u32 %in, %x, 4, %data; red.global.add.u32 [%in], 1;";
+    let text = kernel(".file 1 \"count.cu\"\n", body).print(Form::Remarks, &Options::new()).unwrap();
+    let expected = "count.cu:12:5: remark: the region from the start of `k` runs one thread at a time: \
+        more would be no faster, as gathers, atomics and calls go lane by lane\n";
+    assert_eq!(text, expected);
 }
 
 fn run(program: &Program, mut words: [u32; 4]) -> [u32; 4] {

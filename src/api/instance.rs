@@ -5,8 +5,8 @@ use super::{Error, Loader, Program, Sanitizer};
 use crate::interp::Interpreter;
 use crate::ptx::Variables;
 use crate::sanitize::Sanitized;
-use ptxaot_runtime::LaunchOptions;
 use ptxaot_runtime::engine::{Arguments, on_large_stack};
+use ptxaot_runtime::{Dim3, LaunchOptions};
 use rustc_hash::FxHashMap;
 use std::fmt;
 use std::sync::Arc;
@@ -66,13 +66,8 @@ impl Instance {
         let interpreter = || program.compile(|| Ok(Interpreter::new(module, sources, variables.clone())));
         let executable = match loader.engine {
             Engine::Native => {
-                let native = Native::new(
-                    module.clone(),
-                    sources.clone(),
-                    variables.clone(),
-                    settings,
-                    loader.cache.clone(),
-                );
+                let native =
+                    Native::new(module.clone(), sources.clone(), variables.clone(), settings, loader);
                 Executable::Native(native.into())
             }
             Engine::Interpreter => Executable::Interpreted(interpreter()?),
@@ -86,11 +81,20 @@ impl Instance {
         Ok(Self { executable, variables, kernels })
     }
 
-    /// Does now whatever compiling the kernel's first launch would do. See [`Loader::on_demand`].
+    /// Does now whatever compiling the kernel's launches would do. See [`Loader::on_demand`].
     pub fn prepare(&self, kernel: &str) -> Result<(), Error> {
+        self.compile(kernel, None)
+    }
+
+    /// Like [`Instance::prepare`], for launches with one block. See [`Loader::specialize`].
+    pub fn prepare_for(&self, kernel: &str, block: Dim3) -> Result<(), Error> {
+        self.compile(kernel, Some(block))
+    }
+
+    fn compile(&self, kernel: &str, block: Option<Dim3>) -> Result<(), Error> {
         let kernel = self.kernel(kernel)?;
         if let Some(native) = self.native() {
-            native.kernel(kernel)?;
+            native.kernel(kernel, block)?;
         }
         Ok(())
     }
@@ -109,7 +113,9 @@ impl Instance {
         // SAFETY: the caller's promise.
         unsafe {
             match &self.executable {
-                Executable::Native(native) => native.kernel(kernel)?.launch_with(options, args())?,
+                Executable::Native(native) => {
+                    native.kernel(kernel, Some(options.block))?.launch_with(options, args())?
+                }
                 Executable::Interpreted(interpreter) => {
                     on_large_stack(|| interpreter.launch(kernel, options, args()))?
                 }

@@ -23,18 +23,33 @@ pub struct Loader {
     pub(super) options: Options,
     pub(super) cache: Option<Arc<dyn CodeCache>>,
     pub(super) sanitizer: Option<Sanitizer>,
+    pub(super) specializes: bool,
     on_demand: bool,
 }
 
 impl Loader {
     /// `options` must name no target.
     pub fn new(engine: Engine, options: &Options) -> Self {
-        Self { engine, options: options.clone(), cache: None, sanitizer: None, on_demand: false }
+        Self {
+            engine,
+            options: options.clone(),
+            cache: None,
+            sanitizer: None,
+            specializes: false,
+            on_demand: false,
+        }
     }
 
     /// Whether each kernel is compiled only when it is first launched or [prepared](Instance::prepare).
     pub fn on_demand(self, on_demand: bool) -> Self {
         Self { on_demand, ..self }
+    }
+
+    /// Whether a kernel is compiled for the very block that it is launched with, which takes less time and gives
+    /// faster code. It is then compiled [on demand](Self::on_demand): for each of its first four blocks, and
+    /// then once for all others.
+    pub fn specialize(self, specializes: bool) -> Self {
+        Self { specializes, on_demand: self.on_demand || specializes, ..self }
     }
 
     /// Looks for each kernel's machine code in `cache` before compiling it, and stores it there after.

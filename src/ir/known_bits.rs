@@ -24,7 +24,9 @@ impl Function {
         let arg = |index: usize| possible(args[index]);
         let bits = match op {
             Op::Constant(bits) => bits,
-            Op::Input(Input::Thread(_)) => 1023,
+            Op::Input(Input::Thread(axis)) => {
+                u64::from(self.block_limits[axis as usize].next_power_of_two() - 1)
+            }
             Op::Input(Input::Lane | Input::Warp) => 31,
             Op::Input(Input::BlockSize(_)) => 2047,
             Op::Input(Input::BlockIndex(_) | Input::GridSize(_)) => low_bits(31),

@@ -41,6 +41,7 @@ pub use site::*;
 pub use types::*;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+use ptxaot_runtime::abi::{MAX_WARPS, WARP_SIZE};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
@@ -170,6 +171,8 @@ pub struct Function {
     pub entry: Block,
     /// The lanes of every vector type.
     pub lanes: u32,
+    /// No block is larger along any axis.
+    pub block_limits: [u32; 3],
     /// The bytes of local memory for each thread, once the slots have their places.
     pub local_size: u32,
     /// If a kernel has stacks, the bytes that each takes beyond the size that a launch gives it.
@@ -190,6 +193,7 @@ impl Function {
             slots: PrimaryMap::new(),
             entry,
             lanes,
+            block_limits: [MAX_WARPS * WARP_SIZE; 3],
             local_size: 0,
             stack_reserve: None,
             scratch_size: 0,

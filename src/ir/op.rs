@@ -349,6 +349,9 @@ pub enum Space {
     Generic,
     Shared,
     Local,
+    /// Local memory in which the lanes of a warp take turns, each with one cell of this size. An address is that
+    /// of lane 0.
+    Interleaved(Element),
     Const,
     Param,
     /// The thread's part of a slot of its warp's frame.
@@ -366,7 +369,7 @@ impl Space {
 
     /// Whether one address names different memory in each thread.
     pub fn is_per_thread(self) -> bool {
-        matches!(self, Space::Local | Space::Frame)
+        matches!(self, Space::Local | Space::Interleaved(_) | Space::Frame)
     }
 
     pub fn has_host_addresses(self) -> bool {

@@ -138,6 +138,7 @@ impl<'a> KernelContext<'a> {
 
     fn function(&self, id: FunctionId, sites: &mut Sites) -> Result<Function, Diagnostic> {
         let mut function = Function::new(1);
+        function.block_limits = self.kernel.block_limits();
         let mut lowering = Lowering {
             scope: self,
             sites,

@@ -15,6 +15,7 @@ impl Lowering<'_, '_> {
         let from_lane = |bits: u32| b.shl(b.literal(Type::B32, bits), word(Input::Lane));
         let clock = || self.routine(RoutineId::Clock, Type::B64, &[]);
         match special {
+            Special::Tid(axis) if b.function().block_limits[axis as usize] == 1 => b.constant(Type::B32, 0),
             Special::Tid(axis) => word(Input::Thread(axis)),
             Special::Ntid(axis) => match self.scope.kernel.required_block {
                 Some(size) => b.literal(Type::B32, size[axis as usize]),

@@ -11,6 +11,7 @@ mod gvn;
 mod idle_saves;
 mod if_conversion;
 mod induction;
+mod interleaving;
 mod licm;
 mod matrices;
 mod simplify_cfg;
@@ -36,6 +37,8 @@ pub enum Pass {
     IfConversion,
     /// Splits a counter into each thread's start and a uniform count.
     SplitInductions,
+    /// Puts the lanes of a warp side by side in local memory.
+    InterleaveLocals,
     /// Fuses products into sums.
     Contraction,
     /// Joins neighbouring matrix products.
@@ -60,6 +63,7 @@ impl Pass {
         Pass::PromoteSlots,
         Pass::IfConversion,
         Pass::SplitInductions,
+        Pass::InterleaveLocals,
         Pass::Contraction,
         Pass::CombineMatrices,
         Pass::EntrySinking,
@@ -78,6 +82,7 @@ impl Pass {
             Pass::ResolveAddresses => addresses::resolve_addresses(function),
             Pass::IfConversion => if_conversion::convert_branches(function),
             Pass::SplitInductions => induction::split_inductions(function),
+            Pass::InterleaveLocals => interleaving::interleave_locals(function),
             Pass::Contraction => contraction::fuse_products(function),
             Pass::CombineMatrices => matrices::combine_matrix_operations(function),
             Pass::EntrySinking => entry_sinking::sink_entry(function),

@@ -4,6 +4,7 @@
 mod coverage;
 mod modules;
 mod print;
+mod remarks;
 mod tally;
 
 pub use modules::{load, loadable, object};
@@ -132,6 +133,8 @@ impl<'a> Pipeline<'a> {
         self.run(Pass::ResolveAddresses, function);
         self.run(Pass::Contraction, function);
         self.run(Pass::CombineMatrices, function);
+        self.run(Pass::Dce, function);
+        self.run(Pass::InterleaveLocals, function);
         self.simplify(function, MAX_ROUNDS);
         if self.target.is_weakly_ordered() {
             order_relaxed_accesses(function);

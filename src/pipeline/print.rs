@@ -1,19 +1,17 @@
-//! The intermediate forms as text, and remarks on how kernels were vectorized.
+//! The intermediate forms as text.
 
 use super::modules::each_kernel;
+use super::remarks::Remarks;
 use super::{Pipeline, Settings};
 use crate::codegen::Destination;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::ir::{Site, Sites};
 use crate::lower::Lowered;
 use crate::ptx;
-use crate::regions::{Blocks, Region};
+use crate::regions::Blocks;
 use crate::shapes::TYPICAL_LANES;
 use crate::source::Sources;
-use crate::span::Span;
 use crate::target::Generator;
-use crate::vectorize::{self, Remark, Vectorized};
-use ptxaot_runtime::abi::CutKind;
+use crate::vectorize;
 
 /// What [`Program::print`](crate::Program::print) shows. Each is for people to read: its text is not stable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -87,18 +85,14 @@ impl Pipeline<'_> {
         let row_widths = vectorize::row_widths(kernel, &regions, &self.vector_machine);
         let versions = |region| self.vector_form(region, &sites, &row_widths);
         if form == Form::Remarks {
-            let mut remarks = Vec::new();
-            for callee in called.iter().map(|&id| &self.module.functions[id]) {
-                let (kernel, name) = (&source.name, &callee.name);
-                let text = format!(
-                    "`{kernel}` takes the general form: `{name}` is recursive or too large to inline"
-                );
-                remarks.push((callee.span, text));
+            let mut remarks = Remarks::new(self.module, source, &sites);
+            for &callee in &called {
+                remarks.on_call(&self.module.functions[callee]);
             }
             for (index, region) in regions.regions.iter().enumerate() {
-                remarks.extend(region_remarks(source, &sites, index, region, &versions(region)[0]));
+                remarks.on_region(index, region, &versions(region)[0]);
             }
-            return Ok(self.render(remarks));
+            return Ok(remarks.render(self.sources));
         }
         let mut text = String::new();
         for (index, region) in regions.regions.iter().enumerate() {
@@ -124,52 +118,4 @@ impl Pipeline<'_> {
         }
         Ok(text)
     }
-
-    fn render(&self, mut remarks: Vec<(Span, String)>) -> String {
-        remarks.sort();
-        remarks.dedup();
-        let line = |(span, text): (Span, String)| {
-            let at = self.sources.location(span);
-            format!("{}:{}:{}: remark: {text}\n", at.file, at.line, at.column)
-        };
-        remarks.into_iter().map(line).collect()
-    }
-}
-
-fn region_remarks(
-    kernel: &ptx::Function,
-    sites: &Sites,
-    index: usize,
-    region: &Region,
-    version: &Vectorized,
-) -> Vec<(Span, String)> {
-    let (span, start) = match region.kind {
-        _ if index == 0 => (kernel.span, format!("the start of `{}`", kernel.name)),
-        CutKind::Join => (sites.span(region.site), "this point, where threads wait for each other,".into()),
-        CutKind::Yield => {
-            (sites.span(region.site), "this point, where polling threads let others run,".into())
-        }
-        _ => (sites.span(region.site), "this instruction".into()),
-    };
-    let width = match version.function.lanes {
-        1 => "one thread at a time".into(),
-        lanes => format!("{lanes} threads at a time"),
-    };
-    let explain = |&(site, remark): &(Site, Remark)| {
-        let text = match remark {
-            Remark::Strided(stride) => {
-                format!("gathered or scattered: neighbouring threads are {stride} bytes apart")
-            }
-            Remark::Tested => {
-                "a vector access if the addresses, tested at run time, are consecutive or equal".into()
-            }
-            Remark::Scattered => {
-                "gathered or scattered: the address is not a fixed step from thread to thread".into()
-            }
-        };
-        (sites.span(site), text)
-    };
-    std::iter::once((span, format!("the region from {start} runs {width}")))
-        .chain(version.remarks.iter().map(explain))
-        .collect()
 }

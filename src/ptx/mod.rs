@@ -34,6 +34,7 @@ use crate::span::Span;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use ptxaot_runtime::Param;
 use ptxaot_runtime::abi::cluster::Demands;
+use ptxaot_runtime::abi::{MAX_WARPS, WARP_SIZE};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(u32);
@@ -196,6 +197,14 @@ pub struct Kernel {
     pub lockstep: bool,
     /// It or one of its callees is for such a target, and may rely on that in every space.
     pub has_lockstep_code: bool,
+}
+
+impl Kernel {
+    /// No block that it can be launched with is larger along any axis.
+    pub fn block_limits(&self) -> [u32; 3] {
+        let limits = self.required_block.or(self.max_threads.map(|threads| [threads; 3]));
+        limits.unwrap_or([u32::MAX; 3]).map(|size| size.clamp(1, MAX_WARPS * WARP_SIZE))
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -123,7 +123,7 @@ fn is_barrier(kind: CutKind) -> bool {
 }
 
 /// Whether each thread waits here for the whole block: all name one barrier, and give no count of threads.
-fn is_whole_barrier(function: &Function, meet: Value) -> bool {
+pub fn is_whole_barrier(function: &Function, meet: Value) -> bool {
     let kind = kind_of(function, meet);
     if !is_barrier(kind) || kind == CutKind::BarrierArrive {
         return false;

@@ -33,6 +33,7 @@ pub fn region(kernel: &CutKernel, saved: &Saved, index: usize) -> Region {
         results: Vec::new(),
         is_unanimous: is_unanimous(kernel, index, &blocks, &successors),
         successors,
+        full_lanes: 1,
         flushes_subnormals: false,
         needs_whole_warps: blocks
             .iter()
@@ -80,7 +81,7 @@ fn reachable(kernel: &CutKernel, head: Block) -> Vec<Block> {
 fn extract(kernel: &CutKernel, saved: &Saved, index: usize, blocks: &[Block]) -> Function {
     let (source, head, crossing) = (&kernel.function, kernel.cuts[index].head, &saved.cuts[index]);
     let mut function = Function::new(1);
-    function.local_size = source.local_size;
+    (function.block_limits, function.local_size) = (source.block_limits, source.local_size);
     let mut copies = Copies::new(source, blocks, &mut function);
     let mut restorer = Restorer { source, saved, crossing, restored: FxHashMap::default() };
 

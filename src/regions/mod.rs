@@ -22,7 +22,7 @@ pub use subnormals::settle_subnormals;
 use crate::ir::*;
 use crate::ptx;
 use crate::shapes::{Layout, Scope, Shapes};
-use convergence::Convergence;
+use convergence::{Convergence, is_whole_barrier};
 use cranelift_entity::SecondaryMap;
 use ptxaot_runtime::abi::{self, CutKind, Operand, WARP_SIZE};
 use rustc_hash::FxHashMap;
@@ -48,6 +48,8 @@ pub struct Region {
     pub successors: Vec<u32>,
     /// All the threads of one call end alike, so no arrivals need recording.
     pub is_unanimous: bool,
+    /// Groups of up to this many lanes always have them all.
+    pub full_lanes: u32,
     pub flushes_subnormals: bool,
     /// It is right only in groups of 32 lanes.
     pub needs_whole_warps: bool,
@@ -93,13 +95,34 @@ pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions 
     let reads_rows = function.reads_rows(&layout.cfg);
     let kernel = CutKernel::new(function, layout, splits, &loop_joins);
     let saved = saved::Saved::new(&kernel);
+    let mut regions: Vec<Region> =
+        (0..kernel.cuts.len()).map(|index| extract::region(&kernel, &saved, index)).collect();
+    if let Some([row, ..]) = settings.kernel.required_block {
+        fill_groups(&kernel, &mut regions, row);
+    }
     Regions {
-        regions: (0..kernel.cuts.len()).map(|index| extract::region(&kernel, &saved, index)).collect(),
+        regions,
         blocks: settings.blocks,
         reads_rows,
         frame_size: saved.frame_size,
         uniform_size: saved.uniform_size,
         warp_widths: if needs_wide_rows { WARP_SIZE } else { in_step.warp_widths },
+    }
+}
+
+/// Finds the regions that run for the whole block at once, where a group that divides a `row` lacks no lane.
+///
+/// The first always does. So does each of the others if no region parts its threads, not even by an exit, and no
+/// cut lets them go on apart.
+fn fill_groups(kernel: &CutKernel, regions: &mut [Region], row: u32) {
+    let stays_together = (0..regions.len()).all(|index| {
+        let waits_for_all =
+            kernel.cuts[index].meet.is_none_or(|meet| is_whole_barrier(&kernel.function, meet));
+        regions[index].is_unanimous && kernel.is_convergent(index) && waits_for_all
+    });
+    let count = if stays_together { regions.len() } else { 1 };
+    for region in &mut regions[..count] {
+        region.full_lanes = 1 << row.trailing_zeros().min(WARP_SIZE.ilog2());
     }
 }
 

@@ -15,6 +15,9 @@ use ptxaot_runtime::abi::CutKind;
 /// Keeps a stride times a lane count, and their sums, far from overflow.
 const MAX_STRIDE: u64 = 1 << 22;
 
+/// A number that may be larger than this is taken to count more than the threads of a block.
+const MAX_TILE_INDEX: u64 = 1 << 16;
+
 pub(super) struct Rules<'a> {
     pub function: &'a Function,
     pub shapes: &'a Shapes,
@@ -168,10 +171,20 @@ impl Rules<'_> {
             }
             (Op::Binary(op), &[x, y], _) => self.guess_binary(op, self.ordered(op, x, y), lanes),
             (Op::Select, &[condition, x, y], _) => {
-                shapes[x].or(shapes[y]).stride().filter(|&stride| stride != 0 || shapes.is_uniform(condition))
+                let is_steady = shapes.is_uniform(condition) || self.is_boundary_test(condition);
+                shapes[x].or(shapes[y]).stride().filter(|&stride| stride != 0 || is_steady)
             }
             _ => None,
         }
+    }
+
+    /// Whether an index into a whole array is compared with a bound, which falls inside few groups.
+    fn is_boundary_test(&self, condition: Value) -> bool {
+        let Instruction { op: Op::Compare(_), args, .. } = &self.function[condition] else { return false };
+        let is_index = |value| {
+            self.shapes[value] == Strided(1) && self.shapes.base_bits(self.function, value) > MAX_TILE_INDEX
+        };
+        (0..2).any(|side| is_index(args[side]) && self.shapes.is_uniform(args[1 - side]))
     }
 
     fn guess_binary(&self, op: Binary, (x, y): (Value, Value), lanes: u32) -> Option<i64> {

@@ -50,11 +50,7 @@ impl Group {
     }
 
     pub fn mask(&self, b: &Builder) -> Value {
-        if b.function().lanes == 1 {
-            b.constant(Type::B32, 1)
-        } else {
-            self.own(b, offset_of!(abi::Group, mask))
-        }
+        self.own(b, offset_of!(abi::Group, mask))
     }
 
     /// The input's value in lane 0.
@@ -85,6 +81,11 @@ impl Group {
             Space::Local => {
                 let start = b.mul(widened(self.first_thread(b)), self.local_size);
                 (b.add(pointer(offset_of!(Context, local)), start), self.local_size.into())
+            }
+            Space::Interleaved(cell) => {
+                let [warp, lane] = [Input::Warp, Input::Lane].map(|input| self.input(b, input, Type::B32));
+                let start = b.add(b.mul(warp, WARP_SIZE * self.local_size), b.mul(lane, cell.bytes()));
+                (b.add(pointer(offset_of!(Context, local)), widened(start)), cell.bytes().into())
             }
             Space::Frame => {
                 let field = if element == Element::B64 {

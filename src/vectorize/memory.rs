@@ -149,8 +149,9 @@ impl Vectorizer<'_, '_> {
                 [self.pointers(address)],
             )];
         }
+        let may_borrow_index = address.stride == 0 || self.is_padded(access, address);
         let general = || match address.index {
-            Some(index) if address.stride == 0 && !self.shapes[index.value].is_strided() => {
+            Some(index) if may_borrow_index && !self.shapes[index.value].is_strided() => {
                 self.gather(access, address, fields)
             }
             _ => self.load_lanes(access, address, fields, self.index_vector(address), self.mask),
@@ -181,7 +182,7 @@ impl Vectorizer<'_, '_> {
         b.choose(decide, unmasked, general)
     }
 
-    /// Inactive lanes repeat an active lane's load, which costs less than a loop over the mask.
+    /// Inactive lanes take an active lane's index, which costs less than a loop over the mask.
     fn gather(&self, access: Access, address: Address, fields: usize) -> Vec<Value> {
         let (b, index) = (&self.b, self.index_vector(address));
         let first_active = || b.extract(index, b.unary(Unary::TrailingZeros, self.mask));
@@ -309,7 +310,7 @@ impl Vectorizer<'_, '_> {
 
     /// Whether all lanes lie in memory that belongs to the block, given that one does.
     fn is_padded(&self, access: Access, linear: Address) -> bool {
-        matches!(access.space, Space::Shared | Space::Frame)
+        matches!(access.space, Space::Shared | Space::Frame | Space::Interleaved(_))
             && linear.stride.abs() * i64::from(self.lanes) <= PADDING as i64
     }
 

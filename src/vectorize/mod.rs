@@ -35,6 +35,25 @@ pub struct Vectorized {
     pub function: Function,
     pub machine: Machine,
     pub remarks: Vec<(Site, Remark)>,
+    /// Why it has no more lanes, unless it has all that it may.
+    pub obstacle: Option<Obstacle>,
+}
+
+/// What keeps a region from having wider groups.
+#[derive(Clone, Copy, Debug)]
+pub enum Obstacle {
+    /// Too many values live across too many accesses to compile in good time.
+    LiveValues,
+    /// Lanes may wait at too many places at once.
+    Branches,
+    /// It is too long to repeat for more registers.
+    Size,
+    /// Wider groups should be no faster, with lanes that leave a loop at different trips.
+    DivergentLoop,
+    /// They should be no faster, with accesses, atomics or calls that are made lane by lane.
+    LaneByLane,
+    /// They should be no faster, as they would spill what they save.
+    Registers,
 }
 
 /// Why an access is not one plain vector instruction.
@@ -84,22 +103,26 @@ impl<'a> Prepared<'a> {
         self.region.needs_whole_warps
     }
 
-    /// Gives nothing where code of this width would grow out of proportion, and the region can do with one lane.
-    pub fn vectorize(&self, lanes: u32, machine: Machine) -> Option<Vectorized> {
+    /// Fails where code of this width would grow out of proportion, and the region can do with one lane.
+    pub fn vectorize(&self, lanes: u32, machine: Machine) -> Result<Vectorized, Obstacle> {
         let Self { region, source, layout, homes, line, .. } = self;
         let may_refuse = lanes > 1 && !region.needs_whole_warps;
         if may_refuse && self.has_many_crossings {
-            return None;
+            return Err(Obstacle::LiveValues);
         }
         let shapes = Shapes::new(source, layout, group_of(region, lanes));
         if may_refuse && shapes.most_waiting() > MAX_WAITING {
-            return None;
+            return Err(Obstacle::Branches);
         }
         let mut function = Function::new(lanes);
         let b = Builder::new(&mut function);
         let group = Group::open(&b, source.local_size);
         let mut vectorizer = Vectorizer {
-            mask: group.mask(&b),
+            mask: if lanes <= region.full_lanes {
+                b.constant(Type::B32, low_bits(lanes))
+            } else {
+                group.mask(&b)
+            },
             b,
             region,
             source,
@@ -118,7 +141,21 @@ impl<'a> Prepared<'a> {
         drop(vectorizer);
         function.promote_variables();
         function.verify("vectorization");
-        Some(Vectorized { function, machine, remarks })
+        Ok(Vectorized { function, machine, remarks, obstacle: None })
+    }
+
+    /// Why a version is estimated to be no faster than a narrower one.
+    pub fn weakness(&self, wider: &Vectorized) -> Obstacle {
+        let Vectorized { function, remarks, .. } = wider;
+        let gathers = remarks.iter().any(|&(_, remark)| remark != Remark::Tested);
+        let loops_over_lanes = function.values.values().any(|it| matches!(it.op, Op::EachLane(_)));
+        if cost::loops_diverge(&self.source, &self.layout, &self.typical_shapes) {
+            Obstacle::DivergentLoop
+        } else if gathers || loops_over_lanes {
+            Obstacle::LaneByLane
+        } else {
+            Obstacle::Registers
+        }
     }
 
     /// An estimate of a version's time for each thread.

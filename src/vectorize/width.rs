@@ -1,6 +1,6 @@
 //! Chooses how many lanes a region runs at a time, by trying widths and estimating the time of each.
 
-use super::{Prepared, Vectorized};
+use super::{Obstacle, Prepared, Vectorized};
 use crate::ir::Function;
 use crate::ptx;
 use crate::regions::{Blocks, Regions};
@@ -22,18 +22,31 @@ const HOPELESS: f32 = 2.0;
 /// Blocks with several rows are most often this wide, or a multiple of it.
 const USUAL_ROW: u32 = 16;
 
+/// A row's last group may have one idle lane for this many of the row's threads.
+const THREADS_PER_IDLE_LANE: u32 = 8;
+
 /// The widest groups of each of a kernel's variants. A group never spans two rows, so wider ones would have idle lanes.
 pub fn row_widths(kernel: &ptx::Kernel, regions: &Regions, machine: &Machine) -> Vec<u32> {
     match (kernel.required_block, regions.blocks) {
         _ if regions.regions.iter().any(|region| region.needs_whole_warps) => vec![WARP_SIZE],
-        (Some([width, ..]), _) => {
-            vec![(1 << width.trailing_zeros().min(WARP_SIZE.ilog2())).max(MIN_VECTOR_LANES)]
-        }
+        (Some([row, ..]), _) => vec![lanes_for_row(row, machine)],
         (None, _) if regions.reads_rows => vec![USUAL_ROW, machine.register_lanes()],
         (None, Blocks::Usual) => vec![WARP_SIZE],
         // Only a block with several narrow rows is left, which such a kernel has little use for.
         (None, Blocks::Any) => vec![1],
     }
+}
+
+/// The widest groups that leave few lanes idle in a row of this many threads.
+fn lanes_for_row(row: u32, machine: &Machine) -> u32 {
+    if row <= MIN_VECTOR_LANES / 2 {
+        return 1;
+    }
+    let mut lanes = row.min(WARP_SIZE).next_power_of_two();
+    while lanes > machine.register_lanes() && row.wrapping_neg() % lanes > row / THREADS_PER_IDLE_LANE {
+        lanes /= 2;
+    }
+    lanes
 }
 
 /// What a region's width is chosen among.
@@ -100,10 +113,15 @@ fn candidates(region: &Prepared, widths: &Widths, optimize: impl Fn(&mut Functio
             [.., narrower, last] => last.time > narrower.time,
             _ => false,
         };
-        if (is_too_large || is_past_best) && !widths.is_forced {
-            break;
+        let version = match is_too_large || is_past_best {
+            true if !widths.is_forced => Err(Obstacle::Size),
+            _ => region.vectorize(lanes, machine),
+        };
+        if let Some(narrower) = candidates.last_mut() {
+            narrower.version.obstacle =
+                Some(version.as_ref().map_or_else(|&obstacle| obstacle, |wider| region.weakness(wider)));
         }
-        let Some(mut version) = region.vectorize(lanes, machine) else { break };
+        let Ok(mut version) = version else { break };
         optimize(&mut version.function);
         let time = region.time(&version) * (1.0 + LEAST_GAIN).powi(lanes.ilog2() as i32);
         candidates.push(Candidate { time, version });

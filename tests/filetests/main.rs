@@ -23,6 +23,7 @@ use values::Element;
 #[derive(Clone)]
 enum Mode {
     Run(Engine, Options),
+    Specialize,
     /// With this seed.
     Sanitize(u64),
     Compile(Options),
@@ -51,6 +52,7 @@ fn modes() -> Vec<(String, Mode)> {
         let aarch64 = Options::new().target("aarch64-unknown-linux-gnu").force_lanes(4);
         modes.extend([
             ("aarch64".into(), Mode::Compile(aarch64)),
+            ("specialized".into(), Mode::Specialize),
             ("interp".into(), Mode::Run(Engine::Interpreter, Options::new())),
             ("sanitized".into(), Mode::Sanitize(0)),
             ("seeded".into(), Mode::Sanitize(1)),
@@ -96,6 +98,7 @@ fn test(path: &Path, mode: &Mode) -> Result<(), Failed> {
     let device = match mode {
         Mode::Compile(options) => return Ok(program.object("test", options).map(drop)?),
         Mode::Run(engine, options) => Device::load(&program, *engine, options)?,
+        Mode::Specialize => Device::specialized(&program, &Options::new())?,
         Mode::Sanitize(seed) => Device::sanitized(&program, *seed)?,
     };
     let mut run = Run { device, buffers: HashMap::new() };

@@ -30,17 +30,16 @@ pub struct Setup {
     pub forces_lanes: bool,
     /// The x86-64 level of Cranelift's code, or 0 for the default.
     pub cpu_level: u32,
+    /// Whether the code is made for this block alone.
+    pub specializes: bool,
 }
 
 impl fmt::Display for Setup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { grid, block, scalars, output_size, max_lanes, forces_lanes, cpu_level } = self;
-        write!(f, "// grid {grid:?} block {block:?} scalars {scalars:?} ")?;
-        write!(
-            f,
-            "output {output_size} lanes {max_lanes} forced {} level {cpu_level}",
-            u8::from(*forces_lanes)
-        )
+        let Self { grid, block, scalars, output_size, max_lanes, cpu_level, .. } = self;
+        let [forced, specialized] = [self.forces_lanes, self.specializes].map(u8::from);
+        write!(f, "// grid {grid:?} block {block:?} scalars {scalars:?} output {output_size} ")?;
+        write!(f, "lanes {max_lanes} forced {forced} level {cpu_level} specialized {specialized}")
     }
 }
 
@@ -48,7 +47,7 @@ impl Setup {
     fn parse(ptx: &str) -> Option<Self> {
         let words = ptx.lines().next()?.split(|c: char| !c.is_ascii_digit());
         let numbers: Vec<u32> = words.filter_map(|word| word.parse().ok()).collect();
-        let [gx, gy, gz, bx, by, bz, u0, u1, output_size, max_lanes, forced, cpu_level] =
+        let [gx, gy, gz, bx, by, bz, u0, u1, output_size, max_lanes, forced, cpu_level, specialized] =
             numbers.try_into().ok()?;
         Some(Self {
             grid: [gx, gy, gz],
@@ -58,6 +57,7 @@ impl Setup {
             max_lanes,
             forces_lanes: forced != 0,
             cpu_level,
+            specializes: specialized != 0,
         })
     }
 
@@ -79,7 +79,10 @@ impl Setup {
     }
 
     fn run(&self, program: &Program, engine: Engine, options: &Options) -> Result<Buffer, String> {
-        let mut device = Device::load(program, engine, options)?;
+        let mut device = match engine {
+            Engine::Native if self.specializes => Device::specialized(program, options)?,
+            _ => Device::load(program, engine, options)?,
+        };
 
         let mut initial = INPUT.repeat((self.output_size as usize).div_ceil(INPUT_SIZE));
         initial.truncate(self.output_size as usize);

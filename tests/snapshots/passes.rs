@@ -57,6 +57,14 @@ const CASES: &[Case] = &[
         sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p bra LOOP;",
     ),
     case(
+        Pass::InterleaveLocals,
+        Form::Ssa,
+        None,
+        ".local .b32 table[8]; mov.u32 %x, table; mad.lo.u32 %x, %n, 4, %x;
+        st.local.b32 [%x], %i; ld.local.b32 %y, [%x+4]; keep.b32 %y;
+        ld.local.b16 %h, [table+6]; keep.b16 %h;",
+    ),
+    case(
         Pass::Contraction,
         Form::Ssa,
         Some("Float"),

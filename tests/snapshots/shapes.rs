@@ -86,6 +86,11 @@ const GUESSES: &[(&str, &str)] = &[
         or.b32 %x, %x, %i; keep.b32 %x;",
     ),
     (
+        "boundaries",
+        "add.u32 %y, %i, %n; setp.eq.u32 %p, %y, 0; selp.b32 %x, 0, -1, %p; keep.b32 %x;
+        setp.eq.u32 %p, %i, 0; selp.b32 %x, 0, -1, %p; keep.b32 %x;",
+    ),
+    (
         "rows_and_columns",
         "div.u32 %x, %i, %n; keep.b32 %x;
         rem.s32 %x, %i, %n; keep.b32 %x;

@@ -2,7 +2,7 @@
 
 use super::buffer::Buffer;
 use super::remote::{self, Remote};
-use ptxaot_compiler::{Engine, Instance, LaunchOptions, Options, Program};
+use ptxaot_compiler::{Engine, Instance, LaunchOptions, Loader, Options, Program};
 use std::fmt;
 
 pub enum Device {
@@ -29,6 +29,16 @@ impl Device {
             return Remote::start(program, options).map(Self::Remote).map_err(|error| error.to_string());
         }
         program.load(engine, options).map(Self::Local).map_err(|error| error.to_string())
+    }
+
+    /// Native code for each launch's own block. A remote host has only objects, which are for any.
+    #[allow(dead_code, reason = "not every test specializes")]
+    pub fn specialized(program: &Program, options: &Options) -> Result<Self, String> {
+        if remote::is_wanted() {
+            return Self::load(program, Engine::Native, options);
+        }
+        let loader = Loader::new(Engine::Native, options).specialize(true);
+        loader.load(program).map(Self::Local).map_err(|error| error.to_string())
     }
 
     #[allow(dead_code, reason = "not every test runs under the sanitizer")]

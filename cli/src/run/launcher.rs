@@ -8,7 +8,7 @@ use super::{fault, no_thread};
 use crate::failure::{Failure, Result};
 use crate::shared::{Tuning, compiling};
 use crate::{files, progress};
-use ptxaot_compiler::{Dim3, Instance, LaunchOptions, Program};
+use ptxaot_compiler::{Dim3, Instance, LaunchOptions, Loader, Program};
 use std::num::NonZero;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -83,7 +83,10 @@ impl Launcher {
 
     fn load_and_launch(&self, job: &Job, buffers: &mut Buffers) -> Result<()> {
         let (engine, started) = (self.engine(), Instant::now());
-        let mut instance = compiling(&self.tuning.options(), |options| job.program.load(engine, options))?;
+        let mut instance = compiling(&self.tuning.options(), |options| {
+            let instance = Loader::new(engine, options).specialize(true).load(job.program)?;
+            instance.prepare_for(job.kernel, self.block).map(|()| instance)
+        })?;
         let loading = started.elapsed();
         job.transfers.copy_in(&mut instance, buffers)?;
         if let Some(sanitizer) = instance.sanitizer() {

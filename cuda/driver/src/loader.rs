@@ -1,10 +1,10 @@
 //! Loads images with the compiler. A small one is checked at once. A large one is only outlined, and each kernel is
-//! checked when it is asked for. Either way a kernel is compiled when it is first launched.
+//! checked when it is asked for. Either way a kernel is compiled when it is first launched, for that launch's block.
 
 use crate::cache::DiskCache;
 use crate::{embedded_ptx, expect, unpacked};
 use ptxaot_compiler::{
-    self as compiler, Engine, ErrorCode, ErrorKind, Input, LaunchOptions, Options, Outline, Sanitizer,
+    self as compiler, Dim3, Engine, ErrorCode, ErrorKind, Input, LaunchOptions, Options, Outline, Sanitizer,
 };
 use ptxaot_cuda_core::code::image::Part;
 use ptxaot_cuda_core::code::{Entry, Instance, Loader, Program, Runnable, Summary, Variable};
@@ -30,7 +30,7 @@ impl Compiler {
             capability::raise_to(target);
         }
         let options = Options::new().cpu("native").debug_info(settings.debug_info);
-        let mut loader = compiler::Loader::new(Engine::Native, &options).on_demand(true);
+        let mut loader = compiler::Loader::new(Engine::Native, &options).specialize(true);
         let (cache, sanitizer) =
             (DiskCache::for_user(settings.cache_bytes).map(Arc::new), settings.sanitize.map(Sanitizer::new));
         if let Some(cache) = &cache {
@@ -235,10 +235,8 @@ impl Instance for Loaded {
         self.source.ptx.base().globals().map(variable).collect()
     }
 
-    fn prepare(&self, kernel: &str) -> Result<Arc<dyn Runnable>> {
-        let instance = self.instance_with(kernel)?;
-        instance.prepare(kernel).map_err(|error| compile_error(&error))?;
-        Ok(Arc::new(Compiled { instance, name: kernel.to_owned() }))
+    fn runnable(&self, kernel: &str) -> Result<Arc<dyn Runnable>> {
+        Ok(Arc::new(Compiled { instance: self.instance_with(kernel)?, name: kernel.to_owned() }))
     }
 }
 
@@ -248,6 +246,14 @@ struct Compiled {
 }
 
 impl Runnable for Compiled {
+    fn prepare(&self, block: Option<Dim3>) -> Result {
+        let outcome = match block {
+            Some(block) => self.instance.prepare_for(&self.name, block),
+            None => self.instance.prepare(&self.name),
+        };
+        outcome.map_err(|error| compile_error(&error))
+    }
+
     unsafe fn run(
         &self,
         options: &LaunchOptions,

@@ -115,7 +115,7 @@ impl Instance for Module {
         self.globals.iter().filter(|global| !is_literal(global)).map(variable).collect()
     }
 
-    fn prepare(&self, kernel: &str) -> Result<Arc<dyn Runnable>> {
+    fn runnable(&self, kernel: &str) -> Result<Arc<dyn Runnable>> {
         Ok(Arc::new(Compiled(self.unit.module.kernel(kernel).map_err(unusable)?)))
     }
 

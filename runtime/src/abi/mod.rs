@@ -323,7 +323,7 @@ pub struct Context {
     pub routines: *const Routine,
     pub params: *const u8,
     pub shared: *mut u8,
-    /// The local memory of all the block's threads, which the code divides among them.
+    /// The local memory of all the block's threads, in whole warps, which the code divides among them.
     pub local: *mut u8,
     /// The frames of the block's warps.
     pub frames: *mut u8,

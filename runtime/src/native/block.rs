@@ -77,7 +77,7 @@ impl<'a> Block<'a> {
                 warps as usize * variant.frame_size as usize,
                 variant.uniform_size as usize,
                 arrivals_size,
-                threads as usize * (variant.local_size + stack_size) as usize,
+                (warps * WARP_SIZE) as usize * (variant.local_size + stack_size) as usize,
             ],
         )?;
         // SAFETY: the window has this size, and belongs to this block alone.

@@ -19,7 +19,7 @@ use crate::ptx::Ordering;
 use crate::shapes::{Layout, Scope, Shapes};
 use conflicts::{ProgramPoint, Watch, as_access, find_cuts};
 use formula::Facts;
-use ptxaot_runtime::abi::{self, CutKind, MAX_WARPS, WARP_SIZE};
+use ptxaot_runtime::abi::{self, CutKind, WARP_SIZE};
 use std::collections::BTreeSet;
 use warps::Warps;
 
@@ -56,10 +56,7 @@ pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Setting
 
     let (shapes, homes) = (Shapes::new(function, layout, Scope::Block), function.homes(&layout.cfg));
     let facts = Facts { function, layout, sites, shapes, homes, uses: function.use_counts(&layout.cfg) };
-    let most_threads = kernel.required_block.map(|[x, y, z]| x.saturating_mul(y).saturating_mul(z));
-    let warps = most_threads.or(kernel.max_threads).map_or(MAX_WARPS, |threads| threads.div_ceil(WARP_SIZE));
-    let threads = warps.clamp(1, MAX_WARPS) * WARP_SIZE;
-    let cuts_for = |width| find_cuts(&facts, watch, Warps { width, threads });
+    let cuts_for = |width| find_cuts(&facts, watch, Warps::new(kernel, width));
     let (cuts, warp_widths) = match kernel.required_block {
         Some(block) => (cuts_for(abi::warp_width(block)), 0),
         // The rows of a block then repeat each other's work, and one stands for all.

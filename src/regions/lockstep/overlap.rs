@@ -108,7 +108,7 @@ impl<'a> Overlaps<'a> {
 
         let mut known = Vec::new();
         let mut previous = None;
-        for warp in 0..self.warps.threads as usize / LANES {
+        for warp in 0..guards[0].lanes.len() {
             let start = formulas[0].known(warp * LANES);
             let in_warp = |side: usize| -> [Option<u32>; LANES] {
                 std::array::from_fn(|lane| {
@@ -163,8 +163,9 @@ impl<'a> Overlaps<'a> {
     /// What the known part of a formula grows by with `%tid.x`, if that is constant and tells the lanes apart.
     fn stride(&self, formula: &Formula) -> Option<i64> {
         let step = |thread: usize| formula.known(thread).wrapping_sub(formula.known(thread - 1)) as i32;
-        let is_even = (1..self.warps.threads as usize).all(|thread| step(thread) == step(1));
-        (self.warps.are_in_one_row() && is_even && step(1) != 0).then(|| step(1).into())
+        let mut steps = (1..self.warps.threads as usize).map(step);
+        let first = steps.next().filter(|&first| first != 0 && self.warps.are_in_one_row())?;
+        steps.all(|step| step == first).then_some(first.into())
     }
 
     fn guard(&mut self, block: Block) -> Rc<Guard> {
@@ -172,8 +173,7 @@ impl<'a> Overlaps<'a> {
             return guard.clone();
         }
         let Facts { function, layout, .. } = self.facts;
-        let mut guard =
-            Guard { lanes: vec![u32::MAX; self.warps.threads as usize / LANES], bounds: Vec::new() };
+        let mut guard = Guard { lanes: self.warps.lanes(), bounds: Vec::new() };
         for above in std::iter::successors(Some(block), |&it| layout.cfg.dominator(it)).take(MAX_DOMINATORS) {
             if let [edge] = layout.cfg.incoming(above)
                 && let Terminator::Branch(condition, _) = function[edge.from].terminator

@@ -1,15 +1,15 @@
 //! Where the lanes of a warp lie in their block.
 
-use crate::ir::{Input, Space};
-use crate::ptx::Axis;
-use ptxaot_runtime::abi::WARP_SIZE;
+use crate::ir::{Input, Space, low_bits};
+use crate::ptx::{Axis, Kernel};
+use ptxaot_runtime::abi::{MAX_WARPS, WARP_SIZE};
 
 /// The warps of a class of blocks.
 #[derive(Clone, Copy)]
 pub struct Warps {
     /// As [`abi::warp_width`](ptxaot_runtime::abi::warp_width) gives it. `None` stands for any block.
     pub width: Option<u32>,
-    /// The most threads in a block, in whole warps.
+    /// The first this many threads stand for all.
     pub threads: u32,
 }
 
@@ -23,6 +23,20 @@ pub enum Known {
 }
 
 impl Warps {
+    pub fn new(kernel: &Kernel, width: Option<u32>) -> Self {
+        let [x, y, z] = kernel.block_limits();
+        // Rows of whole warps are all alike.
+        let threads = if width == Some(WARP_SIZE) { x } else { x * y * z };
+        let limit = kernel.max_threads.unwrap_or(u32::MAX).clamp(1, MAX_WARPS * WARP_SIZE);
+        Self { width, threads: threads.min(limit) }
+    }
+
+    /// The lanes that each warp may have.
+    pub fn lanes(self) -> Vec<u32> {
+        let from = |first: u32| low_bits((self.threads - first).min(WARP_SIZE)) as u32;
+        (0..self.threads).step_by(WARP_SIZE as usize).map(from).collect()
+    }
+
     pub fn are_in_one_row(self) -> bool {
         self.width == Some(WARP_SIZE)
     }

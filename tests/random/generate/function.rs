@@ -92,7 +92,13 @@ impl Generator {
                 self.define(&name, &template);
             }
         }
-        let fill = "st.local.v4.u32 [scratch], {%t, %u0, 3, %i}; st.local.v2.u64 [scratch+16], {5, -6};";
+        let words = |offset| format!("st.local.v4.u32 [scratch+{offset}], {{%t, %u0, {offset}, %i}};");
+        let longs = |offset| format!("st.local.v2.u64 [scratch+{offset}], {{{offset}, -6}};");
+        let fill = match self.local_cell {
+            Some(4) => words(0) + &words(16),
+            Some(_) => longs(0) + &longs(16),
+            None => words(0) + &longs(16),
+        };
         self.define("scratch", &format!(".local .align 16 .b8 scratch[32]; {fill}"));
     }
 

@@ -173,13 +173,17 @@ impl Generator {
     }
 
     pub(super) fn access_local(&mut self, context: &Context) -> Option<Statement> {
-        let (size, store) = (self.rng.pick(&[1, 2, 4, 4, 8, 16]), self.rng.one_in(2));
+        let size = match self.local_cell {
+            Some(cell) => cell,
+            None => self.rng.pick(&[1, 2, 4, 4, 8, 16]),
+        };
+        let store = self.rng.one_in(2);
         let mut text = format!(
             "and.b32 %t0, <$R|%u0|$n>, {}; mov.u64 %a0, scratch; mad.wide.u32 %a0, %t0, {size}, %a0;",
             32 / size - 1
         );
         let Array { space, element_size, locate } = self.arrays[0].clone();
-        let generic = self.rng.one_in(3);
+        let generic = self.local_cell.is_none() && self.rng.one_in(3);
         if generic {
             text += "cvta.local.u64 %a0, %a0;";
         }

@@ -82,6 +82,8 @@ struct Generator {
     lockstep: bool,
     /// Whether threads may exit early.
     exits: bool,
+    /// The size of most elements in local memory, if none is larger and no generic address leads there.
+    local_cell: Option<u32>,
     makers: Vec<Maker>,
     /// The statements that the current function has room for.
     budget: u32,
@@ -104,11 +106,13 @@ pub fn kernel(seed: u64) -> Kernel {
         }
     }
     let (lockstep, exits) = (rng.one_in(3), rng.one_in(2));
+    let local_cell = rng.pick(&[None, None, Some(4), Some(8)]);
     let mut generator = Generator {
         rng,
         setup,
         lockstep,
         exits,
+        local_cell,
         makers,
         budget: 0,
         names: 0,
@@ -143,6 +147,7 @@ fn setup(rng: &mut Rng) -> Setup {
         max_lanes: rng.pick(&[1, 2, 4, 4, 8, 8, 16, 16, 32, 32, 32]),
         forces_lanes: rng.one_in(2),
         cpu_level: rng.pick(&[0, 0, 2]),
+        specializes: rng.one_in(2),
     }
 }
 

@@ -85,11 +85,12 @@ impl Function {
         lock(&self.runnable).is_some()
     }
 
-    pub fn prepare(&self) -> Result<Arc<dyn Runnable>> {
-        match &mut *lock(&self.runnable) {
-            Some(runnable) => Ok(runnable.clone()),
-            unknown => Ok(unknown.insert(self.module.instance.prepare(self.name())?).clone()),
-        }
+    /// Makes it ready for launches with one block, or with any.
+    pub fn prepare(&self, block: Option<Dim3>) -> Result<Arc<dyn Runnable>> {
+        let mut known = lock(&self.runnable);
+        let runnable = known.clone().map_or_else(|| self.module.instance.runnable(self.name()), Ok)?;
+        runnable.prepare(block)?;
+        Ok(known.get_or_insert(runnable).clone())
     }
 }
 

@@ -33,14 +33,18 @@ pub trait Program: Send + Sync {
 pub trait Instance: Send + Sync {
     fn variables(&self) -> Vec<Variable>;
 
-    /// Makes a kernel ready to run.
-    fn prepare(&self, kernel: &str) -> Result<Arc<dyn Runnable>>;
+    fn runnable(&self, kernel: &str) -> Result<Arc<dyn Runnable>>;
 
     /// Its module is unloaded, so its variables may go to another. This may be said more than once.
     fn retire(&self) {}
 }
 
 pub trait Runnable: Send + Sync {
+    /// Does now whatever compiling a run would do, with one block or with any.
+    fn prepare(&self, _block: Option<Dim3>) -> Result {
+        Ok(())
+    }
+
     /// Runs the grid to its end, with the bytes of each parameter.
     ///
     /// # Safety

@@ -61,7 +61,7 @@ entry_points!(
 
     #[export(cuFuncLoad = 12040)]
     fn load(function: Handle<Function>) -> Result {
-        find(function)?.prepare().map(drop)
+        find(function)?.prepare(None).map(drop)
     }
 
     #[export(cuKernelGetFunction = 12000)]

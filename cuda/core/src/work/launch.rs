@@ -127,7 +127,7 @@ impl Launch {
                 if is_too_large { Status::COOPERATIVE_LAUNCH_TOO_LARGE } else { Status::INVALID_VALUE };
             return refuse(&function, status, why);
         }
-        let runnable = function.prepare()?;
+        let runnable = function.prepare(Some(options.block))?;
         Ok(Self { function, request, options, context_id, runnable, parameters, pointers: OnceLock::new() })
     }
 
