@@ -103,7 +103,7 @@ fn random_data() -> Vec<u8> {
 fn compare(forms: &[Form]) {
     let kernels: String =
         forms.iter().enumerate().map(|(index, form)| form.kernel(&format!("k{index}"))).collect();
-    let source = format!(".version 8.7\n.target sm_90a\n.address_size 64\n{kernels}");
+    let source = format!(".version 8.7\n.target sm_120a\n.address_size 64\n{kernels}");
     let program = Input::new().source("forms.ptx", source).check().unwrap_or_else(|error| panic!("{error}"));
     // The runtime does the work whatever the width, and trying wider ones would take most of this test's time.
     let options = Options::new().max_lanes(8);
@@ -225,6 +225,46 @@ fn mma() {
             forms.push(form.fragment(256, d).fragment(128, "f16").fragment(128, "f16").fragment(256, c));
         }
     }
+    compare(&forms);
+}
+
+#[test]
+fn narrow_formats() {
+    // Each factor is one of eight that are finite.
+    let factors = |least: u32| {
+        format!("lop3.b32 %s, %bits, 0x07070707, {least} * 0x01010101, 0xea; prmt.b32 %i, %s, 0, 0x1302;")
+    };
+    let mut forms = Vec::new();
+    for (kind, types, bits, selectors) in [
+        ("f8f6f4", "f32.e3m2.e2m3.f32", 8, ""),
+        ("f8f6f4", "f16.e2m1.e4m3.f16", 8, ""),
+        ("mxf8f6f4.block_scale", "f32.e5m2.e2m1.f32.ue8m0", 8, "%s, {3, 1}, %i, {1, 2}"),
+        ("mxf4.block_scale", "f32.e2m1.e2m1.f32.ue8m0", 4, "%s, {2, 0}, %i, {0, 3}"),
+        ("mxf4nvf4.block_scale.scale_vec::4X", "f32.e2m1.e2m1.f32.ue8m0", 4, "%s, {0, 1}, %i, {0, 1}"),
+        ("mxf4nvf4.block_scale.scale_vec::4X", "f32.e2m1.e2m1.f32.ue4m3", 4, "%s, {0, 1}, %i, {0, 0}"),
+    ] {
+        let (d, factors) = (&types[..3], factors(if types.ends_with("ue4m3") { 0x08 } else { 0x78 }));
+        for (sparse, depth) in [("", 1), (".sp::ordered_metadata", 2)] {
+            let k = depth * 256 / bits;
+            let form = Form::new(format!(
+                "{factors} mma{sparse}.sync.aligned.m16n8k{k}.row.col.kind::{kind}.{types}"
+            ));
+            let form =
+                form.fragment(128, d).fragment(128, "b32").fragment(64 * depth, "b32").fragment(128, d);
+            let rest = [if depth == 2 { "%bits, 0" } else { "" }, selectors];
+            forms.push(rest.into_iter().filter(|text| !text.is_empty()).fold(form, Form::operand));
+        }
+    }
+    for (shape, ty, registers) in [
+        ("m16n16.x2.trans", "b8", 4),
+        ("m16n16.x1.trans", "b8x16.b6x16_p32", 2),
+        ("m8n16.x4", "b8x16.b4x16_p64", 4),
+    ] {
+        let load = Form::new(format!("ldmatrix.sync.aligned.{shape}.{ty}"));
+        forms.push(load.fragment(32 * registers, "b32").operand("[%generic+16]"));
+    }
+    let store = Form::new("stmatrix.sync.aligned.m16n8.x4.trans.shared.b8".into());
+    forms.push(store.operand("[%row+16]").fragment(128, "b32"));
     compare(&forms);
 }
 

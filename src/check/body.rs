@@ -33,6 +33,8 @@ pub struct Body<'a> {
     /// The guard and the span of the instruction being checked.
     pub guard: Option<Operand>,
     pub span: Span,
+    /// What must follow that instruction, to finish its results.
+    pub afterwards: Vec<(Op, Vec<Destination>, Vec<Operand>)>,
     /// The first scalar of each register that has been used.
     registers: FxHashMap<(u32, u64), RegisterId>,
     carry: Option<RegisterId>,
@@ -57,6 +59,7 @@ pub fn check<'s>(
         uses: Uses::default(),
         guard: None,
         span: function.name.span,
+        afterwards: Vec::new(),
         registers: FxHashMap::default(),
         carry: None,
         in_device_signature: !function.is_kernel,

@@ -127,6 +127,7 @@ impl<'s> Decoder<'s> {
                 Entry::Vacant(new) => new.insert(decode(instruction, self.header)?),
             };
         body.span = *span;
+        body.afterwards.clear();
         body.guard = guard.as_ref().map(|guard| body.source(guard, Type::Pred)).transpose()?;
         let build = match pattern.form.meaning {
             Meaning::Supported(build) => build,
@@ -143,6 +144,9 @@ impl<'s> Decoder<'s> {
         }
         let op = build(&mut site)?;
         site.body.emit(op, site.results, site.sources);
+        for (op, results, sources) in std::mem::take(&mut body.afterwards) {
+            body.emit(op, results, sources);
+        }
         Ok(())
     }
 }
@@ -224,7 +228,7 @@ fn wrong_modifiers(mnemonic: Word, written: &[Word], opcode: &str, patterns: &[&
             || fit
                 .missing
                 .iter()
-                .any(|&slot| matches!(pattern.slots[slot].words[0], "f32x2" | "u8x4" | "s8x4"))
+                .any(|&slot| matches!(pattern.slots[slot].words[0], "u8x4" | "s8x4" | "s2f6x2"))
     };
     let nearest =
         fits.min_by_key(|(pattern, fit)| (lacks_type(pattern, fit), fit.excess.len(), fit.missing.len()));

@@ -17,6 +17,7 @@ mod matrix;
 mod operand;
 mod origins;
 mod program;
+mod rewrite;
 mod scope;
 mod special;
 mod system;

@@ -5,7 +5,7 @@ use super::scope::{Binding, RegisterName};
 use super::special::{self, SpecialName};
 use super::{Checked, counted};
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{Compute, Destination, IntegerOp, Operand, RegisterId, Special, Type, Value};
+use crate::ptx::{BitOp, Compute, Destination, IntegerOp, Op, Operand, RegisterId, Special, Type, Value};
 use crate::span::Span;
 use crate::syntax::{self, Constant, Expression, Symbol, Word};
 
@@ -108,10 +108,23 @@ impl<'a> Body<'a> {
                 Err(Diagnostic::invalid(operand.span, "this result cannot be discarded"))
             }
             &syntax::Operand { expression: Expression::Symbol(symbol), span } => {
-                Ok(Destination { ty, register: Some(self.scalar_register(symbol, span, ty, fit)?) })
+                let register = self.scalar_register(symbol, span, ty, fit)?;
+                if let Some(whole) = self.as_register(operand).filter(|it| it.declared.ty == Type::B128) {
+                    let high = self.register(symbol.name, whole, 1);
+                    self.extend_afterwards(register, high, ty.is_signed());
+                }
+                Ok(Destination { ty, register: Some(register) })
             }
             _ => Err(Diagnostic::invalid(operand.span, format!("expected a `{ty}` register for the result"))),
         }
+    }
+
+    /// Fills the high half of a `.b128` register, once a narrower result is in the low one.
+    fn extend_afterwards(&mut self, low: RegisterId, high: RegisterId, signed: bool) {
+        let ty = if signed { Type::S64 } else { Type::U64 };
+        let sources = vec![Operand { ty, value: Value::Register(low) }, Operand::literal(Type::U32, 64)];
+        let shift = Op::Compute(Compute::Bits(BitOp::Shr, ty));
+        self.afterwards.push((shift, vec![Destination { ty, register: Some(high) }], sources));
     }
 
     pub fn destination_or_sink(
@@ -331,13 +344,7 @@ fn check_length(found: usize, expected: usize, span: Span) -> Checked<()> {
 }
 
 fn check_type(declared: Type, symbol: Symbol, span: Span, ty: Type, fit: Fit) -> Checked<()> {
-    let is_wider = fit == Fit::Wider && ty.bits() < declared.bits();
-    if is_wider && declared == Type::B128 && ty != Type::Pred {
-        return Err(Diagnostic::unsupported(
-            span,
-            format!("using a `.b128` register as `{ty}` is not supported"),
-        ));
-    }
+    let is_wider = fit == Fit::Wider && ty.bits() < declared.bits() && ty != Type::Pred;
     let same_kind = ty.is_untyped()
         || declared.is_untyped()
         || (ty.is_integer() && (declared.is_integer() || declared == Type::F16x2));

@@ -35,7 +35,22 @@ pub fn expand(b: &Builder, op: BitOp, ty: ptx::Type, sources: &[Value]) -> Value
         BitOp::Szext { clamp } => extract(b, x, b.constant(Type::B32, 0), count(1, clamp), signed),
         BitOp::Bmsk { clamp } => shift_left(b, low_mask(b, Type::B32, count(1, clamp)), count(0, clamp)),
         BitOp::Prmt(mode) => permute::expand(b, mode, [x, sources[1]], sources[2]),
+        BitOp::CarrylessMad { high: false } => b.xor(carryless_product(b, x, sources[1]), sources[2]),
+        // The product of the reversed factors is the reversed product, which has 127 bits.
+        BitOp::CarrylessMad { high: true } => {
+            let reverse = |x| b.unary(Unary::ReverseBits, x);
+            let high = reverse(carryless_product(b, reverse(x), reverse(sources[1])));
+            b.xor(b.shr_unsigned(high, 1), sources[2])
+        }
     }
+}
+
+/// The low half. In a product of every fourth bit of each factor, the carries fit between the bits that count.
+fn carryless_product(b: &Builder, x: Value, y: Value) -> Value {
+    let comb = |value, first: usize| b.and(value, 0x1111_1111_1111_1111_u64 << (first % 4));
+    let sum = |terms: [Value; 4]| terms[1..].iter().fold(terms[0], |sum, &term| b.xor(sum, term));
+    let part = |first: usize| sum([0, 1, 2, 3].map(|of_x| b.mul(comb(x, of_x), comb(y, first + 4 - of_x))));
+    sum([0, 1, 2, 3].map(|first| comb(part(first), first)))
 }
 
 fn is_within(b: &Builder, x: Value, count: Value) -> Value {

@@ -30,7 +30,7 @@ pub fn pack(b: &Builder, bits: u32, signed: bool, sources: &[Value]) -> Value {
 }
 
 fn is_pair(ty: ptx::Type) -> bool {
-    ty.unpacked().is_some() || matches!(ty, ptx::Type::E4m3x2 | ptx::Type::E5m2x2)
+    ty.unpacked().is_some() || ty.is_narrow_pair()
 }
 
 fn magnitude_bits(integer: ptx::Type) -> u32 {
@@ -87,7 +87,19 @@ fn to_integer(b: &Builder, Conversion { to, from, rounding, ftz, .. }: Conversio
 fn between_floats(b: &Builder, conversion: Conversion, code: Value) -> Value {
     let Conversion { to, from, ftz, .. } = conversion;
     let (source, result) = (format::math(b, from, ftz), format::math(b, to, ftz));
-    let x = format::decode(b, from, code, false);
+    let x = match from {
+        ptx::Type::Ue8m0x2 => format::decode_scale(b, code),
+        _ => format::decode(b, from, code, false),
+    };
+    let x = if matches!(to, ptx::Type::Ue8m0x2 | ptx::Type::Ue5m3x2) { source.abs(x) } else { x };
+    if to == ptx::Type::Ue8m0x2 {
+        return format::encode_scale(
+            b,
+            x,
+            conversion.rounding == Some(Rounding::Up),
+            conversion.saturate_finite,
+        );
+    }
     let mut x = match (source.ty(), result.ty(), conversion.rounding) {
         (_, _, Some(rounding)) if conversion.integral => source.round(rounding, x),
         (Type::B32, Type::B64, _) => source.resize(x, Type::B64),
@@ -107,10 +119,23 @@ fn between_floats(b: &Builder, conversion: Conversion, code: Value) -> Value {
     if conversion.relu {
         x = result.rectify(x);
     }
-    if let Some(format) = Format::of(to).filter(|_| conversion.saturate_finite) {
-        x = result.clamp(x, -format.largest(), format.largest());
+    let Some(format) = Format::of(to) else { return x };
+    let clamped = || result.clamp(x, -format.largest(), format.largest());
+    let x = match (to, conversion.rounding) {
+        _ if conversion.saturate_finite => clamped(),
+        // It overflows to NaN, from which rounding cannot find its way back.
+        (ptx::Type::Ue5m3x2, Some(Rounding::Zero)) => b.select(result.lt(x, f64::INFINITY), clamped(), x),
+        _ => x,
+    };
+    let mut code = encode(b, conversion, x);
+    let (sign, mask) = match to {
+        ptx::Type::Tf32 => (1 << 31, u64::from(u32::MAX)),
+        _ => (format.sign_bit(), 2 * format.sign_bit() - 1),
+    };
+    if conversion.positive_zero || matches!(to, ptx::Type::E3m2x2 | ptx::Type::E2m3x2) {
+        code = b.and(code, mask);
     }
-    encode(b, conversion, x)
+    if conversion.positive_zero { b.select(b.ne(code, sign), code, 0) } else { code }
 }
 
 /// How to round to binary32 or binary64, on the way to the result's format.

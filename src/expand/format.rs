@@ -2,21 +2,35 @@
 
 use super::math::Math;
 use super::rounding::{Direction, Nearest};
-use crate::ir::{Builder, Condition, Convert, Subnormals, Type, Value, low_bits};
+use crate::ir::{Binary, Builder, Condition, Convert, Subnormals, Type, Value, low_bits};
 use crate::ptx::{self, Rounding};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
     exponent_bits: u32,
     fraction_bits: u32,
+    top: TopExponent,
 }
 
-pub const F16: Format = Format { exponent_bits: 5, fraction_bits: 10 };
-const BF16: Format = Format { exponent_bits: 8, fraction_bits: 7 };
-const TF32: Format = Format { exponent_bits: 8, fraction_bits: 10 };
-const E5M2: Format = Format { exponent_bits: 5, fraction_bits: 2 };
-/// It has no infinity: all but the last of the codes with the top exponent are numbers.
-const E4M3: Format = Format { exponent_bits: 4, fraction_bits: 3 };
+/// What the codes with the greatest exponent are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum TopExponent {
+    /// Infinity and NaNs.
+    Special,
+    NumbersAndNan,
+    Numbers,
+}
+
+pub const F16: Format = Format::new(5, 10, TopExponent::Special);
+const BF16: Format = Format::new(8, 7, TopExponent::Special);
+const TF32: Format = Format::new(8, 10, TopExponent::Special);
+const E5M2: Format = Format::new(5, 2, TopExponent::Special);
+const E4M3: Format = Format::new(4, 3, TopExponent::NumbersAndNan);
+const E3M2: Format = Format::new(3, 2, TopExponent::Numbers);
+const E2M3: Format = Format::new(2, 3, TopExponent::Numbers);
+const E2M1: Format = Format::new(2, 1, TopExponent::Numbers);
+/// `.ue5m3`, whose sign bit lies outside its byte.
+const E5M3: Format = Format::new(5, 3, TopExponent::NumbersAndNan);
 
 /// The arithmetic for decoded values of a type. `ftz` applies only to `.f32`.
 pub fn math<'a, 'f>(b: &'a Builder<'f>, ty: ptx::Type, ftz: bool) -> Math<'a, 'f> {
@@ -37,6 +51,10 @@ pub fn decode(b: &Builder, ty: ptx::Type, code: Value, ftz: bool) -> Value {
 }
 
 impl Format {
+    const fn new(exponent_bits: u32, fraction_bits: u32, top: TopExponent) -> Self {
+        Self { exponent_bits, fraction_bits, top }
+    }
+
     /// The format of the type's elements, if it is narrow.
     pub fn of(ty: ptx::Type) -> Option<Self> {
         match ty {
@@ -45,6 +63,10 @@ impl Format {
             ptx::Type::Tf32 => Some(TF32),
             ptx::Type::E5m2x2 => Some(E5M2),
             ptx::Type::E4m3x2 => Some(E4M3),
+            ptx::Type::E3m2x2 => Some(E3M2),
+            ptx::Type::E2m3x2 => Some(E2M3),
+            ptx::Type::E2m1x2 => Some(E2M1),
+            ptx::Type::Ue5m3x2 => Some(E5M3),
             _ => None,
         }
     }
@@ -63,10 +85,16 @@ impl Format {
     }
 
     pub fn largest(self) -> f64 {
-        match self {
-            E4M3 => 448.0,
-            _ => (2.0 - 0.5f64.powi(self.fraction_bits as i32)) * 2f64.powi(self.bias() as i32),
+        match self.top {
+            TopExponent::Special => self.below_range(1) / 2.0,
+            TopExponent::NumbersAndNan => self.below_range(2),
+            TopExponent::Numbers => self.below_range(1),
         }
+    }
+
+    /// The value of the code that is `steps` before the end, if the top exponent held only numbers.
+    fn below_range(self, steps: u32) -> f64 {
+        (2.0 - f64::from(steps) * 0.5f64.powi(self.fraction_bits as i32)) * 2f64.powi(self.bias() as i32 + 1)
     }
 
     fn bias(self) -> u32 {
@@ -82,7 +110,7 @@ impl Format {
         23 - self.fraction_bits
     }
 
-    /// The NaN that a GPU gives.
+    /// The NaN that a GPU gives, or the largest number if there is none.
     fn nan(self) -> u64 {
         self.sign_bit() - 1
     }
@@ -116,10 +144,11 @@ impl Format {
         }
         // Setting the bits above the exponent turns its top value into that of infinity and NaN.
         let filler = 0xff & !low_bits(self.exponent_bits) as u32;
-        let magnitude = if self == E4M3 {
+        let magnitude = if self.top != TopExponent::Special {
             let magnitude = b.and(code, self.nan());
             let rebiased = b.add(b.shl(magnitude, self.dropped_bits()), (127 - self.bias()) << 23);
-            b.select(b.ne(magnitude, self.nan()), rebiased, f64::NAN)
+            let has_nan = self.top == TopExponent::NumbersAndNan;
+            if has_nan { b.select(b.ne(magnitude, self.nan()), rebiased, f64::NAN) } else { rebiased }
         } else {
             math.mul(b.or(aligned, filler << 23), 2f64.powi(127 - (filler + self.bias()) as i32))
         };
@@ -174,7 +203,10 @@ impl Format {
     /// leaves its significand in the low bits of the sum.
     fn nearest(self, math: Math, x: Value) -> Value {
         let b = math.b;
-        let overflow = 2f64.powi(1 << (self.exponent_bits - 1)).max(self.largest());
+        let overflow = match self.top {
+            TopExponent::Special => 2f64.powi(1 << (self.exponent_bits - 1)),
+            TopExponent::NumbersAndNan | TopExponent::Numbers => self.below_range(1),
+        };
         let magnitude = math.lesser(math.abs(x), overflow);
         let power = math.greater(b.and(magnitude, f64::INFINITY), self.least_normal());
         // The low bits of that number also carry what corrects the exponent's bias.
@@ -184,4 +216,25 @@ impl Format {
         let code = b.add(sum, b.shr_unsigned(power, self.dropped_bits()));
         b.or(code, b.and(b.shr_unsigned(x, 31 - self.sign_bit().ilog2()), self.sign_bit()))
     }
+}
+
+/// The value of a `.ue8m0`, which is only an exponent. The least is subnormal, and the greatest is NaN.
+pub fn decode_scale(b: &Builder, code: Value) -> Value {
+    const HIGHEST_FRACTION_BIT: u32 = 1 << 22;
+    let is_ordinary = b.compare(Condition::LtUnsigned, b.sub(code, 1), 0xfe);
+    b.or(b.shl(code, 23), b.select(is_ordinary, b.literal(Type::B32, 0), HIGHEST_FRACTION_BIT))
+}
+
+/// Rounds a magnitude to `.ue8m0`. What is too large becomes NaN, unless it saturates.
+pub fn encode_scale(b: &Builder, magnitude: Value, upward: bool, saturate: bool) -> Value {
+    const LEAST: u32 = 1 << 22;
+    let is_at_most = |bits: u32| b.compare(Condition::LeUnsigned, magnitude, bits);
+    let carried = if upward {
+        b.add(magnitude, b.select(is_at_most(LEAST), b.literal(Type::B32, 0), low_bits(23)))
+    } else {
+        magnitude
+    };
+    let greatest = if saturate { 0xfe } else { 0xff };
+    let code = b.binary(Binary::MinUnsigned, b.shr_unsigned(carried, 23), greatest);
+    b.select(is_at_most(f32::INFINITY.to_bits()), code, 0xff)
 }

@@ -99,7 +99,9 @@ pub fn combine(b: &Builder, op: AtomicOp, ty: ptx::Type, old: Value, operand: Va
         })
     };
     match op {
-        AtomicOp::Add => arithmetic(IntegerOp::Add { saturate: false }, FloatOp::Add),
+        AtomicOp::Add | AtomicOp::AddUnflushed => {
+            arithmetic(IntegerOp::Add { saturate: false }, FloatOp::Add)
+        }
         AtomicOp::Min => arithmetic(IntegerOp::Min { relu: false }, FloatOp::Min),
         AtomicOp::Max => arithmetic(IntegerOp::Max { relu: false }, FloatOp::Max),
         AtomicOp::Inc => b.select(b.compare(Condition::LtUnsigned, old, operand), b.add(old, 1), 0),

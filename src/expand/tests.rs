@@ -74,17 +74,7 @@ fn approximation(op: FloatOp, ftz: bool) -> Expansion {
 }
 
 fn conversion(to: Type, from: Type, rounding: Option<Rounding>) -> Compute {
-    let off = false;
-    Compute::Convert(Conversion {
-        to,
-        from,
-        rounding,
-        integral: off,
-        ftz: off,
-        saturate: off,
-        saturate_finite: off,
-        relu: off,
-    })
+    Compute::Convert(Conversion::new(to, from, rounding))
 }
 
 const SAMPLES: u32 = 20_000;

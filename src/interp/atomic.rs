@@ -70,7 +70,7 @@ fn apply(
 ) -> Result<u64, Fault> {
     let size = ty.bytes() as usize;
     let host = memory.locate(lane, space, address, size, Intent::Update)?;
-    let ftz = ty == Type::F32 && !memory.contains(lane, Space::Shared, host as u64);
+    let ftz = (op, ty) == (AtomicOp::Add, Type::F32) && !memory.contains(lane, Space::Shared, host as u64);
     // SAFETY: located memory is valid, and aligned for an update.
     Ok(unsafe { update(host, size, |old| combine(op, ty, ftz, old, b, c)) })
 }
@@ -84,11 +84,11 @@ fn combine(op: AtomicOp, ty: Type, ftz: bool, old: u64, b: u64, c: u64) -> u64 {
     let range = Extension::of(ty);
     let old = range.apply(old);
     match op {
-        AtomicOp::Add if ty.is_float() => add_floats(Format::of(ty), ftz, old, b),
+        AtomicOp::Add | AtomicOp::AddUnflushed if ty.is_float() => add_floats(Format::of(ty), ftz, old, b),
         AtomicOp::Min | AtomicOp::Max if ty.is_float() => {
             extreme_float(Format::of(ty), op == AtomicOp::Max, old, b)
         }
-        AtomicOp::Add => old.wrapping_add(b),
+        AtomicOp::Add | AtomicOp::AddUnflushed => old.wrapping_add(b),
         AtomicOp::Min => range.number(old).min(range.number(b)) as u64,
         AtomicOp::Max => range.number(old).max(range.number(b)) as u64,
         AtomicOp::Inc if old >= b => 0,

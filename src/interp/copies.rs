@@ -5,9 +5,9 @@ use super::cluster::in_block;
 use super::code::Step;
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::mbarrier::MbarrierPointer;
-use super::memory::Memory;
-use crate::ptx::{AsyncCopy, AtomicOp, BulkCopy, BulkOperands, Space, Type};
-use ptxaot_runtime::engine::Fault;
+use super::memory::{Intent, Memory};
+use crate::ptx::{AsyncCopy, AtomicOp, BulkCopy, BulkOperands, Scope, Space, Type};
+use ptxaot_runtime::engine::{Fault, wide};
 use smallvec::{SmallVec, smallvec};
 
 /// The most bytes in a [`Piece`].
@@ -23,6 +23,10 @@ pub struct Delivery {
     used: u64,
     /// A bit for each byte of a chunk that is copied, unless all are.
     byte_mask: Option<u64>,
+    /// How many bytes at the start and at the end are left alone.
+    ignored: (u64, u64),
+    /// The threads that see each chunk move at once.
+    pub scope: Option<Scope>,
     pub reduction: Option<(AtomicOp, Type)>,
     /// The shared address of the object that is told of it.
     pub mbarrier: Option<u64>,
@@ -41,14 +45,20 @@ pub struct Piece {
 
 impl Delivery {
     pub fn pieces(self) -> impl Iterator<Item = Piece> {
-        let size = if self.byte_mask.is_some() { 1 } else { self.size.clamp(1, MAX_PIECE as u64) };
+        let chunk = self.size.clamp(1, MAX_PIECE as u64);
+        let (first, end) = (self.ignored.0, self.size.saturating_sub(self.ignored.1));
         let is_copied = move |offset: &u64| {
-            self.byte_mask.is_none_or(|mask| mask >> (offset % MAX_PIECE as u64) & 1 != 0)
+            let is_masked = self.byte_mask.is_some_and(|mask| mask >> (offset % MAX_PIECE as u64) & 1 == 0);
+            (first..end).contains(offset) && !is_masked
         };
-        (0..self.size).step_by(size as usize).filter(is_copied).map(move |offset| Piece {
-            offset,
-            size: size as usize,
-            used: self.used.saturating_sub(offset).min(size) as usize,
+        (0..self.size).step_by(chunk as usize).flat_map(move |start| {
+            let is_whole = self.byte_mask.is_none() && first <= start && start + chunk <= end;
+            let size = if is_whole { chunk } else { 1 };
+            (start..start + chunk).step_by(size as usize).filter(is_copied).map(move |offset| Piece {
+                offset,
+                size: size as usize,
+                used: self.used.saturating_sub(offset).min(size) as usize,
+            })
         })
     }
 }
@@ -76,19 +86,23 @@ pub fn deliveries(
                 size,
                 used,
                 byte_mask: None,
+                ignored: (0, 0),
+                scope: None,
                 reduction: None,
                 mbarrier: None,
                 is_multicast: false,
             }]
         }
         AsyncCopy::Bulk(bulk) => {
-            let BulkOperands { to, from, size, mbarrier, blocks, bytes } = bulk.operands(source);
+            let BulkOperands { to, from, size, mbarrier, blocks, bytes, ignored } = bulk.operands(source);
             let delivery = Delivery {
                 to: (bulk.to, to),
                 from: (bulk.from, from),
                 size,
                 used: size,
                 byte_mask: bytes,
+                ignored: ignored.unwrap_or_default(),
+                scope: bulk.scope,
                 reduction: bulk.reduction,
                 mbarrier,
                 is_multicast: blocks.is_some(),
@@ -137,6 +151,15 @@ pub fn execute(
 fn deliver(delivery: Delivery, memory: &Memory, lane: usize) -> Result<(), Fault> {
     let Delivery { to: (to_space, to), from: (from_space, from), .. } = delivery;
     for Piece { offset, size, used } in delivery.pieces() {
+        if delivery.scope.is_some() && size == MAX_PIECE {
+            let locate = |space, base: u64| {
+                memory.locate(lane, space, base.wrapping_add(offset), size, Intent::Update)
+            };
+            let (target, source) = (locate(to_space, to)?, locate(from_space, from)?);
+            // SAFETY: located memory is valid, and aligned for an update.
+            unsafe { wide::store(target.cast(), wide::load(source.cast())) };
+            continue;
+        }
         let mut bytes = [0; MAX_PIECE];
         if used != 0 {
             memory.read(lane, from_space, from.wrapping_add(offset), &mut bytes[..used])?;

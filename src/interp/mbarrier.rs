@@ -12,6 +12,7 @@ pub struct Mbarrier {
     pub pending: i64,
     expected: i64,
     transactions: i64,
+    layout: u64,
     pub parity: bool,
 }
 
@@ -21,7 +22,7 @@ impl Mbarrier {
     pub const SIZE: usize = 8;
 
     pub fn new(count: u64) -> Self {
-        Self { pending: count as i64, expected: count as i64, transactions: 0, parity: false }
+        Self { pending: count as i64, expected: count as i64, transactions: 0, layout: 0, parity: false }
     }
 
     pub fn from_bits(bits: u64) -> Self {
@@ -29,7 +30,8 @@ impl Mbarrier {
         Self {
             pending: field(0, 20),
             expected: field(20, 20),
-            transactions: field(40, 23) - TRANSACTION_BIAS,
+            transactions: field(40, 22) - TRANSACTION_BIAS,
+            layout: bits & MbarrierOp::LAYOUT,
             parity: field(63, 1) != 0,
         }
     }
@@ -38,7 +40,8 @@ impl Mbarrier {
         let field = |value: i64, position: u32, width| (value as u64 & low_bits(width)) << position;
         field(self.pending, 0, 20)
             | field(self.expected, 20, 20)
-            | field(self.transactions + TRANSACTION_BIAS, 40, 23)
+            | field(self.transactions + TRANSACTION_BIAS, 40, 22)
+            | self.layout
             | field(self.parity.into(), 63, 1)
     }
 
@@ -61,7 +64,9 @@ pub fn execute(
         let object = MbarrierPointer { memory, lane, space, address };
         match op {
             MbarrierOp::Init => {
-                memory.write(lane, space, address, &Mbarrier::new(operand).to_bits().to_le_bytes())?;
+                let fresh =
+                    Mbarrier { layout: sources[2][lane] * MbarrierOp::LAYOUT, ..Mbarrier::new(operand) };
+                memory.write(lane, space, address, &fresh.to_bits().to_le_bytes())?;
             }
             MbarrierOp::ExpectTransactions => _ = object.update(|it| it.transactions += amount)?,
             MbarrierOp::CompleteTransactions => object.complete_transactions(operand)?,

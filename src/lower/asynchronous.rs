@@ -1,10 +1,11 @@
-//! Asynchronous copies. Each is complete once it is issued, so it becomes plain loads and stores.
+//! Asynchronous copies. Each is complete once it is issued, so it becomes plain loads and stores, or a call.
 
 use super::Lowering;
 use crate::expand::Typed;
-use crate::ir::{Condition, Edge, Site, Type, Value};
+use crate::ir::{Binary, Condition, Edge, Site, Type, Value};
 use crate::ptx::{self, Access, AsyncCopy, AtomicOp, BulkCopy, BulkOperands, ClusterRegister, Ordering};
 use crate::ptx::{Space, Special};
+use ptxaot_runtime::abi::RoutineId;
 
 #[derive(Clone, Copy)]
 struct Pointer {
@@ -19,14 +20,16 @@ struct Pointer {
 struct Piece {
     ty: ptx::Type,
     elements: u32,
+    /// Of the load, and of a store that does not reduce.
+    ordering: Ordering,
     reduction: Option<AtomicOp>,
 }
 
 impl Piece {
-    const BYTE: Self = Self { ty: ptx::Type::U8, elements: 1, reduction: None };
+    const BYTE: Self = Self { ty: ptx::Type::U8, elements: 1, ordering: Ordering::Weak, reduction: None };
 
     fn words(bytes: u32) -> Self {
-        Self { ty: ptx::Type::B32, elements: bytes / 4, reduction: None }
+        Self { ty: ptx::Type::B32, elements: bytes / 4, ..Self::BYTE }
     }
 
     fn size(self) -> u32 {
@@ -78,49 +81,68 @@ impl Lowering<'_, '_> {
     }
 
     fn bulk_copy(&self, bulk: BulkCopy, sources: &[Typed], sites: &[Site]) {
-        let BulkOperands { to, from, size: (size, _), mbarrier, blocks, bytes } =
+        let BulkOperands { to, from, size: (size, anywhere), mbarrier, blocks, bytes, ignored } =
             bulk.operands(|index| Some((sources.get(index)?.value, sites[index])));
-        let pointer = |space, (address, site)| Pointer { space, address, site };
+        let (b, pointer) = (&self.b, |space, (address, site)| Pointer { space, address, site });
         let (to, from) = (pointer(bulk.to, to), pointer(bulk.from, from));
         let mbarrier = mbarrier.map(|object| pointer(Space::Shared, object));
-        let chunk = match bulk.reduction {
-            Some((op, ty)) => Piece { ty, elements: BulkCopy::CHUNK / ty.bytes(), reduction: Some(op) },
-            None => Piece::words(BulkCopy::CHUNK),
+        let (start, end) = match ignored {
+            Some(((left, _), (right, _))) => (left, b.binary(Binary::MaxSigned, b.sub(size, right), left)),
+            None => (b.constant(Type::B32, 0), size),
         };
-        let deliver = |to: Pointer, mbarrier: Option<Pointer>| {
-            match bytes {
-                None => self.count(size, chunk.size(), |at| self.copy_piece(chunk, to, from, at)),
-                Some((bytes, _)) => self.count(size, 1, |at| {
-                    let is_copied = self.has_bit(bytes, self.b.and(at, BulkCopy::CHUNK - 1));
-                    self.when(is_copied, || self.copy_piece(Piece::BYTE, to, from, at));
+        let ordering = if bulk.scope.is_some() { Ordering::Relaxed } else { Ordering::Weak };
+        let copy_bytes = |to: Pointer, start: Value, end: Value| {
+            b.set_site(anywhere);
+            let [to, from] = [to, from]
+                .map(|it| b.add(self.to_generic(it.space, it.address), b.resize(start, Type::B64, false)));
+            self.routine(RoutineId::Copy, Type::VOID, &[to, from, b.sub(end, start)]);
+        };
+        self.each_receiver(blocks.map(|(blocks, _)| blocks), |in_block| {
+            let to = Pointer { address: in_block(to.address), ..to };
+            match (bytes, bulk.reduction) {
+                (Some((bytes, _)), _) => self.count(size, 1, |at| {
+                    let is_copied = self.has_bit(bytes, b.and(at, BulkCopy::CHUNK - 1));
+                    self.when(is_copied, || self.copy_piece(Piece { ordering, ..Piece::BYTE }, to, from, at));
+                }),
+                (_, Some((op, ty))) => {
+                    let chunk =
+                        Piece { ty, elements: BulkCopy::CHUNK / ty.bytes(), ordering, reduction: Some(op) };
+                    self.count(size, chunk.size(), |at| self.copy_piece(chunk, to, from, at));
+                }
+                _ if ordering == Ordering::Weak => copy_bytes(to, start, end),
+                _ => self.count(size, BulkCopy::CHUNK, |at| {
+                    let first = b.binary(Binary::MaxUnsigned, at, start);
+                    let last = b.binary(Binary::MinUnsigned, b.add(at, BulkCopy::CHUNK), end);
+                    let is_whole = b.eq(b.sub(last, first), BulkCopy::CHUNK);
+                    let chunk = Piece { ordering, ..Piece::words(BulkCopy::CHUNK) };
+                    self.when(is_whole, || self.copy_piece(chunk, to, from, at));
+                    let is_partial = b.and(b.not(is_whole), b.compare(Condition::LtUnsigned, first, last));
+                    self.when(is_partial, || copy_bytes(to, first, last));
                 }),
             }
             if let Some(mbarrier) = mbarrier {
-                self.signal(mbarrier, size);
+                self.signal(Pointer { address: in_block(mbarrier.address), ..mbarrier }, size);
             }
-        };
-        match blocks {
-            None => deliver(to, mbarrier),
-            Some((blocks, _)) => {
-                self.count(self.special(Special::Cluster(ClusterRegister::Blocks)), 1, |rank| {
-                    self.when(self.has_bit(blocks, rank), || {
-                        let in_block =
-                            |it: Pointer| Pointer { address: self.in_block(it.address, rank), ..it };
-                        deliver(in_block(to), mbarrier.map(in_block));
-                    });
-                })
-            }
-        }
+        });
+    }
+
+    /// Builds a delivery to each block that has its bit in `blocks`, or else just one. `build` gets what turns an
+    /// address into the receiver's.
+    fn each_receiver(&self, blocks: Option<Value>, build: impl FnOnce(&dyn Fn(Value) -> Value)) {
+        let Some(blocks) = blocks else { return build(&|address| address) };
+        self.count(self.special(Special::Cluster(ClusterRegister::Blocks)), 1, |rank| {
+            self.when(self.has_bit(blocks, rank), || build(&|address| self.in_block(address, rank)));
+        });
     }
 
     /// Copies the piece that lies `at` bytes past both pointers.
     fn copy_piece(&self, piece: Piece, to: Pointer, from: Pointer, at: Value) {
-        let (b, Piece { ty, elements, reduction }) = (&self.b, piece);
+        let (b, Piece { ty, elements, ordering, reduction }) = (&self.b, piece);
         let [target, source] = [to, from].map(|it| b.add(it.address, b.resize(at, b.ty(it.address), false)));
         b.set_site(from.site);
-        let loaded = self.load(Access::new(from.space, ty, Ordering::Weak), source, elements as usize);
+        let loaded = self.load(Access::new(from.space, ty, ordering), source, elements as usize);
         let values = Vec::from_iter(loaded.iter().map(|&it| Typed { value: self.fit(it, ty.bits()), ty }));
-        let ordering = if reduction.is_some() { Ordering::Relaxed } else { Ordering::Weak };
+        let ordering = if reduction.is_some() { Ordering::Relaxed } else { ordering };
         b.set_site(to.site);
         self.store_or_reduce(Access::new(to.space, ty, ordering), reduction, target, &values);
     }

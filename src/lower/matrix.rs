@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::expand::Typed;
 use crate::ir::{Args, Type};
-use crate::ptx::matrix::{Fragment, Product, ProductForm, Role, Storage};
+use crate::ptx::matrix::{Fragment, Product, ProductForm, Role, Rows, Storage};
 use crate::ptx::{self, Matrix, Rounding, Space};
 use ptxaot_runtime::abi::CutKind;
 use ptxaot_runtime::abi::matrix::{Action, Operation, flag};
@@ -15,8 +15,10 @@ impl Lowering<'_, '_> {
             Matrix::Store(fragment, storage) => {
                 (Operation { action: Action::StoreD, ..load(fragment) }, Some(storage))
             }
-            Matrix::LoadRows(storage) => (Operation::new(Action::LoadLines), Some(storage)),
-            Matrix::StoreRows(storage) => (Operation::new(Action::StoreLines), Some(storage)),
+            Matrix::LoadRows(rows) => (lines(rows, Action::LoadLines, Action::LoadBytes), Some(rows.storage)),
+            Matrix::StoreRows(rows) => {
+                (lines(rows, Action::StoreLines, Action::StoreBytes), Some(rows.storage))
+            }
             Matrix::Transpose => (Operation::new(Action::Transpose), None),
             Matrix::Product(product) => (multiply(&product), None),
         };
@@ -31,6 +33,14 @@ impl Lowering<'_, '_> {
         let distinct = if let Matrix::Load(fragment, _) = op { fragment.registers() } else { results.len() };
         let outputs = self.meet(CutKind::Matrix, operands, &results[..distinct]);
         outputs.iter().copied().cycle().take(results.len()).collect()
+    }
+}
+
+fn lines(rows: Rows, of_halves: Action, of_bytes: Action) -> Operation {
+    if rows.stored.bits() == 16 {
+        Operation::new(of_halves)
+    } else {
+        Operation { a: rows.stored, ..Operation::new(of_bytes) }
     }
 }
 
@@ -58,6 +68,10 @@ fn multiply(product: &Product) -> Operation {
         (product.transposed_a, flag::TRANSPOSED_A),
         (product.transposed_b, flag::TRANSPOSED_B),
         (product.sparse, flag::SPARSE),
+        (product.scales.is_some(), flag::SCALED),
+        (product.scales.is_some_and(|it| it.blocks == 2), flag::TWO_BLOCKS),
+        (product.scales.is_some_and(|it| it.blocks == 4), flag::FOUR_BLOCKS),
+        (product.scales.is_some_and(|it| it.have_fractions), flag::FRACTIONAL_SCALES),
         (product.saturate, flag::SATURATE),
         (product.negate, flag::NEGATE),
         (product.xor, flag::XOR),

@@ -17,7 +17,7 @@ const PHASE: u64 = 1 << 63;
 
 const NO_TRANSACTIONS: u64 = TRANSACTIONS << 21;
 /// The fields that hold a phase open.
-const OUTSTANDING: u64 = MbarrierOp::MAX_COUNT | (PHASE - TRANSACTIONS);
+const OUTSTANDING: u64 = MbarrierOp::MAX_COUNT | (MbarrierOp::LAYOUT - TRANSACTIONS);
 
 impl Lowering<'_, '_> {
     pub(super) fn mbarrier(&self, op: MbarrierOp, space: Space, sources: &[Typed]) -> Args {
@@ -25,7 +25,8 @@ impl Lowering<'_, '_> {
         let times = |unit: u64| self.scaled(sources[1].value, unit);
         match op {
             MbarrierOp::Init => {
-                let state = word(b.add(times(PENDING + EXPECTED), NO_TRANSACTIONS));
+                let empty = b.add(self.scaled(sources[2].value, MbarrierOp::LAYOUT), NO_TRANSACTIONS);
+                let state = word(b.add(times(PENDING + EXPECTED), empty));
                 self.store(Access::new(space, ptx::Type::U64, Ordering::Weak), object, &[state]);
             }
             MbarrierOp::ExpectTransactions => _ = self.update_mbarrier(space, object, times(TRANSACTIONS)),

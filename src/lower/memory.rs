@@ -229,7 +229,9 @@ fn primitive_atomic(op: AtomicOp, ty: ptx::Type, space: Space) -> Option<Atomic>
     Some(match (op, ty) {
         // The manual has only atomics in global memory flush.
         (AtomicOp::Add, ptx::Type::F32) if space != Space::Shared => Atomic::AddFloat(Subnormals::Flush),
-        (AtomicOp::Add, ptx::Type::F32 | ptx::Type::F64) => Atomic::AddFloat(Subnormals::Keep),
+        (AtomicOp::Add, ptx::Type::F32 | ptx::Type::F64) | (AtomicOp::AddUnflushed, _) => {
+            Atomic::AddFloat(Subnormals::Keep)
+        }
         (AtomicOp::Add | AtomicOp::Min | AtomicOp::Max, _) if ty.is_float() => return None,
         (AtomicOp::Add, _) => Atomic::Add,
         (AtomicOp::Min, _) if ty.is_signed() => Atomic::MinSigned,

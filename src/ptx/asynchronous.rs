@@ -3,7 +3,7 @@
 //! Both engines finish a copy as they issue it, so only the sanitizer has anything to wait for. An address
 //! operand here includes its offset. As elsewhere, each comment gives the operands as `results = sources`.
 
-use super::{Access, AtomicOp, Space, Type};
+use super::{Access, AtomicOp, Scope, Space, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AsyncCopy {
@@ -28,6 +28,10 @@ pub struct BulkCopy {
     pub from: Space,
     /// How each element is combined with the one at its destination, and its type.
     pub reduction: Option<(AtomicOp, Type)>,
+    /// `.relaxed`: each chunk is read and written at once, as threads of this scope see it.
+    pub scope: Option<Scope>,
+    /// `.ignore_oob`
+    pub ignores_ends: bool,
 }
 
 /// The sources of a [`BulkCopy`], in their order.
@@ -41,6 +45,8 @@ pub struct BulkOperands<T> {
     pub blocks: Option<T>,
     /// `.cp_mask`: a bit for each byte of a chunk that is copied.
     pub bytes: Option<T>,
+    /// `.ignore_oob`: how many bytes at the start and at the end are left out. The `mbarrier` still counts them.
+    pub ignored: Option<(T, T)>,
 }
 
 impl BulkCopy {
@@ -50,10 +56,14 @@ impl BulkCopy {
     /// Names the sources, where `source` gives each one that the instruction has.
     pub fn operands<T>(self, source: impl Fn(usize) -> Option<T>) -> BulkOperands<T> {
         let [to, from, size] = [0, 1, 2].map(|index| source(index).expect("each bulk copy has these"));
-        if self.to == Space::Shared {
-            BulkOperands { to, from, size, mbarrier: source(3), blocks: source(4), bytes: None }
+        let required =
+            BulkOperands { to, from, size, mbarrier: None, blocks: None, bytes: None, ignored: None };
+        if self.ignores_ends {
+            BulkOperands { mbarrier: source(3), ignored: source(4).zip(source(5)), ..required }
+        } else if self.to == Space::Shared {
+            BulkOperands { mbarrier: source(3), blocks: source(4), ..required }
         } else {
-            BulkOperands { to, from, size, mbarrier: None, blocks: None, bytes: source(3) }
+            BulkOperands { bytes: source(3), ..required }
         }
     }
 }
@@ -106,13 +116,14 @@ pub enum GroupOp {
 /// | --- | --- |
 /// | 0 to 19 | the pending arrivals |
 /// | 20 to 39 | the arrivals that the next phase expects |
-/// | 40 to 62 | the pending transactions, which may be negative, plus 2^21 |
+/// | 40 to 61 | the pending transactions, which may be negative, plus 2^21 |
+/// | 62 | the version of its `.layout`, which changes nothing else |
 /// | 63 | the parity of the current phase |
 ///
 /// The *state* that an arrival returns is the object as it was before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MbarrierOp {
-    /// `= object, count`
+    /// `= object, count, layout`
     Init,
     /// `expect_tx`: `= object, bytes`
     ExpectTransactions,
@@ -130,4 +141,6 @@ pub enum MbarrierOp {
 impl MbarrierOp {
     /// The most arrivals in a phase.
     pub const MAX_COUNT: u64 = (1 << 20) - 1;
+    /// The bit that holds the layout.
+    pub const LAYOUT: u64 = 1 << 62;
 }

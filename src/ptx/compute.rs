@@ -115,6 +115,10 @@ pub enum BitOp {
         clamp: bool,
     },
     Prmt(Permute),
+    /// `clmad`: a half of the product of two polynomials over GF(2), plus a third.
+    CarrylessMad {
+        high: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -228,6 +232,16 @@ pub struct Conversion {
     pub saturate: bool,
     pub saturate_finite: bool,
     pub relu: bool,
+    /// `.pzo`: a result of -0 becomes +0.
+    pub positive_zero: bool,
+}
+
+impl Conversion {
+    /// With no other modifier.
+    pub fn new(to: Type, from: Type, rounding: Option<Rounding>) -> Self {
+        let [integral, ftz, saturate, saturate_finite, relu, positive_zero] = [false; _];
+        Self { to, from, rounding, integral, ftz, saturate, saturate_finite, relu, positive_zero }
+    }
 }
 
 /// A video instruction: `d = a, b, [c]`. The operands' types, `.u32` or `.s32`, give their signedness.

@@ -39,6 +39,10 @@ impl Operand {
     pub fn literal(ty: Type, bits: u64) -> Self {
         Self { ty, value: Value::Literal(bits) }
     }
+
+    pub fn as_type(self, ty: Type) -> Self {
+        Self { ty, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -187,7 +191,10 @@ pub enum ClusterOp {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AtomicOp {
+    /// A sum of `.f32` flushes subnormals, except in shared memory.
     Add,
+    /// `add.noftz.f32`
+    AddUnflushed,
     Min,
     Max,
     Inc,

@@ -15,12 +15,12 @@ pub enum Matrix {
     /// `wmma.store`: `= base, stride in elements, fragment...`
     Store(Fragment, Storage),
     /// `ldmatrix`: `tile... = base`
-    LoadRows(Storage),
+    LoadRows(Rows),
     /// `stmatrix`: `= base, tile...`
-    StoreRows(Storage),
+    StoreRows(Rows),
     /// `movmatrix`: `d = a`
     Transpose,
-    /// `d... = a..., b..., c...`, then `metadata, selector` if A is sparse.
+    /// `d... = a..., b..., c...`, then `metadata, selector` if A is sparse, and then any [`Scales`].
     Product(Product),
 }
 
@@ -74,6 +74,31 @@ pub struct Storage {
     pub transposed: bool,
 }
 
+/// The matrices of `ldmatrix` or `stmatrix`. Successive lanes give the address of each run of adjacent elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rows {
+    /// Each matrix, as registers hold it.
+    pub tile: Fragment,
+    /// The elements in memory, which may be narrower.
+    pub stored: MatrixType,
+    pub storage: Storage,
+}
+
+/// `.block_scale`: each row of A and column of B is cut into blocks, and each block has a factor.
+///
+/// The sources are `factors of A, factors of B`, and then for each of the two its `first byte, lane of a quad`.
+/// Each block's products are summed as a whole row's otherwise are. Those sums are scaled and added in `f64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Scales {
+    pub blocks: usize,
+    /// The factors are `.ue4m3`, and not `.ue8m0`.
+    pub have_fractions: bool,
+}
+
+impl Scales {
+    pub const SOURCES: usize = 6;
+}
+
 /// `D = A * B + C`
 ///
 /// So that the engines agree bit for bit, each element is a chain of fused multiply-adds along K. For `f64`
@@ -92,6 +117,7 @@ pub struct Product {
     /// B is row-major, likewise.
     pub transposed_b: bool,
     pub sparse: bool,
+    pub scales: Option<Scales>,
     /// `.satfinite`
     pub saturate: bool,
     /// `D = C - A * B`

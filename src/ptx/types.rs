@@ -26,9 +26,15 @@ pub enum Type {
     Bf16x2,
     Tf32,
     F32,
+    F32x2,
     F64,
     E4m3x2,
     E5m2x2,
+    E3m2x2,
+    E2m3x2,
+    E2m1x2,
+    Ue8m0x2,
+    Ue5m3x2,
 }
 
 const TYPE_NAMES: &[(Type, &str)] = &[
@@ -54,9 +60,15 @@ const TYPE_NAMES: &[(Type, &str)] = &[
     (Type::Bf16x2, "bf16x2"),
     (Type::Tf32, "tf32"),
     (Type::F32, "f32"),
+    (Type::F32x2, "f32x2"),
     (Type::F64, "f64"),
     (Type::E4m3x2, "e4m3x2"),
     (Type::E5m2x2, "e5m2x2"),
+    (Type::E3m2x2, "e3m2x2"),
+    (Type::E2m3x2, "e2m3x2"),
+    (Type::E2m1x2, "e2m1x2"),
+    (Type::Ue8m0x2, "ue8m0x2"),
+    (Type::Ue5m3x2, "ue5m3x2"),
 ];
 
 impl Type {
@@ -87,10 +99,10 @@ impl Type {
         use Type::*;
         match self {
             Pred => 1,
-            B8 | U8 | S8 => 8,
-            B16 | U16 | S16 | F16 | Bf16 | E4m3x2 | E5m2x2 => 16,
+            B8 | U8 | S8 | E2m1x2 => 8,
+            B16 | U16 | S16 | F16 | Bf16 | E4m3x2 | E5m2x2 | E3m2x2 | E2m3x2 | Ue8m0x2 | Ue5m3x2 => 16,
             B32 | U32 | S32 | U16x2 | S16x2 | F16x2 | Bf16x2 | Tf32 | F32 => 32,
-            B64 | U64 | S64 | F64 => 64,
+            B64 | U64 | S64 | F32x2 | F64 => 64,
             B128 => 128,
         }
     }
@@ -107,7 +119,13 @@ impl Type {
     /// Whether this is a floating-point type, packed or not.
     pub fn is_float(self) -> bool {
         use Type::*;
-        matches!(self, F16 | F16x2 | Bf16 | Bf16x2 | Tf32 | F32 | F64 | E4m3x2 | E5m2x2)
+        matches!(self, F16 | F16x2 | Bf16 | Bf16x2 | Tf32 | F32 | F32x2 | F64) || self.is_narrow_pair()
+    }
+
+    /// Whether this is two floats of 8 bits or fewer, each in the low bits of its half.
+    pub fn is_narrow_pair(self) -> bool {
+        use Type::*;
+        matches!(self, E4m3x2 | E5m2x2 | E3m2x2 | E2m3x2 | E2m1x2 | Ue8m0x2 | Ue5m3x2)
     }
 
     /// The type of each half of a packed pair of 16-bit values.

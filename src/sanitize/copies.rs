@@ -118,7 +118,8 @@ impl Probe<'_> {
     }
 
     fn read_piece(&mut self, transfer: &Transfer, piece: Piece) -> Result<Spot, Fault> {
-        let &Transfer { lane, delivery: Delivery { from: (space, base), .. }, reader, .. } = transfer;
+        let &Transfer { lane, delivery: delivery @ Delivery { from: (space, base), .. }, reader, .. } =
+            transfer;
         let request = Request {
             space,
             address: base.wrapping_add(piece.offset),
@@ -133,7 +134,8 @@ impl Probe<'_> {
             self.block.last_bulk_reads.insert(self.thread(lane), (record, spot.location));
         }
         if matches!(spot.space, Space::Shared | Space::Global) {
-            self.record(self.actor(lane), reader, &spot, READ, |_| false)?;
+            let class = Class { scope: delivery.scope, ..READ };
+            self.record(self.actor(lane), reader, &spot, class, |_| false)?;
         }
         Ok(spot)
     }
@@ -145,9 +147,12 @@ impl Probe<'_> {
         bytes: [u8; MAX_PIECE],
         stores: &mut PendingStores,
     ) -> Result<Spot, Fault> {
-        let &Transfer { lane, delivery: Delivery { to: (space, base), reduction, .. }, .. } = transfer;
-        let (intent, class) =
-            if reduction.is_some() { (Intent::Update, STRONG_WRITE) } else { (Intent::Write, WRITE) };
+        let &Transfer { lane, delivery: Delivery { to: (space, base), reduction, scope, .. }, .. } = transfer;
+        let (intent, class) = if reduction.is_some() {
+            (Intent::Update, STRONG_WRITE)
+        } else {
+            (Intent::Write, Class { scope, ..WRITE })
+        };
         let (address, size) = (base.wrapping_add(piece.offset), piece.size as u64);
         let spot =
             self.locate(lane, Request { space, address, shadow: transfer.to, size, align: size, intent })?;

@@ -8,7 +8,7 @@ use super::shadow::{Shadow, Shadows, Undefined};
 use crate::interp::lanes::{Lanes, Row, WARP_SIZE, low_bits};
 use crate::interp::matrix::{self, Elements, Medium};
 use crate::interp::memory::Intent;
-use crate::ptx::matrix::{Product, ProductForm};
+use crate::ptx::matrix::{Product, ProductForm, Scales};
 use crate::ptx::{Matrix, Queue, Space};
 use ptxaot_runtime::engine::Fault;
 use std::array;
@@ -77,14 +77,20 @@ impl Medium for UndefinedBits<'_, '_> {
         self.probe.warp.memory.cluster.shared_start
     }
 
-    fn multiply(product: &Product, operands: [&Elements; 3], _: impl Fn(usize, usize) -> usize) -> Elements {
-        let [a, b, c] = operands;
+    fn multiply(
+        product: &Product,
+        [a, b, c]: [&Elements; 3],
+        factors: Option<&[Elements; 2]>,
+        _: impl Fn(usize, usize) -> usize,
+    ) -> Elements {
         let spoiled = |it: &Elements| {
             Vec::from_iter(it.all().chunks(it.length).map(|line| line.iter().any(|&bits| bits != 0)))
         };
         let (rows, columns, all) = (spoiled(a), spoiled(b), low_bits(product.d.bits() as u32));
+        let factors = factors.map(|factors| factors.each_ref().map(spoiled));
         Elements::from_fn(c.lines, c.length, |row, column| {
-            if rows[row] || columns[column] || c[(row, column)] != 0 { all } else { 0 }
+            let has_spoiled_factor = factors.as_ref().is_some_and(|[of_a, of_b]| of_a[row] || of_b[column]);
+            if rows[row] || columns[column] || has_spoiled_factor || c[(row, column)] != 0 { all } else { 0 }
         })
     }
 }
@@ -100,6 +106,9 @@ fn fragments(op: &Matrix, sources: usize) -> [Range<usize>; 2] {
             let [a, b, c, _] = product.operand_counts();
             match product.form {
                 ProductForm::Warpgroup { shared_a } => [0..if shared_a { 0 } else { a }, a + b..a + b + c],
+                _ if product.scales.is_some() => {
+                    [0..a + b + c, sources - Scales::SOURCES..sources - Scales::SOURCES + 2]
+                }
                 _ => [0..a + b + c, 0..0],
             }
         }

@@ -21,7 +21,8 @@
 #[repr(u8)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// `d... = a..., b..., c...`, then `metadata, selector` if A is sparse.
+    /// `d... = a..., b..., c...`, then `metadata, selector` if A is sparse. With [`flag::SCALED`] these follow:
+    /// `factors of A, factors of B, first byte of A, pair of lanes of A, first byte of B, lane of B`.
     Product = 0,
     /// One warp's 16 rows of a `wgmma`: like [`Action::Product`], and then `whether to add c, %warpid`.
     /// B is a descriptor, and with [`flag::SHARED`] so is A.
@@ -42,10 +43,15 @@ pub enum Action {
     StoreLines = 8,
     /// `movmatrix`: `tile = tile`
     Transpose = 9,
+    /// As [`Action::LoadLines`], for lines of 16 elements of A's format, each of which gets a byte. With
+    /// [`flag::TRANSPOSED`], 16 lines are the columns of two tiles.
+    LoadBytes = 10,
+    /// As [`Action::StoreLines`]. Each operand is two tiles of an accumulator of bytes, whose columns are the lines.
+    StoreBytes = 11,
 }
 
 impl Action {
-    const ALL: [Self; 10] = {
+    const ALL: [Self; 12] = {
         use Action::*;
         [
             Product,
@@ -58,6 +64,8 @@ impl Action {
             LoadLines,
             StoreLines,
             Transpose,
+            LoadBytes,
+            StoreBytes,
         ]
     };
 }
@@ -79,12 +87,20 @@ pub enum Format {
     S4 = 10,
     U4 = 11,
     B1 = 12,
+    /// This and the next lie in the low bits of a byte.
+    E3m2 = 13,
+    E2m3 = 14,
+    E2m1 = 15,
+    /// In the middle of a byte.
+    PaddedE2m1 = 16,
+    /// Only in memory.
+    U6 = 17,
 }
 
 impl Format {
-    const ALL: [Self; 13] = {
+    const ALL: [Self; 18] = {
         use Format::*;
-        [F16, Bf16, Tf32, F32, F64, E4m3, E5m2, S32, S8, U8, S4, U4, B1]
+        [F16, Bf16, Tf32, F32, F64, E4m3, E5m2, S32, S8, U8, S4, U4, B1, E3m2, E2m3, E2m1, PaddedE2m1, U6]
     };
 
     #[inline]
@@ -92,8 +108,9 @@ impl Format {
         use Format::*;
         match self {
             B1 => 1,
-            S4 | U4 => 4,
-            E4m3 | E5m2 | S8 | U8 => 8,
+            S4 | U4 | E2m1 => 4,
+            U6 => 6,
+            E4m3 | E5m2 | E3m2 | E2m3 | PaddedE2m1 | S8 | U8 => 8,
             F16 | Bf16 => 16,
             Tf32 | F32 | S32 => 32,
             F64 => 64,
@@ -126,6 +143,12 @@ pub mod flag {
     /// The 16-bit tiles that are loaded, or multiplied as B, are as a product wants them: each line is a
     /// row of B, with its even columns first.
     pub const B_BY_ROWS: u32 = 1 << 11;
+    /// Each row of A and column of B has a factor, or one for each of two or four blocks.
+    pub const SCALED: u32 = 1 << 12;
+    pub const TWO_BLOCKS: u32 = 1 << 13;
+    pub const FOUR_BLOCKS: u32 = 1 << 14;
+    /// The factors are `ue4m3`, and not `ue8m0`.
+    pub const FRACTIONAL_SCALES: u32 = 1 << 15;
 }
 
 /// Fields that an action does not use are zero.
@@ -163,11 +186,11 @@ impl Operation {
         self.flags & flag != 0
     }
 
-    /// Whether this is a product that is computed in `f32`, with every element of A stored.
+    /// Whether this is a product that is computed in `f32`, with every element of A stored and no factors.
     #[inline]
     pub fn is_dense_product(self) -> bool {
         matches!(self.action, Action::Product | Action::WarpgroupProduct)
-            && !self.has(flag::SPARSE)
+            && !self.has(flag::SPARSE | flag::SCALED)
             && !matches!(self.a, Format::F64 | Format::B1)
     }
 

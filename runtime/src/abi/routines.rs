@@ -40,6 +40,8 @@ pub enum RoutineId {
     StoreRelease128 = 12,
     /// `pointer = size, alignment`
     AlignedMalloc = 13,
+    /// `= to, from, size`, as `memmove`.
+    Copy = 14,
 }
 
 /// Which way a routine rounds.

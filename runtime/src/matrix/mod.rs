@@ -2,10 +2,12 @@
 //!
 //! Each routine is written once, over an [`Isa`], and is compiled for each instruction set.
 
+mod bytes;
 mod isa;
 mod memory;
 mod product;
 mod scalar;
+mod scaled;
 mod sources;
 mod sparse;
 #[cfg(test)]
@@ -127,6 +129,7 @@ fn perform_by_tiles<I: Isa>(isa: I, warps: &Warps<'_>) {
         Action::Product | Action::WarpgroupProduct => match op.a {
             F64 => enter!(scalar::doubles, isa, op, warps),
             B1 => enter!(scalar::bits, isa, op, warps),
+            _ if op.has(flag::SCALED) => enter!(scaled::product, isa, op, warps),
             _ if op.has(flag::SPARSE) => enter!(sparse::product, isa, op, warps),
             _ => enter!(product::narrow, isa, op, warps),
         },
@@ -135,6 +138,8 @@ fn perform_by_tiles<I: Isa>(isa: I, warps: &Warps<'_>) {
         Action::LoadC => enter!(memory::load_accumulator, isa, op, warps),
         Action::StoreD => enter!(memory::store_accumulator, isa, op, warps),
         LoadLines | Action::StoreLines => enter!(memory::move_lines, isa, op, warps),
+        Action::LoadBytes => warps.each().for_each(|warp| bytes::load(op, &warp)),
+        Action::StoreBytes => warps.each().for_each(|warp| bytes::store(op, &warp)),
         Action::Transpose => enter!(memory::transpose, isa, op, warps),
     }
 }

@@ -1,6 +1,8 @@
 //! Products with a sparse A. Only the rows of B that the metadata selects are used, so an infinity in
 //! another does no harm.
 
+use std::ops::Range;
+
 use super::isa::{Isa, Vectors};
 use super::sources::Sources;
 use super::warp::{Spare, Warp};
@@ -19,7 +21,9 @@ pub fn product(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
     for column in 0..op.columns {
         let b = widen_b(ops, warp, sources.b, column, room_b);
         for (row, indices) in indices.iter().enumerate() {
-            let sums = multiply(ops, op.a.bits(), a.strip(8 * row, 8), indices, b);
+            let sums = multiply(ops, a.strip(8 * row, 8), b, 0..b.len() / 2, |line, at| {
+                place(op, indices, line, at)
+            });
             sources.c.add(ops, op, warp, column * op.rows + row, &sums, 0);
         }
     }
@@ -28,7 +32,7 @@ pub fn product(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
 /// The metadata of one line of a row of tiles. It has two bits for each stored *unit*, which say where in
 /// its chunk of four that belongs. A unit is 16 bits of A, or 8 where the elements are no larger.
 #[inline(always)]
-fn indices(op: Operation, metadata: &Tile, selector: usize, row: usize, line: usize) -> u64 {
+pub fn indices(op: Operation, metadata: &Tile, selector: usize, row: usize, line: usize) -> u64 {
     let depth = op.depth_of_a();
     let of_lane = |lane: usize| u64::from(metadata[4 * line + lane % 4]);
     (0..depth).fold(0, |indices, tile| {
@@ -41,25 +45,31 @@ fn indices(op: Operation, metadata: &Tile, selector: usize, row: usize, line: us
     })
 }
 
+/// The row of B that goes with a stored element of a line.
 #[inline(always)]
-fn multiply<V: Vectors>(
+pub fn place(op: Operation, indices: &[u64; 8], line: usize, stored: usize) -> usize {
+    let (element_shift, unit_shift) = (op.a.bits().ilog2(), if op.a.bits() >= 16 { 4 } else { 3 });
+    let position = stored << element_shift;
+    let (unit, in_unit) = (position >> unit_shift, position % (1 << unit_shift));
+    let dense_unit = unit / 2 * 4 + (indices[line] >> (2 * unit)) as usize % 4;
+    ((dense_unit << unit_shift) + in_unit) >> element_shift
+}
+
+/// Sums the products of these elements of each line of A. `place` takes a line and an element, and gives its row of B.
+#[inline(always)]
+pub fn multiply<V: Vectors>(
     vectors: V,
-    bits: usize,
     a: Strip<'_>,
-    indices: &[u64; 8],
     b: &[RowOfB<1>],
+    elements: Range<usize>,
+    place: impl Fn(usize, usize) -> usize,
 ) -> [RowOfB<1>; 8] {
-    let (element_shift, unit_shift) = (bits.ilog2(), if bits >= 16 { 4 } else { 3 });
     let mut rows = [[[0.0; 8]]; 8];
     for index in 0..8 / V::LANES {
         let mut sums = [vectors.splat(0.0); 8];
-        for stored in 0..b.len() / 2 {
-            let position = stored << element_shift;
-            let (unit, in_unit) = (position >> unit_shift, position % (1 << unit_shift));
+        for stored in elements.clone() {
             for (row, sum) in sums.iter_mut().enumerate() {
-                let dense_unit = unit / 2 * 4 + (indices[row] >> (2 * unit)) as usize % 4;
-                let right =
-                    vectors.load(&b[((dense_unit << unit_shift) + in_unit) >> element_shift][0], index);
+                let right = vectors.load(&b[place(row, stored)][0], index);
                 *sum = vectors.multiply_add(vectors.splat(a.row(row)[stored]), right, *sum);
             }
         }

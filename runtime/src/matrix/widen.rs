@@ -15,6 +15,8 @@ const MAX_DEPTH: usize = 128;
 /// The most rows that A has.
 const MAX_HEIGHT: usize = 8 * Operation::MAX_ROWS;
 
+const E2M1: [f32; 16] = [0., 0.5, 1., 1.5, 2., 3., 4., 6., -0., -0.5, -1., -1.5, -2., -3., -4., -6.];
+
 /// Where a multiplicand is widened to.
 #[repr(align(64))]
 pub struct Room([MaybeUninit<f32>; 16 * MAX_DEPTH]);
@@ -170,11 +172,21 @@ fn widen_line(
             Format::Tf32 => buffer.append::<4>(ops, lines(|i| f32::from_bits(tile[i] & !0x1fff))),
             Format::E5m2 => buffer.append(ops, widen_bytes(ops, bytes, |byte| byte << 8, 1.0)),
             Format::E4m3 => buffer.append(ops, widen_bytes(ops, bytes, e4m3_as_half, 256.0)),
+            Format::E3m2 | Format::E2m3 | Format::PaddedE2m1 => {
+                let (shift, scale) = if matrix.format == Format::E3m2 { (8, 4096.0) } else { (7, 16384.0) };
+                // With zeros below it, the middle of a byte is an `e2m3` of the same value.
+                let magnitude = if matrix.format == Format::PaddedE2m1 { 0x1c } else { 0x1f };
+                let as_half = |byte: u16| (byte & 0x20) << 10 | (byte & magnitude) << shift;
+                buffer.append(ops, widen_bytes(ops, bytes, as_half, scale));
+            }
+            Format::E2m1 => buffer.append::<32>(ops, lines(|i| E2M1[usize::from(nibble(i) >> 4)])),
             Format::S8 => buffer.append::<16>(ops, lines(|i| (bytes[i] as i8).into())),
             Format::U8 => buffer.append::<16>(ops, lines(|i| bytes[i].into())),
             Format::S4 => buffer.append::<32>(ops, lines(|i| (nibble(i) as i8 >> 4).into())),
             Format::U4 => buffer.append::<32>(ops, lines(|i| (nibble(i) >> 4).into())),
-            Format::F32 | Format::F64 | Format::S32 | Format::B1 => unreachable!("not multiplied as f32"),
+            Format::F32 | Format::F64 | Format::S32 | Format::U6 | Format::B1 => {
+                unreachable!("not multiplied as f32")
+            }
         }
     }
 }

@@ -24,6 +24,7 @@ pub static TABLE: &[Routine] = &[
     load_128::<true>,
     store_128::<true>,
     aligned_malloc,
+    copy,
 ];
 
 /// A block's context, with what the routines keep behind it. Regions get a pointer to the whole.
@@ -65,6 +66,12 @@ unsafe extern "C" fn assert_fail(
     let message = unsafe { services::assert_message(condition as _, file as _, line as u32, function as _) };
     // SAFETY: the region passes on its own context, which starts a `Caller` that only this thread uses.
     unsafe { &mut (*context.cast::<Caller>()).assertion }.get_or_insert(message);
+    0
+}
+
+unsafe extern "C" fn copy(_: *mut Context, to: u64, from: u64, size: u64, _: u64) -> u64 {
+    // SAFETY: the kernel vouches for both ranges.
+    unsafe { (to as *mut u8).copy_from(from as *const u8, size as usize) };
     0
 }
 

@@ -4,7 +4,7 @@ use super::compute;
 use crate::check::Checked;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form};
-use crate::ptx::{BitOp, BoolOp, Compute, Op, Permute};
+use crate::ptx::{BitOp, BoolOp, Compute, Op, Permute, Type};
 
 pub const FORMS: &[Form] = &[
     form("and|or|xor.pred|BITS                       d = a, b", bits),
@@ -24,6 +24,9 @@ pub const FORMS: &[Form] = &[
     form("szext.clamp|wrap.INT32                     d = a, b:u32", bits),
     form("bmsk.clamp|wrap.b32                        d = a, b", bits),
     form("prmt.b32{.f4e|b4e|rc8|ecl|ecr|rc16}        d = a, b, c", permute),
+    form("clmad.lo|hi.u64                            d = a, b, c", |site| {
+        compute(Compute::Bits(BitOp::CarrylessMad { high: site.has("hi") }, Type::U64))
+    }),
 ];
 
 fn bits(site: &mut Site) -> Checked<Op> {

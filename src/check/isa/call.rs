@@ -8,7 +8,8 @@ use crate::check::operand::{Fit, is_sink};
 use crate::check::scope::Binding;
 use crate::check::{Checked, counted, system};
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{Call, Callee, Destination, FunctionId, Op, Passed, Space, Type, VariableId};
+use crate::ptx::{self, Access, Call, Callee, Destination, FunctionId, Op, Ordering, Passed};
+use crate::ptx::{Space, Type, Value, VariableId};
 use crate::syntax::{Expression, Labelled, Operand, Word};
 use std::ops::Range;
 
@@ -81,7 +82,7 @@ fn direct(site: &mut Site, target: Word) -> Checked<Resolved> {
 
 fn indirect(site: &mut Site, pointer: &Operand, prototype: Word) -> Checked<Resolved> {
     let pointer = site.body.integer_register(pointer)?;
-    site.sources.push(crate::ptx::Operand { ty: Type::U64, ..pointer });
+    site.sources.push(ptx::Operand { ty: Type::U64, ..pointer });
     let targets = match site.body.lookup(prototype)? {
         Binding::Table(Labelled::CallPrototype(signature)) => {
             return Ok((Callee::Indirect(Vec::new()), Signature::read(signature)?, true));
@@ -146,8 +147,20 @@ fn pass_all(
     let mut passed = Vec::new();
     for (operand, formal) in operands.iter().zip(formals) {
         let variable = if operand.as_name().is_some() { site.body.variable_in(operand)? } else { None };
+        let is_wide = formal.declared.ty == Type::B128 && formal.size == Some(16);
+        let in_registers = formal.declared.storage == Storage::Register;
         match variable {
-            Some(variable) => passed.push(pass_variable(site, variable, operand, formal)?),
+            Some(variable) => {
+                check_variable(site, variable, operand, formal)?;
+                match formal.declared.pieces().1 {
+                    _ if in_registers && is_wide => {
+                        passed.extend(pass_as_halves(site, variable, side).map(Passed::Operand));
+                    }
+                    2.. if in_registers => return Err(mixed(operand)),
+                    _ => passed.push(Passed::Memory(variable)),
+                }
+            }
+            None if is_wide && !in_registers => passed.push(pass_in_memory(site, operand, formal, side)?),
             None => passed.extend(pass_value(site, operand, formal, side)?.map(Passed::Operand)),
         }
     }
@@ -155,18 +168,58 @@ fn pass_all(
 }
 
 fn mixed(operand: &Operand) -> Diagnostic {
-    Diagnostic::unsupported(
-        operand.span,
-        "passing more than a scalar between `.reg` and `.param` is not supported",
-    )
+    Diagnostic::invalid(operand.span, "only a scalar can be passed between `.reg` and `.param`")
 }
 
-fn pass_variable(
-    site: &mut Site,
-    variable: VariableId,
-    operand: &Operand,
-    formal: &Formal,
-) -> Checked<Passed> {
+/// A `.b128` scalar is two registers here, so it changes its space before the call or after it.
+fn copy_halves(site: &mut Site, variable: VariableId, halves: Halves, side: Side) {
+    let access = Access::new(Space::Local, Type::B128, Ordering::Weak);
+    let address = ptx::Operand { ty: Type::U32, value: Value::Address(variable, 0) };
+    let (op, results, sources) = match halves {
+        Halves::Loaded(results) => (Op::Load(access), results, vec![address]),
+        Halves::Stored(sources) => (Op::Store(access), Vec::new(), [&[address], &sources[..]].concat()),
+    };
+    if side == Side::Argument {
+        return site.body.emit(op, results, sources);
+    }
+    site.body.afterwards.push((op, results, sources));
+    site.body.keep_guard();
+}
+
+enum Halves {
+    Loaded(Vec<Destination>),
+    Stored(Vec<ptx::Operand>),
+}
+
+/// Passes a `.param` variable for a `.b128` register.
+fn pass_as_halves(site: &mut Site, variable: VariableId, side: Side) -> Range<usize> {
+    let (results, sources): (Vec<_>, Vec<_>) = (0..2).map(|_| site.body.temporary(Type::B64)).unzip();
+    if side == Side::Argument {
+        copy_halves(site, variable, Halves::Loaded(results), side);
+        site.sources.extend(sources);
+        site.sources.len() - 2..site.sources.len()
+    } else {
+        copy_halves(site, variable, Halves::Stored(sources), side);
+        site.results.extend(results);
+        site.results.len() - 2..site.results.len()
+    }
+}
+
+/// Passes a `.b128` register for a `.param` variable.
+fn pass_in_memory(site: &mut Site, operand: &Operand, formal: &Formal, side: Side) -> Checked<Passed> {
+    let name = Word { text: "a `.b128` value", span: operand.span };
+    let variable = site.body.program.add_variable(name, Space::Param, formal.declared, 16)?;
+    site.body.function.locals.push(variable);
+    let halves = match side {
+        Side::Argument => Halves::Stored(site.body.sources(operand, Type::B128, 1, Fit::Exact)?),
+        Side::Result if is_sink(operand) => return Ok(Passed::Memory(variable)),
+        Side::Result => Halves::Loaded(site.body.destinations(operand, Type::B128, 1, Fit::Exact)?),
+    };
+    copy_halves(site, variable, halves, side);
+    Ok(Passed::Memory(variable))
+}
+
+fn check_variable(site: &mut Site, variable: VariableId, operand: &Operand, formal: &Formal) -> Checked<()> {
     let (own, facts) =
         (&site.body.program.module.variables[variable], &mut site.body.program.variables[variable]);
     let fault = |what: &str| Diagnostic::invalid(operand.span, format!("`{}` {what}", own.name));
@@ -183,10 +236,7 @@ fn pass_variable(
         let found = counted(own.size as usize, "byte");
         return Err(fault(&format!("has {found}, but the function's parameter has {size}")));
     }
-    if formal.declared.storage == Storage::Register && formal.declared.pieces().1 > 1 {
-        return Err(mixed(operand));
-    }
-    Ok(Passed::Memory(variable))
+    Ok(())
 }
 
 /// Adds to the call's sources or results, and returns the new indices. A vector is passed as its elements.

@@ -30,14 +30,21 @@ pub const FORMS: &[Form] = &[
     form("cvt.RND{.ftz}.bf16.f32                                d, a", convert),
     form("cvt{.RND}.bf16.f16                                    d, a", convert),
     form("cvt{.RND}.f16.bf16                                    d, a", convert),
-    form("cvt.rn|rz{.relu}{.satfinite}.f16|bf16|tf32.f32        d, a", convert),
+    form("cvt.rn|rz{.relu}{.satfinite}{.pzo}.f16|bf16|tf32.f32  d, a", convert),
     form("cvt.rna{.satfinite}.tf32.f32                          d, a", convert),
     // Pairs
-    form("cvt.rn|rz{.relu}{.satfinite}.f16x2|bf16x2.f32         d, a, b", convert),
-    form("cvt.rn.satfinite{.relu}.e4m3x2|e5m2x2.f32             d, a, b", convert),
-    form("cvt.rn.satfinite{.relu}.e4m3x2|e5m2x2.f16x2|bf16x2    d, a", convert),
-    form("cvt.rn{.relu}.f16x2.e4m3x2|e5m2x2                     d, a", convert),
-    form("cvt.rn{.relu}.bf16x2.e4m3x2|e5m2x2                    d, a", convert),
+    form("cvt.rn|rz{.relu}{.satfinite}{.pzo}.HALF2.f32          d, a, b", convert),
+    form("cvt.rn|rz.satfinite{.relu}{.pzo}.NARROW2.f32          d, a, b", convert),
+    form("cvt.rn|rz.satfinite{.relu}{.pzo}.NARROW2.HALF2        d, a", convert),
+    form("cvt.rn{.relu}.f16x2.NARROW2                           d, a", convert),
+    form("cvt.rn{.relu}{.satfinite}.bf16x2.NARROW2              d, a", convert),
+    form("cvt.rz|rp{.satfinite}.ue8m0x2.f32                     d, a, b", convert),
+    form("cvt.rz|rp{.satfinite}.ue8m0x2.bf16x2                  d, a", convert),
+    form("cvt.rn.bf16x2.ue8m0x2                                 d, a", convert),
+    form("cvt.rn|rz|rp{.satfinite}.ue5m3x2.f32                  d, a, b", convert),
+    form("cvt.rn|rz|rp{.satfinite}.ue5m3x2.HALF2                d, a", convert),
+    form("cvt.rn.f16x2.ue5m3x2                                  d, a", convert),
+    form("cvt.rn{.satfinite}.bf16x2.ue5m3x2                     d, a", convert),
     form("cvt.pack.sat.u16|s16.s32                              d:u32 = a:s32, b:s32", pack),
     form("cvt.pack.sat.INT8.s32.b32                             d:u32 = a:s32, b:s32, c:b32", pack),
     form("cvt.pack.sat.u4|s4|u2|s2.s32.b32                      d:u32 = a:s32, b:s32, c:b32", pack),
@@ -64,12 +71,17 @@ fn convert(site: &mut Site) -> Checked<Op> {
     for operand in &site.operands[1..] {
         site.sources.push(site.body.move_source(operand, from, Fit::Wider)?);
     }
+    compute(Compute::Convert(conversion(site, to, from)))
+}
+
+/// With the instruction's modifiers.
+pub fn conversion(site: &Site, to: Type, from: Type) -> Conversion {
     let whole = site.pick(WHOLE_ROUNDINGS);
     // sm_1x keeps subnormal numbers where the other side has 64 bits.
     let keeps_subnormals = !site.has("ftz") && [to, from].iter().any(|ty| ty.bits() == 64);
     // NVIDIA's assembler emits the same code for this pair with `.ftz` as without.
     let ignores_ftz = (to, from) == (Type::F16, Type::F32) && !site.body.header.flushes_f32();
-    compute(Compute::Convert(Conversion {
+    Conversion {
         to,
         from,
         rounding: whole.or(site.pick(float::ROUNDINGS)).or(site.pick(&[("rna", Rounding::NearestAway)])),
@@ -78,7 +90,8 @@ fn convert(site: &mut Site) -> Checked<Op> {
         saturate: site.has("sat"),
         saturate_finite: site.has("satfinite"),
         relu: site.has("relu"),
-    }))
+        positive_zero: site.has("pzo"),
+    }
 }
 
 fn pack(site: &mut Site) -> Checked<Op> {

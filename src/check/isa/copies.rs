@@ -12,46 +12,55 @@ use crate::ptx::{
 };
 use crate::syntax::Expression;
 
+/// The syntax of a bulk copy whose chunks move at once.
+macro_rules! relaxed {
+    ($rest:literal) => {
+        concat!("cp.async.bulk.relaxed.", $rest, ".b128 ...")
+    };
+}
+
+/// The syntax of a bulk reduction with these operations and types.
+macro_rules! within_cluster {
+    ($rest:literal) => {
+        concat!("cp.reduce.async.bulk{.relaxed}{.cta|cluster}.shared::cluster.shared::cta.TX.", $rest, " ...")
+    };
+}
+
+/// Likewise.
+macro_rules! to_global {
+    ($rest:literal) => {
+        concat!("cp.reduce.async.bulk{.relaxed}{.SCOPE}.global.shared::cta.bulk_group{.HINT}.", $rest, " ...")
+    };
+}
+
 pub const FORMS: &[Form] = &[
-    form(
-        "cp.async.ca|cg.CTA.global{.L2::cache_hint}{.PREFETCH}       [to], [from], size, used?, policy?",
-        copy,
-    ),
+    form("cp.async.ca|cg.CTA.global{.L2::cache_hint}{.PREFETCH}  [to], [from], size, used?, policy?", copy),
     form("cp.async{.bulk}.commit_group", |site| Ok(Op::Group(GroupOp::Commit, queue(site)))),
     form("cp.async.wait_all", |_| Ok(Op::Group(GroupOp::WaitAll, Queue::Copies))),
-    form("cp.async.wait_group                                         n", wait),
+    form("cp.async.wait_group                                    n", wait),
     // Bulk copies
     unsupported("cp{.reduce}.async.bulk.tensor... ...", "tensor maps"),
-    form("cp.async.bulk.wait_group{.read}                             n", wait),
-    form("cp.async.bulk.prefetch.L2.global{.L2::cache_hint}           [from], size, policy?", prefetch),
-    form("cp.async.bulk.shared::cta.global.TX{.L2::cache_hint}                              ...", bulk),
-    form("cp.async.bulk.shared::cluster.global.TX{.multicast::cluster}{.L2::cache_hint}     ...", bulk),
-    form("cp.async.bulk.shared::cluster.shared::cta.TX                                      ...", bulk),
-    form("cp.async.bulk.global.shared::cta.bulk_group{.L2::cache_hint}{.cp_mask}            ...", bulk),
-    form("cp.reduce.async.bulk.shared::cluster.shared::cta.TX.BOOL.b32                      ...", bulk),
-    form("cp.reduce.async.bulk.shared::cluster.shared::cta.TX.add.INT32|u64                 ...", bulk),
-    form("cp.reduce.async.bulk.shared::cluster.shared::cta.TX.min|max.INT32                 ...", bulk),
-    form("cp.reduce.async.bulk.shared::cluster.shared::cta.TX.inc|dec.u32                   ...", bulk),
-    form(
-        "cp.reduce.async.bulk.global.shared::cta.bulk_group{.L2::cache_hint}.BOOL.b32|b64            ...",
-        bulk,
-    ),
-    form(
-        "cp.reduce.async.bulk.global.shared::cta.bulk_group{.L2::cache_hint}.add.INT32|u64|FLOAT     ...",
-        bulk,
-    ),
-    form(
-        "cp.reduce.async.bulk.global.shared::cta.bulk_group{.L2::cache_hint}.add.noftz.f16|bf16      ...",
-        bulk,
-    ),
-    form(
-        "cp.reduce.async.bulk.global.shared::cta.bulk_group{.L2::cache_hint}.min|max.LONG|f16|bf16   ...",
-        bulk,
-    ),
-    form(
-        "cp.reduce.async.bulk.global.shared::cta.bulk_group{.L2::cache_hint}.inc|dec.u32             ...",
-        bulk,
-    ),
+    unsupported("cp.mbarrier::report::validity*... ...", "copies that inspect their data"),
+    form("cp.async.bulk.wait_group{.read|sync_restrict::proxy::async}       n", wait),
+    form("cp.async.bulk.prefetch.L2.global{.L2::cache_hint|L2::evict_last}  [a], size, policy?", hint),
+    form("applypriority.async.bulk{.global}.bulk_group.L2::evict_normal     [a], size", hint),
+    form("cp.async.bulk{.weak}.shared::cta.global.TX{.UNREPORTED}{.HINT}{.ignore_oob} ...", bulk),
+    form("cp.async.bulk{.weak}.shared::cluster.global.TX{.UNREPORTED}{.MULTICAST}{.HINT} ...", bulk),
+    form("cp.async.bulk{.weak}.shared::cluster.shared::cta.TX ...", bulk),
+    form("cp.async.bulk{.weak}.global.shared::cta.bulk_group{.HINT}{.cp_mask} ...", bulk),
+    form(relaxed!("SCOPE.shared::cta.global.TX{.UNREPORTED}{.HINT}{.ignore_oob}"), bulk),
+    form(relaxed!("SCOPE.shared::cluster.global.TX{.UNREPORTED}{.MULTICAST}{.HINT}"), bulk),
+    form(relaxed!("cta|cluster.shared::cluster.shared::cta.TX"), bulk),
+    form(relaxed!("SCOPE.global.shared::cta.bulk_group{.HINT}{.cp_mask}"), bulk),
+    form(within_cluster!("BOOL.b32"), bulk),
+    form(within_cluster!("add.INT32|u64"), bulk),
+    form(within_cluster!("min|max.INT32"), bulk),
+    form(within_cluster!("inc|dec.u32"), bulk),
+    form(to_global!("BOOL.b32|b64"), bulk),
+    form(to_global!("add.INT32|u64|FLOAT"), bulk),
+    form(to_global!("add.noftz.f16|bf16|f32"), bulk),
+    form(to_global!("min|max.LONG|f16|bf16"), bulk),
+    form(to_global!("inc|dec.u32"), bulk),
     // Single values
     form("st.async{.weak|cluster}{.shared::cluster}.TX{.v2|v4}.b32|INT32|f32      [a], b, [barrier]", single),
     form("st.async{.weak|cluster}{.shared::cluster}.TX{.v2}.b64|u64|s64|f64       [a], b, [barrier]", single),
@@ -77,7 +86,7 @@ pub fn wait_group(site: &mut Site, queue: Queue) -> Checked<Op> {
 }
 
 /// Checks that there are `count` operands and then, with `.L2::cache_hint`, a cache policy, and `after` more.
-fn check_policy(site: &mut Site, count: usize, after: usize) -> Checked<()> {
+pub fn check_policy(site: &mut Site, count: usize, after: usize) -> Checked<()> {
     let has_policy = site.has("L2::cache_hint");
     site.expect_operands(count + usize::from(has_policy) + after)?;
     if has_policy {
@@ -86,7 +95,7 @@ fn check_policy(site: &mut Site, count: usize, after: usize) -> Checked<()> {
     Ok(())
 }
 
-fn prefetch(site: &mut Site) -> Checked<Op> {
+fn hint(site: &mut Site) -> Checked<Op> {
     check_policy(site, 2, 0)?;
     site.body.address(&site.operands[0], Space::Global)?;
     site.body.source(&site.operands[1], Type::U32).map(|_| Op::Nop)
@@ -133,11 +142,22 @@ fn source_limit(site: &mut Site, size: u32) -> Checked<Operand> {
     }
 }
 
-/// `[to], [from], size, [barrier], blocks, policy, bytes`, where the modifiers say which of the last four exist.
+/// The type of the mask of blocks, in a multicast.
+pub fn multicast_mask(site: &Site) -> Option<Type> {
+    site.pick(&[
+        ("multicast::cluster", Type::U16),
+        ("multicast::cluster::16b", Type::U16),
+        ("multicast::cluster::32b", Type::U32),
+    ])
+}
+
+/// `[to], [from], size, left, right, [barrier], blocks, policy, bytes`, where the modifiers say which of the last six
+/// exist.
 fn bulk(site: &mut Site) -> Checked<Op> {
-    let (signals, multicasts, masks) =
-        (!site.has("bulk_group"), site.has("multicast::cluster"), site.has("cp_mask"));
-    check_policy(site, 3 + usize::from(signals) + usize::from(multicasts), masks.into())?;
+    let (signals, multicast, masks) = (!site.has("bulk_group"), multicast_mask(site), site.has("cp_mask"));
+    let ignores_ends = site.has("ignore_oob");
+    let mbarrier = if ignores_ends { 5 } else { 3 };
+    check_policy(site, mbarrier + usize::from(signals) + usize::from(multicast.is_some()), masks.into())?;
     let (to, from) = ends(site, if signals { Space::Shared } else { Space::Global })?;
     let size = site.body.source(&site.operands[2], Type::U32)?;
     if let Value::Literal(size) = size.value
@@ -150,17 +170,22 @@ fn bulk(site: &mut Site) -> Checked<Op> {
     }
     site.sources = vec![to.operand(), from.operand(), size];
     if signals {
-        site.sources.push(site.body.address(&site.operands[3], Space::Shared)?.operand());
+        site.sources.push(site.body.address(&site.operands[mbarrier], Space::Shared)?.operand());
     }
-    if multicasts {
+    for ignored in &site.operands[3..mbarrier] {
+        site.sources.push(site.body.source(ignored, Type::U32)?);
+    }
+    if let Some(ty) = multicast {
         site.body.uses.cluster = true;
-        site.sources.push(site.body.source(&site.operands[4], Type::U16)?);
+        site.sources.push(site.body.source(&site.operands[4], ty)?);
     }
     if masks {
         site.sources.push(site.body.source(&site.operands[site.operands.len() - 1], Type::U16)?);
     }
-    let reduction = site.types.first().map(|&ty| (atomic_op(site), ty));
-    Ok(Op::AsyncCopy(AsyncCopy::Bulk(BulkCopy { to: to.space, from: from.space, reduction })))
+    let reduction = site.has("reduce").then(|| (atomic_op(site), site.types[0]));
+    let scope = site.has("b128").then(|| scope(site));
+    let (to, from) = (to.space, from.space);
+    Ok(Op::AsyncCopy(AsyncCopy::Bulk(BulkCopy { to, from, reduction, scope, ignores_ends })))
 }
 
 /// `st.async` and `red.async`. With no `mbarrier` they promise less than `st.release` and `red.release`.

@@ -4,7 +4,7 @@ use super::compute;
 use crate::check::Checked;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form};
-use crate::ptx::{Compute, FloatClass, FloatModifiers, FloatOp, Op, Operand, Precision, Rounding, Type};
+use crate::ptx::{Compute, FloatClass, FloatModifiers, FloatOp, Op, Precision, Rounding, Type};
 
 pub const FORMS: &[Form] = &[
     form("add|sub|mul{.RND}{.ftz}{.sat}.f32                     d = a, b", float),
@@ -40,9 +40,6 @@ pub const FORMS: &[Form] = &[
     // Mixed precision
     form("add|sub{.RND}{.sat}.f32.f16|bf16                      d = a:2, c", float),
     form("fma.RND{.sat}.f32.f16|bf16                            d = a:2, b:2, c", float),
-    // Pairs of single precision
-    form("add|sub|mul{.RND}{.ftz}.f32x2                         d:b64 = a:b64, b:b64", pair),
-    form("fma.RND{.ftz}.f32x2                                   d:b64 = a:b64, b:b64, c:b64", pair),
     // Old spellings that name no precision
     form("mad{.ftz}{.sat}.f32                                   d = a, b, c", implicit).before((3, 2)),
     form("mad.f64                                               d = a, b, c", implicit).before((1, 4)),
@@ -59,7 +56,7 @@ pub fn flushes(site: &Site) -> bool {
     site.has("ftz") || (site.body.header.flushes_f32() && site.types.contains(&Type::F32))
 }
 
-fn operation(site: &Site) -> (FloatOp, FloatModifiers) {
+pub fn operation(site: &Site) -> (FloatOp, FloatModifiers) {
     use FloatOp::*;
     let op = site.choice(&[
         ("add", Add),
@@ -111,21 +108,6 @@ fn implicit(site: &mut Site) -> Checked<Op> {
     let is_exact = op == FloatOp::Fma || (ty == Type::F64 && op != FloatOp::Rsqrt);
     let precision = if is_exact { Precision::Rounded(Rounding::NearestEven) } else { Precision::Approx };
     compute(Compute::Float(op, ty, FloatModifiers { precision, ..modifiers }))
-}
-
-/// `.f32x2` is the `.f32` instruction on each half.
-fn pair(site: &mut Site) -> Checked<Op> {
-    let (op, modifiers) = operation(site);
-    let mut halves: [Vec<Operand>; 2] = Default::default();
-    for source in std::mem::take(&mut site.sources) {
-        let [(low, low_value), (high, high_value)] = [(); 2].map(|()| site.body.temporary(Type::F32));
-        site.body.emit(Op::Compute(Compute::Unpack), vec![low, high], vec![source]);
-        halves[0].push(low_value);
-        halves[1].push(high_value);
-    }
-    let scalar = Compute::Float(op, Type::F32, modifiers);
-    site.sources = halves.map(|sources| site.body.compute(scalar, Type::F32, sources)).into();
-    compute(Compute::Pack)
 }
 
 fn classify(site: &mut Site) -> Checked<Op> {

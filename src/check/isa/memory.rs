@@ -8,7 +8,8 @@ use crate::check::form::{Form, form};
 use crate::check::operand::{Fit, is_sink};
 use crate::diagnostic::Diagnostic;
 use crate::ptx::{
-    Access, AtomicOp, ClusterOp, Compute, Destination, Op, Operand, Ordering, Scope, Space, Type, Value,
+    Access, AtomicOp, ClusterOp, Compute, Destination, IntegerOp, Op, Operand, Ordering, Scope, Space, Type,
+    Value,
 };
 use crate::syntax::{self, Expression};
 use ptxaot_runtime::abi::WINDOW_ALIGN;
@@ -44,6 +45,7 @@ pub const FORMS: &[Form] = &[
         store,
     ),
     form("st.mmio.relaxed|release.sys{.global}.DATA  [a], b", store),
+    form("st.bulk{.weak}{.shared::cta}  [a], size, value", clear),
     // Atomic operations
     form(
         "atom{.SEM}{.SCOPE}{.global|SHARED}.cas.BITS|b128                                  d, [a], b, c",
@@ -54,8 +56,8 @@ pub const FORMS: &[Form] = &[
     form("atom|red{.SEM}{.SCOPE}{.global|SHARED}.add{.L2::cache_hint}.INT32|u64|FLOAT       ...", atomic),
     form("atom|red{.SEM}{.SCOPE}{.global|SHARED}.inc|dec{.L2::cache_hint}.u32               ...", atomic),
     form("atom|red{.SEM}{.SCOPE}{.global|SHARED}.min|max{.L2::cache_hint}.LONG              ...", atomic),
-    form("atom|red{.SEM}{.SCOPE}{.global|SHARED}.add.noftz{.L2::cache_hint}.HALF|BHALF      ...", atomic),
-    form("atom|red{.SEM}{.SCOPE}{.global}.add{.L2::cache_hint}.v2|v4.f32                    ...", atomic),
+    form("atom|red{.SEM}{.SCOPE}{.global|SHARED}.add.noftz{.L2::cache_hint}.f32|HALF|BHALF  ...", atomic),
+    form("atom|red{.SEM}{.SCOPE}{.global}.add{.noftz}{.L2::cache_hint}.v2|v4.f32            ...", atomic),
     form("atom|red{.SEM}{.SCOPE}{.global}.add|min|max.noftz{.L2::cache_hint}.VEC.f16|bf16   ...", atomic),
     form(
         "atom|red{.SEM}{.SCOPE}{.global}.add|min|max.noftz{.L2::cache_hint}.v2|v4.f16x2|bf16x2  ...",
@@ -175,7 +177,28 @@ fn store(site: &mut Site) -> Checked<Op> {
     Ok(Op::Store(access))
 }
 
+/// `st.bulk`
+fn clear(site: &mut Site) -> Checked<Op> {
+    const UNIT: u64 = 8;
+    let (start, size) = (site.body.address(&site.operands[0], space(site))?, &site.operands[1]);
+    let bytes = site.body.fitting_source(size, Type::U32, Fit::Wider)?;
+    if matches!(bytes.value, Value::Literal(bytes) if !bytes.is_multiple_of(UNIT)) {
+        return Err(Diagnostic::invalid(size.span, format!("the size must be a multiple of {UNIT}")));
+    }
+    let zero = Operand::literal(Type::B64, site.body.immediate(&site.operands[2], 0)?);
+    let access = Access { offset: start.offset, ..Access::new(start.space, Type::B64, Ordering::Weak) };
+    site.body.repeat(UNIT, bytes, |body, done| {
+        let address =
+            body.integer(IntegerOp::Add { saturate: false }, start.base, done.as_type(start.base.ty));
+        body.emit(Op::Store(access), Vec::new(), vec![address, zero]);
+    });
+    Ok(Op::Nop)
+}
+
 pub fn atomic_op(site: &Site) -> AtomicOp {
+    if site.has("noftz") && site.types == [Type::F32] {
+        return AtomicOp::AddUnflushed;
+    }
     site.choice(&[
         ("add", AtomicOp::Add),
         ("min", AtomicOp::Min),

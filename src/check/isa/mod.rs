@@ -13,6 +13,8 @@ mod mbarrier;
 pub mod memory;
 mod moves;
 mod packed;
+mod pairs;
+mod scaled;
 mod synchronize;
 mod targets;
 mod unsupported;
@@ -60,6 +62,12 @@ pub const CLASSES: &[(&str, &str)] = &[
     ("SP", "sp|sp::ordered_metadata"),
     ("INT4", "u4|s4"),
     ("FP8", "e4m3|e5m2"),
+    ("NARROW", "e4m3|e5m2|e3m2|e2m3|e2m1"),
+    ("NARROW2", "e4m3x2|e5m2x2|e3m2x2|e2m3x2|e2m1x2"),
+    ("HALF2", "f16x2|bf16x2"),
+    ("HINT", "L2::cache_hint"),
+    ("UNREPORTED", "mbarrier::report::disabled"),
+    ("MULTICAST", "multicast::cluster|multicast::cluster::16b|multicast::cluster::32b"),
 ];
 
 /// Every form. The first that fits an instruction is its form.
@@ -69,8 +77,10 @@ pub fn forms() -> impl Iterator<Item = Form> {
         packed::FORMS,
         bits::FORMS,
         float::FORMS,
+        pairs::FORMS,
         compare::FORMS,
         convert::FORMS,
+        scaled::FORMS,
         moves::FORMS,
         memory::FORMS,
         control::FORMS,

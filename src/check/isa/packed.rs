@@ -1,10 +1,10 @@
 //! Saturating and byte-wise integer arithmetic. The packed forms are other spellings of video instructions.
 
-use super::compute;
+use super::{compare, compute};
 use crate::check::Checked;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form};
-use crate::ptx::{Compute, IntegerOp, Op, Operand, Type, Video, VideoForm, VideoOp};
+use crate::ptx::{Compute, IntegerOp, Op, Operand, Product, Type, Video, VideoForm, VideoOp};
 
 pub const FORMS: &[Form] = &[
     form("add|sub{.sat}.u8x4|s8x4       d:b32 = a:b32, b:b32", packed),
@@ -12,6 +12,10 @@ pub const FORMS: &[Form] = &[
     form("min|max.u8x4|s8x4             d:b32 = a:b32, b:b32", packed),
     form("min|max.relu.s8x4             d:b32 = a:b32, b:b32", packed),
     form("neg.s8x4                      d:b32 = a:b32", packed),
+    form("set.CMP.s8x4                  d:b32 = a:b32, b:b32", packed),
+    form("set.CMP.s16x2                 d:b32 = a:b32, b:b32", packed),
+    form("set.CMP|UCMP.u8x4             d:b32 = a:b32, b:b32", packed),
+    form("set.CMP|UCMP.u16x2            d:b32 = a:b32, b:b32", packed),
     form("add.sat.u32                   d = a, b", |_| {
         compute(Compute::Integer(IntegerOp::Add { saturate: true }, Type::U32))
     }),
@@ -39,8 +43,14 @@ fn packed(site: &mut Site) -> Checked<Op> {
         "add" => VideoOp::Add,
         "min" => VideoOp::Min,
         "max" => VideoOp::Max,
+        "set" => VideoOp::Set(compare::relation(site)),
         _ => VideoOp::Sub,
     });
+    if site.opcode == "set" {
+        let ones = site.body.compute(op, ty, std::mem::take(&mut site.sources));
+        site.sources = vec![ones, Operand::literal(ty, (1 << (32 / lanes)) - 1)];
+        return compute(Compute::Integer(IntegerOp::Mul(Product::Low), ty));
+    }
     if !site.has("relu") {
         return compute(op);
     }

@@ -2,10 +2,12 @@
 
 use super::memory::scope;
 use crate::check::Checked;
+use crate::check::body::Body;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form};
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{Barrier, Fence, Op, Operand, Reduction, Shuffle, Space, Type, Value, Vote, WarpOp};
+use crate::ptx::{Barrier, BitOp, Compute, Fence, Op, Operand, Reduction, Relation, Shuffle, Space};
+use crate::ptx::{Type, Value, Vote, WarpOp};
 use ptxaot_runtime::abi::WARP_SIZE;
 
 const BARRIERS: u64 = 16;
@@ -49,6 +51,7 @@ pub const FORMS: &[Form] = &[
     }),
     form("redux.sync.add|min|max.INT32                       d = a, mask:b32", reduce),
     form("redux.sync.BOOL.b32                                d = a, mask:b32", reduce),
+    form("redux.sync.min|max{.abs}{.NaN}.f32                 d = a, mask:b32", reduce_floats),
     form("elect.sync                                         d:b32|p:pred = mask:b32", |site| {
         warp(site, WarpOp::Elect)
     }),
@@ -121,4 +124,29 @@ fn reduce(site: &mut Site) -> Checked<Op> {
     let reduction =
         site.choice(&[("add", Add), ("min", Min), ("max", Max), ("and", And), ("or", Or), ("xor", Xor)]);
     warp(site, WarpOp::Reduce(reduction))
+}
+
+/// Reduces integers that are in the order of the floats. A NaN becomes one that always wins, or always loses.
+fn reduce_floats(site: &mut Site) -> Checked<Op> {
+    const CANONICAL_NAN: u64 = 0x7fff_ffff;
+    let (op, absolute) = (reduce(site)?, site.has("abs"));
+    let nan = if site.has("max") == site.has("NaN") { i32::MAX } else { i32::MIN };
+    let (body, value) = (&mut *site.body, site.sources[0]);
+    let bits = value.as_type(Type::S32);
+    let ordered = if absolute { body.bits(BitOp::And, bits, i32::MAX as u64) } else { mirror(body, bits) };
+    let is_number = body.compare(Relation::Always, value, value);
+    let key = body.select(is_number, ordered, u64::from(nan as u32));
+    let (result, extreme) = body.temporary(Type::S32);
+    body.emit(op, vec![result], vec![key, site.sources[1]]);
+    let value = mirror(body, extreme).as_type(Type::F32);
+    let is_number = body.compare(Relation::Always, value, value);
+    site.sources = vec![value, Operand::literal(Type::F32, CANONICAL_NAN), is_number];
+    Ok(Op::Compute(Compute::Select))
+}
+
+/// Reverses the order of the negative numbers, which floats have the other way round.
+fn mirror(body: &mut Body, bits: Operand) -> Operand {
+    let sign = body.bits(BitOp::Shr, bits, 31);
+    let flipped = body.bits(BitOp::And, sign, i32::MAX as u64);
+    body.compute(Compute::Bits(BitOp::Xor, bits.ty), bits.ty, vec![bits, flipped])
 }

@@ -16,7 +16,7 @@ const INTRODUCED: &[(&str, u32)] = &[
     ("tanh|ldmatrix|movmatrix", 75),
     ("ex2 f16|f16x2", 75),
     ("cvt pack u4|s4|u2|s2", 75),
-    ("redux|mbarrier|cp|createpolicy|applypriority|discard", 80),
+    ("clmad|redux|mbarrier|cp|createpolicy|applypriority|discard", 80),
     ("* bf16|bf16x2|tf32|L2::cache_hint|L2::256B", 80),
     ("min|max f16|f16x2|NaN", 80),
     ("cvt|fma relu", 80),
@@ -28,7 +28,11 @@ const INTRODUCED: &[(&str, u32)] = &[
     ("add|sub|mul|set|setp|tanh|ex2|atom|red bf16|bf16x2", 90),
     ("min|max relu", 90),
     ("atom|red v2|v4|v8|b128", 90),
-    ("* f32x2", 100),
+    ("* f32x2|e2m1x2|e2m3x2|e3m2x2|ue8m0x2|s2f6x2", 100),
+    ("clusterlaunchcontrol", 100),
+    ("redux f32", 100),
+    ("st bulk", 100),
+    ("ldmatrix|stmatrix m16n16|m8n16|m16n8", 100),
 ];
 
 pub fn least_architecture(opcode: &str, modifiers: &[&str]) -> u32 {

@@ -11,7 +11,7 @@ use crate::ptx::matrix::{Fragment, MatrixType, Role, Shape};
 /// The element types among the modifiers, in order.
 fn element_types(site: &Site) -> Vec<MatrixType> {
     use MatrixType::*;
-    const NAMES: [(&str, MatrixType); 13] = [
+    const NAMES: [(&str, MatrixType); 15] = [
         ("f16", F16),
         ("bf16", Bf16),
         ("tf32", Tf32),
@@ -19,6 +19,8 @@ fn element_types(site: &Site) -> Vec<MatrixType> {
         ("f64", F64),
         ("e4m3", E4m3),
         ("e5m2", E5m2),
+        ("e3m2", E3m2),
+        ("e2m3", E2m3),
         ("s32", S32),
         ("s8", S8),
         ("u8", U8),
@@ -26,7 +28,9 @@ fn element_types(site: &Site) -> Vec<MatrixType> {
         ("u4", U4),
         ("b1", B1),
     ];
-    let named = |modifier: &&str| NAMES.iter().find(|(name, _)| name == modifier).map(|&(_, ty)| ty);
+    let is_packed = site.has("kind::mxf4") || site.has("kind::mxf4nvf4");
+    let names = || NAMES.into_iter().chain([("e2m1", if is_packed { E2m1 } else { PaddedE2m1 })]);
+    let named = |modifier: &&str| names().find(|(name, _)| name == modifier).map(|(_, ty)| ty);
     site.modifiers.iter().filter_map(named).collect()
 }
 

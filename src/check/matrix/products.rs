@@ -3,11 +3,11 @@
 use super::{check_wmma_is_aligned, element_types, register_type, shape, wmma_registers};
 use crate::check::Checked;
 use crate::check::decode::Site;
-use crate::check::form::{Form, form, unsupported};
+use crate::check::form::{Form, form};
 use crate::check::isa::copies::wait_group;
 use crate::check::operand::Fit;
 use crate::diagnostic::Diagnostic;
-use crate::ptx::matrix::{MatrixType, Product, ProductForm, Shape};
+use crate::ptx::matrix::{MatrixType, Product, ProductForm, Scales, Shape};
 use crate::ptx::{GroupOp, Matrix, Op, Operand, Queue, Rounding, Special, Type, Value};
 use crate::syntax::{self, Expression};
 
@@ -107,9 +107,27 @@ pub const FORMS: &[Form] = &[
         "mma.SP.sync.aligned.m16n8k64|m16n8k128.row.col{.satfinite}.s32.INT4.INT4.s32     d, a, b, c, e, f",
         mma,
     ),
-    unsupported(
-        "mma.kind::f8f6f4|kind::mxf8f6f4|kind::mxf4|kind::mxf4nvf4... ...",
-        "4-bit, 6-bit and scale formats",
+    // Narrow formats. Those that are sparse have twice the K.
+    form("mma{.SP}.sync.aligned.m16n8k*.row.col.kind::f8f6f4.f16|f32.NARROW.NARROW.f16|f32    ...", narrow),
+    form(
+        "mma{.SP}.sync.aligned.m16n8k*.row.col.kind::mxf8f6f4.block_scale{.scale_vec::1X}\
+         .f32.NARROW.NARROW.f32.ue8m0  ...",
+        narrow,
+    ),
+    form(
+        "mma{.SP}.sync.aligned.m16n8k*.row.col.kind::mxf4.block_scale{.scale_vec::2X}\
+         .f32.e2m1.e2m1.f32.ue8m0  ...",
+        narrow,
+    ),
+    form(
+        "mma{.SP}.sync.aligned.m16n8k*.row.col.kind::mxf4nvf4.block_scale.scale_vec::2X\
+         .f32.e2m1.e2m1.f32.ue8m0  ...",
+        narrow,
+    ),
+    form(
+        "mma{.SP}.sync.aligned.m16n8k*.row.col.kind::mxf4nvf4.block_scale.scale_vec::4X\
+         .f32.e2m1.e2m1.f32.ue8m0|ue4m3  ...",
+        narrow,
     ),
     // Warpgroups.
     form("wgmma.mma_async{.sp}.sync.aligned.m64n*.f16|f32.f16.f16                          ...", wgmma),
@@ -147,6 +165,10 @@ fn product(site: &Site, form: ProductForm, shape: Shape) -> Checked<Product> {
         transposed_a: false,
         transposed_b: false,
         sparse: site.has("sp") || site.has("sp::ordered_metadata"),
+        scales: site.has("block_scale").then(|| Scales {
+            blocks: site.pick(&[("kind::mxf8f6f4", 1), ("scale_vec::4X", 4)]).unwrap_or(2),
+            have_fractions: site.has("ue4m3"),
+        }),
         saturate: site.has("satfinite"),
         negate: false,
         xor: site.has("xor"),
@@ -226,6 +248,33 @@ fn mma(site: &mut Site) -> Checked<Op> {
     Ok(Op::Matrix(Matrix::Product(product)))
 }
 
+/// `d, a, b, c, [metadata, selector], [factors of A, {byte, lane}, factors of B, {byte, lane}]`
+fn narrow(site: &mut Site) -> Checked<Op> {
+    let product = product(site, ProductForm::Warp, shape(site)?)?;
+    check_depth(site, &product)?;
+    let at = if product.sparse { 6 } else { 4 };
+    site.expect_operands(if product.scales.is_some() { at + 4 } else { at })?;
+    let op = mma(site)?;
+    if product.scales.is_some() {
+        for factors in [at, at + 2] {
+            site.sources.push(site.body.source(&site.operands[factors], Type::B32)?);
+        }
+        for selectors in [at + 1, at + 3] {
+            site.sources.extend(site.body.sources(&site.operands[selectors], Type::U16, 2, Fit::Exact)?);
+        }
+    }
+    Ok(op)
+}
+
+/// A must store 256 bits of each row.
+fn check_depth(site: &Site, product: &Product) -> Checked<()> {
+    let needed = if product.sparse { 512 } else { 256 } / product.a.bits();
+    if product.shape.k == needed {
+        return Ok(());
+    }
+    Err(site.invalid(format!("`{}` needs a K of {needed}", site.mnemonic)))
+}
+
 /// `d, a, b, [metadata, selector], scale-d, [scale-a, scale-b], [[trans-a], trans-b]`
 fn wgmma(site: &mut Site) -> Checked<Op> {
     let shared_a = site.operands.get(1).is_none_or(|a| site.body.length(a) == 1);
@@ -264,12 +313,10 @@ fn wgmma(site: &mut Site) -> Checked<Op> {
 }
 
 fn check_warpgroup_shape(site: &Site, product: &Product) -> Checked<()> {
-    let Shape { n, k, .. } = product.shape;
-    let needed_k = if product.sparse { 512 } else { 256 } / product.a.bits();
+    check_depth(site, product)?;
+    let n = product.shape.n;
     let step = if product.d == MatrixType::S32 && n > 32 { 16 } else { 8 };
-    if k != needed_k {
-        Err(site.invalid(format!("`{}` needs a K of {needed_k}", site.mnemonic)))
-    } else if !(8..=256).contains(&n) || !n.is_multiple_of(step) {
+    if !(8..=256).contains(&n) || !n.is_multiple_of(step) {
         Err(site.invalid(format!("`{}` needs an N that is a multiple of {step}, up to 256", site.mnemonic)))
     } else {
         Ok(())

@@ -6,8 +6,9 @@ use crate::check::decode::Site;
 use crate::check::form::{Form, form, unsupported};
 use crate::check::isa::memory::space;
 use crate::check::operand::Fit;
-use crate::ptx::matrix::{Fragment, Role, Storage};
-use crate::ptx::{Matrix, Op, Operand, Type};
+use crate::ptx::matrix::{Fragment, MatrixType, Role, Rows, Shape, Storage};
+use crate::ptx::{Matrix, Op, Operand, Space, Type};
+use crate::syntax::Expression;
 
 pub const FORMS: &[Form] = &[
     form(
@@ -72,12 +73,16 @@ pub const FORMS: &[Form] = &[
         "movmatrix.sync.aligned.m8n8.trans.b16                                           d:b32 = a:b32",
         |_| Ok(Op::Matrix(Matrix::Transpose)),
     ),
-    unsupported("ldmatrix|stmatrix.m16n16|m8n16|m16n8... ...", "matrices of 8-bit, 6-bit and 4-bit elements"),
+    form("ldmatrix.sync.aligned.m16n16.x1|x2.trans{.CTA}.b8                               r, [p]", rows),
+    form("ldmatrix.sync.aligned.m16n16.x1|x2.trans{.CTA}.b8x16.b6x16_p32|b4x16_p64        r, [p]", rows),
+    form("ldmatrix.sync.aligned.m8n16.x1|x2|x4{.CTA}.b8x16.b6x16_p32|b4x16_p64            r, [p]", rows),
+    form("stmatrix.sync.aligned.m16n8.x1|x2|x4.trans{.CTA}.b8                             [p], r", rows),
+    unsupported("ldmatrix.m8n16.s4... ...", "matrices of signed 4-bit elements"),
 ];
 
 /// Checks the address at operand `at`, and makes its base the first source.
-fn storage(site: &mut Site, at: usize, transposed: bool) -> Checked<Storage> {
-    let address = site.body.address(&site.operands[at], space(site))?;
+fn storage(site: &mut Site, at: usize, space: Space, transposed: bool) -> Checked<Storage> {
+    let address = site.body.address(&site.operands[at], space)?;
     site.sources.push(address.base);
     Ok(Storage { space: address.space, offset: address.offset, transposed })
 }
@@ -87,7 +92,7 @@ fn wmma(site: &mut Site) -> Checked<Op> {
     let role = site.pick(&[("a", Role::A), ("b", Role::B)]).unwrap_or(Role::Accumulator);
     let fragment = Fragment { role, shape: shape(site)?, ty: element_types(site)[0] };
     let (loads, transposed) = (site.has("load"), site.has("row") == (role == Role::B));
-    let storage = storage(site, loads.into(), transposed)?;
+    let storage = storage(site, loads.into(), space(site), transposed)?;
     let (lines, length) = fragment.size();
     site.sources.push(match site.operands.get(2) {
         Some(stride) => site.body.source(stride, Type::U32)?,
@@ -99,9 +104,27 @@ fn wmma(site: &mut Site) -> Checked<Op> {
 
 fn rows(site: &mut Site) -> Checked<Op> {
     let loads = site.opcode == "ldmatrix";
-    let storage = storage(site, loads.into(), site.has("trans"))?;
-    move_registers(site, loads, Type::B32, site.choice(&[("x1", 1), ("x2", 2), ("x4", 4)]))?;
-    Ok(Op::Matrix(if loads { Matrix::LoadRows(storage) } else { Matrix::StoreRows(storage) }))
+    // NVIDIA's assembler takes an address of 32 bits here, which can only be a shared one.
+    let is_short = match &site.operands[usize::from(loads)].expression {
+        Expression::Address(parts) if let [address] = &parts[..] => {
+            site.body.as_register(address.base_and_offset().0).is_some_and(|it| it.declared.ty.bits() == 32)
+        }
+        _ => false,
+    };
+    let space = if is_short { Space::Shared } else { space(site) };
+    let storage = storage(site, loads.into(), space, site.has("trans"))?;
+    let (role, m, n, ty) = site.choice(&[
+        ("m8n8", (Role::A, 8, 8, MatrixType::F16)),
+        ("m8n16", (Role::A, 8, 16, MatrixType::U8)),
+        ("m16n16", (Role::A, 16, 16, MatrixType::U8)),
+        ("m16n8", (Role::Accumulator, 16, 8, MatrixType::U8)),
+    ]);
+    let tile = Fragment { role, shape: Shape { m, n, k: n }, ty };
+    let stored = site.pick(&[("b6x16_p32", MatrixType::U6), ("b4x16_p64", MatrixType::U4)]).unwrap_or(ty);
+    let count = site.choice(&[("x1", 1), ("x2", 2), ("x4", 4)]);
+    move_registers(site, loads, Type::B32, count * tile.registers())?;
+    let rows = Rows { tile, stored, storage };
+    Ok(Op::Matrix(if loads { Matrix::LoadRows(rows) } else { Matrix::StoreRows(rows) }))
 }
 
 fn move_registers(site: &mut Site, loads: bool, ty: Type, count: usize) -> Checked<()> {

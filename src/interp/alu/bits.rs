@@ -52,6 +52,10 @@ impl Alu<'_> {
             Szext { clamp } => self.map(|[a, b]| Extension::new(count(b, clamp), signed).apply(a)),
             Bmsk { clamp } => self.map(|[a, b]| low_bits(count(b, clamp)) << count(a, clamp)),
             Prmt(mode) => self.map(|[a, b, c]| permute(mode, (b << 32 | a).to_le_bytes(), c as usize)),
+            CarrylessMad { high } => self.map(|[a, b, c]| {
+                let terms = (0..64).filter(|bit| a >> bit & 1 != 0).map(|bit| u128::from(b) << bit);
+                (terms.fold(0, |sum, term| sum ^ term) >> if high { 64 } else { 0 }) as u64 ^ c
+            }),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Conversions between types.
 
-use super::{Alu, Format};
+use super::{Alu, Format, scale_factor};
 use crate::interp::lanes::{Extension, low_bits};
 use crate::ptx::{Conversion, Rounding, Type};
 
@@ -18,13 +18,16 @@ impl Alu<'_> {
     }
 
     fn convert_floats(&mut self, conversion: Conversion) {
-        let (from, to) = (Format::of(conversion.from), Format::of(conversion.to));
-        let one = |bits: u64| float_to_float(conversion, bits & low_bits(from.bits()));
-        let pair = |high, low| one(high) << to.bits() | one(low);
-        match conversion.to.bits() - to.bits() {
+        let Conversion { to, from, .. } = conversion;
+        let one = |bits: u64| float_to_float(conversion, bits);
+        let pair = |high, low| one(high) << (to.bits() / 2) | one(low);
+        let half = from.bits() / 2;
+        match to {
             _ if self.sources.len() == 2 => self.map(|[a, b]| pair(a, b)),
-            unused if unused == to.bits() => self.map(|[a]| pair(a >> from.bits(), a)),
-            padding => self.map(|[a]| one(a) << padding),
+            _ if to.is_narrow_pair() || to.unpacked().is_some() => {
+                self.map(|[a]| pair(a >> half, a & low_bits(half)));
+            }
+            _ => self.map(|[a]| one(a) << (to.bits() - Format::of(to).bits())),
         }
     }
 
@@ -41,6 +44,9 @@ fn rounding(conversion: Conversion) -> Rounding {
 
 /// The source, rounded to a whole number if the conversion asks for that.
 fn float_source(conversion: Conversion, bits: u64) -> f64 {
+    if conversion.from == Type::Ue8m0x2 {
+        return scale_factor(bits);
+    }
     let format = Format::of(conversion.from);
     let value = format.widen(format.flush(bits, conversion.ftz && format == Format::F32));
     match rounding(conversion) {
@@ -78,12 +84,29 @@ fn float_to_integer(conversion: Conversion, bits: u64) -> u64 {
 }
 
 fn float_to_float(conversion: Conversion, bits: u64) -> u64 {
-    let format = Format::of(conversion.to);
     let mut value = float_source(conversion, bits);
+    match conversion.to {
+        Type::Ue8m0x2 => return to_scale_factor(conversion, value.abs()),
+        Type::Ue5m3x2 => value = value.abs(),
+        _ => {}
+    }
+    let format = Format::of(conversion.to);
     if conversion.saturate_finite {
         let largest = format.widen(format.largest_finite());
         value = value.clamp(-largest, largest);
     }
     let ftz = conversion.ftz && format == Format::F32;
-    limit(conversion, format, format.round_and_flush(value, rounding(conversion), ftz))
+    let result = limit(conversion, format, format.round_and_flush(value, rounding(conversion), ftz));
+    if conversion.positive_zero && result == format.sign() { 0 } else { result }
+}
+
+/// What is too small gets the least factor. What is too large becomes NaN, unless it saturates.
+fn to_scale_factor(conversion: Conversion, magnitude: f64) -> u64 {
+    const NAN: u64 = 0xff;
+    if magnitude.is_nan() {
+        return NAN;
+    }
+    let below = (libm::ilogb(magnitude).clamp(-127, 128) + 127) as u64;
+    let code = below + u64::from(rounding(conversion) == Rounding::Up && scale_factor(below) < magnitude);
+    code.min(NAN - u64::from(conversion.saturate_finite))
 }

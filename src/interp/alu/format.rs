@@ -7,18 +7,35 @@ use crate::ptx::{Rounding, Type};
 pub struct Format {
     exponent_bits: u32,
     fraction_bits: u32,
+    specials: Specials,
+}
+
+/// What the greatest codes stand for, other than numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Specials {
+    InfinityAndNans,
+    OneNan,
+    None,
 }
 
 impl Format {
-    pub const F16: Self = Self { exponent_bits: 5, fraction_bits: 10 };
-    pub const BF16: Self = Self { exponent_bits: 8, fraction_bits: 7 };
+    pub const F16: Self = Self::new(5, 10, Specials::InfinityAndNans);
+    pub const BF16: Self = Self::new(8, 7, Specials::InfinityAndNans);
     /// Without the 13 zeros that pad it to a word.
-    pub const TF32: Self = Self { exponent_bits: 8, fraction_bits: 10 };
-    pub const F32: Self = Self { exponent_bits: 8, fraction_bits: 23 };
-    pub const F64: Self = Self { exponent_bits: 11, fraction_bits: 52 };
-    /// Has no infinity, and one NaN of each sign.
-    pub const E4M3: Self = Self { exponent_bits: 4, fraction_bits: 3 };
-    pub const E5M2: Self = Self { exponent_bits: 5, fraction_bits: 2 };
+    pub const TF32: Self = Self::new(8, 10, Specials::InfinityAndNans);
+    pub const F32: Self = Self::new(8, 23, Specials::InfinityAndNans);
+    pub const F64: Self = Self::new(11, 52, Specials::InfinityAndNans);
+    pub const E4M3: Self = Self::new(4, 3, Specials::OneNan);
+    pub const E5M2: Self = Self::new(5, 2, Specials::InfinityAndNans);
+    pub const E3M2: Self = Self::new(3, 2, Specials::None);
+    pub const E2M3: Self = Self::new(2, 3, Specials::None);
+    pub const E2M1: Self = Self::new(2, 1, Specials::None);
+    /// `.ue5m3`, with a sign that is never stored.
+    pub const E5M3: Self = Self::new(5, 3, Specials::OneNan);
+
+    const fn new(exponent_bits: u32, fraction_bits: u32, specials: Specials) -> Self {
+        Self { exponent_bits, fraction_bits, specials }
+    }
 
     /// The format of a floating-point type, or of each element of a packed one.
     pub fn of(ty: Type) -> Self {
@@ -30,7 +47,11 @@ impl Format {
             Type::F64 => Self::F64,
             Type::E4m3x2 => Self::E4M3,
             Type::E5m2x2 => Self::E5M2,
-            _ => unreachable!("{ty:?} is not a floating-point type"),
+            Type::E3m2x2 => Self::E3M2,
+            Type::E2m3x2 => Self::E2M3,
+            Type::E2m1x2 => Self::E2M1,
+            Type::Ue5m3x2 => Self::E5M3,
+            _ => unreachable!("{ty:?} has no such format"),
         }
     }
 
@@ -46,17 +67,21 @@ impl Format {
         bits & (self.sign() - 1)
     }
 
-    /// The NaN that a GPU's arithmetic produces.
+    /// The NaN that a GPU's arithmetic produces. A format that has none gets its largest number.
     pub fn canonical_nan(self) -> u64 {
         self.sign() - 1
     }
 
     pub fn largest_finite(self) -> u64 {
-        if self == Self::E4M3 { 0x7e } else { (low_bits(self.exponent_bits) << self.fraction_bits) - 1 }
+        match self.specials {
+            Specials::InfinityAndNans => (low_bits(self.exponent_bits) << self.fraction_bits) - 1,
+            Specials::OneNan => self.sign() - 2,
+            Specials::None => self.sign() - 1,
+        }
     }
 
     pub fn is_nan(self, bits: u64) -> bool {
-        self.magnitude(bits) > self.largest_finite() + u64::from(self != Self::E4M3)
+        self.magnitude(bits) > self.largest_finite() + u64::from(self.specials == Specials::InfinityAndNans)
     }
 
     pub fn is_subnormal(self, bits: u64) -> bool {
@@ -171,4 +196,9 @@ impl Format {
     pub fn one(self) -> u64 {
         low_bits(self.exponent_bits - 1) << self.fraction_bits
     }
+}
+
+/// The value of a `.ue8m0`, which is only an exponent.
+pub fn scale_factor(code: u64) -> f64 {
+    if code == 0xff { f64::NAN } else { libm::scalbn(1.0, code as i32 - 127) }
 }

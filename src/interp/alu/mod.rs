@@ -11,7 +11,7 @@ mod integer;
 mod video;
 
 pub use float::{add as add_floats, directed_double, extreme as extreme_float};
-pub use format::Format;
+pub use format::{Format, scale_factor};
 
 use super::code::Step;
 use super::lanes::{Extension, Lanes, Row, WARP_SIZE, low_bits};

@@ -7,12 +7,12 @@ pub use layout::Elements;
 
 use super::lanes::{Row, WARP_SIZE, low_bits};
 use super::memory::Memory;
-use crate::ptx::matrix::{Fragment, MatrixType, Product, Role, Shape, Storage};
+use crate::ptx::matrix::{Fragment, MatrixType, Product, Role, Rows, Shape, Storage};
 use crate::ptx::{Matrix, Space};
 use layout::Layout;
 use ptxaot_runtime::engine::Fault;
 
-/// What each register of `ldmatrix`, `stmatrix` and `movmatrix` holds.
+/// What the register of `movmatrix` holds.
 const TILE: Fragment = Fragment { role: Role::A, shape: Shape { m: 8, n: 8, k: 8 }, ty: MatrixType::F16 };
 
 /// What matrices are made of: data, or for the sanitizer the bits of the data that are undefined.
@@ -24,10 +24,11 @@ pub trait Medium {
     /// The address of the block's own shared memory.
     fn shared_start(&self) -> u32;
 
-    /// D, from A, B and C. `k_of` takes a row of A and the place of an element that it stores.
+    /// D, from A, B and C, and any factors of A and B. `k_of` takes a row of A and the place of an element that it stores.
     fn multiply(
         product: &Product,
         operands: [&Elements; 3],
+        factors: Option<&[Elements; 2]>,
         k_of: impl Fn(usize, usize) -> usize,
     ) -> Elements;
 }
@@ -47,10 +48,11 @@ impl Medium for &Memory {
 
     fn multiply(
         product: &Product,
-        [a, b, c]: [&Elements; 3],
+        operands: [&Elements; 3],
+        factors: Option<&[Elements; 2]>,
         k_of: impl Fn(usize, usize) -> usize,
     ) -> Elements {
-        product::multiply(product, a, b, c, k_of)
+        product::multiply(product, operands, factors, k_of)
     }
 }
 
@@ -63,7 +65,7 @@ pub fn execute(
 ) -> Result<(), Fault> {
     match *op {
         Matrix::Load(fragment, storage) => {
-            let matrix = load(medium, fragment, storage, strided(fragment, sources))?;
+            let matrix = load(medium, fragment, fragment.ty, storage, strided(fragment, sources))?;
             for copy in results.chunks_mut(fragment.registers()) {
                 Layout::of(fragment).scatter(&matrix, copy);
             }
@@ -71,15 +73,15 @@ pub fn execute(
         Matrix::Store(fragment, storage) => {
             store(medium, fragment, storage, strided(fragment, sources), &sources[2..])?;
         }
-        Matrix::LoadRows(storage) => {
-            for (tile, result) in results.chunks_mut(1).enumerate() {
-                let matrix = load(medium, TILE, storage, |run| (8 * tile + run, sources[0][8 * tile + run]))?;
-                Layout::of(TILE).scatter(&matrix, result);
+        Matrix::LoadRows(rows @ Rows { tile, stored, storage }) => {
+            for (index, registers) in results.chunks_mut(tile.registers()).enumerate() {
+                let matrix = load(medium, tile, stored, storage, listed(rows, index, &sources[0]))?;
+                Layout::of(tile).scatter(&matrix, registers);
             }
         }
-        Matrix::StoreRows(storage) => {
-            for (tile, source) in sources[1..].chunks(1).enumerate() {
-                store(medium, TILE, storage, |run| (8 * tile + run, sources[0][8 * tile + run]), source)?;
+        Matrix::StoreRows(rows @ Rows { tile, storage, .. }) => {
+            for (index, registers) in sources[1..].chunks(tile.registers()).enumerate() {
+                store(medium, tile, storage, listed(rows, index, &sources[0]), registers)?;
             }
         }
         Matrix::Transpose => {
@@ -88,6 +90,13 @@ pub fn execute(
         Matrix::Product(product) => product::execute(&product, medium, sources, results)?,
     }
     Ok(())
+}
+
+/// For each run of adjacent elements of matrix `index`, the lane that gives its base, and that base.
+fn listed(rows: Rows, index: usize, bases: &Row) -> impl Fn(usize) -> (usize, u64) {
+    let (lines, length) = rows.tile.size();
+    let first = index * if rows.storage.transposed { length } else { lines };
+    move |run| (first + run, bases[first + run])
 }
 
 /// For each run of adjacent elements of a `wmma` matrix, the lane that is said to access it, and its base.
@@ -99,6 +108,7 @@ fn strided(fragment: Fragment, sources: &[Row]) -> impl Fn(usize) -> (usize, u64
 fn load(
     medium: &mut impl Medium,
     fragment: Fragment,
+    stored: MatrixType,
     Storage { space, offset, transposed }: Storage,
     start: impl Fn(usize) -> (usize, u64),
 ) -> Result<Elements, Fault> {
@@ -106,7 +116,7 @@ fn load(
     let mut runs = if transposed { Elements::new(length, lines) } else { Elements::new(lines, length) };
     for (run, elements) in runs.lines_mut().enumerate() {
         let (lane, base) = start(run);
-        read_run(medium, lane, space, base.wrapping_add_signed(offset), fragment.ty, elements)?;
+        read_run(medium, lane, space, base.wrapping_add_signed(offset), stored, elements)?;
     }
     Ok(if transposed { runs.transposed() } else { runs })
 }

@@ -2,11 +2,12 @@
 
 use super::layout::{Elements, Layout, QuadPair};
 use super::{Medium, read_run};
-use crate::interp::alu::{Format, directed_double};
+use crate::interp::alu::{Format, directed_double, scale_factor};
 use crate::interp::lanes::{Extension, Row};
-use crate::ptx::matrix::{Fragment, MatrixType, Product, ProductForm};
+use crate::ptx::matrix::{Fragment, MatrixType, Product, ProductForm, Scales};
 use crate::ptx::{FloatOp, Rounding, Space};
 use ptxaot_runtime::engine::Fault;
+use std::ops::Range;
 
 pub fn execute<M: Medium>(
     product: &Product,
@@ -40,7 +41,8 @@ pub fn execute<M: Medium>(
             }
             _ => layout(fragment_b, product.transposed_b).gather(b),
         };
-        let d = M::multiply(product, [&a, &b, &c], |row, stored| match rest {
+        let factors = product.scales.map(|scales| factors(scales, &rest[rest.len() - Scales::SOURCES..]));
+        let d = M::multiply(product, [&a, &b, &c], factors.as_ref(), |row, stored| match rest {
             [metadata, selector, ..] if product.sparse => {
                 sparse_k(product, metadata, selector[0] as usize, row, stored)
             }
@@ -51,11 +53,20 @@ pub fn execute<M: Medium>(
     Ok(())
 }
 
+/// The factor of each block of each row of A, and of each column of B.
+fn factors(scales: Scales, sources: &[Row]) -> [Elements; 2] {
+    let [a, b, selectors @ ..] = sources else { unreachable!("it has the factors") };
+    let [byte_a, lanes_a, byte_b, lane_b] = [0, 1, 2, 3].map(|index| selectors[index][0] as usize);
+    let byte = |word: u64, index: usize| word >> (index % 4 * 8) & 0xff;
+    let of_a = |row: usize, block| byte(a[row % 8 * 4 + lanes_a % 2 * 2 + row / 8], byte_a + block);
+    let of_b = |column: usize, block| byte(b[column * 4 + lane_b % 4], byte_b + block);
+    [Elements::from_fn(16, scales.blocks, of_a), Elements::from_fn(8, scales.blocks, of_b)]
+}
+
 pub fn multiply(
     product: &Product,
-    a: &Elements,
-    b: &Elements,
-    c: &Elements,
+    [a, b, c]: [&Elements; 3],
+    factors: Option<&[Elements; 2]>,
     k_of: impl Fn(usize, usize) -> usize,
 ) -> Elements {
     let numbers =
@@ -65,17 +76,39 @@ pub fn multiply(
     for (row, d) in d.lines_mut().enumerate() {
         let start =
             |column| if product.c == MatrixType::F64 { f64::from_bits(c[(row, column)]) } else { 0.0 };
-        let mut sums: Vec<f64> = (0..c.length).map(start).collect();
-        for (stored, &left) in left[row * a.length..][..a.length].iter().enumerate() {
-            for (sum, &right) in sums.iter_mut().zip(&right[k_of(row, stored) * c.length..]) {
-                *sum = multiply_add(product, left, right, *sum);
+        let sums_over = |elements: Range<usize>| {
+            let mut sums: Vec<f64> = (0..c.length).map(start).collect();
+            for stored in elements {
+                for (sum, &right) in sums.iter_mut().zip(&right[k_of(row, stored) * c.length..]) {
+                    *sum = multiply_add(product, left[row * a.length + stored], right, *sum);
+                }
             }
-        }
+            sums
+        };
+        let sums = match product.scales.zip(factors) {
+            None => sums_over(0..a.length),
+            Some((scales, [of_a, of_b])) => {
+                let (mut totals, length) = (vec![0.0; c.length], a.length / scales.blocks);
+                for block in 0..scales.blocks {
+                    for (column, sum) in
+                        sums_over(block * length..(block + 1) * length).into_iter().enumerate()
+                    {
+                        let [of_a, of_b] = [of_a[(row, block)], of_b[(column, block)]];
+                        totals[column] += sum * factor(scales, of_a) * factor(scales, of_b);
+                    }
+                }
+                totals
+            }
+        };
         for (column, sum) in sums.into_iter().enumerate() {
             d[column] = finish(product, sum, c[(row, column)]);
         }
     }
     d
+}
+
+fn factor(scales: Scales, bits: u64) -> f64 {
+    if scales.have_fractions { Format::E4M3.widen(bits).abs() } else { scale_factor(bits) }
 }
 
 #[inline]
@@ -121,8 +154,12 @@ fn number(ty: MatrixType, bits: u64) -> f64 {
         F64 => Format::F64.widen(bits),
         E4m3 => Format::E4M3.widen(bits),
         E5m2 => Format::E5M2.widen(bits),
+        E3m2 => Format::E3M2.widen(bits),
+        E2m3 => Format::E2M3.widen(bits),
+        E2m1 => Format::E2M1.widen(bits),
+        PaddedE2m1 => Format::E2M1.widen(bits >> 2),
         S32 | S8 | S4 => Extension::new(ty.bits() as u32, true).apply(bits) as i64 as f64,
-        U8 | U4 | B1 => bits as f64,
+        U8 | U6 | U4 | B1 => bits as f64,
     }
 }
 

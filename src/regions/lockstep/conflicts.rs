@@ -65,13 +65,13 @@ impl Watch {
     }
 }
 
-/// A whole access of 128 bits is a call, which may touch any address.
+/// A bulk copy or a whole access of 128 bits is a call, which may touch any address.
 pub fn as_access(op: Op) -> Op {
     let Op::Routine { id, .. } = op else { return op };
     let anywhere = |ordering| Access { ordering, ..Access::new(Space::Generic, Element::B64, 0) };
     match id {
         RoutineId::Load128 => Op::Load(anywhere(Ordering::Weak)),
-        RoutineId::Store128 => Op::Store(anywhere(Ordering::Weak)),
+        RoutineId::Store128 | RoutineId::Copy => Op::Store(anywhere(Ordering::Weak)),
         RoutineId::LoadAcquire128 => Op::Load(anywhere(Ordering::Relaxed)),
         RoutineId::StoreRelease128 | RoutineId::CompareAndSwap128 => Op::Store(anywhere(Ordering::Relaxed)),
         _ => op,
