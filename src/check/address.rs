@@ -41,7 +41,7 @@ impl Address {
 impl Body<'_> {
     /// `[base + offset]` or `array[index]`, in the space that the instruction names.
     pub fn address(&mut self, operand: &syntax::Operand, space: Space) -> Checked<Address> {
-        let (base, offset) = match &operand.expression {
+        let parts = match &operand.expression {
             Expression::Address(parts) if parts.len() == 1 => parts[0].base_and_offset(),
             Expression::Element(..) => (operand, 0),
             _ => {
@@ -51,6 +51,15 @@ impl Body<'_> {
                 ));
             }
         };
+        self.address_from(parts, space)
+    }
+
+    /// The same, from what is in the brackets.
+    pub fn address_from(
+        &mut self,
+        (base, offset): (&syntax::Operand, i64),
+        space: Space,
+    ) -> Checked<Address> {
         let ty = if matches!(space, Space::Generic | Space::Global) { Type::U64 } else { Type::U32 };
         if let Some(variable) = self.variable_in(base)? {
             let value = self.address_in(variable, space, base)?;

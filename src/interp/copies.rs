@@ -6,12 +6,20 @@ use super::code::Step;
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::mbarrier::MbarrierPointer;
 use super::memory::{Intent, Memory};
-use crate::ptx::{AsyncCopy, AtomicOp, BulkCopy, BulkOperands, Scope, Space, Type};
+use crate::ptx::{
+    AsyncCopy, AtomicOp, BulkCopy, BulkOperands, Scope, Space, TensorCopy, TensorOperands, Type,
+};
+use ptxaot_runtime::ErrorCode;
+use ptxaot_runtime::abi::tensor::{Element, Request, TensorMap};
+use ptxaot_runtime::engine::tensor::{Traversal, round_to_tf32};
 use ptxaot_runtime::engine::{Fault, wide};
 use smallvec::{SmallVec, smallvec};
+use std::array;
 
 /// The most bytes in a [`Piece`].
 pub const MAX_PIECE: usize = BulkCopy::CHUNK as usize;
+
+pub type Deliveries = SmallVec<[Delivery; 1]>;
 
 /// What one lane's copy from memory does to one block, or to global memory.
 #[derive(Clone, Copy)]
@@ -19,8 +27,11 @@ pub struct Delivery {
     pub to: (Space, u64),
     pub from: (Space, u64),
     size: u64,
-    /// The leading bytes that are read. The others become zero.
+    /// The leading bytes that are read.
     used: u64,
+    /// What each 16 of the other bits become.
+    fill: u16,
+    rounds_to_tf32: bool,
     /// A bit for each byte of a chunk that is copied, unless all are.
     byte_mask: Option<u64>,
     /// How many bytes at the start and at the end are left alone.
@@ -44,6 +55,36 @@ pub struct Piece {
 }
 
 impl Delivery {
+    fn new(to: (Space, u64), from: (Space, u64), size: u64) -> Self {
+        Self {
+            to,
+            from,
+            size,
+            used: size,
+            fill: 0,
+            rounds_to_tf32: false,
+            byte_mask: None,
+            ignored: (0, 0),
+            scope: None,
+            reduction: None,
+            mbarrier: None,
+            is_multicast: false,
+        }
+    }
+
+    /// The same delivery to each block that has its bit in `blocks`, or else itself.
+    fn multicast(self, blocks: Option<u64>, memory: &Memory) -> Deliveries {
+        let Some(blocks) = blocks else { return smallvec![self] };
+        let ranks = (0..u64::from(memory.cluster.blocks)).filter(|rank| blocks >> rank & 1 != 0);
+        let to_block = |rank| Self {
+            to: (Space::Shared, in_block(self.to.1, rank)),
+            mbarrier: self.mbarrier.map(|object| in_block(object, rank)),
+            is_multicast: true,
+            ..self
+        };
+        ranks.map(to_block).collect()
+    }
+
     pub fn pieces(self) -> impl Iterator<Item = Piece> {
         let chunk = self.size.clamp(1, MAX_PIECE as u64);
         let (first, end) = (self.ignored.0, self.size.saturating_sub(self.ignored.1));
@@ -70,9 +111,9 @@ pub fn deliveries(
     memory: &Memory,
     sources: &[Row],
     lane: usize,
-) -> SmallVec<[Delivery; 1]> {
+) -> Result<Deliveries, Fault> {
     let source = |index: usize| sources.get(index).map(|row| row[lane]);
-    match copy {
+    Ok(match copy {
         AsyncCopy::Small { size } => {
             let size = u64::from(size);
             let used = match source(2) {
@@ -80,43 +121,80 @@ pub fn deliveries(
                 Some(ignores) if step.sources[2].ty == Type::Pred => size * u64::from(ignores == 0),
                 Some(count) => count.min(size),
             };
-            smallvec![Delivery {
-                to: (Space::Shared, sources[0][lane]),
-                from: (Space::Global, sources[1][lane]),
-                size,
-                used,
-                byte_mask: None,
-                ignored: (0, 0),
-                scope: None,
-                reduction: None,
-                mbarrier: None,
-                is_multicast: false,
-            }]
+            let (to, from) = ((Space::Shared, sources[0][lane]), (Space::Global, sources[1][lane]));
+            smallvec![Delivery { used, ..Delivery::new(to, from, size) }]
         }
         AsyncCopy::Bulk(bulk) => {
             let BulkOperands { to, from, size, mbarrier, blocks, bytes, ignored } = bulk.operands(source);
             let delivery = Delivery {
-                to: (bulk.to, to),
-                from: (bulk.from, from),
-                size,
-                used: size,
                 byte_mask: bytes,
                 ignored: ignored.unwrap_or_default(),
                 scope: bulk.scope,
                 reduction: bulk.reduction,
                 mbarrier,
-                is_multicast: blocks.is_some(),
+                ..Delivery::new((bulk.to, to), (bulk.from, from), size)
             };
-            let Some(blocks) = blocks else { return smallvec![delivery] };
-            let ranks = (0..u64::from(memory.cluster.blocks)).filter(|rank| blocks >> rank & 1 != 0);
-            let to_block = |rank| Delivery {
-                to: (Space::Shared, in_block(to, rank)),
-                mbarrier: mbarrier.map(|object| in_block(object, rank)),
-                ..delivery
-            };
-            ranks.map(to_block).collect()
+            delivery.multicast(blocks, memory)
         }
+        AsyncCopy::Tensor(tensor) => tensor_deliveries(tensor, memory, sources, lane)?,
         AsyncCopy::Elements { .. } => unreachable!("it copies from registers"),
+    })
+}
+
+fn tensor_deliveries(
+    copy: TensorCopy,
+    memory: &Memory,
+    sources: &[Row],
+    lane: usize,
+) -> Result<Deliveries, Fault> {
+    let TensorOperands { tile, map, mbarrier, coordinates, offsets, blocks } = copy.operands(sources);
+    let map = memory.locate(lane, Space::Generic, map[lane], size_of::<TensorMap>(), Intent::Read)?;
+    // SAFETY: located memory is valid, and any bytes are a map.
+    let map = unsafe { map.cast::<TensorMap>().read_unaligned() };
+    let request = Request {
+        operation: copy.0,
+        coordinates: array::from_fn(|axis| coordinates.get(axis).map_or(0, |row| row[lane] as i32)),
+        offsets: array::from_fn(|axis| offsets.get(axis).map_or(0, |row| row[lane] as u32)),
+    };
+    let refuse = |objection| memory.fault(lane, ErrorCode::InvalidOperation, objection);
+    let traversal = Traversal::new(&map, &request, tile[lane]).map_err(refuse)?;
+    // Else the list below could fill the host's memory.
+    let last_byte = tile[lane].wrapping_add(traversal.bytes().min(u32::MAX as u64 / 2) - 1);
+    memory.locate(lane, Space::Shared, last_byte, 1, Intent::Read)?;
+
+    let reduction = copy.reduction().map(|op| tensor_reduction(op, traversal.element));
+    let mut deliveries = Deliveries::new();
+    traversal.for_each(|piece| {
+        let (shared, global) = ((Space::Shared, piece.shared), (Space::Global, piece.global.unwrap_or(0)));
+        let (size, is_inside) = (piece.size as u64, piece.global.is_some());
+        if copy.loads() {
+            let delivery = Delivery {
+                used: if is_inside { size } else { 0 },
+                fill: traversal.fill(),
+                rounds_to_tf32: traversal.rounds(),
+                mbarrier: mbarrier.map(|row| row[lane]),
+                ..Delivery::new(shared, global, size)
+            };
+            deliveries.extend(delivery.multicast(blocks.map(|row| row[lane]), memory));
+        } else if is_inside {
+            deliveries.push(Delivery { reduction, ..Delivery::new(global, shared, size) });
+        }
+    });
+    Ok(deliveries)
+}
+
+fn tensor_reduction(op: AtomicOp, element: Element) -> (AtomicOp, Type) {
+    match element {
+        Element::F32 | Element::Tf32 => (AtomicOp::AddUnflushed, Type::F32),
+        Element::F32Flushed | Element::Tf32Flushed => (op, Type::F32),
+        Element::F16 => (op, Type::F16),
+        Element::Bf16 => (op, Type::Bf16),
+        Element::F64 => (op, Type::F64),
+        Element::U32 => (op, Type::U32),
+        Element::S32 => (op, Type::S32),
+        Element::U64 => (op, Type::U64),
+        Element::S64 => (op, Type::S64),
+        _ => unreachable!("a traversal admits no reduction of {element:?}"),
     }
 }
 
@@ -141,7 +219,7 @@ pub fn execute(
         return Ok(());
     }
     for lane in active {
-        for delivery in deliveries(copy, step, memory, sources, lane) {
+        for delivery in deliveries(copy, step, memory, sources, lane)? {
             deliver(delivery, memory, lane)?;
         }
     }
@@ -160,9 +238,12 @@ fn deliver(delivery: Delivery, memory: &Memory, lane: usize) -> Result<(), Fault
             unsafe { wide::store(target.cast(), wide::load(source.cast())) };
             continue;
         }
-        let mut bytes = [0; MAX_PIECE];
+        let mut bytes: [u8; MAX_PIECE] = array::from_fn(|index| delivery.fill.to_le_bytes()[index % 2]);
         if used != 0 {
             memory.read(lane, from_space, from.wrapping_add(offset), &mut bytes[..used])?;
+        }
+        if delivery.rounds_to_tf32 {
+            round_to_tf32(&mut bytes[..used]);
         }
         let (target, bytes) = (to.wrapping_add(offset), &bytes[..size]);
         match delivery.reduction {

@@ -2,10 +2,12 @@
 
 use super::Lowering;
 use crate::expand::Typed;
-use crate::ir::{Binary, Condition, Edge, Site, Type, Value};
+use crate::ir::{Binary, Condition, Edge, Element, Site, Terminator, Type, Value};
 use crate::ptx::{self, Access, AsyncCopy, AtomicOp, BulkCopy, BulkOperands, ClusterRegister, Ordering};
-use crate::ptx::{Space, Special};
-use ptxaot_runtime::abi::RoutineId;
+use crate::ptx::{Space, Special, TensorCopy, TensorOperands};
+use ptxaot_runtime::abi::tensor::{Operation, Request};
+use ptxaot_runtime::abi::{RoutineId, fault};
+use std::mem::offset_of;
 
 #[derive(Clone, Copy)]
 struct Pointer {
@@ -51,6 +53,7 @@ impl Lowering<'_, '_> {
                 }
             }
             AsyncCopy::Bulk(bulk) => self.bulk_copy(bulk, sources, sites),
+            AsyncCopy::Tensor(tensor) => self.tensor_copy(tensor, sources, sites),
             AsyncCopy::Elements { access, reduction } => {
                 let last = sources.len() - 1;
                 let elements = &sources[1..last];
@@ -122,6 +125,32 @@ impl Lowering<'_, '_> {
             }
             if let Some(mbarrier) = mbarrier {
                 self.signal(Pointer { address: in_block(mbarrier.address), ..mbarrier }, size);
+            }
+        });
+    }
+
+    fn tensor_copy(&self, copy: TensorCopy, sources: &[Typed], sites: &[Site]) {
+        let TensorOperands { tile, map, mbarrier, coordinates, offsets, blocks } = copy.operands(sources);
+        let (b, Operation { action, mode, rank }) = (&self.b, copy.0);
+        let (sites, zero) = (copy.operands(sites), b.constant(Type::B32, 0));
+        let mut words = Vec::from([action as u32, mode as u32, rank].map(|word| b.literal(Type::B32, word)));
+        words.extend(coordinates.iter().map(|it| it.value));
+        words.resize(offset_of!(Request, offsets) / 4, zero);
+        words.extend(offsets.iter().map(|it| it.value));
+        words.resize(size_of::<Request>() / 4, zero);
+
+        // A coordinate's site names no variable.
+        let anywhere = sites.coordinates[0];
+        b.set_site(anywhere);
+        let request = self.staging();
+        self.store_words_at(request, Element::B32, &words);
+        self.each_receiver(blocks.map(|it| it.value), |in_block| {
+            let tile = self.to_generic(Space::Shared, in_block(tile.value));
+            let bytes =
+                self.routine(RoutineId::CopyTensor, Type::B32, &[map.value, tile, self.pointer(request, 0)]);
+            self.when(b.eq(bytes, 0), || self.end_with(Terminator::Fail(fault::REFUSED, anywhere)));
+            if let Some((mbarrier, &site)) = mbarrier.zip(sites.mbarrier) {
+                self.signal(Pointer { space: Space::Shared, address: in_block(mbarrier.value), site }, bytes);
             }
         });
     }

@@ -47,14 +47,14 @@ impl Lowering<'_, '_> {
         self.routine(routine, Type::VOID, &[address, self.pointer(buffer, 0), one_lane, no_strides]);
     }
 
-    /// It has room for the request of a swap.
-    fn staging(&self) -> MemoryRef {
+    /// It has room for the request of a swap, or of a tensor copy.
+    pub(super) fn staging(&self) -> MemoryRef {
         let add = || self.b.function_mut().slots.push(SlotData { size: 48, align: WIDE_BYTES });
         let address = self.b.emit(Op::Slot(*self.staging.get_or_init(add)), Type::B32, &[]);
         MemoryRef { access: Access::new(Space::Local, Element::B32, 0), address }
     }
 
-    fn pointer(&self, memory: MemoryRef, offset: u32) -> Value {
+    pub(super) fn pointer(&self, memory: MemoryRef, offset: u32) -> Value {
         self.host_address(
             memory.access.space,
             self.b.add(memory.address, memory.access.offset + offset as i32),

@@ -4,6 +4,7 @@
 //! operand here includes its offset. As elsewhere, each comment gives the operands as `results = sources`.
 
 use super::{Access, AtomicOp, Scope, Space, Type};
+use ptxaot_runtime::abi::tensor::{self, Action, Mode};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AsyncCopy {
@@ -13,6 +14,7 @@ pub enum AsyncCopy {
         size: u32,
     },
     Bulk(BulkCopy),
+    Tensor(TensorCopy),
     /// `st.async` and `red.async`: `= base, element..., mbarrier`, with both addresses in one space.
     Elements {
         access: Access,
@@ -68,13 +70,84 @@ impl BulkCopy {
     }
 }
 
+/// `cp.async.bulk.tensor` and `cp.reduce.async.bulk.tensor`. See [`TensorOperands`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TensorCopy(pub tensor::Operation);
+
+/// The sources of a [`TensorCopy`], in their order for a load. Any other copy has `map` before `tile`.
+pub struct TensorOperands<'a, T> {
+    /// A shared address.
+    pub tile: &'a T,
+    /// A generic address.
+    pub map: &'a T,
+    /// Only a load has this and the last two.
+    pub mbarrier: Option<&'a T>,
+    pub coordinates: &'a [T],
+    pub offsets: &'a [T],
+    /// As [`BulkOperands::blocks`].
+    pub blocks: Option<&'a T>,
+}
+
+impl TensorCopy {
+    pub fn loads(self) -> bool {
+        self.0.action == Action::Load
+    }
+
+    /// How many coordinates it has, and how many offsets.
+    pub fn lengths(self) -> (usize, usize) {
+        let rank = self.0.rank as usize;
+        match self.0.mode {
+            Mode::FourRows => (5, 0),
+            Mode::Im2col if self.loads() => (rank, rank - 2),
+            _ => (rank, 0),
+        }
+    }
+
+    pub fn operands<T>(self, sources: &[T]) -> TensorOperands<'_, T> {
+        let (loads, (coordinates, offsets)) = (self.loads(), self.lengths());
+        let (coordinates, rest) = sources[2 + usize::from(loads)..].split_at(coordinates);
+        TensorOperands {
+            tile: &sources[usize::from(!loads)],
+            map: &sources[usize::from(loads)],
+            mbarrier: loads.then(|| &sources[2]),
+            coordinates,
+            offsets: &rest[..offsets],
+            blocks: rest.get(offsets),
+        }
+    }
+
+    pub fn reduction(self) -> Option<AtomicOp> {
+        Some(match self.0.action {
+            Action::Load | Action::Store => return None,
+            Action::Add => AtomicOp::Add,
+            Action::Min => AtomicOp::Min,
+            Action::Max => AtomicOp::Max,
+            Action::Inc => AtomicOp::Inc,
+            Action::Dec => AtomicOp::Dec,
+            Action::And => AtomicOp::And,
+            Action::Or => AtomicOp::Or,
+            Action::Xor => AtomicOp::Xor,
+        })
+    }
+}
+
 impl AsyncCopy {
+    /// Which source of a copy from memory is the address of its `mbarrier`.
+    pub fn mbarrier_source(self) -> Option<usize> {
+        match self {
+            Self::Bulk(bulk) => bulk.operands(Some).mbarrier,
+            Self::Tensor(tensor) => tensor.loads().then_some(2),
+            Self::Small { .. } | Self::Elements { .. } => None,
+        }
+    }
+
     /// `None` for a copy that completes on an `mbarrier`.
     pub fn queue(self) -> Option<Queue> {
         match self {
             Self::Small { .. } => Some(Queue::Copies),
             Self::Bulk(BulkCopy { to: Space::Global, .. }) => Some(Queue::BulkCopies),
-            Self::Bulk(_) | Self::Elements { .. } => None,
+            Self::Tensor(tensor) if !tensor.loads() => Some(Queue::BulkCopies),
+            Self::Bulk(_) | Self::Tensor(_) | Self::Elements { .. } => None,
         }
     }
 
@@ -82,6 +155,7 @@ impl AsyncCopy {
         match self {
             Self::Small { .. } => None,
             Self::Bulk(bulk) => bulk.reduction.map(|(op, _)| op),
+            Self::Tensor(tensor) => tensor.reduction(),
             Self::Elements { reduction, .. } => reduction,
         }
     }

@@ -20,9 +20,8 @@ impl Instruction {
     pub fn accesses_through(&self, index: usize) -> bool {
         match self.op {
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Mbarrier(..) => index == 0,
-            Op::AsyncCopy(AsyncCopy::Small { .. }) => index < 2,
-            Op::AsyncCopy(AsyncCopy::Bulk(bulk)) => index < 2 || bulk.operands(Some).mbarrier == Some(index),
             Op::AsyncCopy(AsyncCopy::Elements { .. }) => index == 0 || index == self.sources.len() - 1,
+            Op::AsyncCopy(copy) => index < 2 || copy.mbarrier_source() == Some(index),
             _ => false,
         }
     }

@@ -10,6 +10,7 @@ use crate::interp::lanes::{Lanes, Row};
 use crate::interp::memory::Intent;
 use crate::ptx::{Access, AsyncCopy, AtomicOp, Queue, Scope, Space};
 use ptxaot_runtime::ErrorCode;
+use ptxaot_runtime::abi::tensor::{ALIGN as TENSOR_MAP_ALIGN, TensorMap};
 use ptxaot_runtime::engine::Fault;
 use rustc_hash::FxHashMap;
 
@@ -42,30 +43,37 @@ impl Probe<'_> {
             return self.copy_elements(access, reduction, active, values);
         }
         let shadows = self.sources();
-        let has_mbarrier = copy.queue().is_none();
-        for index in (2..values.len()).filter(|&index| !(has_mbarrier && index == 3)) {
+        let mbarrier = copy.mbarrier_source();
+        for index in (2..values.len()).filter(|&index| Some(index) != mbarrier) {
             self.demand(index..index + 1, active, "decides what is copied")?;
         }
         let mut stores = PendingStores::default();
         for lane in active {
-            for delivery in copies::deliveries(copy, self.step(), &self.warp.memory, values, lane) {
+            let mut ends = [0, 1].map(|index| shadows[index].get(lane));
+            if let AsyncCopy::Tensor(tensor) = copy {
+                let map = usize::from(tensor.loads());
+                self.read_tensor_map(lane, values[map][lane], ends[map])?;
+                ends[map] = Shadow::Mixed;
+            }
+            for delivery in copies::deliveries(copy, self.step(), &self.warp.memory, values, lane)? {
                 // An address in another block no longer points into the variable that it came from.
-                let address = |index: usize| match shadows[index].get(lane) {
+                let address = |shadow| match shadow {
                     Shadow::Pointer(_) if delivery.is_multicast => Shadow::Mixed,
                     shadow => shadow,
                 };
-                let (to, from) = (address(0), shadows[1].get(lane));
+                let (to, from) = (address(ends[0]), ends[1]);
                 let transfer = |reader, writer| Transfer { lane, delivery, to, from, reader, writer };
-                match (copy.queue(), delivery.mbarrier) {
+                match (copy.queue(), delivery.mbarrier.zip(mbarrier)) {
                     (Some(queue), _) => {
                         self.transfer(
                             &transfer(Agent::of(queue, false), Agent::of(queue, true)),
                             &mut stores,
                         )?;
                     }
-                    (None, Some(object)) => {
+                    (None, Some((object, index))) => {
+                        let shadow = address(shadows[index].get(lane));
                         let object =
-                            self.locate_mbarrier(lane, Space::Shared, object, address(3), Intent::Update)?;
+                            self.locate_mbarrier(lane, Space::Shared, object, shadow, Intent::Update)?;
                         let agent = self.block.order.mbarrier_agent(object.bytes.start);
                         self.transfer(&transfer(agent, agent), &mut stores)?;
                         self.complete_on_mbarrier(lane, &object, agent)?;
@@ -75,6 +83,11 @@ impl Probe<'_> {
             }
         }
         Ok(())
+    }
+
+    fn read_tensor_map(&mut self, lane: usize, address: u64, shadow: Shadow) -> Result<(), Fault> {
+        let (space, size, intent) = (Space::Generic, size_of::<TensorMap>() as u64, Intent::Read);
+        self.locate(lane, Request { space, address, shadow, size, align: TENSOR_MAP_ALIGN, intent }).map(drop)
     }
 
     fn transfer(&mut self, transfer: &Transfer, stores: &mut PendingStores) -> Result<(), Fault> {

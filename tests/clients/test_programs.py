@@ -145,6 +145,17 @@ def test_triton_takes_cpu_tensors_and_the_sanitizer_knows_their_size():
     assert status == 4 and "out-of-bounds" in errors and "(404 bytes)" in errors
 
 
+@pytest.mark.parametrize(("capability", "feature"), [("9.0", "descriptors"), ("12.0", "scaled")])
+def test_triton_uses_what_recent_devices_have(capability, feature):
+    done = run(
+        sys.executable,
+        HERE / "programs/triton_recent.py",
+        feature,
+        options=["--compute-capability", capability],
+    )
+    assert done.returncode == 0, done.stderr
+
+
 def test_python_keeps_its_own_start_up_file(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("mark = 7")
     script = "import sys; print(sys.modules['sitecustomize'].mark)"

@@ -19,6 +19,7 @@ use std::sync::atomic::AtomicU32;
 pub mod cluster;
 pub mod matrix;
 mod routines;
+pub mod tensor;
 pub use routines::*;
 
 pub const VERSION: u32 = 2;
@@ -194,6 +195,8 @@ pub mod fault {
     pub const STACK_OVERFLOW: u32 = 3;
     /// An indirect call or branch had no such target.
     pub const BAD_TARGET: u32 = 4;
+    /// A routine refused its arguments, and has said why. From version 2.
+    pub const REFUSED: u32 = 5;
 }
 
 /// A point where threads wait, and the region that follows it.

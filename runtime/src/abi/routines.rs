@@ -42,6 +42,9 @@ pub enum RoutineId {
     AlignedMalloc = 13,
     /// `= to, from, size`, as `memmove`.
     Copy = 14,
+    /// `bytes = map, tile, request`: performs a [`Request`](super::tensor::Request) on the tile in shared memory.
+    /// After a result of zero, the region fails with [`fault::REFUSED`](super::fault::REFUSED).
+    CopyTensor = 15,
 }
 
 /// Which way a routine rounds.

@@ -18,6 +18,7 @@ pub mod printf;
 pub(crate) mod process;
 pub mod services;
 mod supervision;
+pub mod tensor;
 pub mod wide;
 
 pub use crate::native::host_features;

@@ -18,6 +18,7 @@ mod widen;
 use crate::abi::matrix::{Action, Format, Operation, flag};
 use crate::abi::{self, Context, Cut};
 use isa::Isa;
+pub use isa::portable::{narrow as narrow_to_half, widen as widen_half};
 use warp::Warps;
 
 /// A line of a tile.

@@ -112,7 +112,7 @@ impl<'a> Block<'a> {
             has_exits: false,
         };
         Ok(Self {
-            caller: Caller { context, assertion: None },
+            caller: Caller { context, failure: None },
             cuts,
             state: Phase::Apart,
             whole_block,
@@ -245,12 +245,11 @@ impl<'a> Block<'a> {
 
     #[cold]
     fn fault(&mut self) -> Fault {
+        let failure = self.caller.failure.take().unwrap_or_default();
         let (code, message) = match self.caller.context.fault {
             fault::TRAP => (ErrorCode::Trap, "trap".into()),
-            fault::ASSERT => (
-                ErrorCode::Assert,
-                self.caller.assertion.take().unwrap_or_else(|| "an assertion failed".into()),
-            ),
+            fault::ASSERT => (ErrorCode::Assert, failure),
+            fault::REFUSED => (ErrorCode::InvalidOperation, failure),
             fault::STACK_OVERFLOW => (ErrorCode::StackOverflow, "stack overflow".into()),
             fault::BAD_TARGET => {
                 (ErrorCode::BadTarget, "an indirect call or branch has no such target".into())

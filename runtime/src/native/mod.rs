@@ -12,6 +12,7 @@ mod routines;
 mod scheduler;
 mod shuffle;
 mod stops;
+mod tensor;
 mod threads;
 mod variant;
 mod workspace;

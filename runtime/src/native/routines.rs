@@ -4,7 +4,9 @@
 
 use std::sync::atomic::{Ordering, fence};
 
+use crate::abi::tensor::{Request, TensorMap};
 use crate::abi::{Context, Routine};
+use crate::engine::tensor::Traversal;
 use crate::engine::{FloatEnvironment, printf, services, wide};
 use crate::softfloat;
 
@@ -25,14 +27,15 @@ pub static TABLE: &[Routine] = &[
     store_128::<true>,
     aligned_malloc,
     copy,
+    copy_tensor,
 ];
 
 /// A block's context, with what the routines keep behind it. Regions get a pointer to the whole.
 #[repr(C)]
 pub struct Caller {
     pub context: Context,
-    /// The first assertion to fail.
-    pub assertion: Option<String>,
+    /// The message of the first assertion or routine to fail.
+    pub failure: Option<String>,
 }
 
 unsafe extern "C" fn vprintf(_: *mut Context, format: u64, arguments: u64, _: u64, _: u64) -> u64 {
@@ -64,9 +67,33 @@ unsafe extern "C" fn assert_fail(
 ) -> u64 {
     // SAFETY: the kernel passes what `__assertfail` takes.
     let message = unsafe { services::assert_message(condition as _, file as _, line as u32, function as _) };
-    // SAFETY: the region passes on its own context, which starts a `Caller` that only this thread uses.
-    unsafe { &mut (*context.cast::<Caller>()).assertion }.get_or_insert(message);
+    // SAFETY: the region passes on its own context.
+    unsafe { fail(context, message) }
+}
+
+/// Keeps the message for the fault that the region is about to report.
+///
+/// # Safety
+///
+/// `context` starts a [`Caller`] that only this thread uses.
+unsafe fn fail(context: *mut Context, message: String) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe { &mut (*context.cast::<Caller>()).failure }.get_or_insert(message);
     0
+}
+
+unsafe extern "C" fn copy_tensor(context: *mut Context, map: u64, tile: u64, request: u64, _: u64) -> u64 {
+    // SAFETY: the region passes its own context and request, and the kernel vouches for the map and the memory.
+    unsafe {
+        let (map, request) = ((map as *const TensorMap).read_unaligned(), (request as *const Request).read());
+        match Traversal::new(&map, &request, tile) {
+            Ok(traversal) => {
+                super::tensor::copy(&traversal, request.operation.action);
+                traversal.bytes()
+            }
+            Err(objection) => fail(context, objection.into()),
+        }
+    }
 }
 
 unsafe extern "C" fn copy(_: *mut Context, to: u64, from: u64, size: u64, _: u64) -> u64 {

@@ -39,7 +39,6 @@ pub const FORMS: &[Form] = &[
     form("cp.async.wait_all", |_| Ok(Op::Group(GroupOp::WaitAll, Queue::Copies))),
     form("cp.async.wait_group                                    n", wait),
     // Bulk copies
-    unsupported("cp{.reduce}.async.bulk.tensor... ...", "tensor maps"),
     unsupported("cp.mbarrier::report::validity*... ...", "copies that inspect their data"),
     form("cp.async.bulk.wait_group{.read|sync_restrict::proxy::async}       n", wait),
     form("cp.async.bulk.prefetch.L2.global{.L2::cache_hint|L2::evict_last}  [a], size, policy?", hint),

@@ -4,7 +4,10 @@ use super::compute;
 use crate::check::Checked;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form};
-use crate::ptx::{Compute, FloatClass, FloatModifiers, FloatOp, Op, Precision, Rounding, Type};
+use crate::ptx::{
+    Compute, FloatClass, FloatModifiers, FloatOp, Op, Operand, Precision, Relation, Rounding, Type,
+};
+use ptxaot_runtime::abi::tensor::OUT_OF_BOUNDS_NAN;
 
 pub const FORMS: &[Form] = &[
     form("add|sub|mul{.RND}{.ftz}{.sat}.f32                     d = a, b", float),
@@ -35,6 +38,8 @@ pub const FORMS: &[Form] = &[
     form("add|sub|mul{.rn}.BHALF                                d = a, b", float),
     form("fma.rn{.ftz}{.sat|relu}.HALF                          d = a, b, c", float),
     form("fma.RND{.relu}.BHALF                                  d = a, b, c", float),
+    form("fma.rn.oob{.sat|relu}.HALF                            d = a, b, c", within_bounds),
+    form("fma.RND.oob{.relu}.BHALF                              d = a, b, c", within_bounds),
     form("ex2.approx.HALF                                       d = a", float),
     form("ex2.approx.ftz.BHALF                                  d = a", float),
     // Mixed precision
@@ -95,6 +100,27 @@ pub fn operation(site: &Site) -> (FloatOp, FloatModifiers) {
 fn float(site: &mut Site) -> Checked<Op> {
     let (op, modifiers) = operation(site);
     compute(Compute::Float(op, site.types[0], modifiers))
+}
+
+/// A half is zero if one of its operands is what a tensor copy gives outside the tensor.
+fn within_bounds(site: &mut Site) -> Checked<Op> {
+    let ((op, modifiers), ty) = (operation(site), site.types[0]);
+    let (body, is_pair) = (&mut *site.body, ty.unpacked().is_some());
+    let result = body.compute(Compute::Float(op, ty, modifiers), ty, site.sources.clone());
+    let mut split = |value: Operand| match is_pair {
+        true => body.halves(Type::B16, value).to_vec(),
+        false => vec![value.as_type(Type::B16)],
+    };
+    let mut results = split(result);
+    for halves in Vec::from_iter(site.sources.iter().copied().map(split)) {
+        for (result, half) in results.iter_mut().zip(halves) {
+            let is_inside =
+                body.compare(Relation::Ne, half, Operand::literal(Type::B16, OUT_OF_BOUNDS_NAN.into()));
+            *result = body.select(is_inside, *result, 0);
+        }
+    }
+    site.sources = results;
+    compute(if is_pair { Compute::Pack } else { Compute::Move })
 }
 
 /// NVIDIA's assembler takes `.ftz` here, and emits the same code as without.

@@ -17,6 +17,7 @@ mod pairs;
 mod scaled;
 mod synchronize;
 mod targets;
+mod tensors;
 mod unsupported;
 mod video;
 
@@ -65,6 +66,8 @@ pub const CLASSES: &[(&str, &str)] = &[
     ("NARROW", "e4m3|e5m2|e3m2|e2m3|e2m1"),
     ("NARROW2", "e4m3x2|e5m2x2|e3m2x2|e2m3x2|e2m1x2"),
     ("HALF2", "f16x2|bf16x2"),
+    ("DIM", "1d|2d|3d|4d|5d"),
+    ("STORE_MODE", "tile|tile::scatter4|im2col_no_offs"),
     ("HINT", "L2::cache_hint"),
     ("UNREPORTED", "mbarrier::report::disabled"),
     ("MULTICAST", "multicast::cluster|multicast::cluster::16b|multicast::cluster::32b"),
@@ -88,6 +91,7 @@ pub fn forms() -> impl Iterator<Item = Form> {
         video::FORMS,
         clusters::FORMS,
         copies::FORMS,
+        tensors::FORMS,
         mbarrier::FORMS,
         super::matrix::transfers::FORMS,
         super::matrix::products::FORMS,

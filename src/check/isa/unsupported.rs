@@ -5,10 +5,8 @@ use crate::check::form::{Form, unsupported};
 pub const FORMS: &[Form] = &[
     unsupported("tex|tld4|txq|istypep... ...", "textures"),
     unsupported("suld|sust|sured|suq... ...", "surfaces"),
-    unsupported("tensormap... ...", "tensor maps"),
     unsupported("tcgen05... ...", "tensor memory instructions"),
     unsupported("multimem|fabric... ...", "accesses to several GPUs"),
-    unsupported("fma.oob... ...", "out-of-bounds NaNs"),
     unsupported("cvt.rs... ...", "stochastic roundings"),
     unsupported("add|sub|mul|fma.e4m3x4|e5m2x4... ...", "operations on four narrow floats"),
     unsupported("spcompress|spdecompress... ...", "sparse compressions"),

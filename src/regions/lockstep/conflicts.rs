@@ -71,7 +71,7 @@ pub fn as_access(op: Op) -> Op {
     let anywhere = |ordering| Access { ordering, ..Access::new(Space::Generic, Element::B64, 0) };
     match id {
         RoutineId::Load128 => Op::Load(anywhere(Ordering::Weak)),
-        RoutineId::Store128 | RoutineId::Copy => Op::Store(anywhere(Ordering::Weak)),
+        RoutineId::Store128 | RoutineId::Copy | RoutineId::CopyTensor => Op::Store(anywhere(Ordering::Weak)),
         RoutineId::LoadAcquire128 => Op::Load(anywhere(Ordering::Relaxed)),
         RoutineId::StoreRelease128 | RoutineId::CompareAndSwap128 => Op::Store(anywhere(Ordering::Relaxed)),
         _ => op,

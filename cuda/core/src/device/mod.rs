@@ -91,7 +91,7 @@ impl Device {
             MULTIPROCESSORS | LOCALITY_DOMAIN_MULTIPROCESSORS => self.multiprocessors as i32,
             CAPABILITY_MAJOR => capability::settled().major.into(),
             CAPABILITY_MINOR => capability::settled().minor.into(),
-            CLUSTER_LAUNCH => self.has_clusters().into(),
+            CLUSTER_LAUNCH | TENSOR_MAPS => self.has_clusters().into(),
             TEXTURE_ALIGNMENT | SURFACE_ALIGNMENT => 512,
             TEXTURE_PITCH_ALIGNMENT => 32,
             // These describe no hardware, but programs divide by them.
@@ -169,6 +169,7 @@ pub mod attribute {
     pub const STREAM_MEMORY_64_BIT: u32 = 122;
     pub const STREAM_WAIT_NOR: u32 = 123;
     pub const MEMORY_SYNC_DOMAINS: u32 = 126;
+    pub const TENSOR_MAPS: u32 = 127;
     pub const NUMA_ID: u32 = 131;
     pub const HOST_NUMA_ID: u32 = 134;
     pub const HOST_NUMA_MEMORY_POOLS: u32 = 142;

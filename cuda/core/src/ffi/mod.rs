@@ -56,6 +56,7 @@ mod pool;
 mod staged;
 mod static_runtime;
 mod stream;
+mod tensor_map;
 mod unsupported;
 
 use crate::error::Result;
@@ -86,6 +87,7 @@ const SYMBOLS: &[&[Symbol]] = &[
     pool::SYMBOLS,
     staged::SYMBOLS,
     stream::SYMBOLS,
+    tensor_map::SYMBOLS,
     unsupported::SYMBOLS,
 ];
 

@@ -69,7 +69,7 @@ unsupported! {
     cuGraphConditionalHandleCreate = 12030, cuStreamBeginRecaptureToGraph = 13030,
     cuStreamBeginRecaptureToGraph_ptsz = 13030,
 
-    // Arrays, textures, surfaces and tensor maps.
+    // Arrays, textures, surfaces and wide tensor maps.
     cuArray3DCreate = 2000, cuArray3DCreate_v2 = 3020, cuArray3DGetDescriptor = 2000,
     cuArray3DGetDescriptor_v2 = 3020, cuArrayCreate = 2000, cuArrayCreate_v2 = 3020, cuArrayDestroy = 2000,
     cuArrayGetDescriptor = 2000, cuArrayGetDescriptor_v2 = 3020, cuArrayGetMemoryRequirements = 11060,
@@ -85,8 +85,7 @@ unsupported! {
     cuMipmappedArrayGetMemoryRequirements = 11060, cuMipmappedArrayGetSparseProperties = 11010,
     cuModuleGetSurfRef = 3000, cuModuleGetTexRef = 2000, cuSurfObjectCreate = 5000,
     cuSurfObjectDestroy = 5000, cuSurfObjectGetResourceDesc = 5000, cuSurfRefGetArray = 3000,
-    cuSurfRefSetArray = 3000, cuTensorMapEncodeIm2col = 12000, cuTensorMapEncodeIm2colWide = 12080,
-    cuTensorMapEncodeTiled = 12000, cuTensorMapReplaceAddress = 12000, cuTensorMapSetAllocationClass = 13050,
+    cuSurfRefSetArray = 3000, cuTensorMapEncodeIm2colWide = 12080,
     cuTexObjectCreate = 5000, cuTexObjectDestroy = 5000, cuTexObjectGetResourceDesc = 5000,
     cuTexObjectGetResourceViewDesc = 5000, cuTexObjectGetTextureDesc = 5000, cuTexRefCreate = 2000,
     cuTexRefDestroy = 2000, cuTexRefGetAddress = 2000, cuTexRefGetAddressMode = 2000,

@@ -4,7 +4,7 @@
 
 #[cfg(target_arch = "aarch64")]
 mod neon;
-mod portable;
+pub mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 

@@ -84,7 +84,7 @@ const SMALLEST_NORMAL_HALF: u32 = 0x400;
 const SMALLEST_HALF: f32 = 1.0 / (1 << 24) as f32;
 
 #[inline]
-fn widen(half: u32) -> f32 {
+pub fn widen(half: u32) -> f32 {
     let magnitude = match half & 0x7fff {
         subnormal @ ..SMALLEST_NORMAL_HALF => (subnormal as f32 * SMALLEST_HALF).to_bits(),
         normal @ ..HALF_INFINITY => (normal << 13) + REBIAS,
@@ -94,7 +94,7 @@ fn widen(half: u32) -> f32 {
 }
 
 #[inline]
-fn narrow(value: f32) -> u32 {
+pub fn narrow(value: f32) -> u32 {
     let bits = value.abs().to_bits();
     let magnitude = if value.is_nan() {
         0x7fff
