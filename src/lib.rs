@@ -1,7 +1,8 @@
 //! Compiles NVIDIA PTX to vectorized CPU code.
 //!
 //! An [`Input`] of PTX sources is checked into a [`Program`]. That becomes an object file, or is loaded
-//! into this process as an [`Instance`] whose kernels can be launched. The library reads and writes no files.
+//! into this process as an [`Instance`] whose kernels can be launched. The library writes no files, and
+//! reads only those that a [sanitizer](Policy::detailed) is asked to quote.
 //!
 //! ```
 //! use ptxaot_compiler::{Engine, Input, LaunchOptions, Options};
@@ -62,6 +63,7 @@ mod syntax;
 mod target;
 mod vectorize;
 
+pub use api::{Check, Checks, Finding, Place, Policy, Suppressions, Transfer};
 pub use api::{CodeCache, Loader, Location, Parameter, Sanitizer, Skipped, Surveyed, Tally, Unsupported};
 pub use api::{Codegen, Engine, Error, ErrorKind, Form, Global, Input, Instance, Kernel, Options, Program};
 pub use api::{Outline, Stored, TranslationUnit};

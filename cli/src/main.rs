@@ -15,6 +15,7 @@ mod panics;
 mod progress;
 mod replacement;
 mod run;
+mod sanitize;
 mod shared;
 mod terminal;
 #[cfg_attr(not(target_os = "linux"), path = "whole/elsewhere.rs")]

@@ -1,10 +1,10 @@
 //! A program that is loaded into this process.
 
 use super::native::Native;
+use super::supervised::Supervised;
 use super::{Error, Loader, Program, Sanitizer};
 use crate::interp::Interpreter;
 use crate::ptx::Variables;
-use crate::sanitize::Sanitized;
 use ptxaot_runtime::engine::{Arguments, on_large_stack};
 use ptxaot_runtime::{Dim3, LaunchOptions};
 use rustc_hash::FxHashMap;
@@ -20,9 +20,9 @@ pub enum Engine {
     Native,
     /// The reference interpreter, which shares no lowering with the compiler.
     Interpreter,
-    /// The interpreter, under checks of memory, races and barriers. The first finding ends a launch with an error
-    /// of kind [`KernelFailed`](crate::ErrorKind::KernelFailed). Kernels may use only the buffers that the
-    /// instance's [`Sanitizer`] has been told of.
+    /// Checks of memory, races and barriers, mostly on the interpreter. A launch goes on after a finding, and then ends
+    /// with an error of kind [`KernelFailed`](crate::ErrorKind::KernelFailed) that has them all. Kernels may use only
+    /// the buffers that the instance's [`Sanitizer`] has been told of.
     Sanitizer,
 }
 
@@ -55,7 +55,7 @@ pub struct Instance {
 enum Executable {
     Native(Box<Native>),
     Interpreted(Interpreter),
-    Sanitized(Box<Sanitized>, Sanitizer),
+    Sanitized(Box<Supervised>),
 }
 
 impl Instance {
@@ -64,17 +64,13 @@ impl Instance {
         let Program { module, sources, .. } = program;
         let settings = loader.options.host_settings()?;
         let interpreter = || program.compile(|| Ok(Interpreter::new(module, sources, variables.clone())));
+        let native = || Native::new(module.clone(), sources.clone(), variables.clone(), settings, loader);
         let executable = match loader.engine {
-            Engine::Native => {
-                let native =
-                    Native::new(module.clone(), sources.clone(), variables.clone(), settings, loader);
-                Executable::Native(native.into())
-            }
+            Engine::Native => Executable::Native(native().into()),
             Engine::Interpreter => Executable::Interpreted(interpreter()?),
             Engine::Sanitizer => {
                 let sanitizer = loader.sanitizer.clone().unwrap_or_default();
-                let sanitized = Sanitized::new(interpreter()?, module.origins.clone(), sanitizer.0.clone());
-                Executable::Sanitized(sanitized.into(), sanitizer)
+                Executable::Sanitized(Supervised::new(program, interpreter()?, native(), sanitizer).into())
             }
         };
         let kernels = program.kernels().map(|kernel| kernel.name().to_owned()).zip(0..).collect();
@@ -109,22 +105,45 @@ impl Instance {
     /// A kernel is trusted code: all memory that it reaches must be valid for what it does there, and not
     /// otherwise in use. Under the sanitizer, that is every buffer that has been allocated and not released.
     pub unsafe fn launch(&self, kernel: &str, options: &LaunchOptions, args: &[&[u8]]) -> Result<(), Error> {
-        let (kernel, args) = (self.kernel(kernel)?, || Arguments::Bytes(args));
+        let (kernel, bytes) = (self.kernel(kernel)?, || Arguments::Bytes(args));
         // SAFETY: the caller's promise.
         unsafe {
             match &self.executable {
                 Executable::Native(native) => {
-                    native.kernel(kernel, Some(options.block))?.launch_with(options, args())?
+                    native.kernel(kernel, Some(options.block))?.launch_with(options, bytes())?
                 }
                 Executable::Interpreted(interpreter) => {
-                    on_large_stack(|| interpreter.launch(kernel, options, args()))?
+                    on_large_stack(|| interpreter.launch(kernel, options, bytes()))?
                 }
-                Executable::Sanitized(sanitized, _) => {
-                    on_large_stack(|| sanitized.launch(kernel, options, args()))?
-                }
+                Executable::Sanitized(supervised) => supervised.launch(kernel, options, args)?,
             }
         }
         Ok(())
+    }
+
+    /// Like [`launch`](Self::launch), as a task that the sanitizer has been [told of](Sanitizer::submitted). It fails only
+    /// if the kernel does not run to its end, and leaves the findings to [`Sanitizer::take_findings`]. Returns whether
+    /// there were none but suppressed ones.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    pub unsafe fn launch_task(
+        &self,
+        task: u64,
+        kernel: &str,
+        options: &LaunchOptions,
+        args: &[&[u8]],
+    ) -> Result<bool, Error> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.executable {
+                Executable::Sanitized(supervised) => {
+                    supervised.launch_task(task, self.kernel(kernel)?, options, args)
+                }
+                _ => self.launch(kernel, options, args).map(|()| true),
+            }
+        }
     }
 
     /// The bytes of a `.global` or `.const` variable, which the host may read and write between
@@ -135,7 +154,11 @@ impl Instance {
 
     /// What must be told of the host's buffers, if the engine is [`Engine::Sanitizer`].
     pub fn sanitizer(&self) -> Option<&Sanitizer> {
-        if let Executable::Sanitized(_, sanitizer) = &self.executable { Some(sanitizer) } else { None }
+        if let Executable::Sanitized(supervised) = &self.executable {
+            Some(&supervised.sanitizer)
+        } else {
+            None
+        }
     }
 
     pub(super) fn native(&self) -> Option<&Native> {

@@ -11,10 +11,12 @@ mod outline;
 mod program;
 mod reflection;
 mod sanitizer;
+mod supervised;
 mod survey;
 mod threads;
 
 pub use crate::pipeline::{Codegen, Form, Tally};
+pub use crate::sanitize::{Check, Checks, Finding, Place, Policy, Suppressions, Transfer};
 pub use crate::source::Location;
 pub use crate::source::container::TranslationUnit;
 pub use error::{Error, ErrorKind};

@@ -1,6 +1,6 @@
 //! What the host tells the sanitizer.
 
-use crate::sanitize::Environment;
+use crate::sanitize::{Environment, Finding, Policy, Transfer};
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -36,6 +36,11 @@ impl Sanitizer {
         sanitizer
     }
 
+    /// One that checks only what `policy` asks for.
+    pub fn with_policy(policy: Policy) -> Self {
+        Self(Environment::new(policy).into())
+    }
+
     /// Each `seed` gives later launches one schedule of blocks, warps and divergent lanes. With 0, the
     /// default, they run in order.
     pub fn set_seed(&self, seed: u64) {
@@ -44,12 +49,58 @@ impl Sanitizer {
 
     /// Kernels may use `bytes` from now on. Reports call them "buffer `name`".
     pub fn allocated(&self, name: &str, bytes: Range<usize>) {
-        self.0.allocated(name, bytes.start as u64..bytes.end as u64);
+        self.0.allocated(name, bytes.start as u64..bytes.end as u64, true);
+    }
+
+    /// The same for bytes that are undefined until a kernel or a [`Transfer`] writes them. The host must write them in no
+    /// other way.
+    pub fn allocated_uninitialized(&self, name: &str, bytes: Range<usize>) {
+        self.0.allocated(name, bytes.start as u64..bytes.end as u64, false);
     }
 
     /// The buffer at `start` has been freed. A use of it is reported until its addresses are allocated again.
     pub fn released(&self, start: usize) {
         self.0.released(start as u64);
+    }
+
+    /// Those that have been made since the last call, at places that had none before. Suppressed ones are among them.
+    pub fn take_findings(&self) -> Vec<Finding> {
+        self.0.editor.take()
+    }
+
+    /// Whether any kernel that the policy chooses has been launched.
+    pub fn has_checked(&self) -> bool {
+        self.0.has_checked()
+    }
+}
+
+/// A host with streams says in which order the program has asked for its *tasks*. Two that use the same memory race
+/// unless one is after the other, whenever they happen to run.
+impl Sanitizer {
+    /// `task` comes after the tasks `after`, and after all that the host has [awaited](Self::awaited). Its number is
+    /// greater than zero and than all before it. It `is_transfer` if it will be [`transferred`](Self::transferred).
+    pub fn submitted(&self, task: u64, context: u64, after: &[u64], is_transfer: bool) {
+        self.0.submitted(task, context, after, is_transfer);
+    }
+
+    /// The host has learned that `tasks` are done.
+    pub fn awaited(&self, tasks: &[u64]) {
+        self.0.timeline().awaited(tasks);
+    }
+
+    /// Whether the host has learned that of `task`, or of one after it.
+    pub fn is_awaited(&self, task: u64) -> bool {
+        self.0.timeline().is_awaited(task)
+    }
+
+    /// Tasks that are after all of `context` that the host has not awaited.
+    pub fn unawaited(&self, context: u64) -> Vec<u64> {
+        self.0.timeline().unawaited(context)
+    }
+
+    /// Comes before `task` does that.
+    pub fn transferred(&self, task: u64, transfer: Transfer) {
+        self.0.transferred(task, transfer);
     }
 }
 

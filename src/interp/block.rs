@@ -66,18 +66,18 @@ impl<'a, M: Monitor> Block<'a, M> {
         })
     }
 
-    fn arrive(&mut self, Arrival { barrier, thread_count, votes }: Arrival) -> Result<(), Fault> {
+    fn arrive(&mut self, Arrival { barrier, thread_count, votes }: Arrival) {
         let state = &mut self.barriers[usize::from(barrier)];
         state.warps += 1;
         state.expected_warps = thread_count as usize / WARP_SIZE;
         state.votes = Votes { ayes: state.votes.ayes + votes.ayes, noes: state.votes.noes + votes.noes };
-        self.release_complete(false).map(drop)
+        self.release_complete(false);
     }
 
     /// Returns whether some barrier completed. None waits for warps that have exited, but nothing says which
     /// warps a thread count stands for. So those make up a count only once no other warp can come: when the
     /// block is `stuck`, or when no path through the code leads one there.
-    fn release_complete(&mut self, stuck: bool) -> Result<bool, Fault> {
+    fn release_complete(&mut self, stuck: bool) -> bool {
         let exited = self.exited.iter().filter(|&&exited| exited).count();
         let is_complete = |&number: &usize| {
             let Arrivals { warps, expected_warps, .. } = self.barriers[number];
@@ -90,30 +90,13 @@ impl<'a, M: Monitor> Block<'a, M> {
         };
         let complete = (0..Arrival::BARRIERS).find(is_complete);
         if let Some(number) = complete {
-            self.monitor.release(number as u8)?;
+            self.monitor.release(number as u8);
             let votes = std::mem::take(&mut self.barriers[number]).votes;
             for warp in &mut self.warps {
                 warp.release(number as u8, votes);
             }
         }
-        Ok(complete.is_some())
-    }
-
-    /// A fault of another warp that explains why the warp `failed` did.
-    #[cold]
-    fn cause_of_failure(&mut self, failed: usize) -> Option<Fault> {
-        for (index, warp) in self.warps.iter_mut().enumerate() {
-            if index == failed || self.exited[index] || !self.monitor.seeks_cause() {
-                continue;
-            }
-            let mut turns = std::iter::repeat_with(|| warp.take_turn(&mut self.operands, &mut self.monitor));
-            if let Some(Err(fault)) = turns.find(|turn| !matches!(turn, Ok(Turn::Yielded)))
-                && self.monitor.has_found_cause()
-            {
-                return Some(fault);
-            }
-        }
-        None
+        complete.is_some()
     }
 }
 
@@ -146,23 +129,22 @@ impl<M: Monitor> BlockRunner for Block<'_, M> {
                 if self.exited[index] {
                     continue;
                 }
-                let turn = self.warps[index].take_turn(&mut self.operands, &mut self.monitor);
-                match turn.map_err(|fault| self.cause_of_failure(index).unwrap_or(fault))? {
+                match self.warps[index].take_turn(&mut self.operands, &mut self.monitor)? {
                     Turn::Blocked => continue,
                     Turn::Yielded => yielded = true,
-                    Turn::Arrived(arrival) => self.arrive(arrival)?,
+                    Turn::Arrived(arrival) => self.arrive(arrival),
                     Turn::Exited => {
                         self.exited[index] = true;
-                        self.release_complete(false)?;
+                        self.release_complete(false);
                     }
                 }
                 advanced = true;
             }
             if yielded {
-                self.release_complete(false)?;
+                self.release_complete(false);
                 return Ok(Progress::Yielded);
             }
-            if !advanced && !self.release_complete(true)? {
+            if !advanced && !self.release_complete(true) {
                 let message = "deadlock: every thread of the block waits for another";
                 let stuck = self.warps.iter().find_map(|warp| warp.fault(ErrorCode::Deadlock, message));
                 let explain =

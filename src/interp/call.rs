@@ -115,7 +115,10 @@ impl Registers<'_> {
                     SystemCall::Vprintf => printf::vprintf(a as _, b as _) as u64,
                     SystemCall::Malloc => monitor.allocate(self, path, lane, a, 1),
                     SystemCall::AlignedMalloc => monitor.allocate(self, path, lane, a, b),
-                    SystemCall::Free => monitor.free(self, path, lane, a).map(|()| 0)?,
+                    SystemCall::Free => {
+                        monitor.free(self, path, lane, a);
+                        0
+                    }
                     SystemCall::AssertFail => {
                         let message = services::assert_message(a as _, b as _, c as u32, d as _);
                         return Err(self.memory.fault(lane, ErrorCode::Assert, message));

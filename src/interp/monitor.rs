@@ -15,9 +15,11 @@ pub trait Monitor {
     /// A warp has been put at the kernel's entry. A block's first warp comes first.
     fn started(&mut self, warp: &Registers, lanes: Lanes) {}
 
-    /// The lanes of `path` are at a step, whose guard lets `active` through.
-    fn step(&mut self, warp: &Registers, path: &Path, active: Lanes) -> Result<(), Fault> {
-        Ok(())
+    /// The lanes of `path` are at a step, whose guard lets `active` through. Gives those that take it. The others
+    /// pass over it with zeros for its results, which they may only where it is [plain](super::code::Action::Plain) or a
+    /// system call.
+    fn step(&mut self, warp: &Registers, path: &Path, active: Lanes) -> Result<Lanes, Fault> {
+        Ok(active)
     }
 
     /// `lanes` of `path`, which is at `call`, have got their activation of `callee`.
@@ -33,41 +35,27 @@ pub trait Monitor {
     /// # Safety
     ///
     /// As for [`services::free`].
-    unsafe fn free(&mut self, warp: &Registers, path: &Path, lane: usize, pointer: u64) -> Result<(), Fault> {
+    unsafe fn free(&mut self, warp: &Registers, path: &Path, lane: usize, pointer: u64) {
         // SAFETY: the caller's promise.
         unsafe { services::free(pointer as _) };
-        Ok(())
     }
 
-    fn matrix(&mut self, warp: &Registers, path: &Path, op: &Matrix) -> Result<(), Fault> {
-        Ok(())
+    /// Whether the warp performs it, rather than get zeros.
+    fn matrix(&mut self, warp: &Registers, path: &Path, op: &Matrix) -> bool {
+        true
     }
 
     /// The lanes of `group` perform a collective whose mask names `members`.
     fn exchange(&mut self, warp: &Registers, paths: &Paths, op: WarpOp, members: Lanes, group: Lanes) {}
 
     /// All of a warp's `paths` are at a barrier.
-    fn arrive(&mut self, warp: &Registers, paths: &Paths, arrival: &Arrival) -> Result<(), Fault> {
-        Ok(())
-    }
+    fn arrive(&mut self, warp: &Registers, paths: &Paths, arrival: &Arrival) {}
 
-    fn release(&mut self, barrier: u8) -> Result<(), Fault> {
-        Ok(())
-    }
+    fn release(&mut self, barrier: u8) {}
 
     /// Adds to the fault of a block whose `warps` all wait.
     fn explain_deadlock<'p>(&self, fault: Fault, warps: impl Iterator<Item = &'p Paths>) -> Fault {
         fault
-    }
-
-    /// A warp has failed. Whether another one runs on, until it waits or fails, as it may show why.
-    fn seeks_cause(&mut self) -> bool {
-        false
-    }
-
-    /// Whether the latest fault is the cause of the first.
-    fn has_found_cause(&self) -> bool {
-        false
     }
 
     /// The warp that has the first turn of a round.

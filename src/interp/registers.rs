@@ -105,6 +105,11 @@ impl<'a> Registers<'a> {
         }
     }
 
+    #[cold]
+    pub fn clear(&mut self, base: usize, targets: &[Target], lanes: Lanes) {
+        self.write(base, targets, lanes, &vec![[0; WARP_SIZE]; targets.len()]);
+    }
+
     fn special(&self, special: Special) -> Row {
         let (launch, cluster) = (self.launch, &self.memory.cluster);
         let each = |value: fn(usize) -> u64| array::from_fn(value);

@@ -1,28 +1,63 @@
-//! Checks loads, stores and atomic operations.
+//! Checks loads, stores and atomic operations, for as many lanes at once as reach into one object.
 
-use super::bounds::{Object, Request, Spot};
-use super::inspector::Scene;
-use super::pages::WORD;
+use super::bounds::{Request, Spot};
 use super::probe::Probe;
-use super::races::{Agent, Class, Judge, Order, Record};
-use super::report::Actor;
-use super::shadow::{Referent, Shadow, ShadowMemory, Shadows, Undefined, smear};
-use crate::interp::code::{Action, Pc, Step};
-use crate::interp::lanes::{Lanes, Row, low_bits};
+use super::races::{Agent, Class, History, Judge, Order, Record};
+use super::scene::{Actor, Scene};
+use super::shadow::Shadows;
+use crate::interp::code::{Action, Step};
+use crate::interp::lanes::{Lanes, Row};
 use crate::interp::memory::Intent;
 use crate::ptx::{Access, AtomicOp, Op, Ordering, Scope, Space};
-use ptxaot_runtime::engine::Fault;
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
-/// Padding follows a member of its struct within an aligned unit of this size.
-const PADDING_UNIT: u64 = 8;
+/// Valid accesses of several lanes to one object.
+pub struct Batch<'a> {
+    pub lanes: Lanes,
+    /// That of the first lane.
+    pub first: Spot,
+    bases: &'a Row,
+    /// From a lane's base to its host address.
+    shift: u64,
+}
 
-/// A store of undefined bytes to global memory, which is a fault unless they turn out to be padding.
-pub struct Suspect {
-    actor: Actor,
-    spot: Spot,
-    undefined: Undefined,
+impl<'a> Batch<'a> {
+    /// `first` is that of the first of `candidates`, whose addresses have `shadows`.
+    fn new(first: Spot, candidates: Lanes, bases: &'a Row, shadows: &Shadows) -> Self {
+        let leader = candidates.first();
+        let shift = first.bytes.start.wrapping_sub(bases[leader]);
+        let (start, size) = (first.object_start(), first.size());
+        let last_offset = first.object_end - size - start;
+        let fits = |lane: usize| {
+            let host = bases[lane].wrapping_add(shift);
+            host.wrapping_sub(start) <= last_offset && host & (size - 1) == 0
+        };
+        let lanes = match first.space {
+            // Each lane has its own.
+            Space::Local => Lanes(1 << leader),
+            _ => shadows.alike(leader, candidates).filter(fits),
+        };
+        Self { lanes: lanes | Lanes(1 << leader), first, bases, shift }
+    }
+
+    #[inline]
+    pub fn bytes(&self, lane: usize) -> Range<u64> {
+        let start = self.bases[lane].wrapping_add(self.shift);
+        start..start + self.first.size()
+    }
+
+    pub fn spot(&self, lane: usize) -> Spot {
+        self.first.moved_to(self.bytes(lane))
+    }
+
+    /// Of neighbours that read one address, the history would keep only a few. These are the first two and the last.
+    fn representatives(&self) -> Lanes {
+        let pairs = self.bases.iter().zip(&self.bases[1..]).enumerate();
+        let equal = pairs.fold(0, |equal, (lane, (own, next))| equal | u32::from(own == next) << lane);
+        let like_next = equal & self.lanes.0 & self.lanes.0 >> 1;
+        self.lanes - Lanes(like_next & like_next << 1 & like_next << 2)
+    }
 }
 
 /// A new access, as it relates to earlier ones.
@@ -37,22 +72,28 @@ struct Newcomer<'a, F> {
 impl<F> Newcomer<'_, F> {
     /// A loop of compare-and-swap starts from a plain read, in CUDA's own headers too, and corrects a stale one.
     fn is_guess(&self, read: &Record, update: &Record) -> bool {
-        let action = &self.scene.code.steps[update.pc as Pc].action;
-        !read.writes()
-            && read.agent == Agent::THREAD
-            && matches!(action, Action::Plain(Op::Atomic(AtomicOp::CompareAndSwap, _)))
+        !read.writes() && read.agent == Agent::THREAD && self.scene.is_compare_and_swap(update)
     }
 }
 
 impl<F: Fn(&Record) -> bool> Judge for Newcomer<'_, F> {
+    #[inline]
+    fn plainly_follows(&self, earlier: &Record) -> bool {
+        self.order.plainly_follows(earlier, self.record.thread.into())
+    }
+
+    #[inline]
     fn happened_before(&self, earlier: &Record) -> bool {
         let new = &self.record;
         // A thread's copy is not held against its own earlier issues.
         let is_same_copy =
-            new.agent != Agent::THREAD && (earlier.actor(), earlier.agent) == (new.actor(), new.agent);
-        is_same_copy || self.order.happened_before(earlier, new.thread.into())
+            || new.agent != Agent::THREAD && (earlier.actor(), earlier.agent) == (new.actor(), new.agent);
+        self.plainly_follows(earlier)
+            || is_same_copy()
+            || self.order.happened_before(earlier, new.thread.into())
     }
 
+    #[inline]
     fn tolerates(&self, earlier: &Record) -> bool {
         let new = &self.record;
         // `None` is the least.
@@ -68,219 +109,140 @@ impl<F: Fn(&Record) -> bool> Judge for Newcomer<'_, F> {
 
 impl Probe<'_> {
     /// `values` are the step's sources.
-    pub fn access(&mut self, op: &Op, access: Access, active: Lanes, values: &[Row]) -> Result<(), Fault> {
+    pub fn access(&mut self, op: &Op, access: Access, active: Lanes, values: &[Row]) {
         let step = self.step();
         let intent = match op {
             Op::Load(_) => Intent::Read,
             Op::Store(_) => Intent::Write,
             _ => Intent::Update,
         };
-        let (elements, width) = (elements(step), u64::from(access.ty.bytes().min(8)));
-        let size = width * elements as u64;
-        let (sources, first_thread) = (self.sources(), self.thread(0));
+        let size = u64::from(access.ty.bytes().min(8)) * elements(step) as u64;
+        let sources = self.sources();
         let mut results: SmallVec<[Shadows; 4]> = smallvec![Shadows::default(); step.results.len()];
         self.block.order.begin_access();
-        for lane in active {
-            let address = values[0][lane].wrapping_add_signed(access.offset);
-            let request = Request {
-                space: access.space,
-                address,
-                shadow: sources[0].get(lane),
-                size,
-                align: size,
-                intent,
+        let mut rest = active;
+        while let Some(lane) = rest.into_iter().next() {
+            let (address, shadow) =
+                (values[0][lane].wrapping_add_signed(access.offset), sources[0].get(lane));
+            let request = Request { space: access.space, address, shadow, size, align: size, intent };
+            let Some(spot) = self.locate(lane, request) else {
+                rest -= Lanes(1 << lane);
+                continue;
             };
-            let spot = self.locate(lane, request)?;
-            if matches!(spot.space, Space::Shared | Space::Global) {
-                let repeats = |earlier: &Record| {
-                    let other = usize::from(earlier.thread).wrapping_sub(first_thread);
-                    intent == Intent::Write
-                        && stores_again(&spot, &values[0], &values[1..], active, lane, other)
-                };
-                self.communicate(lane, &spot, access, repeats)?;
+            let batch = Batch::new(spot, rest, &values[0], &sources[0]);
+            rest -= batch.lanes;
+            if self.scene.watches(batch.first.space) {
+                self.communicate(&batch, access, active, values);
             }
-            for index in 0..elements {
-                let part = spot.element(index, width);
-                let operands = || sources[1..].iter().skip(index).step_by(elements).map(|it| it.get(lane));
-                match *op {
-                    Op::Load(_) => results[index].set(lane, self.load(lane, &spot, &part)),
-                    Op::Store(_) => {
-                        let defined_start = sources[1].get(lane).has_defined_start();
-                        self.store(lane, &part, sources[1 + index].get(lane), defined_start)?;
-                    }
-                    Op::Atomic(op, _) => {
-                        let old = self.load(lane, &spot, &part);
-                        let new = combined(op, old, operands(), values[1 + index][lane]);
-                        self.store(lane, &part, new, false)?;
-                        results[index].set(lane, old);
-                    }
-                    _ => unreachable!("{op:?} is no access"),
-                }
-            }
+            self.move_shadows(op, &batch, &sources[1..], &values[1..], &mut results);
         }
         self.write_results(active, &results);
-        Ok(())
     }
 
-    /// Checks an access to shared or global memory for races, and lets it synchronize.
-    fn communicate(
-        &mut self,
-        lane: usize,
-        spot: &Spot,
-        Access { ordering, scope, .. }: Access,
-        repeats: impl Fn(&Record) -> bool,
-    ) -> Result<(), Fault> {
-        let (step, thread, actor) = (self.step(), self.thread(lane), self.actor(lane));
-        let writes = spot.intent != Intent::Read;
-        if ordering == Ordering::Weak {
-            return self.record(
-                actor,
-                Agent::THREAD,
-                spot,
-                Class { writes, observes: false, scope: None },
-                repeats,
-            );
+    /// Checks accesses for races, and lets them synchronize.
+    fn communicate(&mut self, batch: &Batch, access: Access, active: Lanes, values: &[Row]) {
+        let (step, intent, first_thread) = (self.step(), batch.first.intent, self.thread(0));
+        let is_strong = access.ordering != Ordering::Weak;
+        let reads = is_strong && step.results.iter().any(|result| result.row.is_some());
+        let class = Class {
+            writes: intent != Intent::Read,
+            observes: reads && !self.scene.traits.blind_atomics.contains(&self.path.pc),
+            scope: is_strong.then_some(access.scope),
+        };
+        let repeats = |lane: usize, earlier: &Record| {
+            let other = usize::from(earlier.thread).wrapping_sub(first_thread);
+            intent == Intent::Write
+                && stores_again(&batch.spot(lane), &values[0], &values[1..], active, lane, other)
+        };
+        if !is_strong && intent == Intent::Read {
+            return self.record_lanes(batch, batch.representatives(), class, repeats);
+        } else if !is_strong || !self.scene.traits.has_signals {
+            return self.record_lanes(batch, batch.lanes, class, repeats);
         }
-        let reads = step.results.iter().any(|result| result.row.is_some());
-        let observes = reads && !self.scene.blind_atomics.contains(&self.path.pc);
-        let class = Class { writes, observes, scope: Some(scope) };
+
         // No one outside the cluster sees its shared memory.
-        let scope = if spot.space == Space::Shared { scope.min(Scope::Cluster) } else { scope };
-        let addresses = spot.bytes.clone().step_by(spot.size() as usize / elements(step));
-        if reads {
-            let acquires = matches!(ordering, Ordering::Acquire | Ordering::AcquireRelease);
-            for address in addresses.clone() {
+        let scope =
+            if batch.first.space == Space::Shared { access.scope.min(Scope::Cluster) } else { access.scope };
+        let releases = matches!(access.ordering, Ordering::Release | Ordering::AcquireRelease);
+        for lane in batch.lanes {
+            let thread = first_thread + lane;
+            let addresses = batch.bytes(lane).step_by(batch.first.size() as usize / elements(step));
+            let acquires = matches!(access.ordering, Ordering::Acquire | Ordering::AcquireRelease)
+                || (class.observes && takes_ticket(step, values, lane));
+            for address in addresses.clone().filter(|_| reads) {
                 self.grid.signals.read(&mut self.block.order, thread, address, scope, acquires);
             }
-        }
-        self.record(actor, Agent::THREAD, spot, class, repeats)?;
-        if writes {
-            let releases = matches!(ordering, Ordering::Release | Ordering::AcquireRelease);
-            for address in addresses {
-                if spot.intent == Intent::Write {
+            self.record_lanes(batch, Lanes(1 << lane), class, repeats);
+            for address in addresses.filter(|_| class.writes) {
+                if intent == Intent::Write {
                     self.grid.signals.overwrite(&self.block.order, thread, address);
                 }
                 self.grid.signals.write(&mut self.block.order, thread, address, scope, releases);
             }
         }
-        Ok(())
     }
 
-    /// Adds an access to the history, unless it races.
+    pub fn history(&self, space: Space) -> &History {
+        if space == Space::Shared { &self.grid.history } else { &self.scene.history }
+    }
+
+    fn record_lanes(
+        &self,
+        batch: &Batch,
+        lanes: Lanes,
+        class: Class,
+        repeats: impl Fn(usize, &Record) -> bool,
+    ) {
+        let (scene, order) = (self.scene, &self.block.order);
+        let lane_zero = Record::new(self.actor(0), Agent::THREAD, order.now, class);
+        let mut history = self.history(batch.first.space).cursor();
+        for lane in lanes {
+            let record = lane_zero.of_thread(lane_zero.thread + lane as u16);
+            let judge = Newcomer { scene, order, record, repeats: |earlier: &Record| repeats(lane, earlier) };
+            history.add(&batch.bytes(lane), record, &judge, |earlier| {
+                self.race_at(&batch.spot(lane), &record, earlier)
+            });
+        }
+    }
+
+    /// Adds an access to the history, if that has its space, and finds its races.
     pub fn record(
-        &mut self,
+        &self,
         actor: Actor,
         agent: Agent,
         spot: &Spot,
         class: Class,
         repeats: impl Fn(&Record) -> bool,
-    ) -> Result<(), Fault> {
-        let record = Record::new(actor, agent, self.block.order.now, class);
-        let judge = Newcomer { scene: self.scene, order: &self.block.order, record, repeats };
-        let outcome = self.grid.history.add(&spot.bytes, record, &judge);
-        outcome.map_err(|earlier| self.race(spot.space, self.describe(spot), &record, &earlier))
-    }
-
-    /// `None` for memory that the host has filled.
-    fn shadow(&self, spot: &Spot) -> Option<&ShadowMemory> {
-        match spot.space {
-            Space::Shared | Space::Local => Some(&self.grid.shadow),
-            _ => spot.is_heap.then_some(&self.grid.regions.heap),
+    ) {
+        if self.scene.watches(spot.space) {
+            let record = Record::new(actor, agent, self.block.order.now, class);
+            let judge = Newcomer { scene: self.scene, order: &self.block.order, record, repeats };
+            let races = |earlier: &Record| self.race_at(spot, &record, earlier);
+            self.history(spot.space).cursor().add(&spot.bytes, record, &judge, races);
         }
     }
 
-    /// The shadow of `part`, of up to eight bytes, of the access `whole`.
-    pub fn load(&self, lane: usize, whole: &Spot, part: &Spot) -> Shadow {
-        let Some(shadow) = self.shadow(whole) else { return Shadow::Plain };
-        shadow.load(&part.bytes, || {
-            let may_be_padding = self.may_read_padding(shadow, whole) && !self.lacks_element(shadow, part);
-            Some(Undefined {
-                bits: u64::MAX,
-                reader: self.actor(lane),
-                location: Some(part.location),
-                may_be_padding,
-            })
-        })
-    }
-
-    /// Padding comes in one access with the member before it, or else at a constant offset from its struct,
-    /// unless a loop copies the bytes.
-    fn may_read_padding(&self, shadow: &ShadowMemory, read: &Spot) -> bool {
-        let start = read.bytes.start;
-        let has_defined =
-            |bytes: Range<u64>| shadow.undefined_bits(&bytes) != low_bits(8 * bytes.count() as u32);
-        let is_field = match self.step().action {
-            Action::Plain(Op::Load(access)) => access.offset != 0 || read.size() == 1,
-            Action::Plain(Op::AsyncCopy(_)) => read.size() == 1,
-            _ => false,
-        };
-        has_defined(start..start + 1) || (is_field && has_defined(start - start % PADDING_UNIT..start))
-    }
-
-    /// Padding is shorter than its struct's alignment, so in an array that is aligned as words are, a word that
-    /// is all undefined is a missing element. A local variable is a whole frame, which says less.
-    fn lacks_element(&self, shadow: &ShadowMemory, read: &Spot) -> bool {
-        let Object::Variable(id) = read.location.object else { return false };
-        let is_undefined = |word: u64| shadow.undefined_bits(&(word..word + WORD)) == u32::MAX.into();
-        let first_word = read.bytes.start - read.bytes.start % WORD;
-        read.space == Space::Shared
-            && self.scene.code.variables[&id].align == WORD
-            && (first_word..read.bytes.end).step_by(WORD as usize).any(is_undefined)
-    }
-
-    /// Up to eight bytes, of an access whose first byte may be defined.
-    pub fn store(
-        &mut self,
-        lane: usize,
-        part: &Spot,
-        shadow: Shadow,
-        defined_start: bool,
-    ) -> Result<(), Fault> {
-        // Only the thread itself knows its frames.
-        let is_private = part.space != Space::Local && matches!(shadow, Shadow::Pointer(Referent::Frame(..)));
-        let shadow = if is_private { Shadow::Plain } else { shadow };
-        if part.space != Space::Global {
-            self.grid.shadow.store(&part.bytes, shadow);
-        } else if part.is_heap {
-            self.grid.regions.heap.store(&part.bytes, shadow);
-        } else if let Some(undefined) = shadow.undefined() {
-            let suspect = Suspect { actor: self.actor(lane), spot: part.clone(), undefined };
-            if !undefined.may_be_padding {
-                return Err(self.convict(&suspect));
-            }
-            if !defined_start {
-                self.block.suspects.push(suspect);
-            }
-        }
-        Ok(())
-    }
-
-    /// Comes after a run of straight code, which has copied the members of a struct if it has its padding.
-    pub fn try_suspects(&mut self) -> Result<(), Fault> {
-        for suspect in std::mem::take(&mut self.block.suspects) {
-            let Suspect { actor, ref spot, .. } = suspect;
-            // Only a loop over bytes copies a member and its padding with one instruction.
-            let is_member = |write: &Record| {
-                (write.block, write.thread) == (actor.block, actor.thread)
-                    && (write.pc != actor.pc || spot.size() == 1)
-            };
-            let before = spot.bytes.start - spot.bytes.start % PADDING_UNIT..spot.bytes.start;
-            if !before.filter_map(|address| self.grid.history.last_write(address)).any(is_member) {
-                return Err(self.convict(&suspect));
-            }
-        }
-        Ok(())
-    }
-
-    fn convict(&self, suspect: &Suspect) -> Fault {
-        let effect = format!("is stored at {}", self.describe_location(suspect.spot.location));
-        self.undefined_use(suspect.actor, &effect, suspect.undefined)
+    #[cold]
+    fn race_at(&self, spot: &Spot, later: &Record, earlier: &Record) {
+        self.race((spot.space, spot.location), later, earlier, || {
+            self.scene.describe(&self.grid.regions, spot)
+        });
     }
 }
 
 /// The registers that a load, a store or an atomic operation moves.
-fn elements(step: &Step) -> usize {
+pub fn elements(step: &Step) -> usize {
     if step.results.is_empty() { step.sources.len() - 1 } else { step.results.len() }
+}
+
+/// Whether a lane counts itself in, as blocks do to find the last of them. That one reads what the others have fenced
+/// with no fence of its own, in CUDA's guide and samples too. To add zero is only to poll.
+fn takes_ticket(step: &Step, values: &[Row], lane: usize) -> bool {
+    match step.action {
+        Action::Plain(Op::Atomic(AtomicOp::Inc | AtomicOp::Dec, _)) => true,
+        Action::Plain(Op::Atomic(AtomicOp::Add, access)) => !access.ty.is_float() && values[1][lane] != 0,
+        _ => false,
+    }
 }
 
 /// Whether a lane's `elements` are what lane `other` is just storing at the same base, or else what is in memory.
@@ -302,20 +264,9 @@ pub fn stores_again(
         .eq(peek(spot).iter().copied())
 }
 
-/// What an atomic operation leaves in memory. `value` is that of its first operand.
-pub fn combined(op: AtomicOp, old: Shadow, mut operands: impl Iterator<Item = Shadow>, value: u64) -> Shadow {
-    let first = operands.next().unwrap_or_default();
-    match op {
-        AtomicOp::Exchange => first,
-        AtomicOp::And if first.undefined().is_none() => old.map_bits(|bits| bits & value),
-        AtomicOp::Or if first.undefined().is_none() => old.map_bits(|bits| bits & !value),
-        _ => smear([old, first].into_iter().chain(operands)),
-    }
-}
-
 /// What is in memory now.
 pub fn peek(spot: &Spot) -> &[u8] {
     // SAFETY: a spot is in a live object, which the host leaves alone during the launch, and the interpreter
-    // stores nothing while a monitor runs.
+    // stores nothing of this block's while a monitor runs. Another block could only by a race of the kernel's.
     unsafe { std::slice::from_raw_parts(spot.bytes.start as *const u8, spot.size() as usize) }
 }

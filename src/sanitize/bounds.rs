@@ -1,15 +1,16 @@
 //! Finds the variable or the buffer that an access means, and checks that it stays inside.
 
 use super::frames::Frame;
-use super::inspector::{Scene, own_shared};
+use super::inspector::own_shared;
 use super::probe::Probe;
-use super::regions::{Region, RegionKind, distance};
-use super::report::access;
+use super::regions::{Region, RegionKind, Regions, distance};
+use super::scene::{Actor, Scene};
 use super::shadow::{Referent, Shadow};
+use super::wording::access;
+use crate::interp::lanes::Lanes;
 use crate::interp::memory::Intent;
 use crate::ptx::{Space, VariableId};
 use ptxaot_runtime::abi::cluster::{ARRIVALS, STRIDE};
-use ptxaot_runtime::engine::Fault;
 use std::ops::Range;
 
 /// An address that is further than this from some memory says nothing about that memory.
@@ -44,6 +45,12 @@ pub struct Request {
     pub intent: Intent,
 }
 
+impl Request {
+    fn is_pointer(self) -> bool {
+        matches!(self.space, Space::Generic | Space::Global)
+    }
+}
+
 /// An access that is in bounds.
 #[derive(Clone)]
 pub struct Spot {
@@ -54,6 +61,7 @@ pub struct Spot {
     pub space: Space,
     pub is_heap: bool,
     pub location: Location,
+    pub object_end: u64,
 }
 
 impl Spot {
@@ -61,20 +69,28 @@ impl Spot {
         self.bytes.end - self.bytes.start
     }
 
+    pub fn object_start(&self) -> u64 {
+        self.bytes.start.wrapping_sub(self.location.offset as u64)
+    }
+
+    /// Other bytes of its object.
+    pub fn moved_to(&self, bytes: Range<u64>) -> Self {
+        let location = Location { offset: (bytes.start - self.object_start()) as i64, ..self.location };
+        Self { bytes, location, ..*self }
+    }
+
     /// Part `index` of those of `size` bytes.
     pub fn element(&self, index: usize, size: u64) -> Self {
-        let skipped = index as u64 * size;
-        let location = Location { offset: self.location.offset + skipped as i64, ..self.location };
-        let start = self.bytes.start + skipped;
-        Self { bytes: start..self.bytes.end.min(start + size), location, ..*self }
+        let start = self.bytes.start + index as u64 * size;
+        self.moved_to(start..self.bytes.end.min(start + size))
     }
 }
 
 /// Where an object is in the host's memory.
-struct Extent {
+pub struct Extent {
     object: Object,
     space: Space,
-    bytes: Range<u64>,
+    pub bytes: Range<u64>,
     is_heap: bool,
     is_freed: bool,
 }
@@ -89,6 +105,27 @@ impl Extent {
             Self::new(Object::Region(region.bytes.start), Space::Global, region.bytes.start, region.size());
         Self { is_heap: region.is_heap(), is_freed: region.freed.is_some(), ..extent }
     }
+
+    /// The buffer, module variable or heap allocation that is closest to an address.
+    pub fn global(regions: &Regions, host: u64) -> Option<Self> {
+        regions.nearest(host).map(Self::of)
+    }
+
+    fn is_near(&self, host: u64) -> bool {
+        distance(&self.bytes, host) < NEAR
+    }
+}
+
+/// An address that means no object: the title of a report, and where the address is.
+pub type Astray = (&'static str, String);
+
+/// What an address is in or near, given what is closest.
+pub fn near(closest: Option<Extent>, host: u64, request: Request) -> Result<Extent, Astray> {
+    closest.filter(|extent| extent.is_near(host)).ok_or_else(|| {
+        let address = if request.is_pointer() { request.address } else { u64::from(request.address as u32) };
+        let place = format!("at {} address {address:#x}, which is in no buffer or variable", request.space);
+        ("out-of-bounds access", place)
+    })
 }
 
 fn nearest(extents: impl Iterator<Item = Extent>, host: u64) -> Option<Extent> {
@@ -101,52 +138,123 @@ impl Scene<'_> {
         let shared = self.code.variables.values().filter(|variable| variable.space == Space::Shared);
         shared.map(|variable| variable.offset).min().unwrap_or(self.code.static_shared.into())
     }
-}
 
-impl Probe<'_> {
-    pub fn locate(&self, lane: usize, request: Request) -> Result<Spot, Fault> {
-        let Request { space, address, shadow, size, align, intent } = request;
-        if let Some(undefined) = shadow.undefined() {
-            return Err(self.undefined_use(self.actor(lane), "is used as an address", undefined));
-        }
-        let host = match space {
-            Space::Generic | Space::Global => address,
-            _ => self.warp.memory.base(lane, space).wrapping_add_signed((address as i32).into()),
+    /// Where an access at `host` is in the object that it means. If it is not valid, that is a finding.
+    pub fn admit(
+        &self,
+        regions: &Regions,
+        actor: Actor,
+        request: Request,
+        host: u64,
+        meant: Result<Extent, Astray>,
+    ) -> Option<Spot> {
+        let Request { space, size, align, intent, .. } = request;
+        let astray = |(title, place): Astray| {
+            self.bad_access(regions, actor, title, None, || format!("{} {place}", access(size, intent)))
         };
-        let extent = self.extent(lane, host, request).map_err(|(title, place)| {
-            self.bad_access(lane, title, format!("{} {place}", access(size, intent)), None)
-        })?;
-        let location =
-            Location { object: extent.object, offset: host.wrapping_sub(extent.bytes.start) as i64 };
+        let Extent { object, space: found, bytes: extent, is_heap, is_freed } = meant.map_err(astray).ok()?;
+        let location = Location { object, offset: host.wrapping_sub(extent.start) as i64 };
         let bytes = host..host.saturating_add(size);
-        let spot = Spot { bytes, intent, space: extent.space, is_heap: extent.is_heap, location };
-        let problem = if host < extent.bytes.start || spot.bytes.end > extent.bytes.end {
+        let spot = Spot { bytes, intent, space: found, is_heap, location, object_end: extent.end };
+        let problem = if host < extent.start || spot.bytes.end > extent.end {
             "out-of-bounds access"
-        } else if extent.is_freed {
+        } else if is_freed {
             "use after free"
-        } else if space == Space::Global && matches!(spot.space, Space::Shared | Space::Local) {
+        } else if space == Space::Global && matches!(found, Space::Shared | Space::Local) {
             "`.global` access to another space"
-        } else if intent != Intent::Read && matches!(spot.space, Space::Const | Space::Param) {
+        } else if intent != Intent::Read && matches!(found, Space::Const | Space::Param) {
             "write to read-only memory"
         } else if !host.is_multiple_of(align) {
             "misaligned access"
-        } else if spot.space == Space::Shared && self.has_exited(host) {
-            "access to the shared memory of a block that has exited"
         } else {
-            return Ok(spot);
+            return Some(spot);
         };
-        Err(self.bad_access(lane, problem, self.describe(&spot), Some(location)))
+        self.bad_access(regions, actor, problem, Some(location), || self.describe(regions, &spot));
+        None
     }
 
-    /// What an address is meant to be in. Else the title of a report, and where the address is.
-    fn extent(&self, lane: usize, host: u64, request: Request) -> Result<Extent, (&'static str, String)> {
+    /// `base` is the host address of its window or frame.
+    pub fn variable(&self, id: VariableId, base: u64) -> Extent {
+        let variable = &self.code.variables[&id];
+        let (object, size) = match variable.space {
+            Space::Shared if variable.size == 0 => {
+                (Object::DynamicShared, self.launch.options.dynamic_shared as u64)
+            }
+            _ => (Object::Variable(id), variable.size),
+        };
+        Extent::new(object, variable.space, base + variable.offset, size)
+    }
+
+    fn variables_in(&self, space: Space, base: u64) -> impl Iterator<Item = Extent> {
+        let ids = if space == Space::Shared { &self.shared } else { &self.params };
+        ids.iter().map(move |&id| self.variable(id, base))
+    }
+
+    /// What is closest to `host` in the shared memory that starts at `base`.
+    pub fn shared_at(&self, base: u64, host: u64) -> Option<Extent> {
+        let named = nearest(self.variables_in(Space::Shared, base), host);
+        if named.as_ref().is_some_and(|extent| extent.bytes.contains(&host)) {
+            return named;
+        }
+        let unnamed = [
+            (Object::ReservedShared, 0, self.reserved_shared()),
+            (
+                Object::DynamicShared,
+                self.code.static_shared.into(),
+                self.launch.options.dynamic_shared as u64,
+            ),
+        ];
+        let unnamed = unnamed.into_iter().filter(|&(.., size)| size != 0);
+        let unnamed =
+            unnamed.map(|(object, offset, size)| Extent::new(object, Space::Shared, base + offset, size));
+        nearest(named.into_iter().chain(unnamed), host)
+    }
+}
+
+impl Probe<'_> {
+    /// If the access is not valid, that is a finding, and the lane is refused its step.
+    pub fn locate(&mut self, lane: usize, request: Request) -> Option<Spot> {
+        let spot = self.valid_spot(lane, request);
+        if spot.is_none() {
+            self.refused |= Lanes(1 << lane);
+        }
+        spot
+    }
+
+    fn valid_spot(&self, lane: usize, request: Request) -> Option<Spot> {
+        let (scene, regions, actor) = (self.scene, &*self.grid.regions, self.actor(lane));
+        let host = match request.is_pointer() {
+            true => request.address,
+            false => self
+                .warp
+                .memory
+                .base(lane, request.space)
+                .wrapping_add_signed((request.address as i32).into()),
+        };
+        let meant = self.extent(lane, host, request);
+        if let Some(undefined) = request.shadow.undefined() {
+            self.undefined_use(actor, undefined, || "is used as an address".into());
+            // That it leads nowhere is no second finding.
+            meant.as_ref().ok().filter(|extent| extent.bytes.contains(&host))?;
+        }
+        let spot = scene.admit(regions, actor, request, host, meant)?;
+        if spot.space == Space::Shared && self.has_exited(host) {
+            let title = "access to the shared memory of a block that has exited";
+            scene.bad_access(regions, actor, title, None, || scene.describe(regions, &spot));
+            return None;
+        }
+        Some(spot)
+    }
+
+    /// What an address is meant to be in.
+    fn extent(&self, lane: usize, host: u64, request: Request) -> Result<Extent, Astray> {
         let memory = &self.warp.memory;
-        let is_near = |extent: &Extent| distance(&extent.bytes, host) < NEAR;
-        let is_pointer = matches!(request.space, Space::Generic | Space::Global);
+        let is_pointer = request.is_pointer();
         if let Shadow::Pointer(referent) = request.shadow {
             let extent = self.referent(lane, referent, host)?;
-            let fits =
-                |extent: &Extent| if is_pointer { is_near(extent) } else { extent.space == request.space };
+            let fits = |extent: &Extent| {
+                if is_pointer { extent.is_near(host) } else { extent.space == request.space }
+            };
             if let Some(extent) = extent.filter(fits) {
                 return Ok(extent);
             }
@@ -159,9 +267,9 @@ impl Probe<'_> {
             }
         };
         let extent = match space {
-            Space::Shared => self.shared_at(host),
+            Space::Shared => self.scene.shared_at(self.shared_base(host), host),
             Space::Local => self.local_at(lane, host)?,
-            Space::Param => nearest(self.variables_in(Space::Param, memory.params.start), host),
+            Space::Param => nearest(self.scene.variables_in(Space::Param, memory.params.start), host),
             Space::Const => {
                 let is_constant = |region: &&Region| {
                     matches!(region.kind, RegionKind::Variable { space: Space::Const, .. })
@@ -174,27 +282,17 @@ impl Probe<'_> {
             _ if self.stacks().contains(&host) => {
                 return Err(("access to another thread's local memory", "through a generic address".into()));
             }
-            _ => self.grid.regions.nearest(host).map(Extent::of),
+            _ => Extent::global(&self.grid.regions, host),
         };
-        extent.filter(is_near).ok_or_else(|| {
-            let address = if is_pointer { request.address } else { u64::from(request.address as u32) };
-            let place =
-                format!("at {} address {address:#x}, which is in no buffer or variable", request.space);
-            ("out-of-bounds access", place)
-        })
+        near(extent, host, request)
     }
 
-    fn referent(
-        &self,
-        lane: usize,
-        referent: Referent,
-        host: u64,
-    ) -> Result<Option<Extent>, (&'static str, String)> {
+    fn referent(&self, lane: usize, referent: Referent, host: u64) -> Result<Option<Extent>, Astray> {
         let memory = &self.warp.memory;
         Ok(match referent {
             Referent::Variable(id) => Some(match self.scene.code.variables[&id].space {
-                Space::Shared => self.variable(id, self.shared_base(host)),
-                space => self.variable(id, memory.base(lane, space)),
+                Space::Shared => self.scene.variable(id, self.shared_base(host)),
+                space => self.scene.variable(id, memory.base(lane, space)),
             }),
             Referent::Heap(start) => self.grid.regions.at(start).map(Extent::of),
             Referent::Frame(serial, variable) => {
@@ -207,23 +305,6 @@ impl Probe<'_> {
                 Some(self.in_frame(lane, frame, variable))
             }
         })
-    }
-
-    /// `base` is the host address of its window or frame.
-    fn variable(&self, id: VariableId, base: u64) -> Extent {
-        let (variable, launch) = (&self.scene.code.variables[&id], self.scene.launch);
-        let (object, size) = match variable.space {
-            Space::Shared if variable.size == 0 => {
-                (Object::DynamicShared, launch.options.dynamic_shared as u64)
-            }
-            _ => (Object::Variable(id), variable.size),
-        };
-        Extent::new(object, variable.space, base + variable.offset, size)
-    }
-
-    fn variables_in(&self, space: Space, base: u64) -> impl Iterator<Item = Extent> {
-        let ids = if space == Space::Shared { &self.scene.shared } else { &self.scene.params };
-        ids.iter().map(move |&id| self.variable(id, base))
     }
 
     /// The shared memory of the block of the cluster that `host` is in, or else the thread's own.
@@ -239,27 +320,11 @@ impl Probe<'_> {
         }
     }
 
-    fn shared_at(&self, host: u64) -> Option<Extent> {
-        let (Scene { code, launch, .. }, base) = (self.scene, self.shared_base(host));
-        let named = nearest(self.variables_in(Space::Shared, base), host);
-        if named.as_ref().is_some_and(|extent| extent.bytes.contains(&host)) {
-            return named;
-        }
-        let unnamed = [
-            (Object::ReservedShared, 0, self.scene.reserved_shared()),
-            (Object::DynamicShared, code.static_shared.into(), launch.options.dynamic_shared as u64),
-        ];
-        let unnamed = unnamed.into_iter().filter(|&(.., size)| size != 0);
-        let unnamed =
-            unnamed.map(|(object, offset, size)| Extent::new(object, Space::Shared, base + offset, size));
-        nearest(named.into_iter().chain(unnamed), host)
-    }
-
     fn has_exited(&self, host: u64) -> bool {
         self.scene.launch.uses_clusters && self.grid.exited.contains(&self.shared_base(host))
     }
 
-    fn local_at(&self, lane: usize, host: u64) -> Result<Option<Extent>, (&'static str, String)> {
+    fn local_at(&self, lane: usize, host: u64) -> Result<Option<Extent>, Astray> {
         let offset = host.wrapping_sub(self.warp.memory.base(lane, Space::Local));
         match self.block.stacks[self.thread(lane)].at(offset) {
             Some(frame @ &Frame { routine: Some(routine), .. }) => {
@@ -280,7 +345,7 @@ impl Probe<'_> {
             frame.bytes.end - frame.bytes.start,
         );
         variable.map_or(Extent::new(Object::Alloca(size), Space::Local, start, size), |id| {
-            self.variable(id, start)
+            self.scene.variable(id, start)
         })
     }
 

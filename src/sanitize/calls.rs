@@ -5,6 +5,7 @@ use super::bounds::{Location, Object, Request};
 use super::frames::Frame;
 use super::probe::Probe;
 use super::races::{Agent, Class, Record};
+use super::regions::Author;
 use super::shadow::{Referent, Shadow, Shadows};
 use crate::interp::code::{ArgumentSlot, Call, FRAME, Passing, Routine, STACK};
 use crate::interp::lanes::{Lanes, Row};
@@ -58,7 +59,9 @@ impl Probe<'_> {
     /// Gives a lane a frame that is all undefined.
     fn push_frame(&mut self, lane: usize, routine: Option<usize>, bytes: Range<u64>) {
         let (thread, start) = (self.thread(lane), self.warp.memory.base(lane, Space::Local));
-        self.grid.shadow.forget(&(start + bytes.start..start + bytes.end));
+        if routine.is_none_or(|routine| !self.scene.code.routines[routine].locals.is_empty()) {
+            self.grid.shadow.forget(&(start + bytes.start..start + bytes.end));
+        }
         self.block.stacks[thread].push(Frame { serial: self.block.last_frame, routine, bytes });
     }
 
@@ -109,8 +112,8 @@ impl Probe<'_> {
         self.block.stacks[thread].cut(top);
     }
 
-    pub fn alloca(&mut self, active: Lanes, sizes: &Row, align: u32) -> Result<(), Fault> {
-        self.demand(0..1, active, "is the size of an `alloca`")?;
+    pub fn alloca(&mut self, active: Lanes, sizes: &Row, align: u32) {
+        self.demand(0..1, active, "is the size of an `alloca`");
         let pointer = self.next_frame();
         for lane in active {
             let top = self.warp.rows[self.path.base + STACK][lane];
@@ -120,7 +123,6 @@ impl Probe<'_> {
             }
         }
         self.write_results(active, &[pointer]);
-        Ok(())
     }
 
     /// Checks the arguments, and all memory that the call will read. Its result becomes plain.
@@ -139,13 +141,13 @@ impl Probe<'_> {
                 .iter()
                 .flat_map(|&it| self.take(lane, base, it, |index| sources[index].get(lane)));
             if let Some(undefined) = arguments.filter_map(Shadow::undefined).next() {
-                return Err(self.undefined_use(self.actor(lane), "is passed to a system call", undefined));
+                self.undefined_use(self.actor(lane), undefined, || "is passed to a system call".into());
             }
             match (system, self.warp.system_arguments(passing, values, base, lane)?) {
-                (SystemCall::Vprintf, [format, arguments, ..]) => self.print(lane, format, arguments)?,
+                (SystemCall::Vprintf, [format, arguments, ..]) => self.print(lane, format, arguments),
                 (SystemCall::AssertFail, [condition, file, _, function]) => {
                     for text in [condition, file, function] {
-                        self.string(lane, text)?;
+                        self.string(lane, text);
                     }
                 }
                 (SystemCall::Malloc | SystemCall::AlignedMalloc | SystemCall::Free, _) => {}
@@ -163,87 +165,68 @@ impl Probe<'_> {
         self.write_results(Lanes(1 << lane), &results);
     }
 
-    fn print(&mut self, lane: usize, format: u64, arguments: u64) -> Result<(), Fault> {
-        let (format, mut failure) = (self.string(lane, format)?, None);
+    fn print(&mut self, lane: usize, format: u64, arguments: u64) {
+        let format = self.string(lane, format);
         printf::render_from(&format, arguments, &mut |address, size| {
-            self.read(lane, address, size).unwrap_or_else(|fault| {
-                failure.get_or_insert(fault);
-                0
-            })
+            self.read(lane, address, size).unwrap_or(0)
         });
-        failure.map_or(Ok(()), Err)
     }
 
     /// Empty for a null pointer.
-    fn string(&mut self, lane: usize, start: u64) -> Result<Vec<u8>, Fault> {
+    fn string(&mut self, lane: usize, start: u64) -> Vec<u8> {
         let bytes =
-            (0..).take_while(|_| start != 0).map(|index| self.read(lane, start.wrapping_add(index), 1));
-        bytes.take_while(|byte| byte != &Ok(0)).map(|byte| Ok(byte? as u8)).collect()
+            (0..).take_while(|_| start != 0).map_while(|index| self.read(lane, start.wrapping_add(index), 1));
+        bytes.take_while(|&byte| byte != 0).map(|byte| byte as u8).collect()
     }
 
-    fn read(&mut self, lane: usize, address: u64, size: usize) -> Result<u64, Fault> {
+    fn read(&mut self, lane: usize, address: u64, size: usize) -> Option<u64> {
         let (shadow, size) = (Shadow::Plain, size as u64);
         let spot = self.locate(
             lane,
             Request { space: Space::Generic, address, shadow, size, align: 1, intent: Intent::Read },
         )?;
-        if matches!(spot.space, Space::Shared | Space::Global) {
-            self.record(self.actor(lane), Agent::THREAD, &spot, WEAK_READ, |_| false)?;
+        self.record(self.actor(lane), Agent::THREAD, &spot, WEAK_READ, |_| false);
+        if let Some(undefined) = self.load(lane, &spot, &spot).undefined() {
+            self.undefined_use(self.actor(lane), undefined, || "is printed".into());
         }
-        match self.load(lane, &spot, &spot).undefined() {
-            Some(undefined) => Err(self.undefined_use(self.actor(lane), "is printed", undefined)),
-            None => Ok(peek(&spot).iter().rfold(0, |high, &byte| high << 8 | u64::from(byte))),
-        }
-    }
-
-    /// For a report in this launch or a later one.
-    fn signature(&self, lane: usize) -> String {
-        format!("kernel `{}` in {}", self.scene.code.name, self.scene.actor(self.actor(lane)))
+        Some(peek(&spot).iter().rfold(0, |high, &byte| high << 8 | u64::from(byte)))
     }
 
     pub fn allocate(&mut self, lane: usize, passing: &Passing, size: u64, alignment: u64) -> u64 {
-        let start = self.grid.regions.allocate(size, alignment, self.signature(lane));
+        let doer = self.scene.lasting_doer(self.actor(lane));
+        let start = self.grid.regions_mut().allocate(size, alignment, doer);
         if start != 0 {
             self.give_result(lane, passing, Shadow::Pointer(Referent::Heap(start)));
         }
         start
     }
 
-    pub fn free(&mut self, lane: usize, pointer: u64) -> Result<(), Fault> {
+    /// One that is not valid frees nothing.
+    pub fn free(&mut self, lane: usize, pointer: u64) {
+        let (scene, regions, actor) = (self.scene, &*self.grid.regions, self.actor(lane));
         if pointer == 0 {
-            return Ok(());
+            return;
         }
-        let region = self
-            .grid
-            .regions
-            .nearest(pointer)
-            .filter(|it| it.bytes.start == pointer || it.bytes.contains(&pointer));
-        let Some(region) = region else {
-            return Err(self.bad_access(
-                lane,
-                "invalid free",
-                "`free` of an address that is not on the heap".into(),
-                None,
-            ));
+        let Some(region) = regions.at(pointer).or_else(|| regions.holding(pointer)) else {
+            let what = || "`free` of an address that is not on the heap".into();
+            return scene.bad_access(regions, actor, "invalid free", None, what);
         };
-        let (bytes, thread) = (region.bytes.clone(), self.thread(lane));
+        let bytes = region.bytes.clone();
         let location =
             Location { object: Object::Region(bytes.start), offset: (pointer - bytes.start) as i64 };
         let what = || format!("`free` of {}", self.describe_location(location));
         if !region.is_heap() || pointer != bytes.start {
-            return Err(self.bad_access(lane, "invalid free", what(), Some(location)));
+            return scene.bad_access(regions, actor, "invalid free", Some(location), what);
         } else if region.freed.is_some() {
-            return Err(self.bad_access(lane, "double free", what(), Some(location)));
+            return scene.bad_access(regions, actor, "double free", Some(location), what);
         }
-        if let Some(earlier) =
-            self.grid.history.unordered(&bytes, |it| self.block.order.happened_before(it, thread))
-        {
-            let write = Record::new(self.actor(lane), Agent::THREAD, 0, Class { writes: true, ..WEAK_READ });
-            return Err(self.race(Space::Global, what(), &write, &earlier));
+        let is_ordered = |earlier: &Record| self.block.order.happened_before(earlier, actor.thread.into());
+        if let Some(earlier) = scene.history.unordered(&bytes, is_ordered) {
+            let write = Record::new(actor, Agent::THREAD, 0, Class { writes: true, ..WEAK_READ });
+            self.race((Space::Global, location), &write, &earlier, what);
         }
-        self.grid.history.forget(&bytes);
+        scene.history.forget(&bytes);
         self.grid.signals.forget(&bytes);
-        self.grid.regions.free(pointer, self.signature(lane));
-        Ok(())
+        self.grid.regions_mut().free(pointer, Author::Known(scene.lasting_doer(actor).into()));
     }
 }

@@ -1,8 +1,9 @@
 //! Facts about a kernel's code.
 
-use crate::interp::code::{Action, ArgumentSlot, Base, Code, Pc};
+use crate::interp::code::{Action, ArgumentSlot, Base, Code, Pc, Source};
 use crate::ptx::Op;
 use rustc_hash::FxHashSet;
+use std::ops::Range;
 
 /// The atomic operations whose old value nothing looks at.
 pub fn blind_atomics(code: &Code) -> FxHashSet<Pc> {
@@ -30,19 +31,19 @@ pub fn blind_atomics(code: &Code) -> FxHashSet<Pc> {
     blind
 }
 
-/// Whether the kernel's step `later` still lies ahead of a thread at its step `from`, by whichever way that
+/// Whether the step `later` still lies ahead of a thread at the step `from` of the same routine, by whichever way that
 /// thread leaves the loops around `from`.
 pub fn lies_ahead(code: &Code, from: Pc, later: Pc) -> bool {
-    let end = code.routines.get(1).map_or(code.steps.len(), |routine| routine.entry);
-    let mut predecessors = vec![Vec::new(); end];
-    for pc in 0..end {
+    let routine = routine_of(code, from);
+    let mut predecessors = vec![Vec::new(); routine.end];
+    for pc in routine.clone() {
         for next in successors(code, pc) {
             predecessors[next].push(pc);
         }
     }
-    let is_exit = |pc: Pc| matches!(code.steps[pc].action, Action::Exit);
+    let is_exit = |pc: Pc| matches!(code.steps[pc].action, Action::Exit | Action::Return(_));
     let [to_start, to_later, to_exit] =
-        [vec![from], vec![later], (0..end).filter(|&pc| is_exit(pc)).collect()]
+        [vec![from], vec![later], routine.filter(|&pc| is_exit(pc)).collect()]
             .map(|targets| reach(targets, |pc| predecessors[pc].clone()));
     let in_loop = |pc: Pc| pc != later && to_start.contains(&pc);
     let ahead =
@@ -50,6 +51,26 @@ pub fn lies_ahead(code: &Code, from: Pc, later: Pc) -> bool {
     let misses =
         |pc: &Pc| if in_loop(*pc) { is_exit(*pc) } else { to_exit.contains(pc) && !to_later.contains(pc) };
     from != later && to_later.contains(&from) && !ahead.iter().any(misses)
+}
+
+/// Whether a store that lies ahead of `barrier` may stand for two in the source, one of them before an early return.
+/// Each path then chooses its operands: one is written after the barrier, and also on the way round it.
+pub fn may_be_merged(code: &Code, barrier: Pc, store: Pc) -> bool {
+    let after =
+        reach(successors(code, barrier), |pc| if pc == barrier { Vec::new() } else { successors(code, pc) });
+    let is_chosen = |source: &Source| {
+        let Base::Row(row) = source.base else { return false };
+        let writes = |&pc: &Pc| code.steps[pc].results.iter().any(|result| result.row == Some(row));
+        let (late, early): (Vec<Pc>, Vec<Pc>) =
+            routine_of(code, store).filter(writes).partition(|pc| after.contains(pc));
+        !late.is_empty() && !early.is_empty()
+    };
+    code.steps[store].sources.iter().any(is_chosen)
+}
+
+fn routine_of(code: &Code, pc: Pc) -> Range<Pc> {
+    let next = code.routines.partition_point(|routine| routine.entry <= pc);
+    code.routines[next - 1].entry..code.routines.get(next).map_or(code.steps.len(), |routine| routine.entry)
 }
 
 fn successors(code: &Code, pc: Pc) -> Vec<Pc> {

@@ -1,5 +1,6 @@
 //! What a thread's stack holds.
 
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// The frame of a call, or what an `alloca` gave.
@@ -15,7 +16,7 @@ pub struct Frame {
 
 /// The frames that are alive, from the kernel's up.
 #[derive(Clone, Default)]
-pub struct Stack(Vec<Frame>);
+pub struct Stack(SmallVec<[Frame; 1]>);
 
 impl Stack {
     pub fn push(&mut self, frame: Frame) {
@@ -24,7 +25,7 @@ impl Stack {
 
     /// Ends the frames that reach above `top`.
     pub fn cut(&mut self, top: u64) {
-        while self.0.pop_if(|frame| frame.bytes.end > top).is_some() {}
+        self.0.truncate(self.0.iter().rposition(|frame| frame.bytes.end <= top).map_or(0, |last| last + 1));
     }
 
     pub fn find(&self, serial: u32) -> Option<&Frame> {

@@ -1,57 +1,75 @@
 //! The sanitizer's state, and where each event of the interpreter goes.
 
-use super::access::Suspect;
 use super::bounds::Location;
-use super::flow;
+use super::contents::Suspect;
 use super::frames::Stack;
-use super::inquiry::Inquiry;
 use super::meetings::{self, Meetings};
 use super::probe::Probe;
 use super::races::{History, Order, Record, Signals};
-use super::regions::{RegionKind, Regions};
+use super::regions::Regions;
+use super::scene::Scene;
 use super::schedule::Dice;
 use super::shadow::{ShadowMemory, ShadowRegisters};
-use crate::interp::code::{Action, Call, Code, Pc, Routine, Step};
-use crate::interp::lanes::Lanes;
+use crate::interp::code::{Action, Call, Routine};
+use crate::interp::lanes::{Lanes, WARP_SIZE};
 use crate::interp::monitor::Monitor;
 use crate::interp::registers::{Operands, Registers};
 use crate::interp::warp::{Arrival, Path, Paths};
-use crate::ptx::{Matrix, Op, Origins, Space, VariableId, WarpOp};
-use ptxaot_runtime::engine::{Fault, Launch};
-use ptxaot_runtime::{Dim3, ErrorCode};
+use crate::ptx::{Matrix, Op, WarpOp};
+use ptxaot_runtime::ErrorCode;
+use ptxaot_runtime::engine::Fault;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
 
 /// A seed lets lanes overtake, and interrupts a warp after an access, once in this many chances.
 const ODDS: usize = 4;
-/// The size of the workspace of a cooperative launch.
-const WORKSPACE: u64 = 8;
+/// After a finding, a kernel may never end. So its launch is given up after this many steps in which no block does.
+const PATIENCE: u64 = 1 << 26;
+/// The same for steps that poll, while nothing is stored either.
+const POLLING_PATIENCE: u64 = 1 << 16;
+/// The steps that one counts for if a lane is refused it.
+pub const REFUSAL_WEIGHT: u64 = 1 << 10;
+/// What is said then.
+pub const GIVEN_UP: &str = "the launch is given up, since it may not end after what was found";
 
-/// One launch.
-pub struct Scene<'a> {
-    pub code: &'a Code,
-    pub launch: &'a Launch<'a>,
-    pub origins: &'a Origins,
-    pub seed: u64,
-    pub shared: Vec<VariableId>,
-    pub params: Vec<VariableId>,
-    pub blind_atomics: FxHashSet<Pc>,
-    /// The answers of [`flow::lies_ahead`].
-    pub lies_ahead: RefCell<FxHashMap<(Pc, Pc), bool>>,
-    grid: RefCell<GridState>,
-}
-
-/// What the blocks of a launch share. All addresses are the host's.
-#[derive(Default)]
+/// What the blocks share that take turns on one thread. All addresses are the host's.
 pub struct GridState {
-    pub regions: Regions,
+    pub regions: Arc<Regions>,
     /// Of shared and local memory.
     pub shadow: ShadowMemory,
+    /// Of shared memory.
     pub history: History,
     pub signals: Signals,
     /// The shared memory of the blocks that have exited.
     pub exited: FxHashSet<u64>,
     pub idle_tests: u32,
+    /// Since a block last ended.
+    pub steps: u64,
+    /// Since then, or since the last store.
+    pub polls: u64,
+}
+
+impl GridState {
+    pub fn new(regions: Arc<Regions>) -> Self {
+        let (shadow, signals, exited) = Default::default();
+        Self { regions, shadow, history: History::new(1), signals, exited, idle_tests: 0, steps: 0, polls: 0 }
+    }
+
+    fn seems_endless(&self) -> bool {
+        self.steps > PATIENCE || self.polls > POLLING_PATIENCE
+    }
+
+    pub fn regions_mut(&mut self) -> &mut Regions {
+        Arc::get_mut(&mut self.regions).expect("a launch that may reach the heap runs on one thread")
+    }
+
+    /// Hands the regions over for others to use, or takes them back.
+    pub fn swap_regions(&mut self, other: &mut Regions) {
+        self.regions_mut().heap.end_launch();
+        std::mem::swap(self.regions_mut(), other);
+    }
 }
 
 #[derive(Default)]
@@ -67,88 +85,22 @@ pub struct BlockState {
     /// The serial number of the newest frames.
     pub last_frame: u32,
     pub suspects: Vec<Suspect>,
-    pub inquiry: Inquiry,
     dice: Option<Dice>,
     /// The path that is running yields at its next branch.
     pub is_interrupted: bool,
 }
 
-impl<'a> Scene<'a> {
-    pub fn new(
-        code: &'a Code,
-        launch: &'a Launch<'a>,
-        origins: &'a Origins,
-        seed: u64,
-        mut regions: Regions,
-    ) -> Self {
-        if let Some(start) = workspace(launch) {
-            regions.add(RegionKind::Workspace, start..start + WORKSPACE);
-        }
-        let [shared, params] = [Space::Shared, Space::Param].map(|space| {
-            code.variables.iter().filter(|(_, it)| it.space == space).map(|(&id, _)| id).collect()
-        });
-        let (grid, blind_atomics) =
-            (GridState { regions, ..GridState::default() }.into(), flow::blind_atomics(code));
-        Self {
-            code,
-            launch,
-            origins,
-            seed,
-            shared,
-            params,
-            blind_atomics,
-            lies_ahead: RefCell::default(),
-            grid,
-        }
-    }
-
-    /// Hands the regions over for others to use, or takes them back.
-    pub fn swap_regions(&self, other: &mut Regions) {
-        let regions = &mut self.grid.borrow_mut().regions;
-        regions.heap.end_launch();
-        std::mem::swap(regions, other);
-    }
-
-    pub fn finish(self) -> Regions {
-        let mut regions = self.grid.into_inner().regions;
-        if let Some(start) = workspace(self.launch) {
-            regions.remove(start);
-        }
-        regions.heap.end_launch();
-        regions
-    }
-
-    /// The number of the first block of a block's cluster.
-    pub fn cluster_of(&self, block: u32) -> u32 {
-        let (grid, shape) = (self.launch.options.grid, self.launch.cluster_shape());
-        let Dim3 { x, y, z } = grid.index_of(block.into());
-        number(grid, Dim3::new(x - x % shape.x, y - y % shape.y, z - z % shape.z))
-    }
-}
-
-fn workspace(launch: &Launch) -> Option<u64> {
-    let env = launch.env();
-    launch.options.cooperative.then_some(u64::from(env[1]) << 32 | u64::from(env[2]))
-}
-
-fn number(grid: Dim3, block: Dim3) -> u32 {
-    (block.z * grid.y + block.y) * grid.x + block.x
-}
-
 /// Monitors one block after another.
 pub struct Inspector<'a> {
     scene: &'a Scene<'a>,
+    grid: Rc<RefCell<GridState>>,
     block: BlockState,
     operands: Operands,
-    /// Whether lanes must reconverge as early as they can.
-    needs_convergence: bool,
 }
 
 impl<'a> Inspector<'a> {
-    pub fn new(scene: &'a Scene<'a>) -> Self {
-        let has_no_mask = |step: &Step| matches!(step.action, Action::Meet(Op::Warp { op, sync: false }) if op != WarpOp::ActiveMask);
-        let needs_convergence = scene.code.lockstep || scene.code.steps.iter().any(has_no_mask);
-        Self { scene, block: BlockState::default(), operands: Operands::default(), needs_convergence }
+    pub fn new(scene: &'a Scene<'a>, grid: Rc<RefCell<GridState>>) -> Self {
+        Self { scene, grid, block: BlockState::default(), operands: Operands::default() }
     }
 
     fn probe<T>(
@@ -157,18 +109,31 @@ impl<'a> Inspector<'a> {
         path: &Path,
         check: impl FnOnce(&mut Probe, &mut Operands) -> T,
     ) -> T {
-        let mut grid = self.scene.grid.borrow_mut();
+        let mut grid = self.grid.borrow_mut();
         check(
-            &mut Probe { scene: self.scene, grid: &mut grid, block: &mut self.block, warp, path },
+            &mut Probe {
+                scene: self.scene,
+                grid: &mut grid,
+                block: &mut self.block,
+                warp,
+                path,
+                refused: Lanes::NONE,
+            },
             &mut self.operands,
         )
     }
 
     fn start_block(&mut self, warp: &Registers) {
-        let Scene { code, launch, seed, .. } = *self.scene;
-        let (block, threads) = (number(launch.options.grid, warp.block_index), launch.threads() as usize);
+        let Scene { code, launch, seed, traits, .. } = *self.scene;
+        let (block, threads) = (self.scene.number_of(warp.block_index), launch.threads() as usize);
         self.block = BlockState {
-            order: Order::new(block, self.scene.cluster_of(block), threads, code.lockstep),
+            order: Order::new(
+                block,
+                self.scene.cluster_of(block),
+                threads,
+                code.lockstep,
+                traits.has_signals,
+            ),
             stacks: vec![Stack::default(); threads],
             odd_cluster_phase: vec![false; threads],
             dice: Dice::new(seed, block.into()),
@@ -176,7 +141,7 @@ impl<'a> Inspector<'a> {
         };
         // A cluster's barrier has the address of its window, even if the window is empty.
         let shared = own_shared(warp)..own_shared(warp) + launch.shared_size.max(1) as u64;
-        let grid = &mut *self.scene.grid.borrow_mut();
+        let grid = &mut *self.grid.borrow_mut();
         grid.shadow.forget(&shared);
         grid.history.forget(&shared);
         grid.signals.forget(&shared);
@@ -202,11 +167,18 @@ impl Monitor for Inspector<'_> {
         self.probe(warp, &Path::default(), |probe, _| probe.start_kernel(lanes));
     }
 
-    fn step(&mut self, warp: &Registers, path: &Path, active: Lanes) -> Result<(), Fault> {
-        if !self.block.inquiry.admit_step() {
-            return Err(Fault::new(ErrorCode::Deadlock, 0, 0, "the inquiry gives up on this warp"));
+    #[inline]
+    fn step(&mut self, warp: &Registers, path: &Path, active: Lanes) -> Result<Lanes, Fault> {
+        let step = &self.scene.code.steps[path.pc];
+        self.grid.borrow_mut().steps += 1;
+        let rows = &self.block.rows[warp.memory.first_thread as usize / WARP_SIZE];
+        match step.action {
+            Action::Plain(Op::Compute(_)) if !step.polls && rows.are_plain(path.base, step) => Ok(active),
+            Action::Repeat(_) if self.grid.borrow().seems_endless() && self.scene.has_failed() => {
+                Err(warp.memory.fault(active.first(), ErrorCode::BadAccess, GIVEN_UP))
+            }
+            _ => self.probe(warp, path, |probe, operands| probe.check_step(active, operands)),
         }
-        self.probe(warp, path, |probe, operands| probe.check_step(active, operands))
     }
 
     fn entered(&mut self, warp: &Registers, path: &Path, lanes: Lanes, call: &Call, callee: &Routine) {
@@ -224,11 +196,11 @@ impl Monitor for Inspector<'_> {
         self.probe(warp, path, |probe, _| probe.allocate(lane, passing, size, alignment))
     }
 
-    unsafe fn free(&mut self, warp: &Registers, path: &Path, lane: usize, pointer: u64) -> Result<(), Fault> {
+    unsafe fn free(&mut self, warp: &Registers, path: &Path, lane: usize, pointer: u64) {
         self.probe(warp, path, |probe, _| probe.free(lane, pointer))
     }
 
-    fn matrix(&mut self, warp: &Registers, path: &Path, op: &Matrix) -> Result<(), Fault> {
+    fn matrix(&mut self, warp: &Registers, path: &Path, op: &Matrix) -> bool {
         self.probe(warp, path, |probe, operands| {
             probe.matrix(op, warp.fetch(path.base, probe.step(), operands).0)
         })
@@ -240,11 +212,11 @@ impl Monitor for Inspector<'_> {
         });
     }
 
-    fn arrive(&mut self, warp: &Registers, paths: &Paths, arrival: &Arrival) -> Result<(), Fault> {
+    fn arrive(&mut self, warp: &Registers, paths: &Paths, arrival: &Arrival) {
         self.probe(warp, path_of(paths, paths.lanes(|_| true)), |probe, _| probe.arrive(paths, arrival))
     }
 
-    fn release(&mut self, barrier: u8) -> Result<(), Fault> {
+    fn release(&mut self, barrier: u8) {
         self.block.meetings.release(self.scene, &mut self.block.order, barrier)
     }
 
@@ -252,26 +224,17 @@ impl Monitor for Inspector<'_> {
         meetings::explain_deadlock(self.scene, self.block.order.block, fault, warps)
     }
 
-    fn seeks_cause(&mut self) -> bool {
-        self.block.suspects.clear();
-        self.block.inquiry.admit_warp()
-    }
-
-    fn has_found_cause(&self) -> bool {
-        self.block.inquiry.has_found_race()
-    }
-
     fn first_warp(&mut self, warps: usize) -> usize {
         self.block.dice.as_mut().map_or(0, |dice| dice.below(warps))
     }
 
     fn overtakes(&mut self) -> bool {
-        !self.needs_convergence && self.block.gets_lucky()
+        !self.scene.traits.needs_convergence && self.block.gets_lucky()
     }
 
     fn interrupts(&mut self) -> bool {
         std::mem::take(&mut self.block.is_interrupted)
-            && (self.scene.code.lockstep || !self.needs_convergence)
+            && (self.scene.code.lockstep || !self.scene.traits.needs_convergence)
     }
 }
 

@@ -31,13 +31,13 @@ struct UndefinedBits<'a, 'p> {
 
 impl UndefinedBits<'_, '_> {
     fn locate(
-        &self,
+        &mut self,
         lane: usize,
         space: Space,
         address: u64,
         size: usize,
         intent: Intent,
-    ) -> Result<Spot, Fault> {
+    ) -> Option<Spot> {
         let (shadow, align) = match self.op {
             Matrix::Load(..) | Matrix::Store(..) => (self.addresses.get(0), WMMA_ALIGN),
             Matrix::Product(_) => (Shadow::Plain, ROW_ALIGN),
@@ -49,13 +49,14 @@ impl UndefinedBits<'_, '_> {
 
 impl Medium for UndefinedBits<'_, '_> {
     fn read(&mut self, lane: usize, space: Space, address: u64, bytes: &mut [u8]) -> Result<(), Fault> {
-        let spot = self.locate(lane, space, address, bytes.len(), Intent::Read)?;
+        bytes.fill(0);
+        let Some(spot) = self.locate(lane, space, address, bytes.len(), Intent::Read) else { return Ok(()) };
         let agent = if matches!(self.op, Matrix::Product(_)) {
             Agent::of(Queue::Products, false)
         } else {
             Agent::THREAD
         };
-        self.probe.record_row(lane, agent, &spot, false)?;
+        self.probe.record_row(lane, agent, &spot, false);
         for (index, chunk) in bytes.chunks_mut(8).enumerate() {
             let shadow = self.probe.load(lane, &spot, &spot.element(index, 8));
             chunk.copy_from_slice(&shadow.undefined_bits().to_le_bytes()[..chunk.len()]);
@@ -65,11 +66,8 @@ impl Medium for UndefinedBits<'_, '_> {
     }
 
     fn write(&mut self, lane: usize, space: Space, address: u64, bytes: &[u8]) -> Result<(), Fault> {
-        self.writes.push((
-            lane,
-            self.locate(lane, space, address, bytes.len(), Intent::Write)?,
-            bytes.into(),
-        ));
+        let spot = self.locate(lane, space, address, bytes.len(), Intent::Write);
+        self.writes.extend(spot.map(|spot| (lane, spot, bytes.into())));
         Ok(())
     }
 
@@ -116,8 +114,8 @@ fn fragments(op: &Matrix, sources: usize) -> [Range<usize>; 2] {
 }
 
 impl Probe<'_> {
-    /// `values` are the step's sources.
-    pub fn matrix(&mut self, op: &Matrix, values: &[Row]) -> Result<(), Fault> {
+    /// `values` are the step's sources. Returns whether the warp may take it, which it does as a whole or not at all.
+    pub fn matrix(&mut self, op: &Matrix, values: &[Row]) -> bool {
         let (sources, first) = (self.sources(), self.thread(0));
         let (mut inputs, mut undefined) = (values.to_vec(), None);
         for (index, (input, shadows)) in inputs.iter_mut().zip(&sources).enumerate() {
@@ -138,18 +136,19 @@ impl Probe<'_> {
         let mut outputs = vec![[0; WARP_SIZE]; self.step().results.len()];
         let mut shadow =
             UndefinedBits { probe: self, op, addresses: &sources[0], undefined, writes: Vec::new() };
-        matrix::execute(op, &mut shadow, &inputs, &mut outputs)?;
+        // The interpreter reports what is wrong with the operation itself.
+        let _ = matrix::execute(op, &mut shadow, &inputs, &mut outputs);
         let shadow_writes = std::mem::take(&mut shadow.writes);
         if !shadow_writes.is_empty() {
-            matrix::execute(op, &mut shadow, values, &mut [])?;
+            let _ = matrix::execute(op, &mut shadow, values, &mut []);
         }
         let UndefinedBits { undefined, writes, .. } = shadow;
         let shadow = |bits| undefined.map_or(Shadow::Plain, |undefined| undefined.computed(bits));
         for ((lane, spot, data), (.., bits)) in writes.into_iter().zip(shadow_writes) {
-            self.record_row(lane, Agent::THREAD, &spot, data == peek(&spot))?;
+            self.record_row(lane, Agent::THREAD, &spot, data == peek(&spot));
             for (index, chunk) in bits.chunks(8).enumerate() {
                 let bits = chunk.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
-                self.store(lane, &spot.element(index, 8), shadow(bits), false)?;
+                self.store(lane, &spot.element(index, 8), shadow(bits), false);
             }
         }
         if is_transfer {
@@ -163,14 +162,11 @@ impl Probe<'_> {
             shadows
         };
         self.write_results(Lanes::ALL, &Vec::from_iter(outputs.iter().map(shadows)));
-        Ok(())
+        self.refused.is_empty()
     }
 
     /// A write that `repeats` stores what is there already.
-    fn record_row(&mut self, lane: usize, agent: Agent, spot: &Spot, repeats: bool) -> Result<(), Fault> {
-        if !matches!(spot.space, Space::Shared | Space::Global) {
-            return Ok(());
-        }
+    fn record_row(&mut self, lane: usize, agent: Agent, spot: &Spot, repeats: bool) {
         let class = Class { writes: spot.intent == Intent::Write, observes: false, scope: None };
         let actor = self.actor(lane);
         // Several lanes may name one row, and nothing has been stored yet.

@@ -1,18 +1,18 @@
 //! Checks barriers and the collectives of a warp.
 
+use super::findings::Check;
 use super::flow;
-use super::inspector::Scene;
 use super::probe::Probe;
 use super::races::Order;
-use super::report::Actor;
+use super::scene::{Actor, Scene, Symptom};
 use super::shadow::{Shadow, Shadows, Undefined, smear};
+use super::wording::WRONG_MASK;
 use crate::interp::code::{Action, Pc};
 use crate::interp::collective::shuffle_source;
 use crate::interp::lanes::{Lanes, Row, WARP_SIZE};
 use crate::interp::registers::Operands;
 use crate::interp::warp::{Arrival, Path, Paths};
 use crate::ptx::{Barrier, Op, Vote, WarpOp};
-use ptxaot_runtime::ErrorCode;
 use ptxaot_runtime::abi::MAX_WARPS;
 use ptxaot_runtime::engine::Fault;
 use std::array;
@@ -20,6 +20,9 @@ use std::collections::BTreeMap;
 
 /// A set of a block's threads, warp by warp.
 type Threads = [Lanes; MAX_WARPS as usize];
+
+const DIVERGENT: &str = "divergent barrier";
+const MISMATCHED: &str = "mismatched barrier";
 
 #[derive(Default)]
 pub struct Meetings {
@@ -32,8 +35,8 @@ pub struct Meetings {
 /// Who has arrived at a barrier.
 struct Gathering {
     first: Actor,
-    /// The step of the kernel itself that the first is in.
-    site: Pc,
+    /// The calls that the first is in, outermost first.
+    callers: Vec<Pc>,
     thread_count: u64,
     waiting: Threads,
 }
@@ -69,41 +72,50 @@ impl Meetings {
     /// A thread that went round the barrier at `site`, and the store that shows it.
     ///
     /// No one waits for a thread that has exited, so an early return is correct. But a thread that has made a
-    /// store which those `waiting` still have before them did not return early: it skipped the barrier.
+    /// store which those `waiting` still have before them did not return early: it skipped the barrier. That
+    /// does not follow if the store may be two that the compiler has merged.
     fn skipper(&self, scene: &Scene, site: Pc, waiting: &Threads) -> Option<(usize, Pc)> {
         self.stores.iter().find_map(|(&store, storers)| {
             let among = |set: &Threads| threads(&array::from_fn(|warp| storers[warp] & set[warp])).next();
             let thread = among(&self.exited).filter(|_| among(waiting).is_none())?;
-            let mut known = scene.lies_ahead.borrow_mut();
-            let is_ahead =
-                *known.entry((site, store)).or_insert_with(|| flow::lies_ahead(scene.code, site, store));
-            is_ahead.then_some((thread, store))
+            (scene.lies_ahead(site, store) && !flow::may_be_merged(scene.code, site, store))
+                .then_some((thread, store))
         })
     }
 
     /// A barrier completes.
-    pub fn release(&mut self, scene: &Scene, order: &mut Order, barrier: u8) -> Result<(), Fault> {
-        let Some(Gathering { first, site, thread_count, waiting }) =
+    pub fn release(&mut self, scene: &Scene, order: &mut Order, barrier: u8) {
+        let Some(Gathering { first, callers, thread_count, waiting }) =
             self.barriers[usize::from(barrier)].take()
         else {
-            return Ok(());
+            return;
         };
         if thread_count != 0 {
-            order.pass(barrier, threads(&waiting));
-            return Ok(());
+            return order.pass(barrier, threads(&waiting));
         }
+        let site = callers.first().copied().unwrap_or(first.pc as Pc);
         if is_aligned(scene, first)
             && let Some((thread, store)) = self.skipper(scene, site, &waiting)
         {
             let skipper = Actor { thread: thread as u16, pc: store as u32, ..first };
-            let report =
-                scene.report("divergent barrier").deed(format!("a wait at barrier {barrier}"), first);
-            let report = report.deed("is skipped on the way to a later store", skipper);
-            return Err(report.fault(ErrorCode::InvalidOperation, first));
+            scene.find(Symptom::at(Check::Sync, DIVERGENT, first), first, |report| {
+                let report = report.deed(format!("a wait at barrier {barrier}"), scene.doer(first));
+                report.deed("is skipped on the way to a later store", scene.doer(skipper))
+            });
         }
         self.stores.clear();
         order.synchronize_block();
-        Ok(())
+    }
+}
+
+impl Gathering {
+    /// Whether those at another instruction have gone round this one, or these round that. Otherwise each has a barrier
+    /// of its own for the occasion, as the roles in GCC's runtime do, and a GPU counts them all alike.
+    fn is_out_of_step(&self, scene: &Scene, path: &Path) -> bool {
+        let own = self.callers.iter().copied().chain([self.first.pc as Pc]);
+        let parting =
+            own.zip(path.callers.iter().copied().chain([path.pc])).find(|(own, other)| own != other);
+        parting.is_some_and(|(own, other)| scene.lies_ahead(own, other) || scene.lies_ahead(other, own))
     }
 }
 
@@ -126,8 +138,8 @@ pub fn explain_deadlock<'p>(
             Action::Meet(Op::Matrix(_)) => "a matrix instruction, for their whole warp",
             _ => "a collective, for all lanes of its member mask",
         };
-        let first = scene.actor(Actor { block, thread: thread as u16, pc: pc as u32 });
-        [format!("{count} thread(s) wait at {what}"), format!("  first {first}")]
+        let first = scene.doer(Actor { block, thread: thread as u16, pc: pc as u32 });
+        [format!("{count} thread(s) wait at {what}"), format!("  first {}", first.description())]
     });
     let message = lines.fold(fault.message, |text, line| format!("{text}\n  {line}"));
     Fault { message, ..fault }
@@ -139,28 +151,29 @@ impl Probe<'_> {
     }
 
     /// `active` come to a collective with the member masks `masks`.
-    pub fn check_masks(&self, active: Lanes, masks: &Row) -> Result<(), Fault> {
-        let last = self.step().sources.len() - 1;
-        self.demand(last..last + 1, active, "is used as a member mask")?;
-        let report = |lane: usize, problem: &str| {
-            let what = format!("the mask {:#010x} {problem}", masks[lane]);
-            self.scene.report("wrong member mask").deed(what, self.actor(lane))
-        };
+    pub fn check_masks(&self, active: Lanes, masks: &Row) {
+        let (scene, last) = (self.scene, self.step().sources.len() - 1);
+        self.demand(last..last + 1, active, "is used as a member mask");
         for (mask, lanes) in active.group_by(|lane| Lanes(masks[lane] as u32)) {
-            let (report, lane) = if let Some(lane) = (lanes - mask).into_iter().next() {
-                (report(lane, &format!("leaves out the thread's own lane, {lane}")), lane)
-            } else if let Some(other) = ((active & mask) - lanes).into_iter().next() {
-                let report = report(lanes.first(), &format!("names lane {other}"));
-                (
-                    report.deed(format!("but that lane's mask is {:#010x}", masks[other]), self.actor(other)),
-                    lanes.first(),
-                )
-            } else {
-                continue;
-            };
-            return Err(report.fault(ErrorCode::InvalidOperation, self.actor(lane)));
+            let (outsider, other) =
+                ((lanes - mask).into_iter().next(), ((active & mask) - lanes).into_iter().next());
+            let Some(lane) = outsider.or(other.map(|_| lanes.first())) else { continue };
+            let (actor, mask) = (self.actor(lane), mask.0);
+            scene.find(Symptom::at(Check::Sync, WRONG_MASK, actor), actor, |report| {
+                match (outsider, other) {
+                    (None, Some(other)) => report
+                        .deed(format!("the mask {mask:#010x} names lane {other}"), scene.doer(actor))
+                        .deed(
+                            format!("but that lane's mask is {:#010x}", masks[other]),
+                            scene.doer(self.actor(other)),
+                        ),
+                    _ => report.deed(
+                        format!("the mask {mask:#010x} leaves out the thread's own lane, {lane}"),
+                        scene.doer(actor),
+                    ),
+                }
+            });
         }
-        Ok(())
     }
 
     /// The lanes of `group` perform a collective whose mask names `members`.
@@ -223,11 +236,7 @@ impl Probe<'_> {
         }
     }
 
-    pub fn arrive(
-        &mut self,
-        paths: &Paths,
-        &Arrival { barrier, thread_count, .. }: &Arrival,
-    ) -> Result<(), Fault> {
+    pub fn arrive(&mut self, paths: &Paths, &Arrival { barrier, thread_count, .. }: &Arrival) {
         let (scene, warp, own) = (self.scene, self.warp_index(), self.actor(self.path.lanes.first()));
         let gathering = &self.block.meetings.barriers[usize::from(barrier)];
         let (first, first_count) =
@@ -240,33 +249,40 @@ impl Probe<'_> {
             let differs =
                 |other: Actor| actor.pc != other.pc && is_aligned(scene, actor) && is_aligned(scene, other);
             let (title, how, other) = if differs(own) {
-                ("divergent barrier", "at another instruction".into(), own)
+                (DIVERGENT, "at another instruction".into(), own)
             } else if thread_count != first_count {
                 let count = if first_count == 0 {
                     "no thread count".into()
                 } else {
                     format!("the thread count {first_count}")
                 };
-                ("mismatched barrier", format!("with {count}"), first)
+                (MISMATCHED, format!("with {count}"), first)
             } else if reduces(actor) != reduces(first) {
-                ("mismatched barrier", "of which only one is a reduction".into(), first)
-            } else if thread_count == 0 && differs(first) {
+                (MISMATCHED, "of which only one is a reduction".into(), first)
+            } else if thread_count == 0
+                && differs(first)
+                && gathering.as_ref().is_some_and(|it| it.is_out_of_step(scene, path))
+            {
                 // With a thread count, warps may take different parts.
-                ("divergent barrier", "at another instruction".into(), first)
+                (DIVERGENT, "at another instruction".into(), first)
             } else {
                 continue;
             };
-            let report = scene.report(title).deed(format!("an arrival at barrier {barrier}"), actor);
-            return Err(report
-                .deed(format!("meets one {how}"), other)
-                .fault(ErrorCode::InvalidOperation, actor));
+            scene.find(Symptom::between(Check::Sync, title, actor, other), actor, |report| {
+                let report = report.deed(format!("an arrival at barrier {barrier}"), scene.doer(actor));
+                report.deed(format!("meets one {how}"), scene.doer(other))
+            });
         }
-        let new = || Gathering { first, site: site(self.path), thread_count, waiting: Threads::default() };
+        let new = || Gathering {
+            first,
+            callers: self.path.callers.clone(),
+            thread_count,
+            waiting: Threads::default(),
+        };
         let gathering = self.block.meetings.barriers[usize::from(barrier)].get_or_insert_with(new);
         gathering.waiting[warp] = paths.lanes(|path| barrier_at(scene, path.pc) != Some(Barrier::Arrive));
         if thread_count != 0 {
             self.block.order.arrive(barrier, warp * WARP_SIZE);
         }
-        Ok(())
     }
 }

@@ -3,36 +3,81 @@
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-const LENGTH: u64 = 256;
+/// The elements in a page.
+pub const LENGTH: u64 = 256;
+
+type Page<T> = [T; LENGTH as usize];
 
 /// An array with 2^64 elements, which takes memory only near those that have been changed.
 #[derive(Default)]
-pub struct Pages<T>(FxHashMap<u64, Box<[T]>>);
+pub struct Pages<T> {
+    pages: Vec<Box<Page<T>>>,
+    /// Where each page is, by its number.
+    slots: FxHashMap<u64, usize>,
+    /// The slots of pages that were reset.
+    spare: Vec<usize>,
+    /// The number and the slot of the page that was changed last.
+    last: Option<(u64, usize)>,
+}
 
 impl<T: Clone + Default> Pages<T> {
+    #[inline]
+    fn slot(&self, number: u64) -> Option<usize> {
+        match self.last {
+            Some((last, slot)) if last == number => Some(slot),
+            _ => self.slots.get(&number).copied(),
+        }
+    }
+
     /// `None` stands for the default.
+    #[inline]
     pub fn get(&self, index: u64) -> Option<&T> {
-        self.0.get(&(index / LENGTH)).map(|page| &page[(index % LENGTH) as usize])
+        self.slot(index / LENGTH).map(|slot| &self.pages[slot][(index % LENGTH) as usize])
     }
 
     pub fn get_mut(&mut self, index: u64) -> Option<&mut T> {
-        self.0.get_mut(&(index / LENGTH)).map(|page| &mut page[(index % LENGTH) as usize])
+        self.slot(index / LENGTH).map(|slot| &mut self.pages[slot][(index % LENGTH) as usize])
     }
 
+    #[inline]
     pub fn entry(&mut self, index: u64) -> &mut T {
-        let page = self.0.entry(index / LENGTH).or_insert_with(|| vec![T::default(); LENGTH as usize].into());
-        &mut page[(index % LENGTH) as usize]
+        let number = index / LENGTH;
+        let slot = self.slot(number).unwrap_or_else(|| self.add(number));
+        self.last = Some((number, slot));
+        &mut self.pages[slot][(index % LENGTH) as usize]
+    }
+
+    #[cold]
+    fn add(&mut self, number: u64) -> usize {
+        let slot = self.spare.pop().unwrap_or_else(|| {
+            self.pages.push(Box::new(std::array::from_fn(|_| T::default())));
+            self.pages.len() - 1
+        });
+        self.slots.insert(number, slot);
+        slot
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    /// Each page, with the index of its first element.
+    pub fn iter(&self) -> impl Iterator<Item = (u64, &[T])> {
+        self.slots.iter().map(|(&number, &slot)| (number * LENGTH, &self.pages[slot][..]))
     }
 
     pub fn reset(&mut self, range: Range<u64>) {
+        self.last = None;
         for number in range.start / LENGTH..range.end.div_ceil(LENGTH) {
             let within = |index: u64| index.saturating_sub(number * LENGTH).min(LENGTH) as usize;
-            let part = within(range.start)..within(range.end);
+            let (part, Some(slot)) = (within(range.start)..within(range.end), self.slot(number)) else {
+                continue;
+            };
             if part.len() == LENGTH as usize {
-                self.0.remove(&number);
-            } else if let Some(page) = self.0.get_mut(&number) {
-                page[part].fill(T::default());
+                self.slots.remove(&number);
+                self.spare.push(slot);
             }
+            self.pages[slot][part].fill(T::default());
         }
     }
 }
@@ -41,11 +86,13 @@ impl<T: Clone + Default> Pages<T> {
 pub const WORD: u64 = 4;
 
 /// The numbers of the words that `bytes` touch.
+#[inline]
 pub fn words(bytes: &Range<u64>) -> Range<u64> {
     bytes.start / WORD..bytes.end.div_ceil(WORD)
 }
 
 /// Which bytes of a word lie in `bytes`.
+#[inline]
 pub fn part_of_word(word: u64, bytes: &Range<u64>) -> Range<u32> {
     let within = |address: u64| address.saturating_sub(word * WORD).min(WORD) as u32;
     within(bytes.start)..within(bytes.end)

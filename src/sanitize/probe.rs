@@ -1,7 +1,7 @@
 //! Takes each step to the checks that concern it.
 
-use super::inspector::{BlockState, GridState, Scene, own_shared};
-use super::report::Actor;
+use super::inspector::{BlockState, GridState, REFUSAL_WEIGHT, own_shared};
+use super::scene::{Actor, Scene};
 use super::shadow::{self, ShadowRegisters, Shadows, smear};
 use crate::interp::code::{Action, Step};
 use crate::interp::lanes::{Lanes, WARP_SIZE};
@@ -19,6 +19,8 @@ pub struct Probe<'a> {
     pub block: &'a mut BlockState,
     pub warp: &'a Registers<'a>,
     pub path: &'a Path,
+    /// The lanes that must not take the step.
+    pub refused: Lanes,
 }
 
 impl<'a> Probe<'a> {
@@ -61,31 +63,31 @@ impl<'a> Probe<'a> {
     }
 
     /// Reports an undefined value among these sources of the step.
-    pub fn demand(&self, sources: Range<usize>, lanes: Lanes, effect: &str) -> Result<(), Fault> {
+    pub fn demand(&self, sources: Range<usize>, lanes: Lanes, effect: &str) {
         for source in &self.step().sources[sources] {
-            self.demand_defined(&self.rows().read(self.path.base, source), lanes, effect)?;
-        }
-        Ok(())
-    }
-
-    fn demand_defined(&self, shadows: &Shadows, lanes: Lanes, effect: &str) -> Result<(), Fault> {
-        match shadows.first_undefined(lanes) {
-            Some((lane, undefined)) => Err(self.undefined_use(self.actor(lane), effect, undefined)),
-            None => Ok(()),
+            self.demand_defined(&self.rows().read(self.path.base, source), lanes, effect);
         }
     }
 
-    pub fn check_step(&mut self, active: Lanes, operands: &mut Operands) -> Result<(), Fault> {
+    fn demand_defined(&self, shadows: &Shadows, lanes: Lanes, effect: &str) {
+        if let Some((lane, undefined)) = shadows.first_undefined(lanes) {
+            self.undefined_use(self.actor(lane), undefined, || effect.into());
+        }
+    }
+
+    /// Gives those of `active` that may take it.
+    #[inline(never)]
+    pub fn check_step(&mut self, active: Lanes, operands: &mut Operands) -> Result<Lanes, Fault> {
         let (step, lanes) = (self.step(), self.path.lanes);
         let guard =
             step.guard.as_ref().map(|guard| self.rows().read(self.path.base, guard)).unwrap_or_default();
         // Under an undefined guard, arithmetic is only a choice between two values.
         let is_arithmetic = matches!(step.action, Action::Plain(Op::Compute(_)));
         if !is_arithmetic {
-            self.demand_defined(&guard, lanes, "decides a branch")?;
+            self.demand_defined(&guard, lanes, "decides a branch");
         }
         if !matches!(step.action, Action::Plain(_)) {
-            self.try_suspects()?;
+            self.try_suspects();
         }
         if !active.is_empty() {
             self.watch_for_endless_wait(active)?;
@@ -99,7 +101,12 @@ impl<'a> Probe<'a> {
                 );
             }
         }
-        Ok(())
+        let stores = matches!(step.action, Action::Plain(Op::Store(_)));
+        self.grid.polls = if stores { 0 } else { self.grid.polls + u64::from(step.polls) };
+        if !self.refused.is_empty() {
+            self.grid.steps += REFUSAL_WEIGHT;
+        }
+        Ok(active - self.refused)
     }
 
     fn check_action(&mut self, active: Lanes, operands: &mut Operands) -> Result<(), Fault> {
@@ -115,11 +122,11 @@ impl<'a> Probe<'a> {
             }
             &Action::Plain(ref op @ (Op::Load(access) | Op::Store(access) | Op::Atomic(_, access))) => {
                 self.note_access(active, !matches!(op, Op::Load(_)) && access.space != Space::Local);
-                self.access(op, access, active, values())?;
+                self.access(op, access, active, values());
             }
             &Action::Plain(Op::AsyncCopy(copy)) => {
                 self.note_access(active, true);
-                self.copy(copy, active, values())?;
+                self.copy(copy, active, values());
             }
             &Action::Plain(Op::Mbarrier(op, space)) => {
                 let leaves_object = matches!(
@@ -127,7 +134,7 @@ impl<'a> Probe<'a> {
                     MbarrierOp::Test { .. } | MbarrierOp::ArriveAfterCopies { increments: true }
                 );
                 self.note_access(active, !leaves_object);
-                self.mbarrier(op, space, active, values())?;
+                self.mbarrier(op, space, active, values());
             }
             &Action::Plain(Op::Fence(fence)) => self.fence(fence, active),
             &Action::Plain(Op::Group(op, queue)) => self.group(op, queue, active),
@@ -141,23 +148,23 @@ impl<'a> Probe<'a> {
             Action::Plain(Op::ToGeneric(_) | Op::FromGeneric(_)) => {
                 self.write_results(active, &self.sources())
             }
-            &Action::Plain(Op::Alloca { align }) => self.alloca(active, &values()[0], align)?,
+            &Action::Plain(Op::Alloca { align }) => self.alloca(active, &values()[0], align),
             Action::Plain(Op::StackRestore) => {
                 let tops = &values()[0];
                 active.each(|lane| self.cut_stack(lane, u64::from(tops[lane] as u32)));
             }
             Action::Plain(_) => self.write_results(active, &[]),
             Action::Meet(Op::Barrier { .. }) => {
-                self.demand(0..step.sources.len(), active, "is given to a barrier")?;
+                self.demand(0..step.sources.len(), active, "is given to a barrier");
                 self.write_results(active, &[]);
             }
             Action::Meet(Op::Warp { sync: true, .. }) => {
-                self.check_masks(active, &values()[step.sources.len() - 1])?
+                self.check_masks(active, &values()[step.sources.len() - 1])
             }
-            Action::JumpIndexed(_) => self.demand(0..1, active, "decides a branch")?,
-            Action::Call(call) => self.demand(0..call.indirect.into(), active, "is called")?,
+            Action::JumpIndexed(_) => self.demand(0..1, active, "decides a branch"),
+            Action::Call(call) => self.demand(0..call.indirect.into(), active, "is called"),
             Action::System(system, passing) => self.call_system(*system, passing, active, values())?,
-            Action::Exit => self.exit(active)?,
+            Action::Exit => self.exit(active),
             Action::Meet(_) | Action::Jump(_) | Action::Repeat(_) | Action::Return(_) | Action::Sleep => {}
         }
         Ok(())
@@ -171,15 +178,15 @@ impl<'a> Probe<'a> {
         self.block.is_interrupted |= self.block.gets_lucky();
     }
 
-    fn exit(&mut self, lanes: Lanes) -> Result<(), Fault> {
-        for lane in lanes {
-            self.check_copies_at_exit(lane)?;
+    fn exit(&mut self, lanes: Lanes) {
+        if !self.block.last_bulk_reads.is_empty() {
+            lanes.each(|lane| self.check_copies_at_exit(lane));
         }
         self.block.meetings.note_exit(self.warp_index(), lanes);
         self.rows_mut().live -= lanes;
         if self.block.rows.iter().all(|rows| rows.live.is_empty()) {
             self.grid.exited.insert(own_shared(self.warp));
+            (self.grid.steps, self.grid.polls) = (0, 0);
         }
-        Ok(())
     }
 }

@@ -48,14 +48,8 @@ impl Probe<'_> {
     }
 
     /// `values` are the step's sources.
-    pub fn mbarrier(
-        &mut self,
-        op: MbarrierOp,
-        space: Space,
-        active: Lanes,
-        values: &[Row],
-    ) -> Result<(), Fault> {
-        self.demand(1..values.len(), active, DECIDES_PHASE)?;
+    pub fn mbarrier(&mut self, op: MbarrierOp, space: Space, active: Lanes, values: &[Row]) {
+        self.demand(1..values.len(), active, DECIDES_PHASE);
         let intent = match op {
             MbarrierOp::Init => Intent::Write,
             MbarrierOp::Test { .. } | MbarrierOp::ArriveAfterCopies { increments: true } => Intent::Read,
@@ -64,16 +58,20 @@ impl Probe<'_> {
         let (shadows, copies) = (self.sources(), Agent::of(Queue::Copies, true));
         self.block.order.begin_access();
         for lane in active {
-            let object = self.locate_mbarrier(lane, space, values[0][lane], shadows[0].get(lane), intent)?;
+            let Some(object) =
+                self.locate_mbarrier(lane, space, values[0][lane], shadows[0].get(lane), intent)
+            else {
+                continue;
+            };
             let (thread, address) = (self.thread(lane), object.bytes.start);
             match op {
-                MbarrierOp::Init => self.initialize_mbarrier(lane, &object, active, values)?,
+                MbarrierOp::Init => self.initialize_mbarrier(lane, &object, active, values),
                 MbarrierOp::ExpectTransactions | MbarrierOp::CompleteTransactions => {
-                    self.update_mbarrier(lane, &object, false)?;
+                    self.update_mbarrier(lane, &object, false);
                 }
-                MbarrierOp::Arrive { releases, .. } => self.update_mbarrier(lane, &object, releases)?,
+                MbarrierOp::Arrive { releases, .. } => self.update_mbarrier(lane, &object, releases),
                 MbarrierOp::ArriveAfterCopies { increments: false } => {
-                    self.complete_on_mbarrier(lane, &object, copies)?;
+                    self.complete_on_mbarrier(lane, &object, copies);
                 }
                 MbarrierOp::ArriveAfterCopies { increments: true } => {
                     self.see_phase(&object);
@@ -82,43 +80,35 @@ impl Probe<'_> {
                 MbarrierOp::Test { acquires, .. } => {
                     self.see_phase(&object);
                     self.grid.signals.test(&mut self.block.order, thread, address, acquires);
-                    self.access_mbarrier(lane, &object)?;
+                    self.access_mbarrier(lane, &object);
                 }
             }
         }
         self.write_results(active, &[]);
-        Ok(())
     }
 
     pub fn locate_mbarrier(
-        &self,
+        &mut self,
         lane: usize,
         space: Space,
         address: u64,
         shadow: Shadow,
         intent: Intent,
-    ) -> Result<Spot, Fault> {
+    ) -> Option<Spot> {
         let size = Mbarrier::SIZE as u64;
         self.locate(lane, Request { space, address, shadow, size, align: size, intent })
     }
 
     /// The current phase of `object` also waits for all that `agent` has done.
-    pub fn complete_on_mbarrier(&mut self, lane: usize, object: &Spot, agent: Agent) -> Result<(), Fault> {
+    pub fn complete_on_mbarrier(&mut self, lane: usize, object: &Spot, agent: Agent) {
         self.see_phase(object);
-        self.access_mbarrier(lane, object)?;
+        self.access_mbarrier(lane, object);
         let thread = self.thread(lane);
         self.grid.signals.complete(&mut self.block.order, thread, object.bytes.start, agent);
-        Ok(())
     }
 
     /// `mbarrier.init` is a weak store, which several threads may make alike.
-    fn initialize_mbarrier(
-        &mut self,
-        lane: usize,
-        object: &Spot,
-        active: Lanes,
-        values: &[Row],
-    ) -> Result<(), Fault> {
+    fn initialize_mbarrier(&mut self, lane: usize, object: &Spot, active: Lanes, values: &[Row]) {
         let (states, first_thread) =
             ([values[1].map(|count| Mbarrier::new(count).to_bits())], self.thread(0));
         let repeats = |earlier: &Record| {
@@ -126,26 +116,24 @@ impl Probe<'_> {
             stores_again(object, &values[0], &states, active, lane, other)
         };
         let class = Class { writes: true, observes: false, scope: None };
-        self.record(self.actor(lane), Agent::THREAD, object, class, repeats)?;
+        self.record(self.actor(lane), Agent::THREAD, object, class, repeats);
         self.store(lane, object, Shadow::Plain, true)
     }
 
-    fn update_mbarrier(&mut self, lane: usize, object: &Spot, releases: bool) -> Result<(), Fault> {
+    fn update_mbarrier(&mut self, lane: usize, object: &Spot, releases: bool) {
         self.see_phase(object);
-        self.access_mbarrier(lane, object)?;
+        self.access_mbarrier(lane, object);
         let thread = self.thread(lane);
         self.grid.signals.arrive(&mut self.block.order, thread, object.bytes.start, releases);
-        Ok(())
     }
 
     /// Every use of an object after its initialization is a strong access.
-    fn access_mbarrier(&mut self, lane: usize, object: &Spot) -> Result<(), Fault> {
+    fn access_mbarrier(&mut self, lane: usize, object: &Spot) {
         let class =
             Class { writes: object.intent != Intent::Read, observes: true, scope: Some(Scope::Device) };
-        self.record(self.actor(lane), Agent::THREAD, object, class, |_| false)?;
-        match self.load(lane, object, object).undefined() {
-            Some(undefined) => Err(self.undefined_use(self.actor(lane), DECIDES_PHASE, undefined)),
-            None => Ok(()),
+        self.record(self.actor(lane), Agent::THREAD, object, class, |_| false);
+        if let Some(undefined) = self.load(lane, object, object).undefined() {
+            self.undefined_use(self.actor(lane), undefined, || DECIDES_PHASE.into());
         }
     }
 
@@ -202,11 +190,11 @@ impl Probe<'_> {
         if self.grid.idle_tests < MAX_IDLE_TESTS {
             return Ok(());
         }
-        let actor = self.actor(active.first());
-        let report = self
-            .scene
-            .report("endless wait")
-            .deed(format!("nothing completes {what} that is awaited"), actor);
-        Err(report.fault(ErrorCode::Deadlock, actor))
+        let (actor, doer) = (self.actor(active.first()), self.scene.doer(self.actor(active.first())));
+        let message = format!(
+            "endless wait\n  nothing completes {what} that is awaited\n    by {}",
+            doer.description()
+        );
+        Err(Fault::new(ErrorCode::Deadlock, actor.thread.into(), step.line, message))
     }
 }

@@ -111,9 +111,18 @@ def test_static_runtime_is_explained(nvcc):
 
 def test_sanitizer_finds_an_overrun(nvcc):
     done = run(nvcc("programs/overrun.cu", "-lineinfo"), options=["--sanitize"])
-    assert (done.returncode, done.stdout) == (4, "cudaErrorIllegalAddress\n")
+    assert (done.returncode, done.stdout) == (4, "cudaSuccess\n")
     for fact in ["out-of-bounds", "number", "thread (10, 0, 0)", "overrun.cu:5", "40 bytes"]:
         assert fact in done.stderr
+
+
+def test_sanitizer_follows_the_order_of_streams(nvcc):
+    program = nvcc("programs/streams.cu", "-g", "-lineinfo")
+    assert outcome(program, options=["--sanitize"]) == (0, "", "")
+    status, _, errors = outcome(program, "unordered", options=["--sanitize"])
+    cases = (HERE / "programs/streams.cu").read_text().count("    CASE(")
+    assert status == 4 and f"{cases} findings" in errors
+    assert "| " in errors and re.search(r"allocated by the host, in `main` \(.*streams.cu:\d+\)", errors)
 
 
 def test_threads_that_race_compile_a_kernel_once(nvcc, tmp_path):

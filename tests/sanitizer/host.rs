@@ -52,10 +52,10 @@ fn sanitized() -> (Sanitizer, Instance) {
     (sanitizer, instance)
 }
 
-/// The report, without the kernel's name and place.
+/// The first report, without the kernel's name and place.
 fn finding(instance: &Instance, kernel: &str, pointer: u64) -> Option<String> {
     let error = launch(instance, kernel, &LaunchOptions::new(1, 1), pointer).err()?;
-    Some(error.to_string().splitn(3, ": ").last().unwrap().into())
+    Some(error.to_string().split("\n\n").next().unwrap().splitn(3, ": ").last().unwrap().into())
 }
 
 #[test]

@@ -5,6 +5,8 @@
 mod buffer;
 mod cases;
 mod host;
+mod policy;
+mod streams;
 
 use buffer::Buffer;
 use ptxaot_compiler::{Engine, Error, Input, Instance, LaunchOptions, Loader, Options, Program, Sanitizer};

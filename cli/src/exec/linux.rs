@@ -1,12 +1,13 @@
 //! The program's environment, and what its end means.
 
+use super::findings::Collector;
 use super::{Exec, builds, child, libraries};
 use crate::failure::{Failure, Result};
 use ptxaot_driver::environment::{self, Capability};
+use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 impl Exec {
     /// Unless there is a failure to report, this ends the process as the program ended.
@@ -22,28 +23,12 @@ impl Exec {
         point_to_libraries(&mut command, &folder);
         builds::prepare(&mut command, &folder)?;
 
-        // Any process under the program may run kernels, and any of them may ignore an error.
-        let findings = self.sanitize.then(tempfile::NamedTempFile::new).transpose();
-        let findings = findings.map_err(|error| Failure::writing(&env::temp_dir(), error))?;
-        if let Some(findings) = &findings {
-            command.env(environment::SANITIZE, "1").env(environment::FINDINGS, findings.path());
-            command.envs(self.seed.map(|seed| (environment::SEED, seed.to_string())));
-        }
+        let collector = Collector::attach(&self, &mut command)?;
 
         let program = Path::new(&self.command[0]).display();
         let status = child::run(command)
             .map_err(|error| Failure::invalid(format_args!("cannot run {program}: {error}")))?;
-        if let Some(findings) = findings {
-            let reports = fs::read(&findings).map_err(|error| Failure::reading(findings.path(), error))?;
-            if !reports.is_empty() {
-                // Again, since a test runner may have hidden the program's standard error.
-                let summary = format!("a kernel of {program} failed under the sanitizer");
-                return Err(Failure::kernel_failed(format_args!(
-                    "{summary}\n{}",
-                    String::from_utf8_lossy(&reports)
-                )));
-            }
-        }
+        collector.map(Collector::conclude).transpose()?;
         child::end_like(status)
     }
 }

@@ -5,6 +5,8 @@ mod builds;
 #[cfg(target_os = "linux")]
 pub mod child;
 #[cfg(target_os = "linux")]
+mod findings;
+#[cfg(target_os = "linux")]
 mod libraries;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -14,6 +16,7 @@ pub mod smi;
 #[cfg(target_os = "linux")]
 pub use libraries::unpack as driver_dir;
 
+use crate::sanitize::Sanitizing;
 use std::ffi::OsString;
 
 /// Runs an unchanged CUDA program on the CPU, with ptxaot's libcuda and libcudart
@@ -27,12 +30,14 @@ pub struct Exec {
     /// Show kernels and their source lines to a debugger
     #[arg(short = 'g', conflicts_with = "sanitize")]
     debug_info: bool,
-    /// Run kernels on the interpreter, under the memory and race checks
-    #[arg(long)]
-    sanitize: bool,
-    /// Vary the sanitizer's schedule of blocks and warps, repeatably
-    #[arg(long, value_name = "N", requires = "sanitize")]
-    seed: Option<u64>,
+    #[command(flatten)]
+    sanitizing: Sanitizing,
+    /// Check only the kernels of this name, in which * stands for any text; may be repeated
+    #[arg(long = "kernel", value_name = "NAME", requires = "sanitize")]
+    kernels: Vec<String>,
+    /// Make a kernel with a finding fail, which ends all work in its context
+    #[arg(long, requires = "sanitize")]
+    fail_fast: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
@@ -44,10 +49,11 @@ Examples:
   ptxaot exec -- pytest tests/
   ptxaot exec -- make test
   ptxaot exec -g -- gdb ./app
-  ptxaot exec --sanitize --seed 7 -- ./app
+  ptxaot exec --sanitize --suppressions known.txt --report findings.sarif -- ctest
+  ptxaot exec --sanitize=races,sync --kernel 'scan*' --seed 7 -- ./app
   PTXAOT_LOG=1 ptxaot exec --compute-capability 9.0 -- python train.py
 
-The exit status is the program's, or 4 if a kernel failed under --sanitize.";
+The exit status is the program's, or 4 if the sanitizer has a finding.";
 
 #[cfg(not(target_os = "linux"))]
 mod elsewhere {

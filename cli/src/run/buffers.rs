@@ -79,6 +79,10 @@ impl<'a> Buffers<'a> {
         passed.map(|buffer| (buffer.name.clone(), buffer.array.data.addresses())).collect()
     }
 
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.buffers.iter().filter_map(|buffer| buffer.file.clone())
+    }
+
     /// The data of each array that the kernel gets.
     pub fn passed(&mut self) -> impl Iterator<Item = &mut [u8]> {
         self.buffers.iter_mut().filter(|buffer| buffer.is_passed).map(|buffer| buffer.array.data.bytes_mut())

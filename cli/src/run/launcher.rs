@@ -6,10 +6,12 @@ use super::repeat::{self, Snapshot};
 use super::variables::{Transfers, contents};
 use super::{fault, no_thread};
 use crate::failure::{Failure, Result};
+use crate::sanitize::Sanitizing;
 use crate::shared::{Tuning, compiling};
 use crate::{files, progress};
-use ptxaot_compiler::{Dim3, Instance, LaunchOptions, Loader, Program};
+use ptxaot_compiler::{Dim3, Instance, LaunchOptions, Loader, Policy, Program, Sanitizer};
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
@@ -37,19 +39,15 @@ pub struct Launcher {
     /// The stack that each thread's recursion and alloca need on a GPU, up to 524288 [default: 8192]
     #[arg(long, value_name = "BYTES")]
     stack_size: Option<usize>,
-    /// Launch N times, each from the same arrays and variables, and report the times on standard error
+    /// Launch N times, each from the same arrays and variables, and report the times on standard error. Each takes the next seed
     #[arg(long, value_name = "N")]
     repeat: Option<NonZero<u32>>,
     /// Fail if a launch takes longer than this
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// Find bad accesses, uninitialized reads, races and barrier faults, on the interpreter
-    #[arg(long)]
-    sanitize: bool,
-    /// Choose the sanitizer's schedule of threads. Each repeat takes the next seed [default: 0]
-    #[arg(long, value_name = "N", requires = "sanitize")]
-    seed: Option<u64>,
-    /// Compiled code, or the reference interpreter [default: native]
+    #[command(flatten)]
+    sanitizing: Sanitizing,
+    /// Compiled code, or the reference interpreter. The sanitizer makes its own choice [default: native]
     #[arg(long)]
     engine: Option<Engine>,
     #[command(flatten)]
@@ -64,6 +62,8 @@ enum Engine {
 
 /// A kernel with all that it is given.
 pub struct Job<'a> {
+    /// The files that the program is from.
+    pub paths: &'a [PathBuf],
     pub program: &'a Program,
     pub kernel: &'a str,
     pub values: Vec<Vec<u8>>,
@@ -73,18 +73,39 @@ pub struct Job<'a> {
 impl Launcher {
     /// Leaves the results in `buffers`.
     pub fn run(&self, job: &Job, buffers: &mut Buffers) -> Result<()> {
+        let Some(checks) = self.sanitizing.checks else { return self.on_large_stack(job, buffers, None) };
+        let inputs = Vec::from_iter(job.paths.iter().cloned().chain(buffers.files()));
+        let (mut summary, (_, suppressions)) =
+            (self.sanitizing.summary(&inputs)?, self.sanitizing.suppressions()?);
+        let sanitizer = Sanitizer::with_policy(
+            Policy::default().checks(checks).suppressions(suppressions).detailed(true),
+        );
+        let outcome = self.on_large_stack(job, buffers, Some(&sanitizer));
+        // A launch's failure has the reports of all its findings.
+        sanitizer.take_findings().into_iter().for_each(|finding| summary.add(finding, true));
+        match outcome {
+            Err(failure) if summary.is_clean() => return Err(failure),
+            Err(failure) => _ = failure.report(),
+            Ok(()) => {}
+        }
+        summary.conclude()
+    }
+
+    fn on_large_stack(&self, job: &Job, buffers: &mut Buffers, sanitizer: Option<&Sanitizer>) -> Result<()> {
         thread::scope(|scope| {
             let builder = thread::Builder::new().name("ptxaot-0".into()).stack_size(STACK_SIZE);
-            let launching =
-                builder.spawn_scoped(scope, || self.load_and_launch(job, buffers)).map_err(no_thread)?;
+            let launching = builder
+                .spawn_scoped(scope, || self.load_and_launch(job, buffers, sanitizer))
+                .map_err(no_thread)?;
             launching.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
         })
     }
 
-    fn load_and_launch(&self, job: &Job, buffers: &mut Buffers) -> Result<()> {
+    fn load_and_launch(&self, job: &Job, buffers: &mut Buffers, sanitizer: Option<&Sanitizer>) -> Result<()> {
         let (engine, started) = (self.engine(), Instant::now());
         let mut instance = compiling(&self.tuning.options(), |options| {
-            let instance = Loader::new(engine, options).specialize(true).load(job.program)?;
+            let loader = Loader::new(engine, options).specialize(true);
+            let instance = sanitizer.into_iter().fold(loader, Loader::sanitizer).load(job.program)?;
             instance.prepare_for(job.kernel, self.block).map(|()| instance)
         })?;
         let loading = started.elapsed();
@@ -98,7 +119,7 @@ impl Launcher {
         let scene = fault::Scene {
             kernel: job.kernel.into(),
             arrays: buffers.extents(),
-            is_sanitized: self.sanitize,
+            is_sanitized: sanitizer.is_some(),
         };
         // The instance is dropped in here, where a heap that the kernel has damaged is still blamed on it.
         let outcome = fault::watch(scene, move || {
@@ -113,15 +134,9 @@ impl Launcher {
     }
 
     fn engine(&self) -> ptxaot_compiler::Engine {
-        match (self.engine, self.sanitize) {
-            (None | Some(Engine::Native), false) => ptxaot_compiler::Engine::Native,
-            (Some(Engine::Interp), false) => ptxaot_compiler::Engine::Interpreter,
-            (engine, true) => {
-                if let Some(Engine::Native) = engine {
-                    files::tell("warning: --sanitize always runs on the interpreter");
-                }
-                ptxaot_compiler::Engine::Sanitizer
-            }
+        match self.engine {
+            None | Some(Engine::Native) => ptxaot_compiler::Engine::Native,
+            Some(Engine::Interp) => ptxaot_compiler::Engine::Interpreter,
         }
     }
 
@@ -150,11 +165,11 @@ impl Launcher {
             if index > 0 {
                 each_memory(job, instance, buffers, |number, memory| snapshots[number].restore(memory))?;
             }
-            let seed = self.seed.unwrap_or(0).wrapping_add(index.into());
+            let seed = self.sanitizing.seed.unwrap_or(0).wrapping_add(index.into());
             if let Some(sanitizer) = instance.sanitizer() {
                 sanitizer.set_seed(seed);
             }
-            self.launch(job, instance).map_err(|failure| match (index, self.sanitize) {
+            self.launch(job, instance).map_err(|failure| match (index, instance.sanitizer().is_some()) {
                 (0, _) => failure,
                 (_, true) => failure.note(format_args!("that was run {}, with --seed {seed}", index + 1)),
                 (_, false) => failure.note(format_args!("that was run {}", index + 1)),

@@ -101,8 +101,10 @@ impl Run {
             );
         }
 
-        self.launcher
-            .run(&Job { program: &program, kernel: kernel.name(), values, transfers }, &mut buffers)?;
+        self.launcher.run(
+            &Job { paths: &sources.paths, program: &program, kernel: kernel.name(), values, transfers },
+            &mut buffers,
+        )?;
         buffers.deliver()
     }
 }

@@ -92,13 +92,49 @@ fn a_large_module_keeps_its_lines_and_columns() {
 
 #[test]
 fn a_finding_of_the_sanitizer_overrides_the_exit_status() {
-    let folder = with_app(COUNT);
-    folder.shell("ptxaot exec --sanitize --seed 3 -- ./app k.ptx").prints("32 0\n");
+    let folder = with_app("st.global.u32 [%p], 7;");
+    folder.shell("ptxaot exec --sanitize --seed 3 -- ./app k.ptx").prints("7 0\n");
     folder.shell("ptxaot exec --sanitize -- sh -c './app k.ptx; exit 7'").exits(7);
-    folder.shell("ptxaot exec --sanitize -- ./app k.ptx free").exits(4).says("device allocation 1");
-    let hidden = "ptxaot exec --sanitize -- sh -c './app k.ptx 2>/dev/null; true'";
-    let outcome = with_app("red.global.add.u32 [%p+64], 1;").shell(hidden).exits(4);
-    assert_eq!(outcome.says("device allocation 1").stdout, "-1 700\n");
+    let freed = folder.shell("ptxaot exec --sanitize -- ./app k.ptx free").exits(4).says("use after free");
+    freed
+        .says("device allocation 1")
+        .says("allocated by the host, in `main`")
+        .says("freed by the host, in `main`");
+
+    let folder = with_app("st.global.u32 [%p], 7; red.global.add.u32 [%p+64], 1;");
+    for (line, output) in [
+        ("-- sh -c './app k.ptx 2>/dev/null; true'", "7 0\n"),
+        ("-- ./app k.ptx", "7 0\n"),
+        ("--fail-fast -- ./app k.ptx", "-1 700\n"),
+    ] {
+        let outcome =
+            folder.shell(&format!("ptxaot exec --sanitize {line}")).exits(4).says("1 finding (memory: 1)");
+        assert_eq!((&*outcome.stdout, outcome.stderr.matches("out-of-bounds").count()), (output, 1));
+    }
+}
+
+#[test]
+fn the_sanitizer_takes_checks_kernels_and_suppressions_and_writes_a_report() {
+    let folder = with_app(COUNT);
+    let exec = |options: &str| folder.shell(&format!("ptxaot exec {options} -- ./app k.ptx"));
+    let result = || {
+        let log: serde_json::Value = serde_json::from_slice(&folder.read("out.sarif")).unwrap();
+        log["runs"][0]["results"][0].clone()
+    };
+    exec("--sanitize --report out.sarif --kernel 'k*'").exits(4).says("uninitialized");
+    assert_eq!(result()["ruleId"], "init/use-of-uninitialized-memory");
+    assert_eq!(result()["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "k.ptx");
+    exec("--sanitize=memory,races --report out.sarif").prints("32 0\n");
+    assert!(result().is_null());
+    exec("--sanitize --kernel other").exits(1).says("no kernel that was launched");
+    exec("--sanitize=leaks").exits(2).says("no check `leaks`");
+
+    folder.write("known.txt", "init:k\r\n");
+    exec("--sanitize --suppressions known.txt --report out.sarif").exits(0).says("1 finding suppressed");
+    assert_eq!(result()["suppressions"][0]["kind"], "external");
+    exec("--sanitize --suppressions known.txt --report known.txt").exits(2).says("also an input");
+    folder.write("known.txt", "# mine\nk\n");
+    exec("--sanitize --suppressions known.txt").exits(1).says("known.txt:2: expected checks");
 }
 
 #[test]

@@ -106,5 +106,6 @@ fn a_seed_chooses_a_schedule_and_repeats_try_the_next() {
     let found = run("--repeat 20").exits(4).stderr;
     let (report, seed) = found.split_once("note: that was run").unwrap();
     let (_, seed) = seed.trim_end().split_once("with ").unwrap();
-    assert_eq!(run(seed).exits(4).stderr, report);
+    let seed = seed.lines().next().unwrap();
+    assert!(run(seed).exits(4).stderr.starts_with(report));
 }

@@ -16,6 +16,7 @@ use crate::handles::{Handle, Table, lock};
 use crate::memory::mapping::VirtualMemory;
 use crate::memory::pool::{Pool, Pools};
 use crate::memory::{Kind, Memory};
+use crate::observer::{self, Transfer};
 use crate::scheduler::{self, Ticket};
 use crate::status::Status;
 use crate::stream::{Stream, Streams};
@@ -34,7 +35,7 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(1);
 /// The sanitizer is slow, and a finding must not be lost.
 const SANITIZED_EXIT_PATIENCE: Duration = Duration::from_secs(60);
 
-type MakeLoader = fn(&Settings) -> Box<dyn Loader>;
+type MakeLoader = fn(&Settings) -> std::result::Result<Box<dyn Loader>, String>;
 
 pub struct Driver {
     pub settings: Settings,
@@ -118,8 +119,11 @@ impl Driver {
         // The runtime has made its own handler by now.
         drain_first_at_exit();
 
-        let loader = MAKE_LOADER.get().ok_or(Status::JIT_COMPILER_NOT_FOUND)?(&settings);
-        let memory = Arc::new(Memory::new(device.memory, loader.observer()));
+        let loader = MAKE_LOADER.get().ok_or(Status::JIT_COMPILER_NOT_FOUND)?(&settings).map_err(unusable)?;
+        if let Some(observer) = loader.observer() {
+            observer::install(observer);
+        }
+        let memory = Arc::new(Memory::new(device.memory));
         let (contexts, graphs) = (Contexts::new(), Arc::<Mutex<Graphs>>::default());
         Ok(Self {
             pools: Pools::new(),
@@ -261,6 +265,10 @@ impl Driver {
             synchronize(&owner, &scheduler::pending(&owner))?;
             return self.memory.release(address, may_release).map(drop);
         }
+        // On a GPU nothing but the program's own waits comes before this free.
+        if observer::observer().is_some() {
+            scheduler::submit(&self.contexts.primary, Vec::new(), Work::Mark).report(Transfer::Free(address));
+        }
         let (release, pending) = (self.release_later(address)?, self.all_pending());
         if !pending.is_empty() {
             scheduler::submit(&self.contexts.primary, pending, release);
@@ -280,7 +288,8 @@ impl Driver {
     pub fn allocate_in(&self, stream: &Stream, pool: Arc<Pool>, size: usize) -> Result<usize> {
         if !self.streams.is_capturing(stream) {
             self.streams.pending_in(stream)?;
-            return self.memory.allocate(size, Kind::Pooled(pool), Handle::NULL);
+            let address = self.memory.allocate(size, Kind::Pooled(pool), Handle::NULL)?;
+            return self.mark(stream, Transfer::Allocation(address)).map(|()| address);
         }
         // The first two fields of `CUmemPoolProps` that are not zero: pinned memory, on a device.
         let properties = [1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0];
@@ -297,8 +306,18 @@ impl Driver {
         if self.streams.is_capturing(stream) {
             return self.streams.capture(stream, |_| self.graph_memory.find(address).map(Operation::Free));
         }
+        self.mark(stream, Transfer::Free(address))?;
         let submit = |after| Ok(scheduler::submit(&stream.context, after, self.release_later(address)?));
         self.streams.enqueue_with(stream, submit).map(drop)
+    }
+
+    /// Gives the observer, if there is one, the place in a stream of an allocation or a free.
+    fn mark(&self, stream: &Stream, transfer: Transfer) -> Result {
+        if observer::observer().is_some() {
+            let submit = |after| Ok(scheduler::submit(&stream.context, after, Work::Mark));
+            self.streams.enqueue_with(stream, submit)?.report(transfer);
+        }
+        Ok(())
     }
 }
 
@@ -311,5 +330,9 @@ pub fn synchronize(context: &Context, work: &[Ticket]) -> Result {
 pub fn query(context: &Context, work: &[Ticket]) -> Result {
     let is_done = work.iter().all(|&ticket| scheduler::is_done(ticket));
     context.check()?;
-    if is_done { Ok(()) } else { Err(Status::NOT_READY.into()) }
+    if !is_done {
+        return Err(Status::NOT_READY.into());
+    }
+    scheduler::note_awaited(work);
+    Ok(())
 }

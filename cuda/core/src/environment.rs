@@ -1,5 +1,6 @@
 //! The environment variables that set the driver up. `ptxaot exec` speaks to it through them.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::{env, fmt};
 
@@ -8,9 +9,15 @@ pub const COMPUTE_CAPABILITY: &str = "PTXAOT_COMPUTE_CAPABILITY";
 pub const CACHE_SIZE: &str = "PTXAOT_CACHE_SIZE";
 pub const DEBUG_INFO: &str = "PTXAOT_DEBUG_INFO";
 pub const LOG: &str = "PTXAOT_LOG";
+/// 1, or a list of checks.
 pub const SANITIZE: &str = "PTXAOT_SANITIZE";
 pub const SEED: &str = "PTXAOT_SEED";
-/// A file that the report of each failed kernel is added to.
+/// The names of the kernels to check, one on each line.
+pub const KERNELS: &str = "PTXAOT_KERNELS";
+/// A file.
+pub const SUPPRESSIONS: &str = "PTXAOT_SUPPRESSIONS";
+pub const FAIL_FAST: &str = "PTXAOT_FAIL_FAST";
+/// The file of [findings](crate::findings).
 pub const FINDINGS: &str = "PTXAOT_FINDINGS";
 /// NVIDIA's: a launch waits for its kernel, and returns its failure.
 const LAUNCH_BLOCKING: &str = "CUDA_LAUNCH_BLOCKING";
@@ -61,20 +68,33 @@ pub struct Settings {
     pub capability: Option<Capability>,
     pub cache_bytes: u64,
     pub debug_info: bool,
-    /// The sanitizer's seed, if it is on.
-    pub sanitize: Option<u64>,
+    pub sanitize: Option<SanitizerSettings>,
     pub launch_blocking: bool,
     pub hides_device: bool,
 }
 
+pub struct SanitizerSettings {
+    pub checks: String,
+    pub seed: u64,
+    pub kernels: String,
+    pub suppressions: Option<PathBuf>,
+    pub fails_fast: bool,
+}
+
 impl Settings {
     pub fn read() -> Result<Self, String> {
-        let seed = parsed(SEED)?.unwrap_or(0);
+        let sanitize = SanitizerSettings {
+            checks: parsed(SANITIZE)?.unwrap_or_default(),
+            seed: parsed(SEED)?.unwrap_or(0),
+            kernels: parsed(KERNELS)?.unwrap_or_default(),
+            suppressions: env::var_os(SUPPRESSIONS).filter(|path| !path.is_empty()).map(PathBuf::from),
+            fails_fast: is_on(FAIL_FAST),
+        };
         Ok(Self {
             capability: parsed(COMPUTE_CAPABILITY)?,
             cache_bytes: u64::from(parsed(CACHE_SIZE)?.unwrap_or(DEFAULT_CACHE_MIB)) << 20,
             debug_info: is_on(DEBUG_INFO),
-            sanitize: is_on(SANITIZE).then_some(seed),
+            sanitize: is_on(SANITIZE).then_some(sanitize),
             launch_blocking: is_on(LAUNCH_BLOCKING),
             hides_device: env::var(VISIBLE_DEVICES)
                 .is_ok_and(|list| list.is_empty() || list.starts_with('-')),

@@ -14,7 +14,7 @@
 //! | `code` | Modules, libraries and functions. |
 //! | `memory` | Allocations, pools and virtual memory. |
 //! | `device` | The device's attributes, and contexts. |
-//! | the rest | Handles, errors, messages and settings. |
+//! | the rest | Handles, errors, messages, settings, and what a sanitizer is told. |
 
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 
@@ -25,10 +25,12 @@ pub mod environment;
 pub mod error;
 mod event;
 mod ffi;
+pub mod findings;
 mod graph;
 mod handles;
 pub mod log;
 mod memory;
+mod observer;
 mod scheduler;
 pub mod status;
 mod stream;
@@ -37,4 +39,4 @@ mod work;
 pub use device::capability;
 pub use driver::{VERSION, provide};
 pub use ffi::exported_function;
-pub use memory::Observer;
+pub use observer::{Observer, Transfer};

@@ -3,10 +3,8 @@
 use crate::environment;
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
-use std::path::Path;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// How much `PTXAOT_LOG` asks for.
@@ -38,14 +36,4 @@ pub(crate) fn is_news(report: &str) -> bool {
     let mut hasher = DefaultHasher::new();
     report.hash(&mut hasher);
     TOLD.lock().unwrap_or_else(PoisonError::into_inner).insert(hasher.finish())
-}
-
-/// Tells the user, and `ptxaot exec --sanitize` if that is listening.
-pub fn kernel_failed(report: impl Display) {
-    write(Level::Always, &report);
-    let Some(path) = std::env::var_os(environment::FINDINGS) else { return };
-    let file = File::options().append(true).create(true).open(&path);
-    if let Err(why) = file.and_then(|mut file| file.write_all(format!("{report}\n").as_bytes())) {
-        write(Level::Always, format_args!("cannot write {}: {why}", Path::new(&path).display()));
-    }
 }

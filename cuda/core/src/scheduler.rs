@@ -10,6 +10,7 @@
 use crate::device::context::Context;
 use crate::error::Result;
 use crate::handles::lock;
+use crate::observer::{Transfer, observer};
 use crate::status::Status;
 use crate::work::{self, Work};
 use std::collections::{BTreeMap, BTreeSet};
@@ -37,6 +38,24 @@ const MAX_PENDING: usize = 1 << 16;
 /// Stands for a piece of work, and so for all that it depends on. The default is one that is done.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticket(u64);
+
+impl Ticket {
+    /// What the observer knows its work by.
+    pub fn task(self) -> u64 {
+        self.0
+    }
+
+    /// Tells the observer, if there is one, what its work does.
+    pub fn report(self, transfer: Transfer) {
+        if let Some(observer) = observer() {
+            observer.transferred(self.0, transfer);
+        }
+    }
+}
+
+fn tasks(tickets: &[Ticket]) -> Vec<u64> {
+    tickets.iter().map(|ticket| ticket.0).collect()
+}
 
 struct Task {
     context: Arc<Context>,
@@ -101,6 +120,14 @@ pub fn submit(context: &Arc<Context>, mut dependencies: Vec<Ticket>, work: Work)
     let mut state = lock(&STATE);
     state.last.0 += 1;
     let ticket = state.last;
+    if let Some(observer) = observer() {
+        observer.submitted(
+            ticket.0,
+            context.handle.number() as u64,
+            &tasks(&dependencies),
+            work.is_transfer(),
+        );
+    }
     dependencies.retain(|dependency| state.tasks.contains_key(dependency));
     for dependency in &dependencies {
         state.task(*dependency).dependents.push(ticket);
@@ -120,15 +147,28 @@ pub fn is_full() -> bool {
     lock(&STATE).tasks.len() > MAX_PENDING
 }
 
-/// All the context's work that is not done.
+/// All the context's work that is not [settled](is_settled), or some that comes after it.
 pub fn pending(context: &Context) -> Vec<Ticket> {
     let state = lock(&STATE);
     let tasks = state.tasks.iter().filter(|(_, task)| task.context.handle == context.handle);
-    tasks.map(|(&ticket, _)| ticket).collect()
+    let unawaited = observer().map(|observer| observer.unawaited(context.handle.number() as u64));
+    tasks.map(|(&ticket, _)| ticket).chain(unawaited.into_iter().flatten().map(Ticket)).collect()
 }
 
 pub fn is_done(ticket: Ticket) -> bool {
     !lock(&STATE).tasks.contains_key(&ticket)
+}
+
+/// Whether it need no longer be depended on. To an observer it must be until the program knows that it is done.
+pub fn is_settled(ticket: Ticket) -> bool {
+    is_done(ticket) && observer().is_none_or(|observer| observer.is_awaited(ticket.0))
+}
+
+/// The program has learned that `tickets` are done.
+pub fn note_awaited(tickets: &[Ticket]) {
+    if let Some(observer) = observer() {
+        observer.awaited(&tasks(tickets));
+    }
 }
 
 /// Returns when all of `tickets` are done, even if that is because a kernel has failed.
@@ -156,6 +196,7 @@ pub fn wait(tickets: &[Ticket]) -> Result {
         }
     }
     state.fill_watch();
+    note_awaited(tickets);
     Ok(())
 }
 
@@ -228,8 +269,12 @@ fn run(mut state: Guard, ticket: Ticket) -> Guard {
     let (context, work) =
         (task.context.clone(), task.work.take().expect("a ready task has not been started"));
     drop(state);
+    if work.is_host_code() {
+        // It may tell the program's threads that it has been reached.
+        note_awaited(&[ticket]);
+    }
     let is_skipped = is_exiting && work.is_host_code();
-    if !is_skipped && panic::catch_unwind(AssertUnwindSafe(|| work.run(&context))).is_err() {
+    if !is_skipped && panic::catch_unwind(AssertUnwindSafe(|| work.run(&context, ticket))).is_err() {
         context.fail(Status::UNKNOWN);
     }
     // What it held is free by the time that it counts as done.
@@ -249,7 +294,7 @@ impl State {
     fn unblock(&mut self, ticket: Ticket) -> bool {
         let Task { work, context, .. } = self.task(ticket);
         if let Some(work) = work.take_if(|work| work.is_instant()) {
-            work.run(context);
+            work.run(context, ticket);
             return true;
         }
         self.ready.insert(ticket);

@@ -2,9 +2,10 @@
 //! checked when it is asked for. Either way a kernel is compiled when it is first launched, for that launch's block.
 
 use crate::cache::DiskCache;
+use crate::sanitizer::Sanitizing;
 use crate::{embedded_ptx, expect, unpacked};
 use ptxaot_compiler::{
-    self as compiler, Dim3, Engine, ErrorCode, ErrorKind, Input, LaunchOptions, Options, Outline, Sanitizer,
+    self as compiler, Dim3, Engine, ErrorCode, ErrorKind, Input, LaunchOptions, Options, Outline,
 };
 use ptxaot_cuda_core::code::image::Part;
 use ptxaot_cuda_core::code::{Entry, Instance, Loader, Program, Runnable, Summary, Variable};
@@ -13,17 +14,16 @@ use ptxaot_cuda_core::error::{Error, Result};
 use ptxaot_cuda_core::status::Status;
 use ptxaot_cuda_core::{Observer, capability};
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub struct Compiler {
     loader: compiler::Loader,
-    sanitizer: Option<Sanitizer>,
+    sanitizing: Option<Sanitizing>,
     cache: Option<Arc<DiskCache>>,
 }
 
 impl Compiler {
-    pub fn start(settings: &Settings) -> Box<dyn Loader> {
+    pub fn start(settings: &Settings) -> std::result::Result<Box<dyn Loader>, String> {
         if settings.capability.is_none()
             && let Some(target) = embedded_ptx::oldest_target()
         {
@@ -31,15 +31,15 @@ impl Compiler {
         }
         let options = Options::new().cpu("native").debug_info(settings.debug_info);
         let mut loader = compiler::Loader::new(Engine::Native, &options).specialize(true);
-        let (cache, sanitizer) =
-            (DiskCache::for_user(settings.cache_bytes).map(Arc::new), settings.sanitize.map(Sanitizer::new));
+        let cache = DiskCache::for_user(settings.cache_bytes).map(Arc::new);
+        let sanitizing = settings.sanitize.as_ref().map(Sanitizing::new).transpose()?;
         if let Some(cache) = &cache {
             loader = loader.cache(cache.clone());
         }
-        if let Some(sanitizer) = &sanitizer {
+        if let Some(Sanitizing { sanitizer, .. }) = &sanitizing {
             loader = loader.sanitizer(sanitizer);
         }
-        Box::new(Self { loader, sanitizer, cache })
+        Ok(Box::new(Self { loader, sanitizing, cache }))
     }
 }
 
@@ -59,11 +59,15 @@ impl Loader for Compiler {
             Some(outline) => Ptx::Outlined { outline, checked: Mutex::default() },
             None => Ptx::Checked(check(&sources, target, parts)?.into()),
         };
-        Ok(Box::new(Source { ptx: ptx.into(), loader: self.loader.clone() }))
+        Ok(Box::new(Source {
+            ptx: ptx.into(),
+            loader: self.loader.clone(),
+            sanitizing: self.sanitizing.clone(),
+        }))
     }
 
     fn observer(&self) -> Option<Box<dyn Observer>> {
-        Some(Box::new(Sanitizing(self.sanitizer.clone()?)))
+        Some(Box::new(self.sanitizing.clone()?))
     }
 }
 
@@ -155,6 +159,7 @@ impl Ptx {
 struct Source {
     ptx: Arc<Ptx>,
     loader: compiler::Loader,
+    sanitizing: Option<Sanitizing>,
 }
 
 impl Program for Source {
@@ -236,13 +241,18 @@ impl Instance for Loaded {
     }
 
     fn runnable(&self, kernel: &str) -> Result<Arc<dyn Runnable>> {
-        Ok(Arc::new(Compiled { instance: self.instance_with(kernel)?, name: kernel.to_owned() }))
+        Ok(Arc::new(Compiled {
+            instance: self.instance_with(kernel)?,
+            name: kernel.to_owned(),
+            sanitizing: self.source.sanitizing.clone(),
+        }))
     }
 }
 
 struct Compiled {
     instance: Arc<compiler::Instance>,
     name: String,
+    sanitizing: Option<Sanitizing>,
 }
 
 impl Runnable for Compiled {
@@ -259,22 +269,28 @@ impl Runnable for Compiled {
         options: &LaunchOptions,
         args: &[&[u8]],
     ) -> std::result::Result<(), ptxaot_runtime::Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.instance.launch(&self.name, options, args) }.map_err(launch_error)
+    }
+
+    unsafe fn run_task(
+        &self,
+        task: u64,
+        options: &LaunchOptions,
+        args: &[&[u8]],
+    ) -> std::result::Result<(), ptxaot_runtime::Error> {
         // SAFETY: the caller's promise. The sanitizer is told of each release before it happens.
-        unsafe { self.instance.launch(&self.name, options, args) }.map_err(|error| {
-            let (code, report) = (error.code().unwrap_or(ErrorCode::Internal), error.to_string());
-            ptxaot_runtime::Error::new(code, report.strip_prefix("error: ").unwrap_or(&report))
-        })
+        let is_clean = unsafe { self.instance.launch_task(task, &self.name, options, args) };
+        self.sanitizing.iter().for_each(Sanitizing::report);
+        if !is_clean.map_err(launch_error)? && self.sanitizing.as_ref().is_some_and(|it| it.fails_fast) {
+            let message = "a kernel has a finding, so under --fail-fast all work in its context ends";
+            return Err(ptxaot_runtime::Error::new(ErrorCode::BadAccess, message));
+        }
+        Ok(())
     }
 }
 
-struct Sanitizing(Sanitizer);
-
-impl Observer for Sanitizing {
-    fn allocated(&self, name: &str, bytes: Range<usize>) {
-        self.0.allocated(name, bytes);
-    }
-
-    fn released(&self, start: usize) {
-        self.0.released(start);
-    }
+fn launch_error(error: compiler::Error) -> ptxaot_runtime::Error {
+    let (code, report) = (error.code().unwrap_or(ErrorCode::Internal), error.to_string());
+    ptxaot_runtime::Error::new(code, report.strip_prefix("error: ").unwrap_or(&report))
 }

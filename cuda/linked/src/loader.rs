@@ -5,7 +5,8 @@ use ptxaot_cuda_core::code::image::Part;
 use ptxaot_cuda_core::code::{Entry, Instance, Loader, Program, Runnable, Summary, Variable};
 use ptxaot_cuda_core::environment::{SANITIZE, Settings};
 use ptxaot_cuda_core::error::{Error, Result};
-use ptxaot_cuda_core::log;
+use ptxaot_cuda_core::findings;
+use ptxaot_cuda_core::log::{self, Level};
 use ptxaot_cuda_core::status::Status;
 use ptxaot_runtime::engine::Arguments;
 use ptxaot_runtime::{Global, Kernel, LaunchOptions};
@@ -17,8 +18,8 @@ pub struct Linked {
 }
 
 impl Linked {
-    pub fn start(settings: &Settings) -> Box<dyn Loader> {
-        Box::new(Self { is_sanitizer_wanted: settings.sanitize.is_some() })
+    pub fn start(settings: &Settings) -> std::result::Result<Box<dyn Loader>, String> {
+        Ok(Box::new(Self { is_sanitizer_wanted: settings.sanitize.is_some() }))
     }
 }
 
@@ -30,7 +31,8 @@ impl Loader for Linked {
                 "error: {SANITIZE} is set, but this program's kernels were compiled ahead of time\n\
                  help: build it with plain nvcc under `ptxaot exec`"
             );
-            log::kernel_failed(&report);
+            log::write(Level::Always, &report);
+            findings::record(&report);
             return Err(Status::NOT_SUPPORTED.because(report));
         }
         let copies = unit::compiled_from(parts);

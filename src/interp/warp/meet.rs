@@ -66,8 +66,12 @@ impl Warp<'_> {
                     ));
                 }
                 let (sources, results) = self.registers.fetch(path.base, step, operands);
-                monitor.matrix(&self.registers, path, op)?;
-                matrix::execute(op, &mut { memory }, sources, results).map_err(|fault| at(step, fault))?;
+                if monitor.matrix(&self.registers, path, op) {
+                    matrix::execute(op, &mut { memory }, sources, results)
+                        .map_err(|fault| at(step, fault))?;
+                } else {
+                    results.fill([0; WARP_SIZE]);
+                }
                 self.resume(self.live, results);
             }
             _ => self.exchange(operands, monitor),
@@ -156,7 +160,7 @@ impl Warp<'_> {
         }
         let Some((barrier, thread_count)) = request else { return Ok(None) };
         let arrival = Arrival { barrier: barrier as u8, thread_count, votes };
-        monitor.arrive(&self.registers, &self.paths, &arrival)?;
+        monitor.arrive(&self.registers, &self.paths, &arrival);
         self.paths.set_state(self.live, State::Arrived(barrier as u8));
         self.resume(self.lanes_at(Barrier::Arrive, barrier as u8), &[]);
         Ok(Some(arrival))

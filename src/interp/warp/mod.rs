@@ -11,7 +11,7 @@ pub use meet::{Arrival, Votes};
 pub use path::{Path, Paths};
 
 use super::cluster;
-use super::code::{Action, Call, Code, STACK, Step};
+use super::code::{Action, Call, Code, Pc, STACK, Step};
 use super::lanes::{Lanes, WARP_SIZE};
 use super::monitor::Monitor;
 use super::registers::{Operands, Registers};
@@ -20,6 +20,8 @@ use path::State;
 use ptxaot_runtime::abi::cluster::Position;
 use ptxaot_runtime::engine::Fault;
 use ptxaot_runtime::{Dim3, ErrorCode};
+use rustc_hash::FxHasher;
+use std::hash::{Hash, Hasher};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -27,6 +29,8 @@ use std::time::{Duration, Instant};
 const POLLS_PER_TURN: u32 = 32;
 /// The turns after which it lets the rest of its own warp go ahead. A short loop keeps its warp together.
 const PATIENCE: u32 = 3;
+/// The most steps in a loop that is watched for [spinning](Warp::spins).
+const SPIN_LENGTH: usize = 64;
 
 pub struct Warp<'a> {
     code: &'a Code,
@@ -38,6 +42,8 @@ pub struct Warp<'a> {
     polls: u32,
     /// The yields in a row that have held up other lanes.
     stalls: u32,
+    /// [`Self::polls`] at the last end of an iteration, and a digest of what that iteration left in the registers.
+    last_iteration: (u32, u64),
     /// When its next turn may start, if lanes are in `nanosleep`.
     alarm: Option<Instant>,
 }
@@ -53,7 +59,16 @@ pub enum Turn {
 
 impl<'a> Warp<'a> {
     pub fn new(code: &'a Code, registers: Registers<'a>) -> Self {
-        Self { code, registers, paths: Paths::default(), live: Lanes::NONE, polls: 0, stalls: 0, alarm: None }
+        Self {
+            code,
+            registers,
+            paths: Paths::default(),
+            live: Lanes::NONE,
+            polls: 0,
+            stalls: 0,
+            last_iteration: (0, 0),
+            alarm: None,
+        }
     }
 
     pub fn join(&mut self, position: Position) {
@@ -75,7 +90,7 @@ impl<'a> Warp<'a> {
         self.registers.rows.resize(kernel.rows, [0; WARP_SIZE]);
         self.registers.rows[STACK].fill(kernel.frame_size);
         self.paths.insert(Path { lanes, pc: kernel.entry, ..Path::default() });
-        (self.live, self.polls, self.stalls) = (lanes, 0, 0);
+        (self.live, self.polls, self.stalls, self.last_iteration) = (lanes, 0, 0, (0, 0));
         monitor.started(&self.registers, lanes);
     }
 
@@ -114,8 +129,11 @@ impl<'a> Warp<'a> {
     ) -> Result<&'a Step, Fault> {
         loop {
             let step = &self.code.steps[path.pc];
-            let active = self.registers.enabled(path.base, step, path.lanes);
-            monitor.step(&self.registers, path, active)?;
+            let enabled = self.registers.enabled(path.base, step, path.lanes);
+            let active = monitor.step(&self.registers, path, enabled)?;
+            if active != enabled {
+                self.registers.clear(path.base, &step.results, enabled - active);
+            }
             let outcome = match &step.action {
                 Action::Plain(_) | Action::System(..) if active.is_empty() => Ok(()),
                 Action::Plain(op) => self.registers.execute(op, step, path.base, active, operands),
@@ -146,6 +164,22 @@ impl<'a> Warp<'a> {
         active.into_iter().any(|lane| self.registers.rows[base + row][lane] == 0)
     }
 
+    /// Whether the loop from `head` to `path` has polled, and left the registers as its last iteration did. Only another
+    /// thread can end it then. That may be a lane of this warp that holds a lock, which so gets to run at once.
+    fn spins(&mut self, path: &Path, head: Pc) -> bool {
+        if self.polls == self.last_iteration.0 || path.pc - head > SPIN_LENGTH {
+            return false;
+        }
+        let mut hasher = FxHasher::default();
+        (head, path.lanes.0).hash(&mut hasher);
+        for row in
+            self.code.steps[head..path.pc].iter().flat_map(|step| &step.results).filter_map(|it| it.row)
+        {
+            path.lanes.each(|lane| hasher.write_u64(self.registers.rows[path.base + row][lane]));
+        }
+        std::mem::replace(&mut self.last_iteration.1, hasher.finish()) == hasher.finish()
+    }
+
     /// Puts the lanes of `path` where `step` sends them.
     fn transfer(
         &mut self,
@@ -160,9 +194,14 @@ impl<'a> Warp<'a> {
         match &step.action {
             Action::Jump(pc) => self.paths.insert(Path { pc: *pc, ..path }),
             Action::Repeat(pc) => {
-                if self.polls >= POLLS_PER_TURN {
+                let spins = self.spins(&path, *pc);
+                if spins {
+                    self.stalls = PATIENCE;
+                }
+                if spins || self.polls >= POLLS_PER_TURN {
                     (path.state, self.polls) = (State::Yielded, 0);
                 }
+                self.last_iteration.0 = self.polls;
                 self.paths.insert(Path { pc: *pc, ..path });
             }
             Action::AwaitCluster => {

@@ -2,10 +2,11 @@
 
 use crate::interp::lanes::WARP_SIZE;
 use crate::ptx::{Queue, Scope};
-use crate::sanitize::pages::{Pages, WORD, part_of_word, words};
-use crate::sanitize::report::Actor;
+use crate::sanitize::pages::{LENGTH, Pages, WORD, part_of_word, words};
+use crate::sanitize::scene::Actor;
 use smallvec::SmallVec;
 use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The unordered accesses of one class to the same bytes that a word remembers. To forget one can hide a race,
 /// but never invents one.
@@ -71,6 +72,10 @@ impl Record {
         Self { block, time, pc, thread, agent, flags }
     }
 
+    pub fn of_thread(self, thread: u16) -> Self {
+        Self { thread, ..self }
+    }
+
     pub fn actor(&self) -> Actor {
         Actor { block: self.block, thread: self.thread, pc: self.pc }
     }
@@ -88,7 +93,7 @@ impl Record {
         usize::from(self.thread) / WARP_SIZE
     }
 
-    fn observes(&self) -> bool {
+    pub fn observes(&self) -> bool {
         self.flags & Self::OBSERVES != 0
     }
 
@@ -109,13 +114,16 @@ impl Record {
 
     /// How little synchronization it takes to cover both.
     fn closeness(&self, other: &Self) -> usize {
-        let shared = [self.block == other.block, self.warp() == other.warp(), self.thread == other.thread];
-        shared.into_iter().take_while(|&same| same).count()
+        let (block, threads) = (self.block == other.block, usize::from(self.thread ^ other.thread));
+        usize::from(block) * (1 + usize::from(threads < WARP_SIZE) + usize::from(threads == 0))
     }
 }
 
 /// Relates a new access to earlier ones.
 pub trait Judge {
+    /// Whether the order is known at a glance. It may hold even if it is not.
+    fn plainly_follows(&self, earlier: &Record) -> bool;
+
     fn happened_before(&self, earlier: &Record) -> bool;
 
     /// Whether the two may conflict in any order.
@@ -125,18 +133,84 @@ pub trait Judge {
 /// Oldest first.
 type Records = SmallVec<[Record; 1]>;
 
-#[derive(Default)]
-pub struct History(Pages<Records>);
+/// Its pages are spread over parts that each have a lock, so that workers seldom wait for each other.
+pub struct History(Box<[Shard]>);
 
-impl History {
-    /// Adds an access, or else gives one that it races with.
-    pub fn add(&mut self, bytes: &Range<u64>, access: Record, judge: &impl Judge) -> Result<(), Record> {
+#[derive(Default)]
+#[repr(align(128))]
+struct Shard(Mutex<Pages<Records>>);
+
+/// Holds the lock of the part that it has used last.
+pub struct Cursor<'a> {
+    history: &'a History,
+    held: Option<(usize, MutexGuard<'a, Pages<Records>>)>,
+}
+
+impl Cursor<'_> {
+    /// Adds an access, and tells `races` of each that it races with.
+    #[inline]
+    pub fn add(
+        &mut self,
+        bytes: &Range<u64>,
+        access: Record,
+        judge: &impl Judge,
+        mut races: impl FnMut(&Record),
+    ) {
         for word in words(bytes) {
             let part = part_of_word(word, bytes);
-            let flags = access.flags | ((1 << part.end) - (1 << part.start));
-            add(self.0.entry(word), Record { flags, ..access }, judge)?;
+            let new = Record { flags: access.flags | ((1 << part.end) - (1 << part.start)), ..access };
+            let records = self.pages(word).entry(word);
+            if records.is_empty() {
+                records.push(new);
+            } else if !add_plainly(records, new, judge) {
+                add(records, new, judge, &mut races);
+            }
         }
-        Ok(())
+    }
+
+    #[inline]
+    fn pages(&mut self, word: u64) -> &mut Pages<Records> {
+        let shard = self.history.shard_of(word);
+        // Two locks at once could deadlock.
+        self.held.take_if(|(held, _)| *held != shard);
+        &mut self.held.get_or_insert_with(|| (shard, self.history.lock(shard))).1
+    }
+}
+
+impl History {
+    /// With at least this many parts.
+    pub fn new(shards: usize) -> Self {
+        Self((0..shards.next_power_of_two()).map(|_| Shard::default()).collect())
+    }
+
+    #[inline]
+    fn shard_of(&self, word: u64) -> usize {
+        // Buffers are often a power of two apart.
+        const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+        ((word / LENGTH).wrapping_mul(GOLDEN) >> 32) as usize & (self.0.len() - 1)
+    }
+
+    fn lock(&self, shard: usize) -> MutexGuard<'_, Pages<Records>> {
+        self.0[shard].0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor { history: self, held: None }
+    }
+
+    /// Each access that is remembered, in the order of their words.
+    pub fn visit(&self, mut visit: impl FnMut(Range<u64>, &Record)) {
+        let shards = Vec::from_iter((0..self.0.len()).map(|shard| self.lock(shard)));
+        let mut pages = Vec::from_iter(shards.iter().flat_map(|pages| pages.iter()));
+        pages.sort_unstable_by_key(|&(first, _)| first);
+        for (word, records) in pages.into_iter().flat_map(|(first, page)| (first..).zip(page)) {
+            for first_byte in 0..WORD {
+                for record in records.iter().filter(|it| u64::from(it.flags.trailing_zeros()) == first_byte) {
+                    let start = word * WORD + first_byte;
+                    visit(start..start + u64::from((record.flags & Record::BYTES).count_ones()), record);
+                }
+            }
+        }
     }
 
     /// An access to `bytes` that a write would race with.
@@ -148,20 +222,64 @@ impl History {
             let mut records = records.iter().copied().enumerate();
             records.find(|(index, record)| !is_ordered(record) && !is_observed(*index, record))
         };
-        words(bytes).filter_map(|word| self.0.get(word)).find_map(unordered).map(|(_, record)| record)
+        let mut cursor = self.cursor();
+        words(bytes).find_map(|word| unordered(cursor.pages(word).get(word)?)).map(|(_, record)| record)
     }
 
-    pub fn last_write(&self, address: u64) -> Option<&Record> {
-        let byte = 1 << (address % WORD);
-        self.0.get(address / WORD)?.iter().rfind(|record| record.writes() && record.flags & byte != 0)
+    pub fn last_write(&self, address: u64) -> Option<Record> {
+        let (word, byte) = (address / WORD, 1 << (address % WORD));
+        self.cursor().pages(word).get(word)?.iter().rfind(|it| it.writes() && it.flags & byte != 0).copied()
     }
 
-    pub fn forget(&mut self, bytes: &Range<u64>) {
-        self.0.reset(words(bytes));
+    pub fn forget(&self, bytes: &Range<u64>) {
+        let (mut cursor, Range { mut start, end }) = (self.cursor(), words(bytes));
+        while start < end {
+            let next = end.min((start + 1).next_multiple_of(LENGTH));
+            cursor.pages(start).reset(start..next);
+            start = next;
+        }
     }
 }
 
-fn add(records: &mut Records, new: Record, judge: &impl Judge) -> Result<(), Record> {
+/// The usual cases of [`add`], which leave nothing to excuse. Returns whether this was one.
+#[inline]
+fn add_plainly(records: &mut Records, new: Record, judge: &impl Judge) -> bool {
+    if new.writes() && new.scope().is_none() {
+        let replaces_all = records.iter().all(|old| new.stands_for(old) && judge.plainly_follows(old));
+        if replaces_all {
+            records.clear();
+            records.push(new);
+        }
+        return replaces_all;
+    }
+    // Its peers are those of its own class. If there are too many, the one goes that is closest to another.
+    const NEEDLESS: usize = usize::MAX;
+    let (mut peers, mut previous, mut closest) = (0, &new, (0, 0));
+    for (index, old) in records.iter().enumerate() {
+        if (old.flags, old.agent) == (new.flags, new.agent) {
+            if new.observes() || (new.writes() && !judge.tolerates(old)) {
+                return false;
+            }
+            let closeness = if judge.plainly_follows(old) {
+                NEEDLESS
+            } else {
+                old.closeness(&new).max(old.closeness(previous))
+            };
+            closest = closest.max((closeness, index));
+            (peers, previous) = (peers + 1, old);
+        } else if old.overlaps(&new) && (old.writes() || new.writes()) && !judge.happened_before(old) {
+            return false;
+        }
+    }
+    if peers >= KEPT || closest.0 == NEEDLESS {
+        records.remove(closest.1);
+    }
+    records.push(new);
+    true
+}
+
+#[inline(never)]
+fn add(records: &mut Records, new: Record, judge: &impl Judge, races: &mut impl FnMut(&Record)) {
     // A strong write that some read has observed is before whatever follows that read.
     let mut observed = false;
     let mut needless = SmallVec::<[usize; 8]>::new();
@@ -175,7 +293,7 @@ fn add(records: &mut Records, new: Record, judge: &impl Judge) -> Result<(), Rec
             && !judge.tolerates(old)
             && !reads_settled_value(records, old, &new, judge)
         {
-            return Err(*old);
+            races(old);
         }
     }
     remove(records, &needless);
@@ -183,7 +301,6 @@ fn add(records: &mut Records, new: Record, judge: &impl Judge) -> Result<(), Rec
     if records.len() > KEPT {
         thin_out(records, &new);
     }
-    Ok(())
 }
 
 /// Whether one of the two is a read, and the other a store that only repeats one which the read follows. Unordered

@@ -5,6 +5,7 @@ use super::history::{Agent, Record};
 use crate::interp::lanes::{Lanes, WARP_SIZE};
 use crate::interp::warp::Arrival;
 use crate::ptx::{Queue, Scope};
+use ptxaot_runtime::abi::MAX_WARPS;
 use std::collections::VecDeque;
 
 pub(super) const SCOPES: [Scope; 3] = [Scope::Block, Scope::Cluster, Scope::Device];
@@ -25,12 +26,19 @@ pub struct Order {
     barriers: [Knowledge; Arrival::BARRIERS],
     /// The addresses of the `mbarrier` objects that have agents.
     mbarriers: Vec<u64>,
-    joiner: Joiner,
+    /// One for each of a thread's clocks.
+    joiners: [Joiner; CLOCKS],
+    /// Whether a thread's clocks can tell it anything about another block or an asynchronous operation.
+    has_signals: bool,
+    /// For each warp, the time of the last collective of all its lanes.
+    exchanged: [u32; MAX_WARPS as usize],
 }
 
 /// A thread's clocks. A barrier joins each of them, so a fence also serves a strong access that another thread
 /// makes on the other side of a barrier. The model does not promise that, but `membar` does, and code counts on it.
-type Knowledge = [Clock; 7];
+type Knowledge = [Clock; CLOCKS];
+
+const CLOCKS: usize = OBSERVED + SCOPES.len();
 
 /// What has happened before the thread.
 const PAST: usize = 0;
@@ -43,7 +51,9 @@ const OBSERVED: usize = FENCED + SCOPES.len();
 struct Thread {
     clocks: Knowledge,
     /// For each queue, the times at which the groups that may be pending were committed.
-    groups: [VecDeque<u32>; 3],
+    groups: Option<Box<[VecDeque<u32>; 3]>>,
+    /// The time and the lanes of its last collective with a part of its warp.
+    exchange: (u32, Lanes),
 }
 
 fn key(block: u32, agent: Agent, thread: usize) -> u64 {
@@ -56,21 +66,36 @@ fn key(block: u32, agent: Agent, thread: usize) -> u64 {
 }
 
 impl Order {
-    pub fn new(block: u32, cluster: u32, threads: usize, lockstep: bool) -> Self {
-        Self { block, cluster, lockstep, threads: vec![Thread::default(); threads], ..Self::default() }
+    pub fn new(block: u32, cluster: u32, threads: usize, lockstep: bool, has_signals: bool) -> Self {
+        let threads = vec![Thread::default(); threads];
+        Self { block, cluster, lockstep, has_signals, threads, ..Self::default() }
+    }
+
+    /// Whether `earlier` is the thread's own, or from before the block's last barrier.
+    #[inline]
+    pub fn plainly_follows(&self, earlier: &Record, thread: usize) -> bool {
+        earlier.agent == Agent::THREAD
+            && earlier.block == self.block
+            && (earlier.time < self.settled || usize::from(earlier.thread) == thread)
     }
 
     pub fn happened_before(&self, earlier: &Record, thread: usize) -> bool {
         let is_synchronous = earlier.agent == Agent::THREAD;
-        if is_synchronous && earlier.block == self.block {
-            let in_step = self.lockstep && earlier.warp() == thread / WARP_SIZE && earlier.time < self.now;
-            if earlier.time < self.settled || usize::from(earlier.thread) == thread || in_step {
-                return true;
-            }
+        let is_of_warp =
+            is_synchronous && earlier.block == self.block && earlier.warp() == thread / WARP_SIZE;
+        if self.plainly_follows(earlier, thread) || (is_of_warp && self.follows_in_warp(earlier, thread)) {
+            return true;
         }
         let clock = &self.threads[self.index(thread)].clocks[PAST];
         let covers = |agent| earlier.time < clock.time(key(earlier.block, agent, earlier.thread.into()));
         covers(earlier.agent) || (is_synchronous && (covers(Agent::WARP) || covers(Agent::BLOCK)))
+    }
+
+    fn follows_in_warp(&self, earlier: &Record, thread: usize) -> bool {
+        let (time, lanes) = self.threads[thread].exchange;
+        let has_met = earlier.time < self.exchanged[earlier.warp()]
+            || (earlier.time < time && lanes.contains(usize::from(earlier.thread) % WARP_SIZE));
+        if self.lockstep { earlier.time < self.now } else { has_met && !earlier.writes() }
     }
 
     fn index(&self, thread: usize) -> usize {
@@ -113,7 +138,7 @@ impl Order {
     /// A strong read has seen what threads of `scope` passed on.
     pub(super) fn observe(&mut self, thread: usize, scope: Scope, acquires: bool, seen: &Clock) {
         let (index, slot) = (self.index(thread), if acquires { PAST } else { OBSERVED + scope as usize });
-        self.joiner.join(&mut self.threads[index].clocks[slot], seen);
+        self.joiners[slot].join(&mut self.threads[index].clocks[slot], seen);
         self.has_patterns |= !acquires;
     }
 
@@ -123,7 +148,7 @@ impl Order {
         if acquires {
             for slot in OBSERVED..=OBSERVED + scope as usize {
                 let seen = std::mem::take(&mut clocks[slot]);
-                self.joiner.join(&mut clocks[PAST], &seen);
+                self.joiners[PAST].join(&mut clocks[PAST], &seen);
             }
         }
         if releases {
@@ -158,9 +183,14 @@ impl Order {
         self.share(first, lanes, &claims);
     }
 
-    /// Any other collective orders no access of its lanes, but passes on what each has acquired. Cooperative
-    /// groups let one lane acquire for its warp, and then only shuffle.
+    /// Any other collective ends the reads of its lanes, but not their writes, and passes on what each has acquired.
+    /// Cooperative groups overwrite what they have reduced, and let one lane acquire for its warp, and then only shuffle.
     pub fn exchange(&mut self, first: usize, lanes: Lanes) {
+        let time = self.advance();
+        match lanes {
+            Lanes::ALL => self.exchanged[first / WARP_SIZE] = time,
+            _ => lanes.each(|lane| self.threads[first + lane].exchange = (time, lanes)),
+        }
         let past = |lane: usize| &self.threads[first + lane].clocks[PAST];
         if !self.lockstep
             && (self.has_patterns || lanes.into_iter().any(|lane| !past(lane).is(past(lanes.first()))))
@@ -181,11 +211,11 @@ impl Order {
     /// A barrier with no thread count completes. Threads that have exited count as having arrived.
     pub fn synchronize_block(&mut self) {
         let claim = self.claim(Agent::BLOCK, 0);
-        let pooled = self.pool(0..self.threads.len(), &[claim]);
-        for thread in &mut self.threads {
-            thread.clocks = pooled.clone();
-        }
         self.settled = claim.time;
+        if self.has_signals {
+            let pooled = self.pool(0..self.threads.len(), &[claim]);
+            self.threads.iter_mut().for_each(|thread| thread.clocks = pooled.clone());
+        }
     }
 
     /// A warp arrives at a barrier with a thread count.
@@ -203,18 +233,20 @@ impl Order {
         let arrived = std::mem::take(&mut self.barriers[usize::from(barrier)]);
         for (slot, clock) in arrived.iter().enumerate().filter(|(_, clock)| !clock.is_empty()) {
             for &thread in &waiting {
-                self.joiner.join(&mut self.threads[thread].clocks[slot], clock);
+                self.joiners[slot].join(&mut self.threads[thread].clocks[slot], clock);
             }
         }
     }
 
     pub fn commit(&mut self, thread: usize, queue: Queue) {
         let time = self.advance();
-        self.threads[thread].groups[queue as usize].push_back(time);
+        self.threads[thread].groups.get_or_insert_default()[queue as usize].push_back(time);
     }
 
     pub fn wait(&mut self, thread: usize, queue: Queue, pending: usize, reads_only: bool) {
-        let Thread { clocks: [clock, ..], groups } = &mut self.threads[thread];
+        let Thread { clocks: [clock, ..], groups: Some(groups), .. } = &mut self.threads[thread] else {
+            return;
+        };
         let groups = &mut groups[queue as usize];
         let Some(last) = groups.len().checked_sub(pending + 1) else { return };
         for writes in [false, !reads_only] {

@@ -21,6 +21,34 @@ impl ShadowMemory {
         bits as u64 & low_bits((bytes.end - bytes.start) as u32 * 8)
     }
 
+    /// Whether any number of bytes are defined, and hold no pointer.
+    #[inline]
+    pub fn is_plain(&self, bytes: &Range<u64>) -> bool {
+        let is_pointer = |word| matches!(self.shadows.get(word), Some(Shadow::Pointer(_) | Shadow::Mixed));
+        words(bytes).all(|word| {
+            let mask = mask_of(word, bytes);
+            self.defined.get(word).is_some_and(|bits| bits & mask == mask)
+                && (self.shadows.is_empty() || !is_pointer(word))
+        })
+    }
+
+    /// Stores plain values in any number of bytes.
+    #[inline]
+    pub fn define(&mut self, bytes: &Range<u64>) {
+        for word in words(bytes) {
+            *self.defined.entry(word) |= mask_of(word, bytes);
+            if !self.shadows.is_empty() {
+                self.forget_pointer(word);
+            }
+        }
+    }
+
+    fn forget_pointer(&mut self, word: u64) {
+        if let Some(old @ (Shadow::Pointer(_) | Shadow::Mixed)) = self.shadows.get_mut(word) {
+            *old = Shadow::Plain;
+        }
+    }
+
     /// `first_read` describes bits that have never been written. If it does not, they count as defined.
     pub fn load(&self, bytes: &Range<u64>, first_read: impl FnOnce() -> Option<Undefined>) -> Shadow {
         let shadow_at = |address: u64| self.shadows.get(address / WORD).copied().unwrap_or_default();
@@ -41,8 +69,7 @@ impl ShadowMemory {
     pub fn store(&mut self, bytes: &Range<u64>, shadow: Shadow) {
         let mut defined = u128::from(!shadow.undefined_bits()) << (bytes.start % WORD * 8);
         for word in words(bytes) {
-            let part = part_of_word(word, bytes);
-            let mask = (low_bits(8 * part.end) - low_bits(8 * part.start)) as u32;
+            let mask = mask_of(word, bytes);
             let old = self.defined.entry(word);
             *old = *old & !mask | defined as u32 & mask;
             let is_noted = match shadow {
@@ -52,8 +79,8 @@ impl ShadowMemory {
             };
             if is_noted {
                 *self.shadows.entry(word) = shadow;
-            } else if let Some(old @ (Shadow::Pointer(_) | Shadow::Mixed)) = self.shadows.get_mut(word) {
-                *old = Shadow::Plain;
+            } else {
+                self.forget_pointer(word);
             }
             defined >>= 32;
         }
@@ -69,4 +96,11 @@ impl ShadowMemory {
     pub fn end_launch(&mut self) {
         self.shadows = Pages::default();
     }
+}
+
+/// The bits of a word that lie in `bytes`.
+#[inline]
+fn mask_of(word: u64, bytes: &Range<u64>) -> u32 {
+    let part = part_of_word(word, bytes);
+    ((1u64 << (8 * part.end)) - (1 << (8 * part.start))) as u32
 }

@@ -3,16 +3,18 @@
 //! Correct code copies uninitialized padding and computes on the garbage of idle lanes. So a read of undefined
 //! bits is no fault: only a use of them that can change what the kernel does.
 
+mod buffers;
 mod memory;
 mod propagate;
 mod registers;
 
+pub use buffers::{Bits, Definedness};
 pub use memory::ShadowMemory;
 pub use propagate::{compute, mix, smear};
 pub use registers::{ShadowRegisters, Shadows};
 
 use super::bounds::Location;
-use super::report::Actor;
+use super::scene::Actor;
 use crate::ptx::VariableId;
 
 /// What is known of a value besides its bits.

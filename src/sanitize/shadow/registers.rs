@@ -1,7 +1,7 @@
 //! The shadows of a warp's registers.
 
 use super::{Referent, Shadow, Undefined};
-use crate::interp::code::{Base, FRAME, Source, Target};
+use crate::interp::code::{Base, FRAME, Source, Step, Target};
 use crate::interp::lanes::{Lanes, WARP_SIZE};
 use std::array;
 
@@ -43,6 +43,21 @@ impl Shadows {
             .then_some(first)
     }
 
+    /// Those of `lanes` that have the shadow of `lane`.
+    pub fn alike(&self, lane: usize, lanes: Lanes) -> Lanes {
+        match self {
+            Self::Same(_) => lanes,
+            Self::Each(shadows) => lanes.filter(|other| shadows[other] == shadows[lane]),
+        }
+    }
+
+    pub fn plain_among(&self, lanes: Lanes) -> Lanes {
+        match self {
+            Self::Same(Shadow::Plain) => lanes,
+            _ => lanes.filter(|lane| matches!(self.get(lane), Shadow::Plain)),
+        }
+    }
+
     pub fn first_undefined(&self, lanes: Lanes) -> Option<(usize, Undefined)> {
         let candidates = if let Self::Same(_) = self { 1 } else { WARP_SIZE };
         lanes.into_iter().take(candidates).find_map(|lane| Some((lane, self.get(lane).undefined()?)))
@@ -73,6 +88,18 @@ impl ShadowRegisters {
 
     pub fn row(&self, row: usize) -> &Shadows {
         &self.rows[row]
+    }
+
+    /// Whether all that a step reads and replaces is plain in every lane, as it mostly is.
+    #[inline]
+    pub fn are_plain(&self, base: usize, step: &Step) -> bool {
+        let is_plain = |row: usize| matches!(self.rows[base + row], Shadows::Same(Shadow::Plain));
+        let reads_plain = |source: &Source| {
+            source.variable.is_none() && if let Base::Row(row) = source.base { is_plain(row) } else { true }
+        };
+        step.sources.iter().all(reads_plain)
+            && step.guard.as_ref().is_none_or(reads_plain)
+            && step.results.iter().all(|target| target.row.is_none_or(is_plain))
     }
 
     /// Gives `lanes` an activation at `base`.

@@ -2,7 +2,7 @@
 
 use super::image::Part;
 use crate::error::{Error, Result};
-use crate::memory::Observer;
+use crate::observer::Observer;
 use ptxaot_runtime::abi::cluster::Demands;
 use ptxaot_runtime::{Dim3, LaunchOptions, Param};
 use std::ops::Range;
@@ -12,7 +12,7 @@ pub trait Loader: Send + Sync {
     /// Links the files of one module. It should put off whatever only some kernels need.
     fn load(&self, parts: &[Part]) -> Result<Box<dyn Program>>;
 
-    /// What must be told of the memory that kernels may use.
+    /// What must be told of memory and of the order of work.
     fn observer(&self) -> Option<Box<dyn Observer>> {
         None
     }
@@ -55,6 +55,21 @@ pub trait Runnable: Send + Sync {
         options: &LaunchOptions,
         args: &[&[u8]],
     ) -> std::result::Result<(), ptxaot_runtime::Error>;
+
+    /// The same, as the work that the [`Observer`] knows by this number.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    unsafe fn run_task(
+        &self,
+        _task: u64,
+        options: &LaunchOptions,
+        args: &[&[u8]],
+    ) -> std::result::Result<(), ptxaot_runtime::Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.run(options, args) }
+    }
 }
 
 /// What is known of a program as soon as it is loaded.

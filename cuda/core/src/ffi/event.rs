@@ -7,6 +7,7 @@ use crate::driver::{self, driver};
 use crate::error::{Result, check_flags, require};
 use crate::event::Event;
 use crate::handles::Handle;
+use crate::scheduler;
 use crate::stream::Stream;
 
 // `CUevent_flags`
@@ -87,6 +88,9 @@ entry_points!(
     #[export(cuEventElapsedTime = 2000, cuEventElapsedTime_v2 = 12080)]
     fn elapsed(milliseconds: Out<f32>, start: Handle<Event>, end: Handle<Event>) -> Result {
         let events = &driver()?.events;
-        milliseconds.set(events.get(start)?.milliseconds_until(&*events.get(end)?)?)
+        let (start, end) = (events.get(start)?, events.get(end)?);
+        milliseconds.set(start.milliseconds_until(&end)?)?;
+        scheduler::note_awaited(&[start.ticket()?, end.ticket()?]);
+        Ok(())
     }
 );

@@ -5,6 +5,7 @@ use super::{Allocation, Charge, Kind, Memory};
 use crate::device::system_memory::page_size;
 use crate::error::{Result, invalid, require};
 use crate::handles::{Handle, lock};
+use crate::observer::observer;
 use crate::status::Status;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -81,8 +82,8 @@ impl VirtualMemory {
         let pages =
             pages.or_else(|| Pages::reserve(0, size.checked_add(alignment)?)).ok_or(Status::OUT_OF_MEMORY)?;
         let start = pages.start().next_multiple_of(alignment);
-        if let Some(observer) = &self.memory.observer {
-            observer.allocated("reserved range", start..start + size);
+        if let Some(observer) = observer() {
+            observer.allocated("reserved range", start..start + size, true);
         }
         lock(&self.reservations).insert(start, Reservation { bytes: start..start + size, pages });
         Ok(start)
@@ -93,7 +94,7 @@ impl VirtualMemory {
         let is_whole = reservations.get(&bytes.start).is_some_and(|reservation| reservation.bytes == bytes);
         require(is_whole, "the range is not one reservation")?;
         require(lock(&self.memory.state).overlapping(&bytes).is_none(), "the range is still mapped")?;
-        if let Some(observer) = &self.memory.observer {
+        if let Some(observer) = observer() {
             observer.released(bytes.start);
         }
         reservations.remove(&bytes.start);

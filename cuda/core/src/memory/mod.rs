@@ -10,6 +10,7 @@ use crate::device::context::Context;
 use crate::device::system_memory;
 use crate::error::{Result, invalid, require};
 use crate::handles::{Handle, lock};
+use crate::observer::{Observer, observer};
 use crate::status::Status;
 use mapping::Mapping;
 use pool::{Placement, Pool};
@@ -24,12 +25,6 @@ const QUARANTINE: usize = 256 << 20;
 
 /// How far the free memory that is reported stays below the system's, so that it need not follow each change.
 const MARGIN: usize = 64 << 20;
-
-/// Is told which memory kernels may use, as a sanitizer must be.
-pub trait Observer: Send + Sync {
-    fn allocated(&self, name: &str, bytes: Range<usize>);
-    fn released(&self, start: usize);
-}
 
 pub enum Kind {
     /// That of a graph's allocation node.
@@ -68,6 +63,11 @@ impl Kind {
     pub fn is_managed(&self) -> bool {
         matches!(self, Self::Managed | Self::Variable { managed: true, .. })
             || self.is_pooled(Placement::Managed)
+    }
+
+    /// The observer learns of variables from their module, and of mappings by their reservations.
+    fn observer(&self) -> Option<&'static dyn Observer> {
+        observer().filter(|_| !matches!(self, Self::Variable { .. } | Self::Mapped(_)))
     }
 
     fn is_pooled(&self, placement: Placement) -> bool {
@@ -114,7 +114,7 @@ pub struct Released(Arc<Memory>, Arc<Allocation>);
 impl Drop for Released {
     fn drop(&mut self) {
         let Self(memory, allocation) = self;
-        let Some(observer) = memory.observer_of(&allocation.kind) else { return };
+        let Some(observer) = allocation.kind.observer() else { return };
         observer.released(allocation.bytes.start);
         let weight = |allocation: &Allocation| allocation.storage.as_ref().map_or(0, Storage::extent);
         let mut state = lock(&memory.state);
@@ -133,7 +133,6 @@ impl Drop for Released {
 pub struct Memory {
     total: usize,
     used: AtomicUsize,
-    observer: Option<Box<dyn Observer>>,
     state: Mutex<State>,
 }
 
@@ -158,14 +157,9 @@ impl State {
 }
 
 impl Memory {
-    pub fn new(total: usize, observer: Option<Box<dyn Observer>>) -> Self {
+    pub fn new(total: usize) -> Self {
         let capacity = system_memory::available().saturating_sub(MARGIN);
-        Self {
-            total,
-            used: AtomicUsize::new(0),
-            observer,
-            state: Mutex::new(State { capacity, ..State::default() }),
-        }
+        Self { total, used: AtomicUsize::new(0), state: Mutex::new(State { capacity, ..State::default() }) }
     }
 
     /// At most what the system can give. While that is about the same, only allocations change it, and by their
@@ -215,7 +209,7 @@ impl Memory {
         context: Handle<Context>,
         storage: Option<Storage>,
     ) -> Result {
-        let (observer, name) = (self.observer_of(&kind), kind.name());
+        let (observer, name, is_initialized) = (kind.observer(), kind.name(), kind.is_visible_to_host());
         let mut state = lock(&self.state);
         // New storage can overlap only what the program has freed without unregistering it.
         match state.overlapping(&bytes).filter(|_| storage.is_none()).map(|other| &other.kind) {
@@ -228,7 +222,7 @@ impl Memory {
         state.allocations.insert(bytes.start, Arc::new(allocation));
         drop(state);
         if let Some(observer) = observer {
-            observer.allocated(&format!("{name} allocation {id}"), bytes);
+            observer.allocated(&format!("{name} allocation {id}"), bytes, is_initialized);
         }
         Ok(())
     }
@@ -262,11 +256,6 @@ impl Memory {
             // Another thread may have freed it meanwhile.
             let _ = self.release(address, |_| true);
         }
-    }
-
-    /// The observer learns of variables from their module, and of mappings by their reservations.
-    fn observer_of(&self, kind: &Kind) -> Option<&dyn Observer> {
-        self.observer.as_deref().filter(|_| !matches!(kind, Kind::Variable { .. } | Kind::Mapped(_)))
     }
 
     /// As [`holding`](Self::holding), but the bytes may go on through neighbouring mappings, which must allow `access`.

@@ -145,7 +145,7 @@ impl Streams {
     pub fn destroy(&self, handle: Handle<Stream>) -> Result {
         let stream = self.table.remove(handle)?;
         let mut state = lock(&self.state);
-        state.order(&stream.context).blocking_tails.retain(|_, tail| !scheduler::is_done(*tail));
+        state.order(&stream.context).blocking_tails.retain(|_, tail| !scheduler::is_settled(*tail));
         state.captures.abandon(&self.graphs, |origin| origin.handle == handle);
         Ok(())
     }

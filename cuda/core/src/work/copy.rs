@@ -3,6 +3,8 @@
 use crate::error::{Result, invalid, require};
 use crate::memory::mapping::{READ, READ_WRITE};
 use crate::memory::{Allocation, Memory};
+use crate::observer::{Transfer, observer};
+use crate::scheduler::Ticket;
 use std::sync::Arc;
 use std::{ptr, slice};
 
@@ -142,8 +144,15 @@ impl Copy {
         }
     }
 
-    pub(super) fn run(&self) {
+    pub(super) fn run(&self, ticket: Ticket) {
         let width = self.extent.width;
+        if observer().is_some() {
+            let rows = self.to.rows(self.extent).zip(self.from.rows(self.extent));
+            ticket.report(Transfer::Copy {
+                rows: &Vec::from_iter(rows.map(|(to, from)| [to.addr(), from.addr()])),
+                width,
+            });
+        }
         for (index, (to, from)) in self.to.rows(self.extent).zip(self.from.rows(self.extent)).enumerate() {
             let from = self.staged.as_ref().map_or(from.cast_const(), |rows| rows[index * width..].as_ptr());
             // SAFETY: each row is staged or in an allocation that is held, or else `new` was promised it.
@@ -194,9 +203,13 @@ impl Fill {
         form == Form::Plain && self.target.as_ref().is_some_and(|target| target.kind.is_visible_to_host())
     }
 
-    pub(super) fn run(&self) {
+    pub(super) fn run(&self, ticket: Ticket) {
         let (Pattern { value, element_size, count, .. }, (endpoint, extent)) =
             (self.pattern, self.pattern.endpoint());
+        if observer().is_some() {
+            let rows = Vec::from_iter(endpoint.rows(extent).map(|row| row.addr()));
+            ticket.report(Transfer::Fill { rows: &rows, width: extent.width });
+        }
         for row in endpoint.rows(extent) {
             // SAFETY: the row is aligned, and in an allocation that is held.
             unsafe {

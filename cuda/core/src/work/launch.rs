@@ -6,7 +6,8 @@ use crate::code::{Entry, Runnable};
 use crate::device::context::{Context, STACK_LIMIT};
 use crate::device::{DEFAULT_SHARED, Device};
 use crate::error::{Result, require};
-use crate::log;
+use crate::log::{self, Level};
+use crate::scheduler::Ticket;
 use crate::status::Status;
 use ptxaot_runtime::abi::cluster;
 use ptxaot_runtime::engine::{self, Signature};
@@ -150,10 +151,13 @@ impl Launch {
         self.pointers.get_or_init(|| self.arguments().iter().map(|value| value.as_ptr() as usize).collect())
     }
 
-    pub(super) fn run(&self, context: &Context) {
+    pub(super) fn run(&self, context: &Context, ticket: Ticket) {
         fault::watch();
         // SAFETY: the promise of `new`.
-        let Err(error) = (unsafe { self.runnable.run(&self.options, &self.arguments()) }) else { return };
+        let Err(error) = (unsafe { self.runnable.run_task(ticket.task(), &self.options, &self.arguments()) })
+        else {
+            return;
+        };
         let status = match error.code() {
             ErrorCode::Assert => Status::ASSERT,
             ErrorCode::BadAccess => Status::ILLEGAL_ADDRESS,
@@ -165,7 +169,10 @@ impl Launch {
         };
         // The report comes first, since the program may exit as soon as it sees the failure.
         let (report, origin) = (error.to_string(), &self.function.module.code.origin);
-        log::kernel_failed(format_args!("error: {}\nnote: the kernel is from {origin}", report.trim_end()));
+        log::write(
+            Level::Always,
+            format_args!("error: {}\nnote: the kernel is from {origin}", report.trim_end()),
+        );
         context.fail(status);
     }
 }

@@ -7,6 +7,7 @@ pub mod launch;
 pub mod value;
 
 use crate::device::context::Context;
+use crate::scheduler::Ticket;
 use crate::status::Status;
 use std::cell::Cell;
 use std::sync::{Arc, OnceLock};
@@ -16,6 +17,8 @@ use std::time::Instant;
 pub enum Work {
     /// It only joins its dependencies.
     Nothing,
+    /// The same, where the observer is to see an allocation or a free.
+    Mark,
     /// Notes when it is reached.
     Stamp(Arc<OnceLock<Instant>>),
     Launch(Arc<launch::Launch>),
@@ -52,7 +55,12 @@ impl Work {
 
     /// Whether doing and dropping it takes no time and no lock.
     pub fn is_instant(&self) -> bool {
-        matches!(self, Self::Nothing | Self::Stamp(_))
+        matches!(self, Self::Nothing | Self::Mark | Self::Stamp(_))
+    }
+
+    /// Whether it is reported as a [`Transfer`](crate::Transfer).
+    pub fn is_transfer(&self) -> bool {
+        matches!(self, Self::Mark | Self::Copy(_) | Self::Fill(_) | Self::Values(_))
     }
 
     /// Whether it is the program's own code, which must not run on one of the program's threads.
@@ -61,18 +69,18 @@ impl Work {
     }
 
     /// As on a GPU, the failure of a kernel ends all work in its context.
-    pub fn run(&self, context: &Context) {
+    pub fn run(&self, context: &Context, ticket: Ticket) {
         match self {
-            Self::Nothing | Self::Release { .. } => {}
+            Self::Nothing | Self::Mark | Self::Release { .. } => {}
             Self::Stamp(time) => _ = time.set(Instant::now()),
             Self::Callback(callback) => {
                 as_host_code(|| callback(context.failure().unwrap_or(Status::SUCCESS)))
             }
             _ if context.failure().is_some() => {}
-            Self::Launch(launch) => launch.run(context),
-            Self::Copy(copy) => copy.run(),
-            Self::Fill(fill) => fill.run(),
-            Self::Values(batch) => batch.run(context),
+            Self::Launch(launch) => launch.run(context, ticket),
+            Self::Copy(copy) => copy.run(ticket),
+            Self::Fill(fill) => fill.run(ticket),
+            Self::Values(batch) => batch.run(context, ticket),
             Self::Host(host) => as_host_code(|| (host.function)(host.data)),
         }
     }

@@ -4,6 +4,8 @@ use crate::device::context::Context;
 use crate::error::{Result, check_flags, invalid, require};
 use crate::memory::mapping::{READ, READ_WRITE};
 use crate::memory::{Allocation, Memory};
+use crate::observer::Transfer;
+use crate::scheduler::Ticket;
 use crate::status::Status;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -47,6 +49,10 @@ impl Operation {
         Self { kind, address, value, flags, ..Self::default() }
     }
 
+    fn size(&self) -> usize {
+        if matches!(self.kind, WAIT_32 | WRITE_32) { 4 } else { 8 }
+    }
+
     fn check(&self, memory: &Memory) -> Result<Option<Arc<Allocation>>> {
         let access = match self.kind {
             WRITE_32 | WRITE_64 => check_flags(self.flags, 1).map(|()| READ_WRITE)?,
@@ -57,7 +63,7 @@ impl Operation {
             }
             other => return Err(invalid(format_args!("there is no memory operation {other}"))),
         };
-        let size = if matches!(self.kind, WAIT_32 | WRITE_32) { 4 } else { 8 };
+        let size = self.size();
         require(self.address.is_multiple_of(size), "the address is misaligned")?;
         memory.accessible(self.address, size, access).map(Some)
     }
@@ -105,8 +111,11 @@ impl Batch {
         Ok(Self { operations: operations.to_owned(), _allocations })
     }
 
-    pub(super) fn run(&self, context: &Context) {
+    pub(super) fn run(&self, context: &Context, ticket: Ticket) {
         for operation in &self.operations {
+            if matches!(operation.kind, WRITE_32 | WRITE_64) {
+                ticket.report(Transfer::Fill { rows: &[operation.address], width: operation.size() });
+            }
             let start = Instant::now();
             // SAFETY: `new` checked it.
             while !unsafe { operation.attempt() } {
@@ -114,6 +123,9 @@ impl Batch {
                     return;
                 }
                 thread::sleep(LONGEST_PAUSE.min(start.elapsed() / 8));
+            }
+            if matches!(operation.kind, WAIT_32 | WAIT_64) {
+                ticket.report(Transfer::Wait(operation.address));
             }
         }
     }

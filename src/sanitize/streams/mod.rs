@@ -1,0 +1,106 @@
+//! Finds races between *tasks*: the launches, copies, fills and frees that a program puts in its streams.
+//!
+//! The [`Timeline`] has the order that the program asked for. Each task leaves a [`Footprint`], which is held against
+//! those of the tasks that it is not ordered with. So the order in which they happen to run does not matter.
+
+mod footprint;
+mod timeline;
+
+pub use footprint::{Footprint, Performer, Use};
+pub use timeline::Timeline;
+
+use super::findings::{Check, Editor, Finding, Report};
+use super::regions::Regions;
+use footprint::{Relation, Run};
+use rustc_hash::FxHashSet;
+use std::collections::VecDeque;
+use timeline::Moment;
+
+/// The footprints that are remembered, and the runs in them. To forget one can hide a race, but never invents one.
+const MAX_FOOTPRINTS: usize = 1024;
+const MAX_RUNS: usize = 1 << 22;
+
+const TITLE: &str = "data race between streams";
+
+struct Entry {
+    moment: Moment,
+    footprint: Footprint,
+    /// [`Regions::count`] when it was made. A later region may have the addresses of one that it used.
+    regions: u64,
+}
+
+/// The footprints that a later task may still race with, oldest first.
+#[derive(Default)]
+pub struct Footprints(VecDeque<Entry>);
+
+impl Footprints {
+    /// Adds that of `task`, and gives its races.
+    pub fn add(
+        &mut self,
+        task: u64,
+        footprint: Footprint,
+        timeline: &Timeline,
+        regions: &Regions,
+        editor: &Editor,
+    ) -> Vec<Finding> {
+        let Some(moment) = timeline.moment(task).filter(|_| footprint.runs() > 0) else { return Vec::new() };
+        let new = Entry { moment, footprint, regions: regions.count() };
+        let horizon = timeline.horizon();
+        self.0.retain(|old| !horizon.has(&old.moment));
+
+        // Tasks that signal to each other through memory make an order of their own, which is taken on trust.
+        let talks = |old: &&Entry| new.meetings(old, Relation::Talk, regions).next().is_some();
+        let partners = Vec::from_iter(self.unordered(&new).filter(talks).map(|old| old.moment.clone()));
+        if !partners.is_empty() {
+            self.0.retain(|old| !partners.iter().chain([&new.moment]).any(|it| it.past.has(&old.moment)));
+            return Vec::new();
+        }
+
+        let mut findings = Vec::new();
+        for old in self.unordered(&new) {
+            let mut sites = FxHashSet::default();
+            for (own, other) in new.meetings(old, Relation::Race, regions) {
+                if sites.insert((own.site, other.site)) {
+                    findings.push(race([(&new, own), (old, other)], regions, editor));
+                }
+            }
+        }
+        self.0.push_back(new);
+        let mut runs: usize = self.0.iter().map(|entry| entry.footprint.runs()).sum();
+        while self.0.len() > MAX_FOOTPRINTS || (runs > MAX_RUNS && self.0.len() > 1) {
+            runs -= self.0.pop_front().map_or(0, |entry| entry.footprint.runs());
+        }
+        findings
+    }
+
+    fn unordered<'a>(&'a self, new: &'a Entry) -> impl Iterator<Item = &'a Entry> {
+        self.0.iter().filter(|old| !new.moment.past.has(&old.moment) && !old.moment.past.has(&new.moment))
+    }
+}
+
+impl Entry {
+    fn meetings<'a>(
+        &'a self,
+        old: &'a Self,
+        relation: Relation,
+        regions: &'a Regions,
+    ) -> impl Iterator<Item = (&'a Run, &'a Run)> {
+        self.footprint.meetings(&old.footprint, relation).filter(|(own, other)| {
+            regions.holding(own.bytes.start.max(other.bytes.start)).is_some_and(|it| it.number <= old.regions)
+        })
+    }
+}
+
+fn race(mut sides: [(&Entry, &Run); 2], regions: &Regions, editor: &Editor) -> Finding {
+    sides.sort_by_key(|(entry, _)| entry.moment.task);
+    let [earlier, later] = sides.map(|(entry, run)| {
+        (entry.footprint.noun(run), entry.footprint.doer(run, entry.moment.caller.as_deref()))
+    });
+    let address = sides[0].1.bytes.start.max(sides[1].1.bytes.start);
+    let region = regions.holding(address).expect("only runs in a region meet");
+    let places = [&earlier, &later].map(|(noun, doer)| format!("{noun} {}", doer.identity()));
+    let report = Report::default()
+        .deed(format!("{} at {}", later.0, region.describe(address)), later.1)
+        .deed(format!("is not ordered after {}", earlier.0), earlier.1);
+    editor.finding(Some(Check::Races), TITLE, TITLE, places.into(), region.tell_origin(report))
+}

@@ -1,0 +1,95 @@
+//! Choosing checks and kernels, suppressing findings, and what a detailed report has.
+
+use crate::{allocate, check, launch, load};
+use ptxaot_compiler::{Check, Checks, Finding, LaunchOptions, Policy, Sanitizer, Suppressions};
+use std::fs;
+
+const SEVERAL: &str = include_str!("faulty/several.ptx");
+
+/// `ptx` has `kernel`. The launch must fail just if some finding is not suppressed.
+fn findings(policy: Policy, ptx: &str, kernel: &str, options: &LaunchOptions) -> Vec<Finding> {
+    let sanitizer = Sanitizer::with_policy(policy);
+    let mut out = allocate(&sanitizer, "out");
+    let outcome = launch(&load(&check("several.ptx", ptx), &sanitizer), kernel, options, out.address());
+    let findings = sanitizer.take_findings();
+    assert_eq!(outcome.is_ok(), findings.iter().all(|finding| finding.is_suppressed));
+    findings
+}
+
+fn open_checks(policy: Policy) -> Vec<Check> {
+    let findings = findings(policy, SEVERAL, "one_of_each", &LaunchOptions::new(2, 64));
+    findings.iter().filter(|finding| !finding.is_suppressed).filter_map(|finding| finding.check).collect()
+}
+
+#[test]
+fn only_the_chosen_checks_have_findings() {
+    assert_eq!(open_checks(Policy::default()), Check::ALL);
+    for check in Check::ALL {
+        assert_eq!(open_checks(Policy::default().checks(check)), [check]);
+    }
+    let checks: Checks = "sync, races".parse().unwrap();
+    assert_eq!(open_checks(Policy::default().checks(checks)), [Check::Races, Check::Sync]);
+    assert!("race".parse::<Checks>().unwrap_err().contains("no check `race`"));
+}
+
+#[test]
+fn suppressions_name_kernels_and_lines() {
+    let text =
+        "\u{feff}# known\r\n races , init : one_of_* # for now\r\n\r\nmemory:several.ptx:14\nsync:other\n";
+    assert_eq!(open_checks(Policy::default().suppressions(text.parse().unwrap())), [Check::Sync]);
+    for (text, why) in [("\nraces", "2: expected checks"), ("leak:k", "1: there is no check `leak`")] {
+        assert!(text.parse::<Suppressions>().unwrap_err().starts_with(why));
+    }
+}
+
+#[test]
+fn a_kernel_that_is_not_chosen_still_initializes() {
+    let ptx = ".version 8.0 .target sm_80 .address_size 64
+        .entry fill(.param .u64 p) { .reg .b64 %p; ld.param.u64 %p, [p]; st.global.u32 [%p], 7; }
+        .entry add(.param .u64 p) { .reg .b64 %p; ld.param.u64 %p, [p]; red.global.add.u32 [%p], 1; }";
+    let sanitizer = Sanitizer::with_policy(Policy::default().kernel("add"));
+    let instance = load(&check("k.ptx", ptx), &sanitizer);
+    let mut buffers = ["filled", "other"].map(|name| allocate(&sanitizer, name));
+    let [filled, other] = buffers.each_mut().map(|buffer| buffer.address());
+    for start in [filled as usize, other as usize] {
+        sanitizer.allocated_uninitialized("device", start..start + 4);
+    }
+    // The blocks race.
+    launch(&instance, "fill", &LaunchOptions::new(2, 1), filled).unwrap();
+    assert!(!sanitizer.has_checked());
+    launch(&instance, "add", &LaunchOptions::new(1, 1), filled).unwrap();
+    launch(&instance, "add", &LaunchOptions::new(1, 1), other).unwrap_err();
+    assert_eq!(buffers[0].contents()[0], 8);
+}
+
+#[test]
+fn a_detailed_report_quotes_its_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = folder.path().join("several.cu");
+    fs::write(&source, "\r\n".repeat(6) + "\tsum += in[i];\r\n").unwrap();
+    let ptx = SEVERAL.replace("several.cu", source.to_str().unwrap());
+    let first = |kernel| {
+        findings(Policy::default().detailed(true), &ptx, kernel, &LaunchOptions::new(1, 1)).remove(0)
+    };
+    let finding = first("unrolled");
+    assert!(finding.to_string().contains("several.cu:7)\n         7 | sum += in[i];\n"), "{finding}");
+    assert_eq!(Finding::decode(&finding.encode()), finding);
+    assert!(first("one_of_each").to_string().contains("14 | ld.global.u32 %v, [%out+1024]"));
+}
+
+#[test]
+fn blocks_that_run_side_by_side_are_checked_against_each_other() {
+    let ptx = ".version 8.0 .target sm_80 .address_size 64
+        .entry k(.param .u64 out) {
+            .reg .b32 %b; .reg .b64 %p;
+            ld.param.u64 %p, [out]; mov.u32 %b, %ctaid.x;
+            rem.u32 %b, %b, 199; mad.wide.u32 %p, %b, 4, %p;
+            st.global.u32 [%p], %b;
+        }";
+    let titles = |blocks| {
+        let findings = findings(Policy::default(), ptx, "k", &LaunchOptions::new(blocks, 1));
+        Vec::from_iter(findings.into_iter().map(|finding| finding.title))
+    };
+    assert!(titles(199).is_empty());
+    assert_eq!(titles(200), ["data race in global memory"]);
+}
