@@ -4,7 +4,7 @@ use super::format::{self, Format};
 use super::math::Math;
 use super::rounding::{Direction, Rounded};
 use super::{Typed, approx};
-use crate::ir::{Args, Builder, FloatCondition, Type, Value};
+use crate::ir::{Args, Builder, Extremum, FloatCondition, Type, Value};
 use crate::ptx::{self, FloatModifiers, FloatOp, Precision, Rounding};
 
 /// `ty` is not a packed type.
@@ -139,7 +139,7 @@ fn extremum(math: Math, is_max: bool, modifiers: FloatModifiers, values: &[Value
     let b = math.b;
     let operands = values.iter().map(|&x| if modifiers.abs { math.abs(x) } else { x });
     let result = operands.reduce(|x, y| {
-        let number = extremum_of_numbers(math, is_max, x, y);
+        let number = math.extremum(if is_max { Extremum::Max } else { Extremum::Min }, x, y);
         let has_nan = || math.compare(FloatCondition::Unordered, x, y);
         if modifiers.propagate_nan {
             b.select(has_nan(), math.literal(CANONICAL_NAN), number)
@@ -155,30 +155,3 @@ fn extremum(math: Math, is_max: bool, modifiers: FloatModifiers, values: &[Value
 }
 
 const CANONICAL_NAN: u32 = 0x7fff_ffff;
-
-/// Passes over a NaN, and puts -0 below +0.
-fn extremum_of_numbers(math: Math, is_max: bool, x: Value, y: Value) -> Value {
-    let b = math.b;
-    // This gives its second operand on a tie or a NaN, which is all it takes if that one should win ties.
-    let pick = |x, y| if is_max { math.greater(x, y) } else { math.lesser(x, y) };
-    let wins_ties = |value| {
-        math.as_constant(value).is_some_and(|constant| {
-            constant.abs() >= f32::MIN_POSITIVE.into()
-                || (constant == 0.0 && constant.is_sign_positive() == is_max)
-        })
-    };
-    if wins_ties(y) {
-        return pick(x, y);
-    }
-    if wins_ties(x) {
-        return pick(y, x);
-    }
-    let result = pick(x, b.select(math.is_nan(y), x, y));
-    // Equal values can differ only in the sign of zero.
-    if is_max {
-        b.and(result, b.or(x, b.select(math.compare(FloatCondition::Ne, x, y), math.literal(-1), 0)))
-    } else {
-        let sign = if math.flushes() { math.sign(x) } else { x };
-        b.or(result, b.select(math.compare(FloatCondition::Eq, x, y), sign, 0))
-    }
-}

@@ -1,6 +1,8 @@
 //! A builder for floating-point arithmetic with one treatment of subnormals.
 
-use crate::ir::{Builder, Convert, Float, FloatCondition, FloatMode, Operand, Subnormals, Type, Value};
+use crate::ir::{
+    Builder, Convert, Extremum, Float, FloatCondition, FloatMode, Op, Operand, Subnormals, Type, Value,
+};
 use crate::ptx::Rounding;
 
 /// Any operand but one of each operation may be a literal.
@@ -80,6 +82,10 @@ impl<'a, 'f> Math<'a, 'f> {
         // Only these two can take a subnormal anywhere but to zero.
         let math = if matches!(rounding, Rounding::Down | Rounding::Up) { self } else { self.loose() };
         self.b.float(Float::Round(rounding), math.mode, &[x])
+    }
+
+    pub fn extremum(self, kind: Extremum, x: Value, y: Value) -> Value {
+        self.b.emit(Op::Extremum(kind, self.mode.subnormals), self.ty, &[x, y])
     }
 
     /// Keeps NaN.

@@ -8,6 +8,7 @@ mod approx;
 mod bits;
 mod compare;
 mod convert;
+mod extrema;
 mod fields;
 mod float;
 pub mod format;
@@ -19,6 +20,8 @@ mod rounding;
 #[cfg(test)]
 mod tests;
 mod video;
+
+pub use extrema::spell_out_extrema;
 
 use crate::ir::{Args, Binary, Builder, Condition, Value};
 use crate::ptx::{self, AtomicOp, BitOp, Compute, FloatModifiers, FloatOp, IntegerOp, Precision, Rounding};

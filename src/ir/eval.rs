@@ -37,6 +37,14 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
                 flushes(subnormals) && rounds && is_tiny_if_halved(single(op, [twice(a), b, twice(c)]));
             if is_tiny { result & ty.sign_bit() } else { flushed(subnormals, ty, result) }
         }
+        (Op::Extremum(kind, mode), &[a, b]) => {
+            let numbers = [a, b]
+                .map(|bits| flushed(mode, ty, bits))
+                .into_iter()
+                .filter(|&bits| !widen(ty, bits).is_nan());
+            let order = |&a: &u64, &b: &u64| widen(ty, a).total_cmp(&widen(ty, b));
+            if kind == Extremum::Min { numbers.min_by(order) } else { numbers.max_by(order) }.unwrap_or(a)
+        }
         (Op::FloatCompare(condition, mode), &[a, b]) => {
             let [a, b] = [a, b].map(|bits| widen(from, flushed(mode, from, bits)));
             float_compare(condition, a, b).into()

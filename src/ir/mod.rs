@@ -25,6 +25,7 @@ mod reducible;
 mod simplify;
 mod site;
 mod ssa;
+mod teams;
 mod type_check;
 mod types;
 mod verify;
@@ -38,6 +39,7 @@ pub use eval::evaluate;
 pub use loops::*;
 pub use op::*;
 pub use site::*;
+pub use teams::Teams;
 pub use types::*;
 
 use cranelift_entity::{PrimaryMap, entity_impl};

@@ -1,6 +1,6 @@
 //! The operations of the IR. None of the arithmetic traps, whatever its operands.
 
-use super::{Slot, Variable};
+use super::{Slot, Teams, Variable};
 use crate::ptx::{self, Axis, Ordering, Rounding};
 use ptxaot_runtime::abi::{CutKind, RoutineId};
 
@@ -22,6 +22,9 @@ pub enum Op {
     Convert(Convert, Subnormals),
     /// `condition, if true, if false`
     Select,
+    /// `a, b`: the lesser or the greater float. It passes over a NaN, and puts -0 below +0. It is only in scalar
+    /// form, until all its uses are known.
+    Extremum(Extremum, Subnormals),
     /// `low, high, selectors`: each byte of the result is one of the eight in two words, as four bits of the
     /// selectors say. Three of them number the byte, and the fourth fills it with its own sign.
     PermuteBytes,
@@ -263,6 +266,12 @@ pub enum Float {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Extremum {
+    Min,
+    Max,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FloatMode {
     pub subnormals: Subnormals,
     /// A product and a sum that both allow it may become one [`Float::MulAdd`].
@@ -446,12 +455,25 @@ pub struct Lanes {
     pub offset: i32,
     pub stride: i32,
     pub scale: i32,
+    /// The number of a lane's team stands for `i` beside the stride. Only a load with no index or mask has them.
+    pub teams: Option<Teams>,
 }
 
 impl Lanes {
     /// One element for each lane, end to end.
     pub fn contiguous(element: Element, offset: i32) -> Self {
-        Self { element, fields: 1, signed_index: false, offset, stride: element.bytes() as i32, scale: 0 }
+        let stride = element.bytes() as i32;
+        Self { element, fields: 1, signed_index: false, offset, stride, scale: 0, teams: None }
+    }
+
+    /// From the base to a lane's first field, less what its index adds.
+    pub fn start(self, lane: u32) -> i32 {
+        self.offset + self.teams.map_or(lane, |teams| teams.of(lane)) as i32 * self.stride
+    }
+
+    /// The bytes from each lane's fields to the next one's, if they rise evenly and there is no index.
+    pub fn even_stride(self) -> Option<u32> {
+        u32::try_from(self.stride).ok().filter(|_| self.teams.is_none())
     }
 
     /// The bytes of one lane's fields.
@@ -461,7 +483,7 @@ impl Lanes {
 
     /// Whether each lane's fields follow the last lane's, where there is no index.
     pub fn is_dense(self) -> bool {
-        self.stride == self.row_bytes() as i32
+        self.even_stride() == Some(self.row_bytes())
     }
 
     /// The same access in runs of adjacent fields. A run has a power of two of them, within `max_bytes`.

@@ -25,8 +25,9 @@ impl Display for Access {
 
 impl Display for Lanes {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Lanes { element, fields, offset, stride, scale, .. } = self;
-        write!(f, "{element:?}x{fields}{offset:+}{stride:+}*lane{scale:+}*index")
+        let Lanes { element, fields, offset, stride, scale, teams, .. } = self;
+        let lane = teams.map_or("lane".into(), |it| format!("(lane/{}%{})", 1 << it.first_bit, it.count()));
+        write!(f, "{element:?}x{fields}{offset:+}{stride:+}*{lane}{scale:+}*index")
     }
 }
 

@@ -81,9 +81,18 @@ fn combine(b: &Builder, op: Atomic, old: Value, operands: &[Value]) -> Value {
         Atomic::CompareAndSwap => b.select(b.eq(old, operand), operands[1], old),
         Atomic::Increment => b.select(b.compare(Condition::LtUnsigned, old, operand), b.add(old, 1), 0),
         Atomic::Decrement => b.binary(Binary::MinUnsigned, b.sub(old, 1), operand),
-        Atomic::AddFloat(mode) => {
-            let flushed = |bits| if mode == Subnormals::Flush { b.flush_subnormal(bits) } else { bits };
-            flushed(b.float(Float::Add, Subnormals::Keep, &[flushed(old), flushed(operand)]))
-        }
+        Atomic::AddFloat(Subnormals::Flush) => flushed_sum(b, old, operand),
+        Atomic::AddFloat(_) => b.float(Float::Add, Subnormals::Keep, &[old, operand]),
     }
+}
+
+/// Flushing would lengthen the wait of each atomic for the last, so it is done only where it can matter.
+fn flushed_sum(b: &Builder, x: Value, y: Value) -> Value {
+    /// The exponent of 2^-100. A subnormal term is under half an ulp of any sum from there up.
+    const SAFE_EXPONENT: u32 = 27 << 23;
+    let add = |x, y| b.float(Float::Add, Subnormals::Keep, &[x, y]);
+    let sum = add(x, y);
+    let is_tiny = b.compare(Condition::LtUnsigned, b.and(sum, 0x7f80_0000), SAFE_EXPONENT);
+    let flushed = || vec![b.flush_subnormal(add(b.flush_subnormal(x), b.flush_subnormal(y)))];
+    b.usually(b.not(is_tiny), || vec![sum], flushed)[0]
 }

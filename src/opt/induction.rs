@@ -24,7 +24,7 @@ pub fn split_inductions(function: &mut Function) {
         for (index, counter) in params.into_iter().enumerate() {
             let is_worth_it = match shapes[counter] {
                 Shape::UNIFORM => false,
-                Shape::Strided(_) => has_cut,
+                Shape::Strided(_) | Shape::Teamed(..) => has_cut,
                 _ => has_cut || b.ty(counter) == Type::B64,
             };
             let [start, next] = [entry, back].map(|edge| b.function().edge(edge).args[index]);

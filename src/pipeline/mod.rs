@@ -13,6 +13,7 @@ pub use tally::Tally;
 
 use crate::codegen::{Destination, Generators, Request};
 use crate::diagnostic::Diagnostic;
+use crate::expand::spell_out_extrema;
 use crate::ir::{Function, Sites};
 use crate::legalize::legalize;
 use crate::lower::{Lowered, Lowerer, order_relaxed_accesses};
@@ -127,6 +128,7 @@ impl<'a> Pipeline<'a> {
         let mut lowered = lowerer.link()?;
         let function = &mut lowered.function;
         self.simplify(function, MAX_ROUNDS);
+        spell_out_extrema(function);
         self.run(Pass::IfConversion, function);
         self.run(Pass::SplitInductions, function);
         self.simplify(function, MAX_ROUNDS);

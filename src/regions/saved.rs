@@ -158,7 +158,7 @@ fn recomputed_values(kernel: &CutKernel) -> EntitySet<Value> {
             continue;
         }
         let vector_work = match kernel.in_group[value] {
-            Shape::Strided(_) => 0,
+            Shape::Strided(_) | Shape::Teamed(..) => 0,
             _ if op.is_slow() || matches!(op, Op::Load(_)) => continue,
             _ if ty == Type::PRED => 1,
             // It is an address, of which only a test remains.

@@ -6,6 +6,7 @@
 
 mod layout;
 mod rules;
+mod teams;
 
 pub use layout::Layout;
 
@@ -19,6 +20,8 @@ use std::collections::BTreeSet;
 pub enum Shape {
     /// Lane `i` holds a scalar *base* plus `i` times this, modulo the width of the type.
     Strided(i64),
+    /// The same, with the number of the lane's team for `i`. There are several teams, and fewer than lanes.
+    Teamed(Teams, i64),
     /// Probably strided like this, which is worth a test at run time.
     Likely(i64),
     Varying,
@@ -31,12 +34,17 @@ impl Shape {
     pub fn stride(self) -> Option<i64> {
         match self {
             Shape::Strided(stride) | Shape::Likely(stride) => Some(stride),
-            Shape::Varying => None,
+            Shape::Teamed(..) | Shape::Varying => None,
         }
     }
 
     pub fn is_strided(self) -> bool {
         matches!(self, Shape::Strided(_))
+    }
+
+    /// Whether one scalar stands for all its lanes.
+    pub fn has_base(self) -> bool {
+        matches!(self, Shape::Strided(_) | Shape::Teamed(..))
     }
 
     /// The same stride, with no promise.
@@ -75,7 +83,7 @@ impl Scope<'_> {
 #[derive(Default)]
 pub struct Shapes {
     shapes: SecondaryMap<Value, Option<Shape>>,
-    /// The bits that the base of each strided value may have.
+    /// The bits that each value's base may have, if it has one.
     base_bits: SecondaryMap<Value, u64>,
     /// The first position in the layout during which lanes may be waiting at each block.
     waits_from: SecondaryMap<Block, Option<usize>>,
@@ -126,7 +134,7 @@ impl Shapes {
         exits.filter(move |&exit| self.waits_from[exit].is_some_and(|from| from <= start))
     }
 
-    /// The bits that a strided value's base may have.
+    /// The bits that a value's base may have.
     pub fn base_bits(&self, function: &Function, value: Value) -> u64 {
         if function.is_literal(value) { function.possible_bits(value) } else { self.base_bits[value] }
     }

@@ -13,7 +13,7 @@ use Shape::*;
 use ptxaot_runtime::abi::CutKind;
 
 /// Keeps a stride times a lane count, and their sums, far from overflow.
-const MAX_STRIDE: u64 = 1 << 22;
+pub(super) const MAX_STRIDE: u64 = 1 << 22;
 
 /// A number that may be larger than this is taken to count more than the threads of a block.
 const MAX_TILE_INDEX: u64 = 1 << 16;
@@ -34,6 +34,8 @@ impl Rules<'_> {
         };
         if let Some(stride) = self.prove(value, lanes).filter(is_usable) {
             Strided(stride)
+        } else if let Some(shape) = self.prove_teams(value, lanes) {
+            shape
         } else if let Some(stride) = self.guess(value, lanes).filter(is_usable) {
             Likely(stride)
         } else if self.is_likely_uniform(value) {
@@ -62,13 +64,13 @@ impl Rules<'_> {
     }
 
     /// The operands of a binary operation, with a uniform one on the right if it may go there.
-    fn ordered(&self, op: Binary, x: Value, y: Value) -> (Value, Value) {
+    pub(super) fn ordered(&self, op: Binary, x: Value, y: Value) -> (Value, Value) {
         if op.is_commutative() && self.shapes.is_uniform(x) { (y, x) } else { (x, y) }
     }
 
     /// The stride of a sum, or of a product with a constant, if its operands have these. Both distribute
     /// over `base + lane * stride` in arithmetic that wraps.
-    fn linear(&self, op: Binary, [stride, other]: [i64; 2], y: Value) -> Option<i64> {
+    pub(super) fn linear(&self, op: Binary, [stride, other]: [i64; 2], y: Value) -> Option<i64> {
         match (op, self.function.as_constant(y)) {
             (Add, _) => Some(stride + other),
             (Sub, _) => Some(stride - other),

@@ -41,6 +41,7 @@ impl Address {
             offset: access.offset,
             stride: self.stride as i32,
             scale: self.index.map_or(0, |index| index.scale as i32),
+            teams: None,
         }
     }
 
@@ -51,7 +52,7 @@ impl Address {
         })
     }
 
-    fn is_in_range(&self) -> bool {
+    pub fn is_in_range(&self) -> bool {
         self.stride.abs() <= MAX_STEP && self.index.is_none_or(|index| index.scale.abs() <= MAX_STEP)
     }
 }
@@ -87,6 +88,7 @@ impl Vectorizer<'_, '_> {
         let Instruction { op, ref args, .. } = self.source[value];
         let term = |index: usize| self.terms(args[index], depth - 1);
         let split = match (op, args.get(1).and_then(|&arg| self.source.as_constant(arg))) {
+            _ if self.shapes[value].has_base() => None,
             (Op::Unary(Unary::SignExtend), _) => Some(indexed(args[0], true)),
             (Op::Unary(Unary::ZeroExtend), _) => Some(indexed(args[0], false)),
             _ if depth == 0 => None,

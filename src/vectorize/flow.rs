@@ -131,7 +131,7 @@ impl Vectorizer<'_, '_> {
         let params = &self.source[self.layout.order()[position]].params;
         let undefined = |&param: &Value| {
             let ty = self.source[param].ty;
-            self.b.undefined(if self.shapes[param].is_strided() { ty } else { ty.vector() })
+            self.b.undefined(if self.shapes[param].has_base() { ty } else { ty.vector() })
         };
         Arrival {
             mask: self.b.constant(Type::B32, 0),
@@ -228,8 +228,8 @@ impl Vectorizer<'_, '_> {
         }
         let (b, position) = (&self.b, self.layout.position(edge.target));
         let pass = |(&param, &arg): (&Value, &Value)| match self.source[arg].op {
-            Op::Undefined if !self.shapes[param].is_strided() => b.undefined(self.source[arg].ty.vector()),
-            _ if self.shapes[param].is_strided() => self.form(arg),
+            Op::Undefined if !self.shapes[param].has_base() => b.undefined(self.source[arg].ty.vector()),
+            _ if self.shapes[param].has_base() => self.form(arg),
             _ => self.vector(arg),
         };
         let args: Vec<Value> = self.source[edge.target].params.iter().zip(&edge.args).map(pass).collect();

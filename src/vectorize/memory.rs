@@ -15,9 +15,6 @@ const PAGE_SIZE: i64 = 4096;
 
 const MAX_FIELD_BYTES: i32 = 32;
 
-/// From this size, the fields that a lane gathers count as a record.
-const RECORD_BYTES: u32 = 16;
-
 /// How far ahead the other fields of a load are sought.
 const LOOKAHEAD: usize = 64;
 
@@ -42,7 +39,9 @@ impl Vectorizer<'_, '_> {
         }
         let fields = if self.has_fields(access, address) { self.adjacent_loads(rest) } else { vec![value] };
         let access = self.access(fields[0]).0;
-        self.remark(access, address, fields.len());
+        if self.teamed(access, address).is_none() {
+            self.remark(access, address, fields.len());
+        }
         self.prefetch(fields[0], address);
         for (field, loaded) in fields.iter().zip(self.load(access, address, fields.len())) {
             self.values[*field] = Some(loaded);
@@ -149,13 +148,7 @@ impl Vectorizer<'_, '_> {
                 [self.pointers(address)],
             )];
         }
-        let may_borrow_index = address.stride == 0 || self.is_padded(access, address);
-        let general = || match address.index {
-            Some(index) if may_borrow_index && !self.shapes[index.value].is_strided() => {
-                self.gather(access, address, fields)
-            }
-            _ => self.load_lanes(access, address, fields, self.index_vector(address), self.mask),
-        };
+        let general = || self.gather(access, address, fields);
         let Some(Linear { address: linear, guards }) = self.linear(address) else { return general() };
         let bytes = access.element.bytes() as i32;
         let unmasked = || match linear.stride {
@@ -182,23 +175,7 @@ impl Vectorizer<'_, '_> {
         b.choose(decide, unmasked, general)
     }
 
-    /// Inactive lanes take an active lane's index, which costs less than a loop over the mask.
-    fn gather(&self, access: Access, address: Address, fields: usize) -> Vec<Value> {
-        let (b, index) = (&self.b, self.index_vector(address));
-        let first_active = || b.extract(index, b.unary(Unary::TrailingZeros, self.mask));
-        let patched = |first| self.blend(self.mask, index, self.spread(first, 0));
-        let load = |index| self.load_lanes(access, address, fields, index, b.nothing());
-        if access.element.bytes() * (fields as u32) < RECORD_BYTES || !access.space.has_host_addresses() {
-            return load(b.usually(self.is_full(), || vec![index], || vec![patched(first_active())])[0]);
-        }
-        // Neighbours that walk a tree or a table often want the same record, and a test costs little beside this gather.
-        let first = first_active();
-        let strays = b.emit(Op::ToBits, Type::B32, &[b.not(b.eq(index, self.spread(first, 0)))]);
-        let same_for_all = || self.broadcast_fields(access, address.at_index(b, first), fields);
-        b.either(b.eq(b.and(self.mask, strays), 0), same_for_all, || load(patched(first)))
-    }
-
-    fn broadcast_fields(&self, access: Access, pointer: Value, fields: usize) -> Vec<Value> {
+    pub(super) fn broadcast_fields(&self, access: Access, pointer: Value, fields: usize) -> Vec<Value> {
         let field = |index: i32| {
             let offset = access.offset + index * access.element.bytes() as i32;
             self.spread(self.b.load(Access { offset, ..access }, pointer), 0)
@@ -206,7 +183,7 @@ impl Vectorizer<'_, '_> {
         (0..fields as i32).map(field).collect()
     }
 
-    fn load_lanes(
+    pub(super) fn load_lanes(
         &self,
         access: Access,
         address: Address,
@@ -214,14 +191,14 @@ impl Vectorizer<'_, '_> {
         index: Value,
         mask: Value,
     ) -> Vec<Value> {
-        let load = self.b.emit(
-            Op::LoadLanes(address.lanes(access, fields)),
-            Type::VOID,
-            &[address.base, index, mask],
-        );
-        (0..fields as u16)
-            .map(|field| self.b.emit(Op::Output(field), Type::from(access.element).vector(), &[load]))
-            .collect()
+        self.load_fields(address.lanes(access, fields), [address.base, index, mask])
+    }
+
+    /// Gives each field of an [`Op::LoadLanes`].
+    pub(super) fn load_fields(&self, lanes: Lanes, args: [Value; 3]) -> Vec<Value> {
+        let load = self.b.emit(Op::LoadLanes(lanes), Type::VOID, &args);
+        let ty = Type::from(lanes.element).vector();
+        (0..lanes.fields.into()).map(|field| self.b.emit(Op::Output(field), ty, &[load])).collect()
     }
 
     /// `values` are those of the source.
@@ -309,7 +286,7 @@ impl Vectorizer<'_, '_> {
     }
 
     /// Whether all lanes lie in memory that belongs to the block, given that one does.
-    fn is_padded(&self, access: Access, linear: Address) -> bool {
+    pub(super) fn is_padded(&self, access: Access, linear: Address) -> bool {
         matches!(access.space, Space::Shared | Space::Frame | Space::Interleaved(_))
             && linear.stride.abs() * i64::from(self.lanes) <= PADDING as i64
     }

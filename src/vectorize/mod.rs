@@ -1,12 +1,13 @@
 //! Turns a region into the loop over lane groups that the runtime calls.
 //!
-//! A strided value is kept as its scalar base, and any other as a vector. The active lanes are a scalar
+//! A strided or teamed value is kept as its scalar base, and any other as a vector. The active lanes are a scalar
 //! mask of bits. Arithmetic ignores it, as nothing traps; memory accesses and merges obey it. No block
 //! runs with an empty mask.
 
 mod address;
 mod cost;
 mod flow;
+mod gather;
 mod group;
 mod memory;
 mod predicates;
@@ -224,9 +225,15 @@ impl Vectorizer<'_, '_> {
     /// Anything but a load or a store.
     fn instruction(&self, value: Value) -> Value {
         let (b, &Instruction { op, ty, ref args, .. }) = (&self.b, &self.source[value]);
-        let is_scalar = self.shapes[value].is_strided();
+        let is_scalar = self.shapes[value].has_base();
         match op {
             Op::Input(Input::Lane) if self.region.needs_whole_warps => b.constant(ty, 0),
+            // One group spans the row.
+            Op::Input(Input::Thread(_))
+                if self.lanes > 1 && self.shapes.base_bits(self.source, value) == 0 =>
+            {
+                b.constant(ty, 0)
+            }
             Op::WholeWarp => b.nothing(),
             Op::Ballot => self.ballot(args[0]),
             Op::ReadLane => self.read_lane(args[0], args[1]),
@@ -282,7 +289,7 @@ impl Vectorizer<'_, '_> {
         self.b.emit(Op::EachLane(op), if ty == Type::VOID { ty } else { ty.vector() }, &args)
     }
 
-    /// The base of a strided value, or the vector of any other.
+    /// The base of a value that has one, or the vector of any other.
     fn form(&self, value: Value) -> Value {
         self.values[value].unwrap_or_else(|| self.b.function_mut().copy_literal(&self.source[value]))
     }
@@ -290,7 +297,11 @@ impl Vectorizer<'_, '_> {
     fn vector(&self, value: Value) -> Value {
         match self.shapes[value] {
             Shape::Strided(stride) => self.spread(self.form(value), stride),
-            _ => self.form(value),
+            Shape::Teamed(teams, stride) => {
+                let bases = self.spread(self.form(value), 0);
+                self.b.add(bases, self.b.mul(teams.numbers(&self.b, self.b.ty(bases)), stride))
+            }
+            Shape::Likely(_) | Shape::Varying => self.form(value),
         }
     }
 

@@ -57,6 +57,14 @@ const PROOFS: &[(&str, &str)] = &[
         setp.gt.u32 %p, %i, 24; selp.b32 %x, 3, 5, %p; keep.b32 %x;
         setp.eq.u32 %p, %i, 32; selp.b32 %x, 3, 5, %p; keep.b32 %x;",
     ),
+    (
+        "teams",
+        "shr.u32 %y, %i, 2; mad.lo.u32 %x, %y, 272, %n; keep.b32 %x;
+        and.b32 %x, %i, 6; shr.u32 %x, %x, 1; cvt.u64.u32 %d, %x; keep.b64 %d;
+        and.b32 %x, %i, 5; keep.b32 %x;
+        and.b32 %x, %i, 3; add.u32 %x, %x, %y; keep.b32 %x;
+        add.u32 %x, %i, %n; and.b32 %x, %x, 3; keep.b32 %x;",
+    ),
     ("selects", "add.u32 %y, %i, %n; setp.lt.u32 %p, %n, 9; selp.b32 %x, %i, %y, %p; keep.b32 %x;"),
     (
         "loops",

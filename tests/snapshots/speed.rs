@@ -24,6 +24,29 @@ const CASES: &[(&str, u32, &[&str], &str)] = &[
         LOOP: mul.lo.u32 %x, %x, %x; add.u32 %y, %y, 1; setp.lt.u32 %p, %y, %n; @%p bra LOOP;
         shfl.sync.down.b32 %x, %x, 2, 31, -1; shfl.sync.down.b32 %x, %x, 1, 31, -1; keep.b32 %x;",
     ),
+    (
+        "teams",
+        16,
+        &["vbroadcastf128", "vunpcklps", "vinsertf128"],
+        "and.b32 %x, %i, 3; mov.u32 %y, words; mad.lo.u32 %y, %x, 272, %y;
+        ld.shared.v4.b32 {%x, %y, %z, %n}, [%y]; mad.lo.u32 %x, %x, %y, %z; add.u32 %x, %x, %n;
+        st.shared.b32 [%own+2048], %x;",
+    ),
+    (
+        "two_rows",
+        8,
+        &["vbroadcastss", "vblendvps", "vpblendd"],
+        "ld.shared.b32 %x, [%own]; and.b32 %x, %x, 8; mad.wide.u32 %d, %x, 4, %data; ld.global.b32 %x, [%d];
+        st.shared.b32 [%own], %x;",
+    ),
+    (
+        "compared_extrema",
+        8,
+        &["vmaxps", "vminps", "vcmpunordps", "vcmpeqps", "vcmpneqps"],
+        "ld.shared.b32 %x, [%own]; ld.shared.b32 %y, [%own+1024];
+        max.f32 %z, %x, 0f00000000; max.f32 %z, %z, %y; min.f32 %x, %x, %y;
+        set.lt.u32.f32 %x, %z, %x; st.shared.b32 [%own], %x;",
+    ),
     ("prefetch", 32, &["prefetcht0"], "mad.wide.u32 %d, %i, 4, %data; st.global.b32 [%d], %i;"),
     ("uniform_divisor", 8, &["div", "vdivpd", "vpmuludq"], "div.u32 %x, %i, %n; st.shared.b32 [%own], %x;"),
     (

@@ -124,6 +124,12 @@ impl Pricer<'_> {
         if access.is_dense() && !has_index {
             return registers + transposition;
         }
+        if let Some(teams) = access.teams {
+            // Registers that have the same teams are loaded once.
+            let period = (teams.count() << teams.first_bit).max(self.machine.register_lanes());
+            let distinct = (period as f32 / lanes).min(1.0);
+            return distinct * registers * (costs.lane_access + costs.transposition);
+        }
         let pieces = access.row_bytes().div_ceil(GATHERED_BYTES) as f32;
         lanes * (costs.lane_access * pieces + if has_index { costs.lane_index } else { 0.0 }) + transposition
     }

@@ -12,6 +12,7 @@ use crate::target::Machine;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use instruction::Pricer;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::VecDeque;
 
 /// How many trips a loop is taken to make.
 const TRIPS: f32 = 16.0;
@@ -19,6 +20,8 @@ const TRIPS: f32 = 16.0;
 const UNITS_PER_CYCLE: f32 = 2.5;
 /// How far a CPU looks ahead, in units, for work that does not wait on a chain.
 const WINDOW: f32 = 60.0;
+/// How many units may wait for their arguments before later ones are held up.
+const SCHEDULER: f32 = 80.0;
 /// What each doubling of the lanes adds to a loop that they leave at different trips.
 const IDLE_LANES: f32 = 0.2;
 /// The share of such a loop's trips that take its cold paths, as its mask is seldom full.
@@ -129,9 +132,9 @@ struct Model<'a> {
 }
 
 impl Model<'_> {
-    /// One trip through the blocks of a loop that are in no inner one. It takes as long as the tightest of four
-    /// bounds: the work, decoding it, a chain from trip to trip, and the part of the longest chain that other
-    /// trips cannot overlap.
+    /// One trip through the blocks of a loop that are in no inner one. It takes as long as the tightest of five
+    /// bounds: the work, decoding it, dispatching it, a chain from trip to trip, and the part of the longest chain
+    /// that other trips cannot overlap.
     fn trip(&self, header: Block, body: &[Block], recurrence_share: f32) -> f32 {
         let mut used = EntitySet::new();
         used.extend(body.iter().flat_map(|&block| self.function.uses(block)));
@@ -140,7 +143,37 @@ impl Model<'_> {
         let recurrence = params.map(|&param| self.longest_chain(body, Some(param))).fold(0.0, f32::max);
         let exposed_chain = self.longest_chain(body, None) * work / (work + WINDOW);
         let decoding = work * (work / DECODED_CACHE).min(MAX_DECODING);
-        work.max(decoding).max(UNITS_PER_CYCLE * (recurrence_share * recurrence).max(exposed_chain))
+        let cycles = (recurrence_share * recurrence).max(exposed_chain).max(self.dispatch_cycles(body));
+        work.max(decoding).max(UNITS_PER_CYCLE * cycles)
+    }
+
+    /// The cycles until a long body has all entered the CPU's scheduler, which holds an instruction until its
+    /// arguments are ready. Chains that lie one after another overlap only as far as that has room.
+    fn dispatch_cycles(&self, body: &[Block]) -> f32 {
+        let mut ready = FxHashMap::<Value, f32>::default();
+        // The units of each instruction in the scheduler, and when it leaves.
+        let mut waiting = VecDeque::<(f32, f32)>::new();
+        let (mut clock, mut held) = (0.0f32, 0.0);
+        for &block in body {
+            for &value in &self.function[block].body {
+                let units = self.pricer.throughput(value);
+                held += units;
+                while let Some((freed, at)) = waiting.pop_front_if(|_| held > SCHEDULER) {
+                    (held, clock) = (held - freed, clock.max(at));
+                }
+                clock += units / UNITS_PER_CYCLE;
+                let arguments = self.function[value].args.iter().filter_map(|arg| ready.get(arg).copied());
+                let start = arguments.fold(clock, f32::max);
+                ready.insert(value, start + self.pricer.latency(value));
+                waiting.push_back((units, start));
+            }
+            for edge in self.function[block].terminator.edges() {
+                for (&param, arg) in self.function[edge.target].params.iter().zip(&edge.args) {
+                    ready.insert(param, ready.get(arg).copied().unwrap_or(0.0));
+                }
+            }
+        }
+        clock
     }
 
     /// The block's instructions and spills. Values that the loop never uses are spilled outside it.

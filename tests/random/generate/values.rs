@@ -59,6 +59,7 @@ const FLOAT: &[&str] = &[
     "$? <add|sub|mul|div>.rn.f64 $G, $G, $g;",
     "$? <fma.rn.f32 $F, $F, $f, $f|fma.rn.f64 $G, $G, $g, $g|add.rz.f32 $F, $F, $f|mul.rn.sat.f32 $F, $F, $f>;",
     "$? <min.f32 $F, $F, $f|max.f32 $F, $F, $f|max.f64 $G, $G, $g>;",
+    "<min|max>.f32 %t0, $F, $f; <min|max>.f32 %t0, <$F, %t0|%t0, $f>; setp.<lt|geu|eq>.f32 $P, %t0, $F;",
     "$? <abs|neg|sqrt.rn|cvt.rmi.f32>.f32 $F, $F;",
     "$? <cvt.rn.f32.s32 $F, $R|cvt.rn.f32.u32 $F, $R|cvt.rn.f64.s64 $G, $D|cvt.f64.f32 $G, $F|cvt.rn.f32.f64 $F, $G>;",
     "$? <cvt.rzi.s32.f32 $R, $F|cvt.rni.u32.f32 $R, $F|cvt.rzi.s64.f64 $D, $G>;",

@@ -76,7 +76,7 @@ impl Translator<'_> {
             };
             base = self.ins().iadd(base, scaled);
         }
-        (base, lanes.offset + lane as i32 * lanes.stride)
+        (base, lanes.start(lane))
     }
 
     fn load_run(&mut self, run: Addresses, class: Class) -> Vec<Parts> {
@@ -135,7 +135,7 @@ impl Translator<'_> {
 
     /// Picks narrow elements out of one register's worth of bytes, if four lanes are that close together.
     fn load_close_rows(&mut self, run: Addresses, first: u32) -> Option<cl::Value> {
-        let (stride, size) = (u32::try_from(run.lanes.stride).ok()?, run.lanes.element.bytes());
+        let (stride, size) = (run.lanes.even_stride()?, run.lanes.element.bytes());
         let reach = |lanes: u32| (lanes - 1) * stride + size;
         let suits = run.index.is_none() && size < stride && reach(I32X4.lane_count()) <= REGISTER_BYTES;
         // The load stays between the first lane's element and the last lane's.

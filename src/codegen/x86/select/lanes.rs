@@ -10,6 +10,7 @@ use super::build::immediate;
 use super::narrow::NO_BYTE;
 use super::vector::picks;
 use super::*;
+use std::ops::Range;
 
 const HALF_BYTES: u32 = VECTOR_BYTES / 2;
 
@@ -39,6 +40,12 @@ impl Addresses {
         HALF_BYTES / self.ty().element().bytes()
     }
 
+    /// Whether two runs of lanes have the same rows, as teams may.
+    fn are_alike(self, first: &Range<u32>, second: &Range<u32>) -> bool {
+        let starts = |lanes: &Range<u32>| lanes.clone().map(|lane| self.lanes.start(lane));
+        self.index.is_none() && starts(first).eq(starts(second))
+    }
+
     /// The bytes that move at once.
     fn piece_bytes(self) -> u32 {
         if self.is_contiguous() { HALF_BYTES } else { self.lanes.row_bytes() }
@@ -62,10 +69,13 @@ impl Selector<'_> {
         for run in addresses.runs() {
             let first_column = columns.len();
             columns.resize(first_column + usize::from(run.lanes.fields), Parts::new());
-            for lanes in self.lanes_of_parts(run) {
-                let rows = self.load_rows(run, lanes);
-                for (column, part) in columns[first_column..].iter_mut().zip(self.transpose(run, &rows, true))
-                {
+            for (index, lanes) in self.lanes_of_parts(run).enumerate() {
+                let twin = self.lanes_of_parts(run).take(index).position(|it| run.are_alike(&it, &lanes));
+                let parts = match twin {
+                    Some(twin) => columns[first_column..].iter().map(|column| column[twin]).collect(),
+                    None => self.load_part(run, lanes),
+                };
+                for (column, part) in columns[first_column..].iter_mut().zip(parts) {
                     column.push(part);
                 }
             }
@@ -110,7 +120,7 @@ impl Selector<'_> {
     }
 
     fn lane_memory(&mut self, Addresses { lanes, base, index }: Addresses, lane: u32) -> Operand {
-        let mut address = base.offset(lanes.offset + lane as i32 * lanes.stride);
+        let mut address = base.offset(lanes.start(lane));
         if let Some(element) = index {
             let slot =
                 Address::from(Base::Scratch).offset((self.indices_start() + lane * element.bytes()) as i32);
@@ -132,7 +142,7 @@ impl Selector<'_> {
         Operand::Memory(address)
     }
 
-    fn lanes_of_parts(&self, addresses: Addresses) -> impl Iterator<Item = std::ops::Range<u32>> + use<> {
+    fn lanes_of_parts(&self, addresses: Addresses) -> impl Iterator<Item = Range<u32>> + use<> {
         let count = self.source.lanes.min(2 * addresses.lanes_per_half());
         (0..self.source.lanes).step_by(count as usize).map(move |first| first..first + count)
     }
@@ -195,17 +205,56 @@ impl Selector<'_> {
         self.op(VEX_Vpunpckldq_xmm_xmm_xmmm128, [packed, upper])
     }
 
+    /// One part of each column.
+    fn load_part(&mut self, run: Addresses, lanes: Range<u32>) -> Parts {
+        if let Some(parts) = self.blend_teams(run, lanes.clone()) {
+            return parts;
+        }
+        let rows = self.load_rows(run, lanes);
+        self.transpose(run, &rows, true)
+    }
+
+    /// Broadcasts each field, if the lanes are in one team or two.
+    fn blend_teams(&mut self, run: Addresses, lanes: Range<u32>) -> Option<Parts> {
+        let (teams, size) = (run.lanes.teams?, run.lanes.element.bytes());
+        let [first, last] = [lanes.start, lanes.end - 1];
+        let opcode = match run.lanes.element {
+            _ if teams.of(last) > teams.of(first) + 1 => return None,
+            Element::B32 => VEX_Vbroadcastss_ymm_m32,
+            Element::B64 => VEX_Vbroadcastsd_ymm_m64,
+            Element::U8 | Element::U16 => return None,
+        };
+        let in_second_team = lanes.filter(|&lane| teams.of(lane) != teams.of(first));
+        let words: u64 = in_second_team.map(|lane| low_bits(size / 4) << ((lane - first) * size / 4)).sum();
+        let mut parts = Parts::new();
+        for field in 0..u32::from(run.lanes.fields) {
+            let memory =
+                |lane| Operand::Memory(run.base.offset(run.lanes.start(lane) + (field * size) as i32));
+            let mut part = self.op(opcode, [memory(first)]);
+            if words != 0 {
+                let second = self.op(opcode, [memory(last)]);
+                part = self.op(VEX_Vpblendd_ymm_ymm_ymmm256_imm8, [part, second, immediate(words as u8)]);
+            }
+            parts.push(part);
+        }
+        Some(parts)
+    }
+
     /// The rows of one part's lanes, in one register for each field.
-    fn load_rows(&mut self, run: Addresses, lanes: std::ops::Range<u32>) -> Parts {
+    fn load_rows(&mut self, run: Addresses, lanes: Range<u32>) -> Parts {
         if let Some(picked) = self.load_close_rows(run, lanes.clone()) {
             return smallvec![picked];
         }
         let (size, element) = (run.piece_bytes(), run.lanes.element);
+        let middle = lanes.end.min(lanes.start + run.lanes_per_half());
+        let has_equal_halves = run.are_alike(&(lanes.start..middle), &(middle..lanes.end));
         let mut rows = Parts::new();
         for lane in lanes.clone().step_by((size / run.lanes.row_bytes()) as usize) {
             let (memory, (register, offset)) =
                 (self.lane_memory(run, lane), run.row_place(lane - lanes.start));
             let opcode = match size {
+                HALF_BYTES if has_equal_halves && offset > 0 => continue,
+                HALF_BYTES if has_equal_halves => VEX_Vbroadcastf128_ymm_m128,
                 HALF_BYTES if offset > 0 => {
                     rows[register] =
                         self.op(VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, [rows[register], memory, immediate(1)]);
@@ -232,8 +281,8 @@ impl Selector<'_> {
     }
 
     /// Picks narrow elements out of 16 bytes for each half, if its four lanes are that close together.
-    fn load_close_rows(&mut self, run: Addresses, lanes: std::ops::Range<u32>) -> Option<Operand> {
-        let (stride, size) = (u32::try_from(run.lanes.stride).ok()?, run.lanes.element.bytes());
+    fn load_close_rows(&mut self, run: Addresses, lanes: Range<u32>) -> Option<Operand> {
+        let (stride, size) = (run.lanes.even_stride()?, run.lanes.element.bytes());
         let reach = |lanes: u32| (lanes - 1) * stride + size;
         if run.index.is_some() || stride <= size || reach(4) > HALF_BYTES {
             return None;
@@ -255,7 +304,7 @@ impl Selector<'_> {
     }
 
     /// In the order of the lanes, so that the highest is last where they share an address.
-    fn store_rows(&mut self, run: Addresses, lanes: std::ops::Range<u32>, rows: &[Operand]) {
+    fn store_rows(&mut self, run: Addresses, lanes: Range<u32>, rows: &[Operand]) {
         let size = run.piece_bytes();
         let upper_halves: Parts = rows.iter().map(|&row| self.half(row, true)).collect();
         for lane in lanes.clone().step_by((size / run.lanes.row_bytes()) as usize) {
