@@ -69,4 +69,4 @@ pub use api::{Codegen, Engine, Error, ErrorKind, Form, Global, Input, Instance, 
 pub use api::{Outline, Stored, TranslationUnit};
 #[doc(hidden)]
 pub use opt::Pass;
-pub use ptxaot_runtime::{Dim3, ErrorCode, LaunchOptions, Param};
+pub use ptxaot_runtime::{Dim3, ErrorCode, LaunchOptions, Param, texture};

@@ -132,6 +132,57 @@ typedef struct {
 
 int ptxaot_kernel_describe(const ptxaot_kernel *kernel, ptxaot_kernel_info *info, size_t size);
 
+/* The value of a cudaTextureObject_t or a cudaSurfaceObject_t. A .texref or .surfref of older PTX is a variable
+ * of this type, which ptxaot_module_global finds. */
+typedef uint64_t ptxaot_texture;
+
+/* The type of each of a texel's channels. The values are those of CUarray_format. */
+enum {
+    PTXAOT_CHANNEL_U8 = 1,
+    PTXAOT_CHANNEL_U16 = 2,
+    PTXAOT_CHANNEL_U32 = 3,
+    PTXAOT_CHANNEL_S8 = 8,
+    PTXAOT_CHANNEL_S16 = 9,
+    PTXAOT_CHANNEL_S32 = 10,
+    PTXAOT_CHANNEL_F16 = 16,
+    PTXAOT_CHANNEL_F32 = 32
+};
+
+/* What a texture has outside its edges. Unless coordinates are normalized, to wrap or mirror is to clamp. */
+enum { PTXAOT_ADDRESS_CLAMP, PTXAOT_ADDRESS_WRAP, PTXAOT_ADDRESS_MIRROR, PTXAOT_ADDRESS_BORDER };
+
+#define PTXAOT_TEXTURE_CUBE UINT64_C(1)                   /* each layer is six faces: +x, -x, +y, -y, +z, -z */
+#define PTXAOT_TEXTURE_NORMALIZED_COORDINATES UINT64_C(2) /* coordinates go from 0 to 1 */
+#define PTXAOT_TEXTURE_NORMALIZED_VALUES UINT64_C(4)      /* integers of 8 and 16 bits are read as fractions */
+#define PTXAOT_TEXTURE_SRGB UINT64_C(8)                   /* those of U8 are sRGB, and are made linear */
+#define PTXAOT_TEXTURE_LINEAR UINT64_C(16)                /* neighbouring texels are blended */
+#define PTXAOT_TEXTURE_LINEAR_LEVELS UINT64_C(32)         /* the levels of a mipmap are blended */
+#define PTXAOT_TEXTURE_SEAMLESS UINT64_C(64)              /* a cube map is blended across its edges */
+
+/* As with a launch's options, start from zeros. Zero also stands for a dimension that the texture lacks.
+ *
+ * In memory texels make a row, and rows a slice. A level is its slices, or its layers of one slice or of six
+ * faces. The levels follow each other, each with half the size of the one before, rounded down. */
+typedef struct {
+    size_t size;       /* sizeof(ptxaot_texture_options) */
+    void *texels;      /* at most 4 GiB, aligned to a texel's size or to 4 */
+    uint64_t flags;    /* PTXAOT_TEXTURE_* */
+    uint32_t channel;  /* PTXAOT_CHANNEL_* */
+    uint32_t channels; /* 1, 2 or 4 */
+    uint32_t width, height, depth, layers, levels;
+    uint32_t pitch;            /* the bytes from one row to the next in every level, or zero for no gaps */
+    uint32_t address_modes[3]; /* PTXAOT_ADDRESS_* */
+    float border[4];           /* where integers are read, these hold their bits */
+    float level_bias;          /* is added to each level of detail */
+} ptxaot_texture_options;
+
+/* Makes a texture over the host's memory, which is not copied, and returns 0; else an error code. It serves as
+ * a surface too. It and its texels must outlast each launch that uses them. */
+int ptxaot_texture_create(const ptxaot_texture_options *options, ptxaot_texture *texture);
+
+/* Leaves the texels alone. Zero is ignored. */
+void ptxaot_texture_destroy(ptxaot_texture texture);
+
 #ifdef __cplusplus
 }
 #endif

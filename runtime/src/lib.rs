@@ -15,6 +15,7 @@ mod module;
 mod native;
 mod options;
 mod softfloat;
+pub mod texture;
 
 pub use abi::Param;
 pub use error::{Error, ErrorCode};

@@ -189,7 +189,9 @@ impl<'a> Body<'a> {
         self.declaration(declaration);
         let name = declaration.names[0].name;
         let parameters = self.lookup(name).and_then(|binding| match binding {
-            Binding::Variable(variable) if self.is_kernel() => self.place_kernel_parameter(variable),
+            Binding::Variable(variable) | Binding::Reference(variable, _) if self.is_kernel() => {
+                self.place_kernel_parameter(variable)
+            }
             Binding::Variable(variable) => Ok(vec![Parameter::Memory(variable)]),
             Binding::Register(register) if !self.is_kernel() => {
                 let pieces = 0..register.declared.pieces().1 as usize;
@@ -241,8 +243,8 @@ impl<'a> Body<'a> {
 
     fn declare(&mut self, declared: Declared, declarator: &'a Declarator<'a>) -> Checked<()> {
         let Declarator { name, range, .. } = *declarator;
+        declared.check_reference(declarator, self.is_kernel().then_some(Space::Param))?;
         let binding = match declared.storage {
-            Storage::Opaque => Binding::OPAQUE,
             Storage::Register => {
                 declared.size(declarator)?;
                 Binding::Register(RegisterName { declared, key: (name.span.start, 0) })
@@ -260,7 +262,7 @@ impl<'a> Body<'a> {
                     if matches!(space, Space::Local | Space::Param) {
                         self.function.locals.push(id);
                     }
-                    self.scope.declare(text, None, name.span, Binding::Variable(id))?;
+                    self.scope.declare(text, None, name.span, Binding::variable(id, declared))?;
                     let outcome = initialize(self.program, &self.scope, id, declared, declarator);
                     self.report(outcome);
                 }

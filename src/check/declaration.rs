@@ -16,8 +16,26 @@ const OTHER_QUALIFIERS: &str = ".reg .global .shared .local .const .param .tex .
 pub enum Storage {
     Register,
     Memory(Space),
-    /// A texture, sampler or surface.
-    Opaque,
+}
+
+/// The type of a reference, which is kept as a variable that holds a handle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opaque {
+    Texture,
+    Sampler,
+    Surface,
+}
+
+impl Opaque {
+    const ALL: [Self; 3] = [Self::Texture, Self::Sampler, Self::Surface];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Texture => ".texref",
+            Self::Sampler => ".samplerref",
+            Self::Surface => ".surfref",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +48,7 @@ pub struct Declared {
     /// A `.ptr` to global or generic memory.
     pub is_host_pointer: bool,
     pub is_managed: bool,
+    pub opaque: Option<Opaque>,
 }
 
 impl Declared {
@@ -38,7 +57,7 @@ impl Declared {
         // What follows `.ptr` describes the memory that a parameter points to.
         let pointer = all.iter().position(|qualifier| qualifier.name.text == ".ptr");
         let (own, pointee) = all.split_at(pointer.unwrap_or(all.len()));
-        let (mut storage, mut ty, mut lanes, mut align, mut opaque) = (None, None, None, None, false);
+        let (mut storage, mut ty, mut lanes, mut align, mut opaque) = (None, None, None, None, None);
         for qualifier in own {
             let name = qualifier.name;
             let repeated = match name.text {
@@ -57,9 +76,13 @@ impl Declared {
                 }
                 ".v2" => lanes.replace(2).is_some(),
                 ".v4" => lanes.replace(4).is_some(),
-                ".texref" | ".samplerref" | ".surfref" => {
-                    opaque = true;
-                    ty.replace(Type::B64).is_some()
+                ".tex" => {
+                    opaque = Some(Opaque::Texture);
+                    storage.replace(Storage::Memory(Space::Global)).is_some()
+                }
+                text if let Some(kind) = Opaque::ALL.into_iter().find(|kind| kind.name() == text) => {
+                    opaque = Some(kind);
+                    ty.replace(Type::U64).is_some()
                 }
                 text if let Some(found) = state_space(text) => storage.replace(found).is_some(),
                 text if TYPES.split(' ').any(|known| known == text) => {
@@ -76,6 +99,7 @@ impl Declared {
         let fault = |what: &str| Diagnostic::invalid(name.span, format!("`{name}` {what}"));
         let storage = storage.ok_or_else(|| fault("needs a state space, such as `.reg` or `.global`"))?;
         let ty = ty.ok_or_else(|| fault("needs a type"))?;
+        let ty = if opaque.is_some() { Type::U64 } else { ty };
         check_pointee(storage, pointee)?;
         let lanes = lanes.unwrap_or(1);
         if ty == Type::Pred && (storage != Storage::Register || lanes > 1) {
@@ -102,14 +126,7 @@ impl Declared {
         let is_window = |word: &str| matches!(word, ".shared" | ".local" | ".const");
         let is_host_pointer =
             pointer.is_some() && !pointee.iter().any(|qualifier| is_window(qualifier.name.text));
-        Ok(Self {
-            storage: if opaque { Storage::Opaque } else { storage },
-            ty,
-            lanes,
-            align,
-            is_host_pointer,
-            is_managed: declaration.is_managed,
-        })
+        Ok(Self { storage, ty, lanes, align, is_host_pointer, is_managed: declaration.is_managed, opaque })
     }
 
     /// What a variable of `size` bytes holds.
@@ -133,6 +150,9 @@ impl Declared {
         if initializer.is_some() && !matches!(self.storage, Storage::Memory(Space::Global | Space::Const)) {
             return Err(fault("cannot have an initializer: only `.global` and `.const` variables can"));
         }
+        if declarator.has_fields && self.opaque.is_none() {
+            return Err(fault("has no fields: only a reference to a texture, a sampler or a surface has"));
+        }
         if self.storage == Storage::Register && !declarator.dimensions.is_empty() {
             return Err(fault("is an array, so it cannot be in `.reg`"));
         }
@@ -155,6 +175,22 @@ impl Declared {
             Diagnostic::invalid(name.span, format!("the array `{name}` needs a length"))
                 .with_help("dynamic shared memory is declared outside functions, as `.extern .shared`")
         })
+    }
+
+    /// Checks a reference that stands where only one in `space` may. Any other declaration passes.
+    pub fn check_reference(self, declarator: &Declarator, space: Option<Space>) -> Checked<()> {
+        let (Some(kind), span) = (self.opaque, declarator.name.span) else { return Ok(()) };
+        if space.map(Storage::Memory) != Some(self.storage) || self.lanes > 1 {
+            let message = format!("a `{}` must be a module's `.global` or a kernel's `.param`", kind.name());
+            return Err(Diagnostic::invalid(span, message));
+        }
+        let feature = match kind {
+            Opaque::Sampler => "samplers apart from textures",
+            _ if !declarator.dimensions.is_empty() => "arrays of references",
+            _ if declarator.has_fields || declarator.initializer.is_some() => "initializers of references",
+            _ => return Ok(()),
+        };
+        Err(Diagnostic::unsupported(span, format!("{feature} are not supported")))
     }
 
     /// The type and number of the scalars that a register of this kind is flattened into.
@@ -181,7 +217,6 @@ pub fn variable_names<'a>(declarator: &Declarator<'a>, spent: &mut u64) -> Check
 fn state_space(name: &str) -> Option<Storage> {
     Some(match name {
         ".reg" => Storage::Register,
-        ".tex" => Storage::Opaque,
         ".global" => Storage::Memory(Space::Global),
         ".shared" => Storage::Memory(Space::Shared),
         ".local" => Storage::Memory(Space::Local),
@@ -244,10 +279,7 @@ impl Signature {
     pub fn read(signature: &syntax::Signature) -> Checked<Self> {
         let formal = |declaration: &Declaration| {
             let (declared, declarator) = (Declared::read(declaration)?, &declaration.names[0]);
-            let in_place = matches!(
-                declared.storage,
-                Storage::Register | Storage::Opaque | Storage::Memory(Space::Param)
-            );
+            let in_place = matches!(declared.storage, Storage::Register | Storage::Memory(Space::Param));
             if !in_place || declarator.range.is_some() {
                 let message = "a parameter must be one variable in `.param` or `.reg`";
                 return Err(Diagnostic::invalid(declarator.name.span, message));

@@ -158,6 +158,9 @@ impl Initializer<'_, '_> {
                     _ => Err(not_constant(value.span)),
                 }
             }
+            Some(Binding::Reference(..)) => {
+                Err(Diagnostic::unsupported(name.span, "references in initializers are not supported"))
+            }
             Some(_) => Err(not_constant(value.span)),
             None => Err(self.scope.undeclared(name, self.program.errors.len())),
         }

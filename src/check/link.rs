@@ -201,8 +201,8 @@ fn variable_subject<'a>(
     declarator: &'a Declarator,
 ) -> Checked<Subject<'a>> {
     let fault = |message| Err(Diagnostic::invalid(declarator.name.span, message));
+    declared.check_reference(declarator, Some(Space::Global))?;
     let space = match declared.storage {
-        Storage::Opaque => return Ok(Subject::Unusable(Binding::OPAQUE)),
         Storage::Register | Storage::Memory(Space::Local) => {
             let what = "a `.reg` or `.local` variable at module scope is supported only in kernels";
             return Ok(Subject::Unusable(Binding::Unsupported(what)));
@@ -313,7 +313,7 @@ fn define<'a>(
             if declarator.initializer.is_some() {
                 unit.initialized.push((id, declared, declarator));
             }
-            Ok(Binding::Variable(id))
+            Ok(Binding::variable(id, declared))
         }
         Subject::Alias(target) => resolve_alias(symbol, target, unit, program).map(Binding::Function),
     }
@@ -343,7 +343,9 @@ fn expose_variables(symbols: &[Vec<&Mention>], units: &[Unit], program: &mut Pro
     chosen.sort_by_key(|mention| mention.linkage == Linkage::Internal);
     let mut taken = FxHashSet::default();
     for mention in chosen {
-        if let Some(&Binding::Variable(id)) = units[mention.file].names.get(&mention.name) {
+        if let Some(&(Binding::Variable(id) | Binding::Reference(id, _))) =
+            units[mention.file].names.get(&mention.name)
+        {
             program.module.variables[id].module_scope =
                 !program.variables[id].is_external && taken.insert(&mention.name);
         }

@@ -8,6 +8,7 @@ mod body;
 mod declaration;
 mod decode;
 mod form;
+mod handles;
 mod header;
 mod initializer;
 mod isa;

@@ -84,6 +84,9 @@ impl<'a> Body<'a> {
                     self.compute(add, Type::U32, terms.into()).value
                 }
                 Named::Declared(Binding::Variable(_)) if fit == Fit::Exact => self.address_of(operand, ty)?,
+                Named::Declared(Binding::Reference(variable, _)) if ty.bits() == 64 && !ty.is_float() => {
+                    self.bound_to(variable, operand.span).value
+                }
                 Named::Declared(_) => return self.fitting_source(operand, ty, fit),
             },
             Expression::Element(..) => self.address_of(operand, ty)?,
@@ -272,6 +275,9 @@ impl<'a> Body<'a> {
             Named::Declared(Binding::Variable(_)) => {
                 Err(error("a variable in memory")
                     .with_help("`ld` reads its value, and `mov` takes its address"))
+            }
+            Named::Declared(Binding::Reference(..)) => {
+                Err(error("a reference").with_help("`mov.u64` gives its handle"))
             }
             Named::Declared(Binding::Function(_)) => Err(error("a function")),
             Named::Declared(_) => Err(error("a label")),

@@ -1,6 +1,6 @@
 //! What each name means at a point in a file.
 
-use super::declaration::Declared;
+use super::declaration::{Declared, Opaque};
 use super::{Checked, special};
 use crate::diagnostic::Diagnostic;
 use crate::ptx::{FunctionId, LabelId, VariableId};
@@ -17,6 +17,8 @@ const MAX_SUGGESTIONS: usize = 100;
 pub enum Binding<'a> {
     Register(RegisterName),
     Variable(VariableId),
+    /// A variable that holds the handle of a texture or a surface.
+    Reference(VariableId, Opaque),
     Function(FunctionId),
     Label(LabelId),
     /// The label of `.branchtargets`, `.calltargets` or `.callprototype`.
@@ -28,7 +30,9 @@ pub enum Binding<'a> {
 }
 
 impl Binding<'_> {
-    pub const OPAQUE: Self = Binding::Unsupported("textures and surfaces are not supported");
+    pub fn variable(id: VariableId, declared: Declared) -> Self {
+        declared.opaque.map_or(Binding::Variable(id), |kind| Binding::Reference(id, kind))
+    }
 
     /// Reports an invalid declaration now. An unsupported one waits for a use.
     pub fn faulty(error: Diagnostic, errors: &mut Vec<Diagnostic>) -> Self {

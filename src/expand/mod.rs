@@ -4,17 +4,17 @@
 //! variable operands, in a way that lets the [`Builder`] fold them to their short form for constant ones.
 //! None depends on the target: what some CPUs have and others lack stays one operation, for `legalize`.
 
-mod approx;
+pub mod approx;
 mod bits;
 mod compare;
 mod convert;
 mod extrema;
-mod fields;
+pub mod fields;
 mod float;
 pub mod format;
 mod integer;
 mod lop3;
-mod math;
+pub mod math;
 mod permute;
 mod rounding;
 #[cfg(test)]

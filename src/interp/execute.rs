@@ -5,7 +5,7 @@ use super::code::{STACK, Step};
 use super::lanes::Lanes;
 use super::mbarrier::{self, Mbarrier};
 use super::registers::{Operands, Registers};
-use super::{atomic, cluster, copies};
+use super::{atomic, cluster, copies, texture};
 use crate::ptx::Op;
 use ptxaot_runtime::ErrorCode;
 use ptxaot_runtime::engine::Fault;
@@ -35,6 +35,7 @@ impl Registers<'_> {
                 results[0] = sources[0].map(|state| Mbarrier::from_bits(state).pending as u64)
             }
             Op::Cluster(op) => cluster::execute(op, memory, active, sources, results)?,
+            Op::Texture(op) => texture::execute(op, memory, active, sources, results)?,
             Op::ToGeneric(space) => {
                 active
                     .each(|lane| results[0][lane] = sources[0][lane].wrapping_add(memory.base(lane, space)));

@@ -21,6 +21,7 @@ pub mod mbarrier;
 pub mod memory;
 pub mod monitor;
 pub mod registers;
+pub mod texture;
 pub mod warp;
 
 use crate::ptx::{Module, Variables};

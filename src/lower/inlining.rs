@@ -3,7 +3,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::graph;
-use crate::ptx::{self, Callee, FunctionId, Op};
+use crate::ptx::{self, Callee, FunctionId, Op, TextureOp};
 use rustc_hash::FxHashMap;
 
 /// How many instructions a kernel may grow to: this many times its source, plus the allowance.
@@ -11,6 +11,8 @@ const GROWTH: u64 = 8;
 const ALLOWANCE: u64 = 60_000;
 /// In lockstep code most accesses may end a region, and each region costs as much as this many instructions.
 const LOCKSTEP_WEIGHT: u64 = 8;
+/// A texture lookup becomes about this many.
+const LOOKUP_WEIGHT: u64 = 200;
 
 /// Inlining recurses, so its depth is bounded.
 const MAX_DEPTH: u32 = 64;
@@ -45,7 +47,9 @@ impl Inlining {
             }
         }
 
-        let size = |id: FunctionId| module.functions[id].body.len() as u64;
+        let own_sizes: FxHashMap<_, _> =
+            functions.iter().map(|&id| (id, size(&module.functions[id]))).collect();
+        let size = |id: FunctionId| own_sizes[&id];
         let source: u64 = functions.iter().map(|&id| size(id)).sum();
         let weight = if kernel.has_lockstep_code { LOCKSTEP_WEIGHT } else { 1 };
         let budget = source + (ALLOWANCE + (GROWTH - 1) * source) / weight;
@@ -87,6 +91,11 @@ impl Inlining {
     fn keep_apart(&mut self, id: FunctionId) {
         self.called.insert(self.called.partition_point(|&other| other < id), id);
     }
+}
+
+fn size(function: &ptx::Function) -> u64 {
+    let is_lookup = |op: &Op| matches!(op, Op::Texture(TextureOp::Lookup(_)));
+    function.body.iter().map(|instruction| if is_lookup(&instruction.op) { LOOKUP_WEIGHT } else { 1 }).sum()
 }
 
 fn check_indirect_targets(module: &ptx::Module, functions: &[FunctionId]) -> Result<(), Diagnostic> {

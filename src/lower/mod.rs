@@ -16,6 +16,7 @@ mod memory;
 mod operands;
 mod ordering;
 mod reconverge;
+mod texture;
 mod threads;
 mod wide;
 
@@ -33,7 +34,7 @@ use arrays::Arrays;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use inlining::Inlining;
 use ptxaot_runtime::abi::fault;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
 
 pub struct Lowered {
@@ -186,6 +187,8 @@ struct Activation<'a> {
     registers: PrimaryMap<RegisterId, Variable>,
     /// How many instructions write each register.
     writers: SecondaryMap<RegisterId, u32>,
+    /// The registers that anything reads.
+    read: OnceCell<FxHashSet<RegisterId>>,
     /// The block that starts at each labelled instruction.
     blocks: FxHashMap<usize, Block>,
     epilogue: Block,
@@ -194,6 +197,13 @@ struct Activation<'a> {
 impl Activation<'_> {
     fn target(&self, label: LabelId) -> Block {
         self.blocks[&self.function.labels[label]]
+    }
+
+    /// Counts an instruction's results up to the last that anything reads.
+    fn needed_results(&self, instruction: &Instruction) -> usize {
+        let read = self.read.get_or_init(|| self.function.read_registers().collect());
+        let is_read = |result: &ptx::Destination| result.register.is_some_and(|it| read.contains(&it));
+        instruction.results.iter().rposition(is_read).map_or(0, |last| last + 1)
     }
 }
 
@@ -236,6 +246,7 @@ impl<'a> Lowering<'a, '_> {
             function,
             call,
             writers,
+            read: OnceCell::new(),
             registers: function.registers.values().map(variable).collect(),
             blocks: function.labels.values().map(|&index| (index, b.add_block())).collect(),
             epilogue: b.add_block(),
@@ -299,6 +310,10 @@ impl<'a> Lowering<'a, '_> {
             Op::Mbarrier(op, space) => return self.mbarrier(op, space, &sources),
             Op::PendingCount => return single(self.pending_count(first())),
             Op::Cluster(op) => return self.cluster(op, &sources),
+            Op::Texture(op) => {
+                let values = Args::from_iter(sources.iter().map(|source| source.value));
+                return texture::lower(&self.b, op, &values, activation.needed_results(instruction));
+            }
             Op::ToGeneric(space) => return single(self.to_generic(space, first())),
             Op::FromGeneric(space) => return single(self.to_space(space, first())),
             Op::InSpace(space) => return single(self.is_in_space(space, first())),

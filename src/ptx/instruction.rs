@@ -1,7 +1,7 @@
 //! Instructions and their operands.
 
 use super::{AsyncCopy, Compute, FunctionId, GroupOp, LabelId, Matrix, MbarrierOp, Ordering, Queue};
-use super::{RegisterId, Scope, Space, Special, Type, VariableId};
+use super::{RegisterId, Scope, Space, Special, TextureOp, Type, VariableId};
 use crate::span::Span;
 
 /// Reads all of `sources`, then writes `results` in order.
@@ -91,6 +91,7 @@ pub enum Op {
     /// `mbarrier.pending_count`: `count = state`
     PendingCount,
     Cluster(ClusterOp),
+    Texture(TextureOp),
     /// `cvta`: `generic = address`
     ToGeneric(Space),
     /// `cvta.to`: `address = generic`

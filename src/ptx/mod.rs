@@ -17,6 +17,7 @@ pub mod matrix;
 mod origins;
 mod print;
 mod special;
+mod texture;
 mod types;
 mod variables;
 
@@ -26,6 +27,7 @@ pub use instruction::*;
 pub use matrix::Matrix;
 pub use origins::*;
 pub use special::*;
+pub use texture::*;
 pub use types::*;
 pub use variables::Variables;
 
@@ -221,6 +223,22 @@ pub struct Function {
     /// Empty in a function that no kernel reaches.
     pub body: Vec<Instruction>,
     pub span: Span,
+}
+
+impl Function {
+    /// The registers that its instructions or its caller read, some of them more than once.
+    pub fn read_registers(&self) -> impl Iterator<Item = RegisterId> {
+        let operands =
+            self.body.iter().flat_map(|instruction| instruction.sources.iter().chain(&instruction.guard));
+        let sources = operands.filter_map(|operand| match operand.value {
+            Value::Register(id) | Value::RegisterPlus(id, _) | Value::Not(id) => Some(id),
+            _ => None,
+        });
+        sources.chain(self.results.iter().filter_map(|result| match *result {
+            Parameter::Register(id) => Some(id),
+            Parameter::Memory(_) => None,
+        }))
+    }
 }
 
 /// Where a function finds a parameter, or leaves a result.

@@ -33,6 +33,7 @@ mod scene;
 mod schedule;
 mod shadow;
 mod streams;
+mod textures;
 mod traits;
 mod waits;
 mod wording;

@@ -7,7 +7,7 @@ use crate::interp::code::{Action, Step};
 use crate::interp::lanes::{Lanes, WARP_SIZE};
 use crate::interp::registers::{Operands, Registers};
 use crate::interp::warp::Path;
-use crate::ptx::{ClusterOp, MbarrierOp, Op, Space};
+use crate::ptx::{ClusterOp, MbarrierOp, Op, Space, TextureOp};
 use ptxaot_runtime::engine::Fault;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -135,6 +135,10 @@ impl<'a> Probe<'a> {
                 );
                 self.note_access(active, !leaves_object);
                 self.mbarrier(op, space, active, values());
+            }
+            &Action::Plain(Op::Texture(op)) => {
+                self.note_access(active, op == TextureOp::StoreFormatted);
+                self.texture(op, active, values())?;
             }
             &Action::Plain(Op::Fence(fence)) => self.fence(fence, active),
             &Action::Plain(Op::Group(op, queue)) => self.group(op, queue, active),

@@ -77,7 +77,11 @@ fn has_no_mask(step: &Step) -> bool {
 }
 
 fn loads_pointer(step: &Step) -> bool {
-    let Action::Plain(Op::Load(access)) = step.action else { return false };
+    let access = match step.action {
+        Action::Plain(Op::Load(access)) => access,
+        // A descriptor points to its texels.
+        _ => return matches!(step.action, Action::Plain(Op::Texture(_))),
+    };
     let is_private = matches!(access.space, Space::Param | Space::Local | Space::Shared);
     !is_private
         && !access.ty.is_float()

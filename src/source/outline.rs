@@ -130,6 +130,7 @@ impl<'a> Scanner<'a> {
                     }
                 }
                 b"[" => needs_initializer |= self.peek()? == b"]",
+                b".texref" | b".surfref" => needs_initializer = true,
                 b";" => needs_initializer = false,
                 b"{" | b"}" | b"@" => return None,
                 _ if is_linkage(token) => {

@@ -94,6 +94,8 @@ pub struct Declarator<'a> {
     /// `None` for `[]`.
     pub dimensions: Vec<Option<u64>>,
     pub initializer: Option<Operand<'a>>,
+    /// It is initialized as in `{filter_mode = linear}`, which is not kept.
+    pub has_fields: bool,
 }
 
 #[derive(Debug)]

@@ -264,6 +264,7 @@ impl<'a> Cursor<'a> {
         Ok(Declarator {
             name: self.word(children.take_next()),
             range: children.take_if(Rule::range).map_or(Ok(None), |range| size(self, range))?,
+            has_fields: children.clone().any(|child| child.as_rule() == Rule::fields),
             dimensions: self.each(children, Rule::dimension, size)?,
             initializer: self.operands(node)?.pop(),
         })

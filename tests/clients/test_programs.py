@@ -60,7 +60,19 @@ def runtime_checks(nvcc, request):
 
 
 @pytest.mark.parametrize(
-    "part", ["devices", "memory", "copies", "symbols", "streams", "launches", "interop", "reset", "graphs"]
+    "part",
+    [
+        "devices",
+        "memory",
+        "copies",
+        "symbols",
+        "streams",
+        "launches",
+        "interop",
+        "reset",
+        "graphs",
+        "textures",
+    ],
 )
 def test_runtime_interface(runtime_checks, part):
     done = run(runtime_checks, part)

@@ -5,7 +5,7 @@ use crate::{input, kernels, report, sample};
 use ptxaot_compiler::{Input, Outline};
 
 const SUPPORTED: &str = ".entry k() { ret; }";
-const UNSUPPORTED: &str = ".entry k() { .reg .u64 t; .reg .u32 r; txq.width.b32 r, [t]; }";
+const UNSUPPORTED: &str = ".entry k() { .reg .u64 t; .reg .u32 r; txq.channel_order.b32 r, [t]; }";
 
 fn version(architecture: u32, body: &str) -> Entry {
     Entry::ptx((8, 8), architecture, body)

@@ -4,7 +4,7 @@ use crate::{check, input};
 use ptxaot_compiler::{ErrorKind, Input, Program};
 
 const MIXED: &str = "\
-.func sample() { .reg .b64 t; .reg .f32 x; tex.1d.v4.f32.f32 {x, x, x, x}, [t, {x}]; }
+.func sample() { .reg .b64 t; .reg .f32 x; tex.2dms.v4.f32.s32 {x, x, x, x}, [t, {0, 0, 0, 0}]; }
 .global .u64 table = sample;
 .entry plain() { ret; }
 .entry direct() { call sample; }
@@ -30,7 +30,7 @@ fn a_kernel_answers_only_for_what_it_reaches() {
 fn skipped_kernels_are_named_with_a_reason() {
     let program = input(&[MIXED]).skip_unsupported(true).check().unwrap();
     assert_eq!(names(&program), ["plain", "other_shape"]);
-    let reason = "a.ptx:4:44: textures are not supported: `tex.1d.v4.f32.f32`";
+    let reason = "a.ptx:4:44: multisample textures are not supported: `tex.2dms.v4.f32.s32`";
     let warnings =
         ["direct", "indirect"].map(|name| format!("warning: skipped the kernel `{name}`: {reason}"));
     assert_eq!(program.warnings(), warnings.join("\n"));

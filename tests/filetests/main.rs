@@ -7,6 +7,7 @@ mod device;
 #[path = "../support/remote.rs"]
 mod remote;
 mod script;
+mod texture;
 mod values;
 
 use buffer::Buffer;
@@ -118,6 +119,13 @@ impl Run {
         match directive {
             Directive::Buffer { name, element, bytes } => {
                 self.buffers.insert(name, (element, Buffer::new(&bytes)));
+                Ok(())
+            }
+            Directive::Texture { name, texels, layout, sampler } => {
+                let (_, buffer) =
+                    self.buffers.get_mut(&texels).ok_or(format!("there is no buffer `{texels}`"))?;
+                let descriptor = texture::descriptor(self.device.address(buffer), &layout, &sampler)?;
+                self.buffers.insert(name, ("u8".parse()?, Buffer::new(&descriptor)));
                 Ok(())
             }
             Directive::Launch { kernel, options, args, failure } => {

@@ -1,10 +1,12 @@
 //! Parses the directives of a test file.
 
 use crate::values::Element;
+use ptxaot_compiler::texture::{Layout, Sampler};
 use ptxaot_compiler::{Dim3, LaunchOptions};
 
 pub enum Directive {
     Buffer { name: String, element: Element, bytes: Vec<u8> },
+    Texture { name: String, texels: String, layout: Layout, sampler: Sampler },
     Launch { kernel: String, options: LaunchOptions, args: Vec<Argument>, failure: Option<Failure> },
     Expect { name: String, element: Option<Element>, values: String },
 }
@@ -31,6 +33,7 @@ pub fn parse(text: &str) -> Result<Vec<(usize, Directive)>, (usize, String)> {
                 continue;
             }
             ("buffer", _) => buffer(rest),
+            ("texture", _) => texture(rest),
             ("launch", _) => launch(rest),
             ("expect", _) => expect(rest),
             _ => Err(format!("`{keyword}` is not a directive that can stand here")),
@@ -71,6 +74,13 @@ fn buffer(text: &str) -> Result<Directive, String> {
     let (name, element, values) = assignment(text)?;
     let element = element.ok_or("a buffer needs a type")?;
     Ok(Directive::Buffer { name, element, bytes: element.encode(values)? })
+}
+
+fn texture(text: &str) -> Result<Directive, String> {
+    let (name, _, rest) = assignment(text)?;
+    let (texels, options) = first_word(rest);
+    let (layout, sampler) = crate::texture::parse(options)?;
+    Ok(Directive::Texture { name, texels: texels.into(), layout, sampler })
 }
 
 fn expect(text: &str) -> Result<Directive, String> {

@@ -7,6 +7,7 @@ mod cases;
 mod host;
 mod policy;
 mod streams;
+mod textures;
 
 use buffer::Buffer;
 use ptxaot_compiler::{Engine, Error, Input, Instance, LaunchOptions, Loader, Options, Program, Sanitizer};

@@ -24,7 +24,7 @@ fn write_kernels(folder: &Folder, instruction: &str) {
             ld.param.u64 %a, [out];
             {instruction};
         }}
-        .entry textured() {{ .reg .b32 %r; .reg .b64 %t; txq.width.b32 %r, [%t]; }}"
+        .entry textured() {{ .reg .b32 %r; .reg .b64 %t; txq.channel_order.b32 %r, [%t]; }}"
     );
     folder.write("-my kernel.ptx", module(&kernels));
 }

@@ -4,11 +4,11 @@ use crate::support::{Folder, SAXPY, module};
 use std::os::unix::fs::PermissionsExt;
 
 const ONE_UNSUPPORTED: &str = "
-.global .texref image;
+// Only a graphics interface makes a texture with several samples.
 .entry plain() { ret; }
 .entry textured() {
-    .reg .f32 %f<4>;
-    tex.1d.v4.f32.f32 {%f0, %f1, %f2, %f3}, [image, {%f0}];
+    .reg .f32 %f<4>; .reg .u64 %image;
+    tex.2dms.v4.f32.s32 {%f0, %f1, %f2, %f3}, [%image, {0, 0, 0, 0}];
 }";
 
 fn holds(file: &[u8], text: &str) -> bool {

@@ -9,7 +9,7 @@ void __cudaUnregisterFatBinary(void *binary);
 int cudaMalloc(float **address, size_t size);
 int cudaMemcpy(void *to, const void *from, size_t size, int direction);
 int cudaLaunchKernel(void *stand_in, dim3 grid, dim3 block, void **arguments, size_t shared, void *stream);
-int cudaFreeArray(void *array);
+int cudaIpcCloseMemHandle(void *address);
 int cudaGetLastError(void);
 const char *cudaGetErrorName(int error);
 
@@ -38,7 +38,7 @@ int main(int argc, char **argv) {
     printf("%g %g\n", values[0], values[1]);
     show_last_error();
 
-    cudaFreeArray(NULL);
+    cudaIpcCloseMemHandle(NULL);
     show_last_error();
     __cudaUnregisterFatBinary(binary);
     return cudaLaunchKernel(&stand_in, one, warp, arguments, 0, NULL) == 0;

@@ -27,7 +27,7 @@ fn finds_the_driver_beside_it() {
 #[test]
 fn logs_what_is_not_implemented() {
     let outcome = with_host("").shell("PTXAOT_LOG=1 ptxaot exec -- ./host saxpy.fatbin");
-    outcome.prints(RESULTS).says("cudaFreeArray: cudaErrorNotSupported");
+    outcome.prints(RESULTS).says("cudaIpcCloseMemHandle: cudaErrorNotSupported");
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn faults_of_a_kernel_are_explained_though_the_program_ignores_them() {
         .shell(&format!("CUDA_LAUNCH_BLOCKING=1 PTXAOT_LOG=1 {run}"))
         .says("Kernel: CUDA_ERROR_LAUNCH_FAILED");
     with_app("bra nowhere;").shell(run).prints("0 0\n").says("INVALID_PTX").says("k.ptx:5:5");
-    let textured = with_app("tex.1d.v4.s32.s32 {%r,%r,%r,%r}, [%p,{%r}];");
+    let textured = with_app("tex.2dms.v4.s32.s32 {%r,%r,%r,%r}, [%p,{0,0,0,0}];");
     textured.shell(run).prints("0 0\n").says("k.ptx:5:1").says("the kernel `k` needs this");
     with_app("st.global.u32 [8], 1;")
         .shell(run)

@@ -46,6 +46,14 @@ fn a_failure_names_its_thread_and_ends_the_blocks_that_wait() {
 }
 
 #[test]
+fn a_host_makes_textures_and_surfaces_over_its_own_memory() {
+    let folder = with_kernels();
+    folder.shell("ptxaot hosts/textures.ptx -o kernels.o").prints("");
+    link(&folder, "-std=c99 hosts/textures.c");
+    run(&folder, 2, "").prints(&expected("textures"));
+}
+
+#[test]
 fn a_child_launches_though_other_threads_were_printing_at_the_fork() {
     let outcome = run(&with_host("fork", ""), 3, "").exits(0);
     let others: Vec<_> = outcome.stdout.lines().filter(|&line| line != "parent").collect();

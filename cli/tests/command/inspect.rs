@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 
 const MIXED: &str = r#"
 .file 1 "blur.cu"
-.global .texref image;
+// Only a graphics interface makes a texture with several samples.
 .const .align 4 .b8 _ZN2ns7weightsE[12];
 .global .attribute(.managed) .u32 count;
 .extern .shared .align 16 .b8 rest[];
 .entry textured(.param .align 4 .b8 box[12]) .reqntid 8, 4 {
-    .reg .f32 %f<4>;
+    .reg .f32 %f<4>; .reg .u64 %image;
     .loc 1 12 5
-    tex.1d.v4.f32.f32 {%f0, %f1, %f2, %f3}, [image, {%f0}];
+    tex.2dms.v4.f32.s32 {%f0, %f1, %f2, %f3}, [%image, {0, 0, 0, 0}];
 }
 .entry _Z5scale$fPf(.param .f32 factor, .param .u64 data) .maxntid 256 { ret; }
 .entry _Z4blurIdEvsPT_(.param .u16 n, .param .u64 data) {

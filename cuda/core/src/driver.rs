@@ -20,6 +20,7 @@ use crate::observer::{self, Transfer};
 use crate::scheduler::{self, Ticket};
 use crate::status::Status;
 use crate::stream::{Stream, Streams};
+use crate::texture::Textures;
 use crate::work::Work;
 use crate::work::copy::{Copy, Fill, Form};
 use crate::work::launch::Launch;
@@ -44,6 +45,7 @@ pub struct Driver {
     pub memory: Arc<Memory>,
     pub pools: Pools,
     pub virtual_memory: VirtualMemory,
+    pub textures: Textures,
     pub loader: Box<dyn Loader>,
     pub code: Registry,
     pub linkers: Table<Linker>,
@@ -128,6 +130,7 @@ impl Driver {
         Ok(Self {
             pools: Pools::new(),
             virtual_memory: VirtualMemory::new(memory.clone()),
+            textures: Textures::new(memory.clone()),
             code: Registry::new(memory.clone()),
             linkers: Table::default(),
             events: Table::default(),
@@ -186,6 +189,7 @@ impl Driver {
         let handle = context.handle;
         self.streams.destroy_all_of(context);
         self.events.remove_where(|event| event.context.handle == handle);
+        self.textures.forget_all_of(handle);
         self.linkers.remove_where(|linker| linker.context == handle);
         for module in self.code.modules.find_all(|module| module.context.handle == handle) {
             self.code.unload_module(&module);
@@ -197,6 +201,7 @@ impl Driver {
     /// Waits for the work in the module's context first, as that may use its variables.
     pub fn unload_module(&self, module: &Module) -> Result {
         scheduler::wait(&scheduler::pending(&module.context))?;
+        self.textures.forget_references_of(module.handle);
         self.code.unload_module(module);
         Ok(())
     }
@@ -269,11 +274,16 @@ impl Driver {
         if observer::observer().is_some() {
             scheduler::submit(&self.contexts.primary, Vec::new(), Work::Mark).report(Transfer::Free(address));
         }
-        let (release, pending) = (self.release_later(address)?, self.all_pending());
+        self.after_pending_work(self.release_later(address)?);
+        Ok(())
+    }
+
+    /// Drops a [release](Work::release) once all work that is pending now is done.
+    pub fn after_pending_work(&self, release: Work) {
+        let pending = self.all_pending();
         if !pending.is_empty() {
             scheduler::submit(&self.contexts.primary, pending, release);
         }
-        Ok(())
     }
 
     /// Takes device memory out of the table. Its bytes last until the result is done or dropped.

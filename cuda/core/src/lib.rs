@@ -8,6 +8,7 @@
 //! | `ffi` | Decodes the arguments of the exported functions. |
 //! | `driver` | Holds the layers' state, and does what takes several of them, such as destroying a context. |
 //! | `stream` | Turns CUDA's rules for streams into dependencies, or captures them as a graph's edges. |
+//! | `texture` | Arrays, and the objects and references that kernels sample. |
 //! | `graph`, `event` | Work and its order, kept to be launched later. |
 //! | `scheduler` | Does each piece of work once its dependencies are done. |
 //! | `work` | Launches, copies, fills and host functions, as checked values that own what they need. |
@@ -34,6 +35,7 @@ mod observer;
 mod scheduler;
 pub mod status;
 mod stream;
+mod texture;
 mod work;
 
 pub use device::capability;

@@ -1,7 +1,7 @@
 //! Copies and fills, in the driver's terms.
 
 use crate::error::{Error, Result};
-use crate::types::{Address, Stream};
+use crate::types::{Address, Array, Stream};
 use crate::{context, driver, registry};
 
 /// `cudaMemcpyKind`
@@ -15,6 +15,7 @@ pub struct Direction(u32);
 enum Space {
     Host = 1,
     Device = 2,
+    Array = 3,
     Either = 4,
 }
 
@@ -65,26 +66,47 @@ pub struct Pitched {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Side {
-    array: usize,
+    array: Array,
     corner: Extent,
     memory: Pitched,
 }
 
 impl Side {
     pub fn rows(address: Address, pitch: usize) -> Self {
-        Self { array: 0, corner: Extent::default(), memory: Pitched { address, pitch, width: 0, height: 0 } }
+        Self {
+            array: Array(0),
+            corner: Extent::default(),
+            memory: Pitched { address, pitch, width: 0, height: 0 },
+        }
+    }
+
+    /// From byte `x` of row `y` on.
+    pub fn in_array(array: Array, x: usize, y: usize) -> Result<Self> {
+        let corner = Extent { width: x, height: y, depth: 0 };
+        if array == Array(0) {
+            Err(Error::InvalidResourceHandle)
+        } else {
+            Ok(Self { array, corner, ..Self::rows(0, 0) })
+        }
+    }
+
+    fn array(self) -> Option<Array> {
+        Some(self.array).filter(|&array| array != Array(0))
     }
 
     fn for_driver(self, space: Space, extent: Extent) -> Result<DriverSide> {
         let Self { array, corner, memory: Pitched { address, pitch, height, .. } } = self;
-        if array != 0 {
-            return Err(Error::NotSupported);
-        }
         let has_layers = extent.depth > 1;
         let has_rows = extent.height > 1 || has_layers;
-        if has_rows && extent.width > pitch || has_layers && extent.height > height {
-            return Err(Error::InvalidPitchValue);
-        }
+        let space = match self.array() {
+            Some(_) if address != 0 => return Err(Error::InvalidValue),
+            Some(_) if space == Space::Host => return Err(Error::InvalidMemcpyDirection),
+            Some(_) => Space::Array,
+            None if has_rows && extent.width > pitch || has_layers && extent.height > height => {
+                return Err(Error::InvalidPitchValue);
+            }
+            None => space,
+        };
         // A step that is never taken may be left as zero here, but not in the driver's structure.
         let pitch = if pitch == 0 { corner.width.saturating_add(extent.width) } else { pitch };
         let height = if height == 0 { corner.height.saturating_add(extent.height) } else { height };
@@ -110,7 +132,7 @@ struct DriverSide {
     space: Space,
     host: Address,
     device: Address,
-    array: usize,
+    array: Array,
     reserved: usize,
     pitch: usize,
     height: usize,
@@ -126,20 +148,18 @@ pub struct DriverCopy {
 }
 
 impl DriverCopy {
-    pub fn for_program(self) -> BoxCopy {
-        let side = |DriverSide { corner, space, host, device, pitch, height, .. }| {
+    pub fn for_program(self) -> Result<BoxCopy> {
+        let side = |DriverSide { corner, space, host, device, array, pitch, height, .. }| {
             let address = if space == Space::Host { host } else { device };
-            Side { array: 0, corner, memory: Pitched { address, pitch, width: self.extent.width, height } }
+            Side { array, corner, memory: Pitched { address, pitch, width: self.extent.width, height } }
         };
         let mut directions = (0..Direction::INFERRED.0).map(Direction);
-        let direction =
-            directions.find(|direction| direction.spaces() == Ok((self.to.space, self.from.space)));
-        BoxCopy {
-            from: side(self.from),
-            to: side(self.to),
-            extent: self.extent,
-            direction: direction.unwrap_or(Direction::INFERRED),
-        }
+        let spaces =
+            [self.to.space, self.from.space].map(|it| if it == Space::Array { Space::Device } else { it });
+        let direction = directions.find(|direction| direction.spaces() == Ok(spaces.into()));
+        let direction = direction.unwrap_or(Direction::INFERRED);
+        let in_bytes = BoxCopy { from: side(self.from), to: side(self.to), extent: self.extent, direction };
+        in_bytes.rescaled(|bytes, texel| bytes / texel)
     }
 }
 
@@ -155,7 +175,27 @@ pub struct BoxCopy {
 
 impl BoxCopy {
     pub fn for_driver(self) -> Result<DriverCopy> {
-        Transfer::Box { to: self.to, from: self.from, extent: self.extent }.for_driver(self.direction)
+        self.transfer()?.for_driver(self.direction)
+    }
+
+    pub fn transfer(self) -> Result<Transfer> {
+        let Self { to, from, extent, .. } = self.rescaled(usize::saturating_mul)?;
+        Ok(Transfer::Box { to, from, extent })
+    }
+
+    /// Programs count an array's columns in texels, and then the width too. `scale` is given the size of one.
+    fn rescaled(mut self, scale: fn(usize, usize) -> usize) -> Result<Self> {
+        let mut common = None;
+        for side in [&mut self.to, &mut self.from] {
+            let Some(array) = side.array() else { continue };
+            let texel = array.texel_bytes()?;
+            if *common.get_or_insert(texel) != texel {
+                return Err(Error::InvalidValue);
+            }
+            side.corner.width = scale(side.corner.width, texel);
+        }
+        self.extent.width = scale(self.extent.width, common.unwrap_or(1));
+        Ok(self)
     }
 }
 
@@ -234,6 +274,47 @@ impl Transfer {
             }
         }
     }
+}
+
+/// Copies bytes that go on in the next row where one of an array ends.
+///
+/// # Safety
+///
+/// As for [`Transfer::run`].
+pub unsafe fn run_through_rows(
+    mut sides: [Side; 2],
+    mut size: usize,
+    direction: Direction,
+    stream: Option<Stream>,
+) -> Result {
+    context::enter()?;
+    let row_bytes = |array: Array| Ok(array.shape()?.extent.width * array.texel_bytes()?);
+    let [to, from] = sides.map(|side| side.array().map(row_bytes).transpose());
+    let rows = [to?, from?];
+    while size > 0 {
+        let room =
+            sides.iter().zip(rows).filter_map(|(side, row)| Some(row?.saturating_sub(side.corner.width)));
+        let width = room.fold(size, usize::min);
+        if width == 0 {
+            return Err(Error::InvalidValue);
+        }
+        let height = if rows.iter().flatten().all(|&row| row == width) { size / width } else { 1 };
+        let [to, from] = sides.map(|side| Side { memory: Pitched { pitch: width, ..side.memory }, ..side });
+        // SAFETY: the caller's promise.
+        unsafe { Transfer::rectangle(to, from, width, height).run(direction, stream) }?;
+        for (side, row) in sides.iter_mut().zip(rows) {
+            let end = side.corner.width + width * height;
+            match row {
+                Some(row) => {
+                    side.corner =
+                        Extent { width: end % row, height: side.corner.height + end / row, depth: 0 }
+                }
+                None => side.memory.address += end,
+            }
+        }
+        size -= width * height;
+    }
+    Ok(())
 }
 
 /// Sets bytes to the low byte of `value`.

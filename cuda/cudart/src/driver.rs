@@ -2,14 +2,16 @@
 
 #![allow(non_snake_case, reason = "the functions have the driver's names")]
 
+use crate::array::Shape;
 use crate::copy::DriverCopy;
 use crate::error::{Error, Result};
 use crate::graph::{AnyNode, KernelNode};
 use crate::launch::DriverConfiguration;
 use crate::lookup::find;
+use crate::texture::{DriverResource, DriverSampling, DriverView};
 use crate::types::{
-    Address, Context, Device, Event, Executable, Function, Graph, Kernel, Library, Linker, Node, Out, Passed,
-    Stream,
+    Address, Array, Context, Device, Event, Executable, Function, Graph, Kernel, Library, Linker, Node,
+    Object, Out, Passed, Stream,
 };
 use std::cell::Cell;
 use std::ffi::{c_char, c_void};
@@ -126,6 +128,22 @@ declare! {
     );
     unsafe fn cuMemcpy3D_v2(copy: &DriverCopy);
     unsafe fn cuMemcpy3DAsync_v2(copy: &DriverCopy, stream: Stream);
+
+    safe fn cuArray3DCreate_v2(array: Out<Array>, shape: &Shape);
+    safe fn cuArray3DGetDescriptor_v2(shape: Out<Shape>, array: Array);
+    safe fn cuArrayDestroy(array: Array);
+    safe fn cuMipmappedArrayCreate(array: Out<Array>, shape: &Shape, levels: u32);
+    safe fn cuMipmappedArrayGetLevel(level: Out<Array>, array: Array, index: u32);
+    safe fn cuMipmappedArrayDestroy(array: Array);
+    safe fn cuDeviceGetTexture1DLinearMaxWidth(width: Passed, format: u32, channels: u32, device: Device);
+    safe fn cuTexObjectCreate(
+        texture: Passed, resource: &DriverResource, sampling: &DriverSampling, view: Option<&DriverView>,
+    );
+    safe fn cuTexObjectGetResourceDesc(resource: Out<DriverResource>, texture: Object);
+    safe fn cuTexObjectGetTextureDesc(sampling: Out<DriverSampling>, texture: Object);
+    safe fn cuTexObjectGetResourceViewDesc(view: Out<DriverView>, texture: Object);
+    safe fn cuSurfObjectCreate(surface: Passed, resource: &DriverResource);
+    safe fn cuSurfObjectGetResourceDesc(resource: Out<DriverResource>, surface: Object);
 
     safe fn cuLinkCreate_v2(count: u32, options: Passed, values: Passed, linker: Out<Linker>);
     safe fn cuLinkComplete(linker: Linker, image: Out<Address>, size: &mut usize);

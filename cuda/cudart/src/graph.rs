@@ -81,7 +81,7 @@ impl AnyNode {
             // SAFETY: as above.
             KERNEL => union.kernel = unsafe { self.union.kernel }.for_program(),
             // SAFETY: as above.
-            COPY => union.copy.copy = unsafe { self.union.driver_copy }.copy.for_program(),
+            COPY => union.copy.copy = unsafe { self.union.driver_copy }.copy.for_program()?,
             BATCH_OF_MEMORY_OPERATIONS => return Err(Error::NotSupported),
             _ => return Ok(self),
         }

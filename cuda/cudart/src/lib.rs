@@ -8,6 +8,7 @@
 
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 
+mod array;
 mod binary;
 mod context;
 mod copy;
@@ -21,6 +22,7 @@ mod launch;
 mod lookup;
 mod properties;
 mod registry;
+mod texture;
 mod types;
 
 use std::sync::{Mutex, MutexGuard};

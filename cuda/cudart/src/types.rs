@@ -41,7 +41,9 @@ macro_rules! handles {
     )*};
 }
 
-handles!(Context, Event, Executable, Function, Graph, Kernel, Library, Linker, Node, Pool, Stream);
+handles!(
+    Array, Context, Event, Executable, Function, Graph, Kernel, Library, Linker, Node, Object, Pool, Stream
+);
 
 /// `dim3`
 #[repr(C)]

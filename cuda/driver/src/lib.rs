@@ -33,5 +33,5 @@ static START: extern "C" fn() = {
 std::arch::global_asm!(
     ".hidden ptxaot_error_name, ptxaot_kernel_describe, ptxaot_last_error, ptxaot_launch, ptxaot_launch_with",
     ".hidden ptxaot_module_describe, ptxaot_module_global, ptxaot_module_global_name",
-    ".hidden ptxaot_module_kernel, ptxaot_module_kernel_at",
+    ".hidden ptxaot_module_kernel, ptxaot_module_kernel_at, ptxaot_texture_create, ptxaot_texture_destroy",
 );

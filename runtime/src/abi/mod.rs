@@ -20,6 +20,7 @@ pub mod cluster;
 pub mod matrix;
 mod routines;
 pub mod tensor;
+pub mod texture;
 pub use routines::*;
 
 pub const VERSION: u32 = 2;
@@ -197,6 +198,10 @@ pub mod fault {
     pub const BAD_TARGET: u32 = 4;
     /// A routine refused its arguments, and has said why. From version 2.
     pub const REFUSED: u32 = 5;
+    /// The handle of a texture or a surface was null. This and the next two are from version 2.
+    pub const NULL_TEXTURE: u32 = 6;
+    pub const OUTSIDE_SURFACE: u32 = 7;
+    pub const MISALIGNED_IN_SURFACE: u32 = 8;
 }
 
 /// A point where threads wait, and the region that follows it.

@@ -4,6 +4,7 @@
 
 mod describe;
 mod last_error;
+mod texture;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::{mem, ptr, slice};
@@ -32,6 +33,8 @@ struct Options {
 const MIN_OPTIONS_SIZE: usize = mem::offset_of!(Options, stack_size);
 /// A greater size is taken for one that was never set.
 const MAX_OPTIONS_SIZE: usize = 4096;
+
+const UNKNOWN_OPTION: &str = "an option is set that this runtime does not know";
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ptxaot_module_kernel(module: Option<&Module>, name: *const c_char) -> Option<&Kernel> {
@@ -118,31 +121,44 @@ unsafe fn launch(
     }
 }
 
-/// Reads options that may come from an older or a newer header.
+/// Reads options that may come from an older or a newer header, where their type has this name.
 ///
 /// # Safety
 ///
-/// `options` is null, or has as many bytes as its first field says.
-unsafe fn read_options(options: *const Options) -> Result<LaunchOptions, Error> {
+/// `options` is null, or has as many bytes as its first field says. Any bytes are a valid `T`.
+unsafe fn read_sized<T>(options: *const T, min_size: usize, name: &str) -> Result<T, String> {
     if options.is_null() {
-        return Err(invalid("cannot launch: the options are null"));
+        return Err("the options are null".into());
     }
     // SAFETY: every version starts with its size.
     let size = unsafe { options.cast::<usize>().read() };
-    if !(MIN_OPTIONS_SIZE..=MAX_OPTIONS_SIZE).contains(&size) {
-        return Err(invalid(format!(
-            "cannot launch: the options' size is {size}, not sizeof(ptxaot_launch_options)"
-        )));
+    if !(min_size..=MAX_OPTIONS_SIZE).contains(&size) {
+        return Err(format!("the options' size is {size}, not sizeof({name})"));
     }
     // SAFETY: the options have that size.
     let given = unsafe { slice::from_raw_parts(options.cast::<u8>(), size) };
-    let (shared, newer) = given.split_at(size.min(size_of::<Options>()));
-    let mut bytes = [0; size_of::<Options>()];
-    bytes[..shared.len()].copy_from_slice(shared);
-    // SAFETY: every field is an integer.
-    let known = unsafe { mem::transmute::<[u8; size_of::<Options>()], Options>(bytes) };
-    if known.flags & !COOPERATIVE != 0 || known.reserved != 0 || newer.iter().any(|&byte| byte != 0) {
-        return Err(invalid("cannot launch: an option is set that this runtime does not know"));
+    let (shared, newer) = given.split_at(size.min(size_of::<T>()));
+    if newer.iter().any(|&byte| byte != 0) {
+        return Err(UNKNOWN_OPTION.into());
+    }
+    let mut known = mem::MaybeUninit::<T>::zeroed();
+    // SAFETY: the bytes fit, and the caller's promise covers any.
+    unsafe {
+        known.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(shared.as_ptr(), shared.len());
+        Ok(known.assume_init())
+    }
+}
+
+/// # Safety
+///
+/// As for [`read_sized`].
+unsafe fn read_options(options: *const Options) -> Result<LaunchOptions, Error> {
+    let refusal = |why: &str| invalid(format!("cannot launch: {why}"));
+    // SAFETY: the caller's promise, and every field is an integer.
+    let known = unsafe { read_sized(options, MIN_OPTIONS_SIZE, "ptxaot_launch_options") };
+    let known = known.map_err(|why| refusal(&why))?;
+    if known.flags & !COOPERATIVE != 0 || known.reserved != 0 {
+        return Err(refusal(UNKNOWN_OPTION));
     }
     let options = LaunchOptions::new(known.grid, known.block)
         .dynamic_shared(known.dynamic_shared)

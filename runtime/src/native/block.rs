@@ -254,6 +254,13 @@ impl<'a> Block<'a> {
             fault::BAD_TARGET => {
                 (ErrorCode::BadTarget, "an indirect call or branch has no such target".into())
             }
+            fault::NULL_TEXTURE => {
+                (ErrorCode::BadAccess, "the texture or surface is null, or is not bound".into())
+            }
+            fault::OUTSIDE_SURFACE => (ErrorCode::BadAccess, "an access is outside its surface".into()),
+            fault::MISALIGNED_IN_SURFACE => {
+                (ErrorCode::BadAccess, "an access to a surface is misaligned".into())
+            }
             other => (ErrorCode::Internal, format!("unknown fault {other}")),
         };
         Fault::new(code, self.caller.context.fault_thread, self.caller.context.fault_line, message)

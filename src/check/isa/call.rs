@@ -63,6 +63,7 @@ fn take_list<'s>(operands: &mut &'s [Operand<'s>]) -> &'s [Operand<'s>] {
 type Resolved = (Callee, Signature, bool);
 
 fn direct(site: &mut Site, target: Word) -> Checked<Resolved> {
+    refuse_optix(site, target)?;
     let function = device_function(site, target)?;
     let facts = &site.body.program.functions[function];
     let signature = facts.signature.clone();
@@ -78,6 +79,19 @@ fn direct(site: &mut Site, target: Word) -> Checked<Resolved> {
     }
     let declared = site.body.program.module.functions[function].span;
     Err(Diagnostic::invalid(declared, format!("this is not the signature of the system's `{target}`")))
+}
+
+/// OptiX's headers call its functions with no declaration, and only OptiX itself defines them.
+fn refuse_optix(site: &Site, target: Word) -> Checked<()> {
+    let is_defined = || match site.body.scope.find(target) {
+        Ok(Some(Binding::Function(id))) => site.body.program.functions[id].is_defined,
+        found => !matches!(found, Ok(None)),
+    };
+    if !["_optix_", "_rt_"].iter().any(|prefix| target.text.starts_with(prefix)) || is_defined() {
+        return Ok(());
+    }
+    let message = format!("OptiX programs are not supported: `{target}` is part of OptiX");
+    Err(Diagnostic::unsupported(target.span, message))
 }
 
 fn indirect(site: &mut Site, pointer: &Operand, prototype: Word) -> Checked<Resolved> {

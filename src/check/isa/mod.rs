@@ -15,9 +15,11 @@ mod moves;
 mod packed;
 mod pairs;
 mod scaled;
+mod surfaces;
 mod synchronize;
 mod targets;
 mod tensors;
+mod textures;
 mod unsupported;
 mod video;
 
@@ -58,6 +60,9 @@ pub const CLASSES: &[(&str, &str)] = &[
     ("PREFETCH", "L2::64B|L2::128B|L2::256B"),
     ("ARRIVE", "arrive|arrive_drop"),
     ("TX", "mbarrier::complete_tx::bytes"),
+    ("GEOMETRY", "1d|2d|3d|a1d|a2d|cube|acube"),
+    ("SURFACE", "1d|2d|3d|a1d|a2d"),
+    ("BOUNDARY", "trap|clamp|zero"),
     ("LAYOUT", "row|col"),
     ("WMMA", "m16n16k16|m8n32k16|m32n8k16"),
     ("SP", "sp|sp::ordered_metadata"),
@@ -93,6 +98,8 @@ pub fn forms() -> impl Iterator<Item = Form> {
         copies::FORMS,
         tensors::FORMS,
         mbarrier::FORMS,
+        textures::FORMS,
+        surfaces::FORMS,
         super::matrix::transfers::FORMS,
         super::matrix::products::FORMS,
         unsupported::FORMS,

@@ -3,8 +3,6 @@
 use crate::check::form::{Form, unsupported};
 
 pub const FORMS: &[Form] = &[
-    unsupported("tex|tld4|txq|istypep... ...", "textures"),
-    unsupported("suld|sust|sured|suq... ...", "surfaces"),
     unsupported("tcgen05... ...", "tensor memory instructions"),
     unsupported("multimem|fabric... ...", "accesses to several GPUs"),
     unsupported("cvt.rs... ...", "stochastic roundings"),

@@ -3,6 +3,7 @@
 pub mod capability;
 pub(crate) mod context;
 pub mod system_memory;
+pub(crate) mod texture_limits;
 
 use crate::error::{Result, invalid};
 use ptxaot_runtime::abi::WARP_SIZE;
@@ -94,6 +95,7 @@ impl Device {
             CLUSTER_LAUNCH | TENSOR_MAPS => self.has_clusters().into(),
             TEXTURE_ALIGNMENT | SURFACE_ALIGNMENT => 512,
             TEXTURE_PITCH_ALIGNMENT => 32,
+            _ if let Some(limit) = texture_limits::attribute(attribute) => limit as i32,
             // These describe no hardware, but programs divide by them.
             CLOCK_KHZ | MEMORY_CLOCK_KHZ => 1_000_000,
             MEMORY_BUS_WIDTH => 128,

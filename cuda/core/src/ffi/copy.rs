@@ -1,4 +1,4 @@
-//! Copies of linear memory.
+//! Copies of linear memory, and of boxes in that and in arrays.
 
 use super::arguments::{Out, array, null_pointer};
 use super::stream::usable;
@@ -6,7 +6,6 @@ use crate::device::context::Context;
 use crate::driver::driver;
 use crate::error::{Result, invalid, require};
 use crate::handles::Handle;
-use crate::status::Status;
 use crate::stream::Stream;
 use crate::work::copy::Space::{Device, Host, Unified};
 use crate::work::copy::{Copy, Endpoint, Extent, Form, Space};
@@ -66,46 +65,39 @@ pub struct Copy3D {
 }
 
 impl Base {
-    fn endpoint(&self, origin: [usize; 3], pitch: usize, height: usize) -> Result<Endpoint> {
-        let space = match [Host, Device, Unified].into_iter().find(|&space| space as u32 == self.memory_type)
-        {
-            Some(space) => space,
-            None if self.memory_type == ARRAY => {
-                return Err(Status::NOT_SUPPORTED.because("there are no CUDA arrays"));
-            }
-            None => return Err(invalid(format_args!("there is no memory type {}", self.memory_type))),
-        };
-        Ok(Endpoint {
-            space,
-            base: if space == Host { self.host } else { self.device },
-            origin,
-            pitch,
-            height,
-        })
+    fn endpoint(&self, origin: [usize; 3], pitch: usize, height: usize, extent: Extent) -> Result<Endpoint> {
+        if self.memory_type == ARRAY {
+            return driver()?.textures.endpoint(Handle::from_number(self.array), origin, extent);
+        }
+        let space = [Host, Device, Unified].into_iter().find(|&space| space as u32 == self.memory_type);
+        let space =
+            space.ok_or_else(|| invalid(format_args!("there is no memory type {}", self.memory_type)))?;
+        let base = if space == Host { self.host } else { self.device };
+        Ok(Endpoint { space, base, array: 0, origin, pitch, height })
     }
 }
 
 impl Copy2D {
     fn check(&self) -> Result<Copy> {
-        let endpoint = |side: &Side2D| side.base.endpoint([side.x, side.y, 0], side.pitch, 0);
-        checked(
-            endpoint(&self.to)?,
-            endpoint(&self.from)?,
-            Extent { width: self.width, height: self.height, depth: 1 },
-        )
+        let extent = Extent { width: self.width, height: self.height, depth: 1 };
+        let endpoint = |side: &Side2D| side.base.endpoint([side.x, side.y, 0], side.pitch, 0, extent);
+        checked(endpoint(&self.to)?, endpoint(&self.from)?, extent)
     }
 }
 
 impl Copy3D {
     pub fn check(&self) -> Result<Copy> {
-        let endpoint = |side: &Side3D| side.base.endpoint(side.origin, side.pitch, side.height);
+        let endpoint = |side: &Side3D| side.base.endpoint(side.origin, side.pitch, side.height, self.extent);
         checked(endpoint(&self.to)?, endpoint(&self.from)?, self.extent)
     }
 
     pub fn of(copy: &Copy) -> Self {
-        let side = |Endpoint { space, base, origin, pitch, height }| {
+        let side = |Endpoint { space, base, array, origin, pitch, height }| {
             let (host, device) = if space == Host { (base, 0) } else { (0, base) };
-            let base = Base { memory_type: space as u32, host, device, array: 0 };
+            let (base, pitch, height) = match array {
+                0 => (Base { memory_type: space as u32, host, device, array }, pitch, height),
+                _ => (Base { memory_type: ARRAY, host: 0, device: 0, array }, 0, 0),
+            };
             Side3D { origin, level_of_detail: 0, base, context: Handle::NULL, pitch, height }
         };
         Self { from: side(copy.from), to: side(copy.to), extent: copy.extent }
@@ -268,12 +260,12 @@ fn linear(to: (Space, usize), from: (Space, usize), size: usize, queue: Queue) -
     })
 }
 
-fn checked(to: Endpoint, from: Endpoint, extent: Extent) -> Result<Copy> {
+pub fn checked(to: Endpoint, from: Endpoint, extent: Extent) -> Result<Copy> {
     // SAFETY: the caller of the driver vouches for its own memory.
     unsafe { Copy::new(&driver()?.memory, to, from, extent) }
 }
 
-fn enqueue(queue: Queue, copy: impl FnOnce() -> Result<Copy>) -> Result {
+pub fn enqueue(queue: Queue, copy: impl FnOnce() -> Result<Copy>) -> Result {
     driver()?.copy(&*usable(queue.unwrap_or_default())?, copy()?, form(queue))
 }
 

@@ -30,6 +30,7 @@ macro_rules! entry_points {
 }
 
 mod arguments;
+mod array;
 mod capture;
 mod context;
 mod copy;
@@ -57,6 +58,8 @@ mod staged;
 mod static_runtime;
 mod stream;
 mod tensor_map;
+mod texture;
+mod texture_reference;
 mod unsupported;
 
 use crate::error::Result;
@@ -65,6 +68,7 @@ use crate::status::Status;
 use std::panic::{self, AssertUnwindSafe};
 
 const SYMBOLS: &[&[Symbol]] = &[
+    array::SYMBOLS,
     capture::SYMBOLS,
     context::SYMBOLS,
     copy::SYMBOLS,
@@ -88,6 +92,8 @@ const SYMBOLS: &[&[Symbol]] = &[
     staged::SYMBOLS,
     stream::SYMBOLS,
     tensor_map::SYMBOLS,
+    texture::SYMBOLS,
+    texture_reference::SYMBOLS,
     unsupported::SYMBOLS,
 ];
 

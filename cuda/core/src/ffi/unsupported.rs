@@ -22,14 +22,14 @@ fn refuse(name: &str) -> Status {
 }
 
 unsupported! {
-    // The forms with 32-bit device pointers, and texture references as parameters.
+    // The forms with 32-bit device pointers.
     cuCtxCreate = 2000, cuDeviceTotalMem = 2000, cuMemAlloc = 2000, cuMemAllocHost = 2000,
     cuMemAllocPitch = 2000, cuMemFree = 2000, cuMemGetInfo = 2000, cuMemHostGetDevicePointer = 2020,
     cuMemcpy2D = 2000, cuMemcpy2DAsync = 2000, cuMemcpy2DUnaligned = 2000, cuMemcpy3D = 2000,
     cuMemcpy3DAsync = 2000, cuMemcpyDtoD = 2000, cuMemcpyDtoDAsync = 3000, cuMemcpyDtoH = 2000,
     cuMemcpyDtoHAsync = 2000, cuMemcpyHtoD = 2000, cuMemcpyHtoDAsync = 2000, cuMemsetD16 = 2000,
     cuMemsetD2D16 = 2000, cuMemsetD2D32 = 2000, cuMemsetD2D8 = 2000, cuMemsetD32 = 2000, cuMemsetD8 = 2000,
-    cuModuleGetGlobal = 2000, cuParamSetTexRef = 2000, cuVDPAUCtxCreate = 3010,
+    cuModuleGetGlobal = 2000, cuVDPAUCtxCreate = 3010,
 
     // Graphics and video.
     cuDestroyExternalMemory = 10000, cuDestroyExternalSemaphore = 10000, cuDeviceGetLuid = 10000,
@@ -69,35 +69,14 @@ unsupported! {
     cuGraphConditionalHandleCreate = 12030, cuStreamBeginRecaptureToGraph = 13030,
     cuStreamBeginRecaptureToGraph_ptsz = 13030,
 
-    // Arrays, textures, surfaces and wide tensor maps.
-    cuArray3DCreate = 2000, cuArray3DCreate_v2 = 3020, cuArray3DGetDescriptor = 2000,
-    cuArray3DGetDescriptor_v2 = 3020, cuArrayCreate = 2000, cuArrayCreate_v2 = 3020, cuArrayDestroy = 2000,
-    cuArrayGetDescriptor = 2000, cuArrayGetDescriptor_v2 = 3020, cuArrayGetMemoryRequirements = 11060,
-    cuArrayGetPlane = 11020, cuArrayGetSparseProperties = 11010, cuDeviceGetTexture1DLinearMaxWidth = 11010,
-    cuMemMapArrayAsync = 11010, cuMemMapArrayAsync_ptsz = 11010, cuMemcpyAtoA = 2000, cuMemcpyAtoA_v2 = 3020,
-    cuMemcpyAtoA_v2_ptds = 7000, cuMemcpyAtoD = 2000, cuMemcpyAtoD_v2 = 3020, cuMemcpyAtoD_v2_ptds = 7000,
-    cuMemcpyAtoH = 2000, cuMemcpyAtoHAsync = 2000, cuMemcpyAtoHAsync_v2 = 3020,
-    cuMemcpyAtoHAsync_v2_ptsz = 7000, cuMemcpyAtoH_v2 = 3020, cuMemcpyAtoH_v2_ptds = 7000,
-    cuMemcpyDtoA = 2000, cuMemcpyDtoA_v2 = 3020, cuMemcpyDtoA_v2_ptds = 7000, cuMemcpyHtoA = 2000,
-    cuMemcpyHtoAAsync = 2000, cuMemcpyHtoAAsync_v2 = 3020, cuMemcpyHtoAAsync_v2_ptsz = 7000,
-    cuMemcpyHtoA_v2 = 3020, cuMemcpyHtoA_v2_ptds = 7000, cuMipmappedArrayCreate = 5000,
-    cuMipmappedArrayDestroy = 5000, cuMipmappedArrayGetLevel = 5000,
-    cuMipmappedArrayGetMemoryRequirements = 11060, cuMipmappedArrayGetSparseProperties = 11010,
-    cuModuleGetSurfRef = 3000, cuModuleGetTexRef = 2000, cuSurfObjectCreate = 5000,
-    cuSurfObjectDestroy = 5000, cuSurfObjectGetResourceDesc = 5000, cuSurfRefGetArray = 3000,
-    cuSurfRefSetArray = 3000, cuTensorMapEncodeIm2colWide = 12080,
-    cuTexObjectCreate = 5000, cuTexObjectDestroy = 5000, cuTexObjectGetResourceDesc = 5000,
-    cuTexObjectGetResourceViewDesc = 5000, cuTexObjectGetTextureDesc = 5000, cuTexRefCreate = 2000,
-    cuTexRefDestroy = 2000, cuTexRefGetAddress = 2000, cuTexRefGetAddressMode = 2000,
-    cuTexRefGetAddress_v2 = 3020, cuTexRefGetArray = 2000, cuTexRefGetBorderColor = 8000,
-    cuTexRefGetFilterMode = 2000, cuTexRefGetFlags = 2000, cuTexRefGetFormat = 2000,
-    cuTexRefGetMaxAnisotropy = 5000, cuTexRefGetMipmapFilterMode = 5000, cuTexRefGetMipmapLevelBias = 5000,
-    cuTexRefGetMipmapLevelClamp = 5000, cuTexRefGetMipmappedArray = 5000, cuTexRefSetAddress = 2000,
-    cuTexRefSetAddress2D = 2020, cuTexRefSetAddress2D_v2 = 3020, cuTexRefSetAddress2D_v3 = 4010,
-    cuTexRefSetAddressMode = 2000, cuTexRefSetAddress_v2 = 3020, cuTexRefSetArray = 2000,
-    cuTexRefSetBorderColor = 8000, cuTexRefSetFilterMode = 2000, cuTexRefSetFlags = 2000,
-    cuTexRefSetFormat = 2000, cuTexRefSetMaxAnisotropy = 5000, cuTexRefSetMipmapFilterMode = 5000,
-    cuTexRefSetMipmapLevelBias = 5000, cuTexRefSetMipmapLevelClamp = 5000, cuTexRefSetMipmappedArray = 5000,
+    // Arrays and textures with 32-bit sizes, sparse and planar arrays, references of no module, and wide tensor maps.
+    cuArray3DCreate = 2000, cuArray3DGetDescriptor = 2000, cuArrayCreate = 2000, cuArrayGetDescriptor = 2000,
+    cuArrayGetMemoryRequirements = 11060, cuArrayGetPlane = 11020, cuArrayGetSparseProperties = 11010,
+    cuMemMapArrayAsync = 11010, cuMemMapArrayAsync_ptsz = 11010, cuMemcpyAtoA = 2000, cuMemcpyAtoD = 2000,
+    cuMemcpyAtoH = 2000, cuMemcpyAtoHAsync = 2000, cuMemcpyDtoA = 2000, cuMemcpyHtoA = 2000,
+    cuMemcpyHtoAAsync = 2000, cuMipmappedArrayGetMemoryRequirements = 11060,
+    cuMipmappedArrayGetSparseProperties = 11010, cuTensorMapEncodeIm2colWide = 12080, cuTexRefCreate = 2000,
+    cuTexRefDestroy = 2000, cuTexRefGetAddress = 2000, cuTexRefSetAddress = 2000, cuTexRefSetAddress2D = 2020,
 
     // Sharing with other processes and devices.
     cuDeviceGetCliqueCount = 13040, cuDeviceGetCliqueInfo = 13040, cuDeviceGetFabricClusterUuid = 13040,

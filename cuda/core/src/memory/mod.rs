@@ -33,6 +33,10 @@ pub enum Kind {
     Device,
     Pooled(Arc<Pool>),
     Managed,
+    /// The texels of a CUDA array.
+    Array,
+    /// The descriptor of a texture or a surface.
+    Texture,
     /// With the flags that it was allocated with.
     Pinned(u32),
     /// The program's own memory, with the flags that it was registered with.
@@ -81,6 +85,8 @@ impl Kind {
             Self::Device => "device",
             Self::Pooled(_) => "pooled",
             Self::Managed => "managed",
+            Self::Array => "array",
+            Self::Texture => "texture object",
             Self::Pinned(_) => "pinned",
             Self::Registered(_) => "registered",
             Self::Variable { .. } => "variable",

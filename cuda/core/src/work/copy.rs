@@ -47,6 +47,8 @@ pub enum Space {
 pub struct Endpoint {
     pub space: Space,
     pub base: usize,
+    /// The handle of the array that starts there, or zero.
+    pub array: usize,
     /// The box's first byte, row and layer.
     pub origin: [usize; 3],
     /// The bytes from one row to the next.
@@ -57,7 +59,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn linear(space: Space, base: usize) -> Self {
-        Self { space, base, origin: [0; 3], pitch: 0, height: 0 }
+        Self { space, base, array: 0, origin: [0; 3], pitch: 0, height: 0 }
     }
 
     /// Checks the box, and returns its allocation if it is in one.

@@ -3,9 +3,10 @@
 use crate::context::{check_device, enter};
 use crate::copy::{
     BoxCopy, Direction, Extent, Part, Pitched, Side, Transfer, fill, fill_box, fill_rectangle,
+    run_through_rows,
 };
 use crate::error::Result;
-use crate::types::{Address, Device, Passed, Stream, required};
+use crate::types::{Address, Array, Device, Passed, Stream, required};
 
 /// `cudaMemcpy3DPeerParms`
 #[repr(C)]
@@ -90,19 +91,71 @@ copies! {
     }
 
     fn cudaMemcpy3D | cudaMemcpy3D_ptds, cudaMemcpy3DAsync | cudaMemcpy3DAsync_ptsz(copy: Option<&BoxCopy>) {
-        let BoxCopy { from, to, extent, direction } = *required(copy)?;
-        (Transfer::Box { to, from, extent }, direction)
+        let copy = required(copy)?;
+        (copy.transfer()?, copy.direction)
     }
 
     fn cudaMemcpy3DPeer | cudaMemcpy3DPeer_ptds, cudaMemcpy3DPeerAsync | cudaMemcpy3DPeerAsync_ptsz(
         copy: Option<&PeerBoxCopy>,
     ) {
         let PeerBoxCopy { from, from_device, to, to_device, extent } = *required(copy)?;
-        (Transfer::Box { to, from, extent }, between(to_device, from_device)?)
+        let direction = between(to_device, from_device)?;
+        (BoxCopy { to, from, extent, direction }.transfer()?, direction)
+    }
+
+    fn cudaMemcpy2DToArray | cudaMemcpy2DToArray_ptds, cudaMemcpy2DToArrayAsync | cudaMemcpy2DToArrayAsync_ptsz(
+        to: Array, x: usize, y: usize, from: Address, pitch: usize, width: usize, height: usize,
+        direction: Direction,
+    ) {
+        (Transfer::rectangle(Side::in_array(to, x, y)?, Side::rows(from, pitch), width, height), direction)
+    }
+
+    fn cudaMemcpy2DFromArray | cudaMemcpy2DFromArray_ptds,
+    cudaMemcpy2DFromArrayAsync | cudaMemcpy2DFromArrayAsync_ptsz(
+        to: Address, pitch: usize, from: Array, x: usize, y: usize, width: usize, height: usize,
+        direction: Direction,
+    ) {
+        (Transfer::rectangle(Side::rows(to, pitch), Side::in_array(from, x, y)?, width, height), direction)
+    }
+}
+
+calls! {
+    fn cudaMemcpy2DArrayToArray | cudaMemcpy2DArrayToArray_ptds(
+        to: Array, to_x: usize, to_y: usize, from: Array, from_x: usize, from_y: usize, width: usize,
+        height: usize, direction: Direction,
+    ) {
+        let (to, from) = (Side::in_array(to, to_x, to_y)?, Side::in_array(from, from_x, from_y)?);
+        // SAFETY: neither side is in the program's memory.
+        unsafe { Transfer::rectangle(to, from, width, height).run(direction, None) }
+    }
+
+    fn cudaMemcpyArrayToArray | cudaMemcpyArrayToArray_ptds(
+        to: Array, to_x: usize, to_y: usize, from: Array, from_x: usize, from_y: usize, size: usize,
+        direction: Direction,
+    ) {
+        let sides = [Side::in_array(to, to_x, to_y)?, Side::in_array(from, from_x, from_y)?];
+        // SAFETY: as above.
+        unsafe { run_through_rows(sides, size, direction, None) }
     }
 }
 
 with_and_without_stream! {
+    fn cudaMemcpyToArray | cudaMemcpyToArray_ptds, cudaMemcpyToArrayAsync | cudaMemcpyToArrayAsync_ptsz(
+        to: Array, x: usize, y: usize, from: Address, size: usize, direction: Direction,
+    ) in stream {
+        let sides = [Side::in_array(to, x, y)?, Side::rows(from, 0)];
+        // SAFETY: the program vouches for its memory.
+        unsafe { run_through_rows(sides, size, direction, stream) }
+    }
+
+    fn cudaMemcpyFromArray | cudaMemcpyFromArray_ptds, cudaMemcpyFromArrayAsync | cudaMemcpyFromArrayAsync_ptsz(
+        to: Address, from: Array, x: usize, y: usize, size: usize, direction: Direction,
+    ) in stream {
+        let sides = [Side::rows(to, 0), Side::in_array(from, x, y)?];
+        // SAFETY: as above.
+        unsafe { run_through_rows(sides, size, direction, stream) }
+    }
+
     fn cudaMemset | cudaMemset_ptds, cudaMemsetAsync | cudaMemsetAsync_ptsz(
         to: Address, value: i32, size: usize,
     ) in stream {

@@ -40,18 +40,6 @@ extern "C" fn cudaGetErrorString(error: Error) -> *const c_char {
     }
 }
 
-/// `cudaChannelFormatDesc`
-#[repr(C)]
-struct ChannelFormat {
-    bits: [i32; 4],
-    kind: u32,
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cudaCreateChannelDesc(x: i32, y: i32, z: i32, w: i32, kind: u32) -> ChannelFormat {
-    ChannelFormat { bits: [x, y, z, w], kind }
-}
-
 fn set_flags(flags: u32) -> Result {
     driver::cuDevicePrimaryCtxSetFlags_v2(DEVICE, flags & !MAP_HOST)
 }

@@ -90,7 +90,7 @@ calls! {
 
     fn cudaGraphMemcpyNodeGetParams(node: Node, copy: Out<BoxCopy>) {
         let found: DriverCopy = described(|found| driver::cuGraphMemcpyNodeGetParams(node, found))?;
-        *required(copy)? = found.for_program();
+        *required(copy)? = found.for_program()?;
         Ok(())
     }
 

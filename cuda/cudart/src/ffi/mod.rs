@@ -47,6 +47,7 @@ mod graph;
 mod hooks;
 mod memory;
 mod stream;
+mod texture;
 mod unsupported;
 mod versions;
 

@@ -77,7 +77,7 @@ fn a_variable_in_a_function_is_shared_too() {
 fn a_fault_in_a_kernel_surfaces_when_that_is_asked_for() {
     let module = load_large(
         ".entry wrong(...) { bra nowhere; }
-         .entry textured(...) { tex.1d.v4.s32.s32 {%r,%r,%r,%r}, [%f,{%r}]; }
+         .entry textured(...) { tex.2dms.v4.s32.s32 {%r,%r,%r,%r}, [%f,{0,0,0,0}]; }
          .entry right(...) { st.u32 [%out], %step; }",
     );
     assert_eq!(function(module, c"wrong"), Err(INVALID_PTX));

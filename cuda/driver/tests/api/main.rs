@@ -70,7 +70,7 @@ fn an_image_without_ptx_is_refused() {
 fn an_unsupported_kernel_leaves_the_rest_of_its_module_usable() {
     new_context();
     let textured =
-        b".entry textured() { .reg .b32 %r; .reg .b64 %t; tex.1d.v4.s32.s32 {%r,%r,%r,%r}, [%t,{%r}]; }\0";
+        b".entry textured() { .reg .b32 %r; .reg .b64 %t; tex.2dms.v4.s32.s32 {%r,%r,%r,%r}, [%t,{0,0,0,0}]; }\0";
     let module = load(&[ADD.to_bytes(), textured].concat()).unwrap();
     assert_eq!(function(module, c"textured"), Err(NOT_SUPPORTED));
     assert_eq!(function(module, c"missing"), Err(NOT_FOUND));

@@ -1,5 +1,5 @@
 /* The tests are compiled against NVIDIA's cuda.h. But for what they do under `is_ptxaot()`, they expect what NVIDIA's
-   driver does on an H100, or for order, capture, graphs, mappings and faults what its reference says. Each test runs
+   driver does on an H100, or for order, capture, graphs, mappings, textures and faults what its reference says. Each test runs
    in a process of its own, and goes on after a failed check. */
 #pragma once
 
