@@ -53,7 +53,11 @@ fn assert_gives(body: &str, n: u32, expected: impl Fn(u32) -> u32) {
 }
 
 fn added_cuts(target: &str, body: &str) -> usize {
-    let remarks = check(kernel(target, body)).print(Form::Remarks, &Options::new()).unwrap();
+    cuts_in(kernel(target, body))
+}
+
+fn cuts_in(ptx: String) -> usize {
+    let remarks = check(ptx).print(Form::Remarks, &Options::new()).unwrap();
     remarks.matches("where threads wait for each other").count()
 }
 
@@ -201,4 +205,14 @@ fn lanes_that_keep_apart_need_no_cut() {
     }
     assert_eq!(added_cuts("sm_61", "ld.global.u32 %x, [%out];"), 0);
     assert_eq!(added_cuts("sm_61", "ld.global.u32 %x, [%out+4];"), 1);
+}
+
+#[test]
+fn a_block_stride_loop_needs_no_cut_in_a_known_block() {
+    let body = "mov.u32 %i, %t; mov.u32 %j, %ntid.x;
+        again: mov.u32 %own, a; mad.lo.u32 %own, %i, 4, %own;
+        ld.shared.u32 %x, [%own]; add.u32 %x, %x, %i; st.shared.u32 [%own], %x;
+        add.u32 %i, %i, %j; setp.lt.u32 %p, %i, %n; @%p bra again;";
+    let cuts = |body| cuts_in(kernel("sm_80", body).replacen(") {", ") .reqntid 100 {", 1));
+    assert_eq!(cuts(body), cuts(""));
 }

@@ -74,6 +74,27 @@ fn a_kernel_is_specialized_for_four_blocks_and_then_for_any() {
 }
 
 #[test]
+fn specializing_changes_no_rounding() {
+    let ptx = ".version 7.0 .target sm_80 .address_size 64 .global .f32 total = -1.0;
+        .entry k() {
+            .reg .b32 %size, %tenths, %sum;
+            mov.u32 %size, %ntid.x; cvt.rn.f32.u32 %size, %size; mul.f32 %tenths, %size, 0.1;
+            ld.global.f32 %sum, [total]; add.f32 %sum, %sum, %tenths; bar.sync 0; st.global.f32 [total], %sum;
+        }";
+    let program = Input::new().source("k.ptx", ptx).check().unwrap();
+    let [for_any, specialized] = [false, true].map(|specializes| {
+        let instance =
+            Loader::new(Engine::Native, &Options::new()).specialize(specializes).load(&program).unwrap();
+        // SAFETY: the kernel touches only this variable, which is read after the launch.
+        unsafe {
+            instance.launch("k", &LaunchOptions::new(1, 10), &[]).unwrap();
+            instance.global("total").unwrap().cast::<u32>().read()
+        }
+    });
+    assert_eq!(for_any, specialized);
+}
+
+#[test]
 fn stored_code_uses_the_variables_of_the_instance_that_loads_it() {
     let cache = Arc::default();
     let [first, second] = [(); 2].map(|()| load(PTX, &Options::new(), &cache));

@@ -49,7 +49,7 @@ impl Loader {
     /// faster code. It is then compiled [on demand](Self::on_demand): for each of its first four blocks, and
     /// then once for all others.
     pub fn specialize(self, specializes: bool) -> Self {
-        Self { specializes, on_demand: self.on_demand || specializes, ..self }
+        Self { specializes, ..self }
     }
 
     /// Looks for each kernel's machine code in `cache` before compiling it, and stores it there after.
@@ -76,7 +76,7 @@ impl Loader {
 
     fn load_with(&self, program: &Program, variables: Arc<Variables>) -> Result<Instance, Error> {
         let instance = Instance::new(program, self, variables)?;
-        if !self.on_demand
+        if !(self.on_demand || self.specializes)
             && let Some(native) = instance.native()
         {
             program.compile(|| native.compile_all())?;

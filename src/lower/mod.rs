@@ -6,6 +6,7 @@
 
 mod arrays;
 mod asynchronous;
+mod block_size;
 mod calls;
 mod clusters;
 mod inlining;
@@ -20,6 +21,7 @@ mod texture;
 mod threads;
 mod wide;
 
+pub use block_size::assume_block_size;
 pub use ordering::order_relaxed_accesses;
 
 use crate::diagnostic::Diagnostic;
@@ -139,7 +141,6 @@ impl<'a> KernelContext<'a> {
 
     fn function(&self, id: FunctionId, sites: &mut Sites) -> Result<Function, Diagnostic> {
         let mut function = Function::new(1);
-        function.block_limits = self.kernel.block_limits();
         let mut lowering = Lowering {
             scope: self,
             sites,

@@ -86,8 +86,9 @@ impl Lowering<'_, '_> {
             Placement::Offset(offset) => b.literal(Type::B32, offset),
             Placement::Kernel => b.add(self.special(ptx::Special::SharedStart), self.scope.shared[&id]),
             Placement::Frame => {
-                let data =
-                    SlotData { size: variable.size.try_into().unwrap_or(u32::MAX), align: variable.align };
+                // Calls copy a variable in the widest words that fit, and every access must be aligned.
+                let align = variable.align.max(1 << variable.size.clamp(1, 8).ilog2());
+                let data = SlotData { size: variable.size.try_into().unwrap_or(u32::MAX), align };
                 let slot = *self.slots.entry(id).or_insert_with(|| b.function_mut().slots.push(data));
                 b.emit(Op::Slot(slot), Type::B32, &[])
             }

@@ -15,12 +15,8 @@ impl Lowering<'_, '_> {
         let from_lane = |bits: u32| b.shl(b.literal(Type::B32, bits), word(Input::Lane));
         let clock = || self.routine(RoutineId::Clock, Type::B64, &[]);
         match special {
-            Special::Tid(axis) if b.function().block_limits[axis as usize] == 1 => b.constant(Type::B32, 0),
             Special::Tid(axis) => word(Input::Thread(axis)),
-            Special::Ntid(axis) => match self.scope.kernel.required_block {
-                Some(size) => b.literal(Type::B32, size[axis as usize]),
-                None => word(Input::BlockSize(axis)),
-            },
+            Special::Ntid(axis) => word(Input::BlockSize(axis)),
             Special::Ctaid(axis) => word(Input::BlockIndex(axis)),
             Special::Nctaid(axis) => word(Input::GridSize(axis)),
             Special::LaneId => word(Input::Lane),

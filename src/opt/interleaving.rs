@@ -47,7 +47,8 @@ fn cell_size(function: &Function, layout: &Layout) -> Option<Element> {
     (2 * contiguous.count() >= accesses.len()).then_some(cell)
 }
 
-/// The new address and offset of an access. Every cell before it now takes a warp's worth of room.
+/// The new address and offset of an access, which is aligned and so lies in one cell. Every cell before it now takes
+/// a warp's worth of room.
 fn interleaved(b: &Builder, address: Value, access: Access, cell: Element) -> (Value, i32) {
     if access.element == cell && access.offset.unsigned_abs() <= MAX_LOCAL_SIZE {
         return (b.mul(address, WARP_SIZE), access.offset * WARP_SIZE as i32);

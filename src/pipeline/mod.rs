@@ -16,7 +16,7 @@ use crate::diagnostic::Diagnostic;
 use crate::expand::spell_out_extrema;
 use crate::ir::{Function, Sites};
 use crate::legalize::legalize;
-use crate::lower::{Lowered, Lowerer, order_relaxed_accesses};
+use crate::lower::{Lowered, Lowerer, assume_block_size, order_relaxed_accesses};
 use crate::object::{CodeInfo, CompiledKernel, Positions, Variant, Version};
 use crate::opt::Pass;
 use crate::ptx;
@@ -134,6 +134,7 @@ impl<'a> Pipeline<'a> {
         self.simplify(function, MAX_ROUNDS);
         self.run(Pass::ResolveAddresses, function);
         self.run(Pass::Contraction, function);
+        assume_block_size(function, kernel);
         self.run(Pass::CombineMatrices, function);
         self.run(Pass::Dce, function);
         self.run(Pass::InterleaveLocals, function);

@@ -5,7 +5,7 @@ use crate::ir::*;
 use crate::shapes::Shape;
 
 /// Keeps the offset of every lane within 32 bits.
-const MAX_STEP: i64 = 1 << 24;
+pub const MAX_STEP: i64 = 1 << 24;
 
 /// How much arithmetic is looked through.
 const DEPTH: u32 = 6;
@@ -52,7 +52,7 @@ impl Address {
         })
     }
 
-    pub fn is_in_range(&self) -> bool {
+    fn is_in_range(&self) -> bool {
         self.stride.abs() <= MAX_STEP && self.index.is_none_or(|index| index.scale.abs() <= MAX_STEP)
     }
 }

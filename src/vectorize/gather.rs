@@ -1,50 +1,76 @@
 //! Loads whose lanes are not evenly spaced, each by the cheapest way that its index allows.
 
 use super::Vectorizer;
-use super::address::Address;
+use super::address::{Address, MAX_STEP};
 use crate::ir::*;
 use crate::shapes::Shape;
 
 /// From this size, the fields that a lane gathers count as a record.
 const RECORD_BYTES: u32 = 16;
 
-impl Vectorizer<'_, '_> {
-    /// Right for any address and any mask.
-    pub(super) fn gather(&self, access: Access, address: Address, fields: usize) -> Vec<Value> {
-        let b = &self.b;
-        let lane_by_lane = || self.load_lanes(access, address, fields, self.index_vector(address), self.mask);
-        if let Some((teams, teamed)) = self.teamed(access, address) {
-            let lanes = Lanes { teams: Some(teams), ..teamed.lanes(access, fields) };
-            let by_teams = || self.load_fields(lanes, [teamed.base, b.nothing(), b.nothing()]);
-            let is_safe =
-                if self.is_padded(access, teamed) { b.literal(Type::PRED, true) } else { self.is_full() };
-            return b.usually(is_safe, by_teams, lane_by_lane);
-        }
-        let index = address.index.map(|index| index.value).filter(|&it| !self.shapes[it].is_strided());
-        match index.map(|index| self.source.possible_bits(index)) {
-            Some(bit) if address.stride == 0 && bit.is_power_of_two() => {
-                self.pick_row(access, address, fields, bit)
-            }
-            Some(_) if address.stride == 0 || self.is_padded(access, address) => {
-                self.gather_all_lanes(access, address, fields)
-            }
-            _ => lane_by_lane(),
-        }
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Gather {
+    /// The index has this stride from team to team.
+    ByTeams(Teams, i64),
+    /// The index is 0 or this bit, as into the coefficients of a sine and a cosine.
+    TwoRows(u64),
+    /// Inactive lanes can load with an active lane's index.
+    AllLanes,
+    ActiveLanes,
+}
 
-    /// The same address with no index, and a stride from team to team.
-    pub(super) fn teamed(&self, access: Access, address: Address) -> Option<(Teams, Address)> {
-        let index = address.index.filter(|_| address.stride == 0)?;
-        let Shape::Teamed(teams, stride) = self.shapes[index.value] else { return None };
+impl Vectorizer<'_, '_> {
+    pub(super) fn gather_for(&self, access: Access, address: Address) -> Gather {
+        let Some(index) = address.index.filter(|index| !self.shapes[index.value].is_strided()) else {
+            return Gather::ActiveLanes;
+        };
         // An offset into a window is too small to wrap.
         let cannot_wrap = self.source[index.value].ty == Type::B64 || !access.space.has_host_addresses();
-        let base = address.at_index(&self.b, self.form(index.value));
-        let teamed = Address { base, stride: stride * index.scale, index: None };
-        (cannot_wrap && teamed.is_in_range()).then_some((teams, teamed))
+        match (self.shapes[index.value], self.source.possible_bits(index.value)) {
+            _ if address.stride != 0 && self.is_padded(access, address) => Gather::AllLanes,
+            _ if address.stride != 0 => Gather::ActiveLanes,
+            (Shape::Teamed(teams, step), _) if cannot_wrap && (step * index.scale).abs() <= MAX_STEP => {
+                Gather::ByTeams(teams, step * index.scale)
+            }
+            (_, bit) if bit.is_power_of_two() => Gather::TwoRows(bit),
+            _ => Gather::AllLanes,
+        }
     }
 
-    /// For an index that is 0 or `bit`, as into the coefficients of a sine and a cosine. A row that no lane wants
-    /// may not exist, so the other is read in its place.
+    /// Right for any address and any mask.
+    pub(super) fn gather(&self, access: Access, address: Address, fields: usize) -> Vec<Value> {
+        match self.gather_for(access, address) {
+            Gather::ByTeams(teams, stride) => self.load_by_teams(access, address, fields, teams, stride),
+            Gather::TwoRows(bit) => self.pick_row(access, address, fields, bit),
+            Gather::AllLanes => self.gather_all_lanes(access, address, fields),
+            Gather::ActiveLanes => {
+                self.load_lanes(access, address, fields, self.index_vector(address), self.mask)
+            }
+        }
+    }
+
+    fn load_by_teams(
+        &self,
+        access: Access,
+        address: Address,
+        fields: usize,
+        teams: Teams,
+        stride: i64,
+    ) -> Vec<Value> {
+        let b = &self.b;
+        let first = self.form(address.index.expect("an index has the teams").value);
+        let teamed = Address { base: address.at_index(b, first), stride, index: None };
+        let lanes = Lanes { teams: Some(teams), ..teamed.lanes(access, fields) };
+        let is_safe =
+            if self.is_padded(access, teamed) { b.literal(Type::PRED, true) } else { self.is_full() };
+        b.usually(
+            is_safe,
+            || self.load_fields(lanes, [teamed.base, b.nothing(), b.nothing()]),
+            || self.gather_all_lanes(access, address, fields),
+        )
+    }
+
+    /// A row that no lane wants may not exist, so the other is read in its place.
     fn pick_row(&self, access: Access, address: Address, fields: usize, bit: u64) -> Vec<Value> {
         let (b, index) = (&self.b, self.index_vector(address));
         let wants_first = b.eq(index, 0);

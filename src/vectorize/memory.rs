@@ -4,6 +4,7 @@
 //! Accesses to adjacent elements become the fields of one, which moves them together and transposes.
 
 use super::address::{Address, Linear};
+use super::gather::Gather;
 use super::{Remark, Vectorizer};
 use crate::ir::*;
 use crate::ptx::Ordering;
@@ -39,7 +40,7 @@ impl Vectorizer<'_, '_> {
         }
         let fields = if self.has_fields(access, address) { self.adjacent_loads(rest) } else { vec![value] };
         let access = self.access(fields[0]).0;
-        if self.teamed(access, address).is_none() {
+        if !matches!(self.gather_for(access, address), Gather::ByTeams(..) | Gather::TwoRows(_)) {
             self.remark(access, address, fields.len());
         }
         self.prefetch(fields[0], address);

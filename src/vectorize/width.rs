@@ -113,9 +113,13 @@ fn candidates(region: &Prepared, widths: &Widths, optimize: impl Fn(&mut Functio
             [.., narrower, last] => last.time > narrower.time,
             _ => false,
         };
-        let version = match is_too_large || is_past_best {
-            true if !widths.is_forced => Err(Obstacle::Size),
-            _ => region.vectorize(lanes, machine),
+        if is_past_best && !widths.is_forced {
+            break;
+        }
+        let version = if is_too_large && !widths.is_forced {
+            Err(Obstacle::Size)
+        } else {
+            region.vectorize(lanes, machine)
         };
         if let Some(narrower) = candidates.last_mut() {
             narrower.version.obstacle =

@@ -150,8 +150,11 @@ impl<'a> Overlaps<'a> {
             return false;
         }
         let guards = origins.map(|origin| self.guard(origin.block));
+        // Where the row's length is a constant, no unknown stands for it.
+        let row_bytes = stride * i64::from(self.warps.threads);
         match terms[..] {
             _ if terms.iter().all(|(unknown, _)| unknown.counts_rows) => true,
+            _ if terms.iter().all(|&(_, coefficient)| i64::from(coefficient as i32) % row_bytes == 0) => true,
             [(bound, _)] => {
                 self.is_steady(bound, earlier.origin)
                     && guards.iter().all(|guard| guard.bounds.contains(&bound))
