@@ -65,6 +65,8 @@ static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
 /// Whether this process was forked after `cuInit`. Threads that it lacks may have held the driver's locks.
 static FORKED: AtomicBool = AtomicBool::new(false);
 
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+
 /// Says how `cuInit` is to make the loader.
 pub fn provide(make_loader: MakeLoader) {
     MAKE_LOADER.get_or_init(|| make_loader);
@@ -87,11 +89,14 @@ extern "C" fn forked() {
     FORKED.store(true, Ordering::Relaxed);
 }
 
-/// Pending work is ended or given up before the exit handlers that exist so far run. One of them might wait for it
-/// forever, as that of a shared library does when it unloads the library's kernels.
-pub fn drain_first_at_exit() {
-    // SAFETY: the handler can run any number of times, and this library is never unloaded.
-    unsafe { libc::atexit(exiting) };
+/// Lets the exit handlers that exist so far unload their code without waiting for work that may never end. Each shared
+/// library with kernels has one, which it made before its code was loaded.
+pub fn foresee_exit() {
+    extern "C" fn mark() {
+        IS_EXITING.store(true, Ordering::Relaxed);
+    }
+    // SAFETY: the handler only stores to an atomic, and this library is never unloaded.
+    unsafe { libc::atexit(mark) };
 }
 
 extern "C" fn exiting() {
@@ -118,8 +123,8 @@ impl Driver {
             capability::impose(capability);
         }
         let device = Device::new().map_err(unusable)?;
-        // The runtime has made its own handler by now.
-        drain_first_at_exit();
+        // SAFETY: as above. This comes after the runtime has made its own handler, so it runs before that one.
+        unsafe { libc::atexit(exiting) };
 
         let loader = MAKE_LOADER.get().ok_or(Status::JIT_COMPILER_NOT_FOUND)?(&settings).map_err(unusable)?;
         if let Some(observer) = loader.observer() {
@@ -198,8 +203,11 @@ impl Driver {
         Ok(())
     }
 
-    /// Waits for the work in the module's context first, as that may use its variables.
+    /// Waits for the work in the module's context first, as that may use its variables. At exit the module stays.
     pub fn unload_module(&self, module: &Module) -> Result {
+        if IS_EXITING.load(Ordering::Relaxed) {
+            return Ok(());
+        }
         scheduler::wait(&scheduler::pending(&module.context))?;
         self.textures.forget_references_of(module.handle);
         self.code.unload_module(module);
@@ -221,8 +229,8 @@ impl Driver {
         self.wait_if_blocking(stream, ticket)
     }
 
-    fn wait_if_blocking(&self, stream: &Stream, launch: Ticket) -> Result {
-        if self.settings.launch_blocking { synchronize(&stream.context, &[launch]) } else { Ok(()) }
+    fn wait_if_blocking(&self, stream: &Stream, work: Ticket) -> Result {
+        if self.settings.launch_blocking { synchronize(&stream.context, &[work]) } else { Ok(()) }
     }
 
     pub fn copy(&self, stream: &Stream, mut copy: Copy, form: Form) -> Result {
@@ -243,7 +251,7 @@ impl Driver {
                 .streams
                 .enqueue_with(stream, |after| Ok(scheduler::submit(&stream.context, after, work)))?,
         };
-        if blocks { synchronize(&stream.context, &[ticket]) } else { Ok(()) }
+        if blocks { synchronize(&stream.context, &[ticket]) } else { self.wait_if_blocking(stream, ticket) }
     }
 
     /// All pending work, of every context. Any of it may use any memory.

@@ -31,7 +31,7 @@ pub fn write(level: Level, message: impl Display) {
 }
 
 /// Whether this is the first time that the user would be told `report`.
-pub(crate) fn is_news(report: &str) -> bool {
+pub fn is_news(report: &str) -> bool {
     static TOLD: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
     let mut hasher = DefaultHasher::new();
     report.hash(&mut hasher);

@@ -212,9 +212,6 @@ pub fn refuse_in_host_code() -> Result {
 pub fn drain(patience: Duration) {
     let deadline = Instant::now() + patience;
     let mut state = lock(&STATE);
-    if state.phase == Phase::Abandoned {
-        return;
-    }
     state.phase = Phase::Draining;
     NAP_CUT_SHORT.notify_one();
     while let Some(mut last) = state.tasks.last_entry() {

@@ -31,8 +31,10 @@ impl Loader for Linked {
                 "error: {SANITIZE} is set, but this program's kernels were compiled ahead of time\n\
                  help: build it with plain nvcc under `ptxaot exec`"
             );
-            log::write(Level::Always, &report);
-            findings::record(&report);
+            if log::is_news(&report) {
+                log::write(Level::Always, &report);
+                findings::record(&report);
+            }
             return Err(Status::NOT_SUPPORTED.because(report));
         }
         let copies = unit::compiled_from(parts);

@@ -46,7 +46,7 @@ impl Launch<'_> {
         };
         let message = format!(
             "kernel `{}` failed in block {block}: a bad memory access {place}\n\
-             help: run the program with `ptxaot exec --sanitize` to find the thread and the line",
+             help: `ptxaot exec --sanitize` finds the thread and the line, in a program that plain nvcc has built",
             self.kernel
         );
         Error::new(ErrorCode::BadAccess, message)

@@ -7,7 +7,7 @@ use crate::code::function::Kernel;
 use crate::code::image::Part;
 use crate::code::linker::Reports;
 use crate::code::module::{Library, Module};
-use crate::driver::{drain_first_at_exit, driver};
+use crate::driver::{driver, foresee_exit};
 use crate::error::Result;
 use crate::handles::Handle;
 use crate::status::Status;
@@ -89,7 +89,7 @@ entry_points!(
 
 fn load(library: Out<Handle<Library>>, parts: &[Part], options: &Reports) -> Result {
     library.set_with(|| Ok(driver()?.code.load_library(options.check(parts)?)))?;
-    drain_first_at_exit();
+    foresee_exit();
     Ok(())
 }
 

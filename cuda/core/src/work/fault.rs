@@ -54,7 +54,7 @@ struct Recovery {
 pub fn watch() {
     static INSTALLING: Mutex<()> = Mutex::new(());
 
-    if !cpu::IS_SUPPORTED || is_ours(&action_for(SIGNALS[0])) {
+    if !cpu::IS_SUPPORTED || is_ready(&action_for(SIGNALS[0])) {
         return;
     }
     let _installing = lock(&INSTALLING);
@@ -75,17 +75,16 @@ pub fn watch() {
 
 fn install(signal: c_int, predecessors: &Predecessors) {
     let mut action = action_for(signal);
-    if is_ours(&action) {
-        return;
+    if !is_ours(&action) {
+        // Test frameworks put the same handler back for each test, which must not use up the levels.
+        let is_same = |known: &libc::sigaction| {
+            (known.sa_sigaction, known.sa_flags) == (action.sa_sigaction, action.sa_flags)
+        };
+        let Some(level) = predecessors.iter().position(|slot| slot.get().is_none_or(is_same)) else { return };
+        predecessors[level].get_or_init(|| action);
+        action.sa_sigaction = HANDLERS[level] as usize;
     }
-    // Test frameworks put the same handler back for each test, which must not use up the levels.
-    let is_same = |known: &libc::sigaction| {
-        (known.sa_sigaction, known.sa_flags) == (action.sa_sigaction, action.sa_flags)
-    };
-    let Some(level) = predecessors.iter().position(|slot| slot.get().is_none_or(is_same)) else { return };
-    predecessors[level].get_or_init(|| action);
     // The mask and the other flags stay, so that the program's handler runs as it asked to.
-    action.sa_sigaction = HANDLERS[level] as usize;
     action.sa_flags = action.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO | libc::SA_ONSTACK;
     // SAFETY: the handler has the form that SA_SIGINFO asks for, and this library is never unloaded.
     unsafe { libc::sigaction(signal, &action, ptr::null_mut()) };
@@ -93,6 +92,11 @@ fn install(signal: c_int, predecessors: &Predecessors) {
 
 fn is_ours(action: &libc::sigaction) -> bool {
     HANDLERS.iter().any(|&handler| handler as usize == action.sa_sigaction)
+}
+
+/// A program that saves the handler with `signal` puts it back without its flags.
+fn is_ready(action: &libc::sigaction) -> bool {
+    is_ours(action) && action.sa_flags & libc::SA_SIGINFO != 0
 }
 
 fn action_for(signal: c_int) -> libc::sigaction {

@@ -78,3 +78,11 @@ TEST(the_programs_own_faults_go_to_its_own_handler) {
         is_expected = 1, HOLDS(host_fault_is_handled());
     }
 }
+
+TEST(a_handler_that_was_saved_with_signal_still_works) {
+    if (!is_ptxaot())
+        return;
+    FAILS(add_at(64), ILLEGAL_ADDRESS);
+    signal(SIGSEGV, signal(SIGSEGV, recover));
+    start_afresh(), FAILS(add_at(64), ILLEGAL_ADDRESS);
+}

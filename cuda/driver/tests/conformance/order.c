@@ -182,6 +182,23 @@ TEST(a_process_exits_though_a_handler_unloads_a_library) {
     hold(new_stream(0), pinned(1));
 }
 
+static volatile uint32_t *last_words;
+
+static void await_last_work(void) {
+    last_words[0] = 1;
+    if (cuCtxSynchronize() != CUDA_SUCCESS || last_words[1] != 1)
+        _exit(1);
+}
+
+TEST(an_exit_handler_gets_the_work_that_it_waits_for) {
+    CUlibrary library;
+    CUstream stream = new_stream(0);
+    last_words = pinned(2);
+    atexit(await_last_work);
+    OK(cuLibraryLoadData(&library, ADD_PTX, NULL, NULL, 0, NULL, NULL, 0));
+    hold(stream, &last_words[0]), mark(stream, &last_words[1]);
+}
+
 BARE_TEST(a_blocking_launch_ends_before_it_returns) {
     CUcontext context;
     unsigned char step = 1;
@@ -190,6 +207,8 @@ BARE_TEST(a_blocking_launch_ends_before_it_returns) {
     volatile uint32_t *total = pinned(1);
     OK(launch(function_of(ADD_PTX), 100, 100, 0, (void *[]){&step, &total}));
     EQUAL(*total, 10000);
+    if (is_ptxaot())
+        OK(cuMemsetD32Async((CUdeviceptr)total, 7, 1, NULL)), EQUAL(*total, 7);
 }
 
 TEST(a_batch_of_memory_operations_keeps_its_order) {
