@@ -15,6 +15,7 @@ mod moves;
 mod packed;
 mod pairs;
 mod scaled;
+mod sparse;
 mod surfaces;
 mod synchronize;
 mod targets;
@@ -71,6 +72,8 @@ pub const CLASSES: &[(&str, &str)] = &[
     ("NARROW", "e4m3|e5m2|e3m2|e2m3|e2m1"),
     ("NARROW2", "e4m3x2|e5m2x2|e3m2x2|e2m3x2|e2m1x2"),
     ("HALF2", "f16x2|bf16x2"),
+    ("TIMES", "x1|x2|x4|x8|x16|x32|x64"),
+    ("SPARSITY", "sp::1:2|sp::1:4|sp::1:8|sp::1:16|sp::2:4|sp::2:8|sp::2:16|sp::4:8|sp::4:16"),
     ("DIM", "1d|2d|3d|4d|5d"),
     ("STORE_MODE", "tile|tile::scatter4|im2col_no_offs"),
     ("HINT", "L2::cache_hint"),
@@ -89,6 +92,7 @@ pub fn forms() -> impl Iterator<Item = Form> {
         compare::FORMS,
         convert::FORMS,
         scaled::FORMS,
+        sparse::FORMS,
         moves::FORMS,
         memory::FORMS,
         control::FORMS,

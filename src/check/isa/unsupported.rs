@@ -7,5 +7,4 @@ pub const FORMS: &[Form] = &[
     unsupported("multimem|fabric... ...", "accesses to several GPUs"),
     unsupported("cvt.rs... ...", "stochastic roundings"),
     unsupported("add|sub|mul|fma.e4m3x4|e5m2x4... ...", "operations on four narrow floats"),
-    unsupported("spcompress|spdecompress... ...", "sparse compressions"),
 ];
