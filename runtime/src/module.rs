@@ -4,6 +4,8 @@ use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
 use std::sync::atomic::Ordering;
 
+use crate::abi::device_runtime::{Child, Children};
+use crate::engine::device_runtime::{DeviceRuntime, Launchable};
 use crate::engine::{Arguments, Launch, Signature};
 use crate::{Dim3, Error, ErrorCode, LaunchOptions, Param, abi, native};
 
@@ -174,6 +176,27 @@ impl Kernel {
     /// As for [`launch`](Self::launch).
     #[doc(hidden)]
     pub unsafe fn launch_with(&self, options: &LaunchOptions, args: Arguments<'_>) -> Result<(), Error> {
+        // SAFETY: the caller's promise, and the descriptor is valid.
+        unsafe {
+            let Some(children) = (self.0.extension as *const Children).as_ref() else {
+                return self.run_grid(options, args);
+            };
+            let children = children.kernels.as_slice();
+            let kernel = |child: &Child| &*child.kernel.cast::<Self>();
+            let launchable = |child: &Child| Launchable::new(child.address, kernel(child).signature());
+            DeviceRuntime::serve(
+                children.iter().map(launchable).collect(),
+                options,
+                |options| self.run_grid(options, args),
+                |index, options, args| kernel(&children[index]).run_grid(options, Arguments::Bytes(args)),
+            )
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    unsafe fn run_grid(&self, options: &LaunchOptions, args: Arguments<'_>) -> Result<(), Error> {
         // SAFETY: the caller's promise, and the descriptor is valid.
         unsafe { native::run(self.0.variants.as_slice(), &Launch::new(&self.signature(), options, args)?) }
     }

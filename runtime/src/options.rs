@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::engine::Interrupt;
+use crate::engine::device_runtime::DeviceRuntime;
 
 /// The size of a grid or a block, or an index into one.
 #[repr(C)]
@@ -97,6 +98,9 @@ pub struct LaunchOptions {
     pub stack_size: usize,
     #[doc(hidden)]
     pub interrupt: Option<Interrupt>,
+    /// Set for each grid of a kernel that calls it.
+    #[doc(hidden)]
+    pub device_runtime: Option<DeviceRuntime>,
 }
 
 impl LaunchOptions {
@@ -110,6 +114,7 @@ impl LaunchOptions {
             cluster: None,
             stack_size: 0,
             interrupt: None,
+            device_runtime: None,
         }
     }
 

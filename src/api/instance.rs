@@ -1,5 +1,6 @@
 //! A program that is loaded into this process.
 
+use super::children::Children;
 use super::native::Native;
 use super::supervised::Supervised;
 use super::{Error, Loader, Program, Sanitizer};
@@ -8,6 +9,7 @@ use crate::ptx::Variables;
 use ptxaot_runtime::engine::{Arguments, on_large_stack};
 use ptxaot_runtime::{Dim3, LaunchOptions};
 use rustc_hash::FxHashMap;
+use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
@@ -49,6 +51,7 @@ pub struct Instance {
     pub(super) variables: Arc<Variables>,
     /// Each kernel's index in the module.
     kernels: FxHashMap<String, usize>,
+    children: Children,
 }
 
 /// The module, as its engine runs it.
@@ -74,7 +77,7 @@ impl Instance {
             }
         };
         let kernels = program.kernels().map(|kernel| kernel.name().to_owned()).zip(0..).collect();
-        Ok(Self { executable, variables, kernels })
+        Ok(Self { executable, children: Children::new(module, &variables), variables, kernels })
     }
 
     /// Does now whatever compiling the kernel's launches would do. See [`Loader::on_demand`].
@@ -95,7 +98,7 @@ impl Instance {
         Ok(())
     }
 
-    /// Runs the grid to its end, and flushes what it printed to standard output.
+    /// Runs the grid and all that it launches to their end, and flushes what they printed to standard output.
     ///
     /// `args[i]` holds the bytes of parameter `i`; their number and sizes are checked. Any host pointer
     /// is a valid global pointer.
@@ -105,7 +108,16 @@ impl Instance {
     /// A kernel is trusted code: all memory that it reaches must be valid for what it does there, and not
     /// otherwise in use. Under the sanitizer, that is every buffer that has been allocated and not released.
     pub unsafe fn launch(&self, kernel: &str, options: &LaunchOptions, args: &[&[u8]]) -> Result<(), Error> {
-        let (kernel, bytes) = (self.kernel(kernel)?, || Arguments::Bytes(args));
+        // SAFETY: the caller's promise.
+        let run = |kernel, options: &_, args: &[&[u8]]| unsafe { self.run_grid(kernel, options, args) };
+        self.children.launch(self.kernel(kernel)?, options, args, run)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    unsafe fn run_grid(&self, kernel: usize, options: &LaunchOptions, args: &[&[u8]]) -> Result<(), Error> {
+        let bytes = || Arguments::Bytes(args);
         // SAFETY: the caller's promise.
         unsafe {
             match &self.executable {
@@ -135,15 +147,18 @@ impl Instance {
         options: &LaunchOptions,
         args: &[&[u8]],
     ) -> Result<bool, Error> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match &self.executable {
-                Executable::Sanitized(supervised) => {
-                    supervised.launch_task(task, self.kernel(kernel)?, options, args)
-                }
-                _ => self.launch(kernel, options, args).map(|()| true),
-            }
-        }
+        let Executable::Sanitized(supervised) = &self.executable else {
+            // SAFETY: the caller's promise.
+            return unsafe { self.launch(kernel, options, args) }.map(|()| true);
+        };
+        let is_clean = Cell::new(true);
+        self.children.launch(self.kernel(kernel)?, options, args, |kernel, options, args| {
+            // SAFETY: as above.
+            let has_no_findings = unsafe { supervised.launch_task(task, kernel, options, args) }?;
+            is_clean.set(is_clean.get() && has_no_findings);
+            Ok(())
+        })?;
+        Ok(is_clean.get())
     }
 
     /// The bytes of a `.global` or `.const` variable, which the host may read and write between

@@ -1,6 +1,7 @@
 //! The library's public interface: a thin layer over the stages, which all stay private.
 
 mod bindings;
+mod children;
 mod error;
 mod input;
 mod instance;

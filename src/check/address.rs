@@ -97,8 +97,8 @@ impl Body<'_> {
             return Err(Diagnostic::invalid(operand.span, "expected the name of a variable or a function"));
         };
         if self.program.functions[function].is_kernel {
-            let message = "launches from the device are not supported: this takes the address of a kernel";
-            return Err(Diagnostic::unsupported(operand.span, message));
+            self.uses.kernels.push(function);
+            self.uses.faults.extend(self.program.missing_function(function, operand.span));
         }
         self.program.take_address(function);
         Ok(Value::Function(function))

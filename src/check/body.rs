@@ -164,10 +164,7 @@ impl<'a> Body<'a> {
             ".reqnctapercluster" => facts.cluster.shape = extents(directive)?,
             ".maxclusterrank" => facts.cluster.max_blocks = extents(directive)?[0],
             ".explicitcluster" => facts.cluster.flags |= cluster::EXPLICIT,
-            ".blocksareclusters" => {
-                let message = format!("grids that count clusters are not supported: `{name}`");
-                return Err(Diagnostic::unsupported(name.span, message));
-            }
+            ".blocksareclusters" => facts.cluster.flags |= cluster::COUNTED,
             text if HINTS.split_whitespace().any(|hint| hint == text) => {}
             text => {
                 let known = HINTS.split_whitespace().chain([

@@ -1,7 +1,7 @@
 //! Selects the kernels, finds what each reaches, and lays out its shared memory.
 
 use super::declaration::Shape;
-use super::program::Program;
+use super::program::{Program, Uses};
 use super::special::RESERVED_SHARED;
 use super::{Checked, Selection};
 use crate::demangle::demangle;
@@ -19,6 +19,7 @@ const MAX_OPEN_TARGETS: usize = 1 << 22;
 
 pub fn select(mut program: Program, selection: &Selection) -> Result<Module, Diagnostics> {
     resolve_open_calls(&mut program);
+    add_tabled_kernels(&mut program);
     for facts in program.functions.values_mut() {
         facts.uses.callees.sort_unstable();
         facts.uses.callees.dedup();
@@ -27,10 +28,13 @@ pub fn select(mut program: Program, selection: &Selection) -> Result<Module, Dia
     }
     let mut errors = std::mem::take(&mut program.errors);
     let mut needed = FxHashSet::default();
-    for function in selected(&program, selection, &mut errors) {
-        let callees = reachable(&program, function);
+    for function in with_children(&program, selected(&program, selection, &mut errors)) {
+        let callees = reachable(&program, &[function], |uses| uses.callees.iter());
         let reached = || std::iter::once(function).chain(callees.iter().copied());
-        let faults = || reached().flat_map(|function| &program.functions[function].uses.faults);
+        let family = reachable(&program, &[function], Uses::callees_and_kernels);
+        let faults = || {
+            family.iter().chain([&function]).flat_map(|&function| &program.functions[function].uses.faults)
+        };
         if selection.skip_unsupported && faults().any(Diagnostic::is_unsupported) {
             let reasons: Diagnostics = faults().filter(|fault| fault.is_unsupported()).cloned().collect();
             let reasons = reasons.into_iter().collect();
@@ -89,6 +93,28 @@ fn resolve_open_calls(program: &mut Program) {
     }
 }
 
+/// Whatever calls the device runtime may launch any kernel that an initializer names.
+fn add_tabled_kernels(program: &mut Program) {
+    let mut named = Vec::from_iter(program.variables.values().flat_map(|facts| &facts.functions).copied());
+    named.retain(|&id| program.functions[id].is_kernel && program.functions[id].is_defined);
+    named.sort_unstable();
+    named.dedup();
+    for facts in program.functions.values_mut().filter(|facts| facts.uses.device_runtime) {
+        facts.uses.kernels.extend(&named);
+    }
+}
+
+/// Adds all that the kernels may launch.
+fn with_children(program: &Program, mut kernels: Vec<FunctionId>) -> Vec<FunctionId> {
+    let family = reachable(program, &kernels, Uses::callees_and_kernels);
+    kernels.extend(
+        family.into_iter().filter(|&id| program.functions[id].is_kernel && program.functions[id].is_defined),
+    );
+    kernels.sort_unstable();
+    kernels.dedup();
+    kernels
+}
+
 fn selected(program: &Program, selection: &Selection, errors: &mut Vec<Diagnostic>) -> Vec<FunctionId> {
     let name = |id: FunctionId| program.module.functions[id].name.as_str();
     let kernels = program.functions.iter().filter(|(_, facts)| facts.is_kernel && facts.is_defined);
@@ -137,12 +163,16 @@ fn listing(names: &[&str]) -> String {
     if names.len() > LISTED { format!("{lines}\nand {} more", names.len() - LISTED) } else { lines }
 }
 
-/// The functions that `kernel` may call, directly or not.
-fn reachable(program: &Program, kernel: FunctionId) -> Vec<FunctionId> {
+/// The functions that `edges` lead to from `kernels`, directly or not.
+fn reachable<'p, I: Iterator<Item = &'p FunctionId>>(
+    program: &'p Program,
+    kernels: &[FunctionId],
+    edges: impl Fn(&'p Uses) -> I,
+) -> Vec<FunctionId> {
     let mut seen = FxHashSet::default();
-    let mut pending = vec![kernel];
+    let mut pending = kernels.to_vec();
     while let Some(function) = pending.pop() {
-        for &callee in &program.functions[function].uses.callees {
+        for &callee in edges(&program.functions[function].uses) {
             if seen.insert(callee) {
                 pending.push(callee);
             }
@@ -164,6 +194,7 @@ fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> 
     let locals = locals.filter(|&&id| program.variables[id].declared_space == Space::Local);
     let local_size = locals.map(|&id| program.module.variables[id].size).sum();
     let has_lockstep_code = reached.clone().any(|&it| (1..70).contains(&program.functions[it].architecture));
+    let calls_device_runtime = reached.clone().any(|&it| program.functions[it].uses.device_runtime);
     let mut variables: Vec<_> = reached.flat_map(|&it| &program.functions[it].uses.shared).copied().collect();
     variables.sort_unstable();
     variables.dedup();
@@ -178,6 +209,10 @@ fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> 
         return Err(Diagnostic::invalid(function.span, message));
     }
     let facts = &program.functions[function];
+    if cluster.flags & cluster::COUNTED != 0 && (facts.required_block.is_none() || cluster.shape == [0; 3]) {
+        let message = "`.blocksareclusters` needs `.reqntid` and `.reqnctapercluster`";
+        return Err(Diagnostic::invalid(program.module.functions[function].span, message));
+    }
     Ok(Kernel {
         function,
         callees,
@@ -191,6 +226,8 @@ fn kernel(program: &Program, function: FunctionId, callees: Vec<FunctionId>) -> 
         architecture: facts.architecture,
         lockstep: facts.architecture < 70,
         has_lockstep_code,
+        calls_device_runtime,
+        is_launchable: facts.address_taken,
     })
 }
 

@@ -42,6 +42,9 @@ pub struct FunctionFacts {
 #[derive(Default)]
 pub struct Uses {
     pub callees: Vec<FunctionId>,
+    /// The kernels whose addresses it takes.
+    pub kernels: Vec<FunctionId>,
+    pub device_runtime: bool,
     pub shared: Vec<VariableId>,
     pub reserved_shared: bool,
     pub cluster: bool,
@@ -49,6 +52,12 @@ pub struct Uses {
     pub open_calls: Vec<(usize, Shape)>,
     /// What is unsupported or undefined: errors only if a selected kernel reaches the body.
     pub faults: Vec<Diagnostic>,
+}
+
+impl Uses {
+    pub fn callees_and_kernels(&self) -> impl Iterator<Item = &FunctionId> {
+        self.callees.iter().chain(&self.kernels)
+    }
 }
 
 pub struct VariableFacts {
@@ -182,7 +191,7 @@ impl Program {
         }
         let name = &self.module.functions[function].name;
         Some(if is_device_runtime(name) {
-            let message = format!("the CUDA device runtime is not supported: `{name}` is part of it");
+            let message = format!("`{name}` of the CUDA device runtime is not supported");
             Diagnostic::unsupported(used_at, message)
         } else if name.starts_with("__nv_") {
             undefined(name, used_at)

@@ -2,6 +2,7 @@
 
 use super::program::Program;
 use crate::ptx::*;
+use ptxaot_runtime::abi::device_runtime;
 
 /// The function of this name, with the sizes of its results and of its parameters.
 pub fn find(name: &str) -> Option<(SystemCall, [&'static [u64]; 2])> {
@@ -11,12 +12,41 @@ pub fn find(name: &str) -> Option<(SystemCall, [&'static [u64]; 2])> {
         "__cuda_syscall_aligned_malloc" => (SystemCall::AlignedMalloc, [&[8], &[8, 8]]),
         "free" => (SystemCall::Free, [&[], &[8]]),
         "__assertfail" => (SystemCall::AssertFail, [&[], &[8, 8, 4, 8, 8]]),
+        _ => return in_device_runtime(name).map(|(call, shape)| (SystemCall::DeviceRuntime(call), shape)),
+    })
+}
+
+/// CUDA 12 has given each function a second name.
+fn in_device_runtime(name: &str) -> Option<(device_runtime::Call, [&'static [u64]; 2])> {
+    use device_runtime::Call::*;
+    let name = name.strip_prefix("__cudaCDP2").or(name.strip_prefix("cuda"))?;
+    Some(match name.trim_end_matches("_ptsz") {
+        "GetParameterBuffer" => (ParameterBuffer, [&[8], &[8, 8]]),
+        "LaunchDevice" => (Launch, [&[4], &[8, 8, 12, 12, 4, 8]]),
+        "GetParameterBufferV2" => (ConfiguredBuffer, [&[8], &[8, 12, 12, 4]]),
+        "LaunchDeviceV2" => (LaunchConfigured, [&[4], &[8, 8]]),
+        "GetLastError" => (TakeLastError, [&[4], &[]]),
+        "PeekAtLastError" => (PeekAtLastError, [&[4], &[]]),
+        "GetErrorName" => (ErrorName, [&[8], &[4]]),
+        "GetErrorString" => (ErrorString, [&[8], &[4]]),
+        "Malloc" => (Malloc, [&[4], &[8, 8]]),
+        "Free" => (Free, [&[4], &[8]]),
+        "StreamCreateWithFlags" | "EventCreateWithFlags" => (CreateHandle, [&[4], &[8, 4]]),
+        "StreamDestroy" | "EventDestroy" => (Order, [&[4], &[8]]),
+        "EventRecord" => (Order, [&[4], &[8, 8]]),
+        "EventRecordWithFlags" | "StreamWaitEvent" => (Order, [&[4], &[8, 8, 4]]),
+        "MemcpyAsync" => (Copy, [&[4], &[8, 8, 8, 4, 8]]),
+        "Memcpy2DAsync" => (CopyRows, [&[4], &[8, 8, 8, 8, 8, 8, 4, 8]]),
+        "MemsetAsync" => (Fill, [&[4], &[8, 4, 8, 8]]),
+        "Memset2DAsync" => (FillRows, [&[4], &[8, 8, 4, 8, 8, 8]]),
+        "GetDevice" => (Device, [&[4], &[8]]),
+        "GetDeviceCount" => (DeviceCount, [&[4], &[8]]),
         _ => return None,
     })
 }
 
-/// Gives a body to each of them that the module declares and does not define. Only a call through a
-/// pointer reaches that body.
+/// Gives a body to each of them that the module declares and does not define, unless it takes a struct.
+/// Only a call through a pointer reaches that body.
 pub fn define(program: &mut Program) {
     for (id, facts) in program.functions.iter_mut().filter(|(_, facts)| !facts.is_defined && !facts.is_kernel)
     {
@@ -24,8 +54,12 @@ pub fn define(program: &mut Program) {
         if let Some((call, shape)) = find(&function.name)
             && facts.signature.shape() == shape
         {
-            (facts.is_defined, facts.system) = (true, Some(call));
-            forward(function, call, shape);
+            facts.system = Some(call);
+            facts.uses.device_runtime = matches!(call, SystemCall::DeviceRuntime(_));
+            if shape[1].iter().all(|&size| size <= 8) {
+                facts.is_defined = true;
+                forward(function, call, shape);
+            }
         }
     }
 }

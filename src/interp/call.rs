@@ -1,6 +1,7 @@
 //! Passes arguments and results, and makes the system calls.
 
 use super::code::{ArgumentSlot, Call, FRAME, Passing, Routine, STACK, Step};
+use super::device_runtime::Caller;
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::memory::Memory;
 use super::monitor::Monitor;
@@ -8,6 +9,7 @@ use super::registers::{Operands, Registers};
 use super::warp::Path;
 use crate::ptx::{Space, SystemCall};
 use ptxaot_runtime::ErrorCode;
+use ptxaot_runtime::abi::device_runtime::{self, Request};
 use ptxaot_runtime::engine::{Fault, printf, services};
 use smallvec::{SmallVec, smallvec};
 
@@ -119,6 +121,10 @@ impl Registers<'_> {
                         monitor.free(self, path, lane, a);
                         0
                     }
+                    SystemCall::DeviceRuntime(call) => {
+                        let request = self.request(call, passing, sources, base, lane)?;
+                        Caller { warp: self, path, lane, monitor }.call(&request)?
+                    }
                     SystemCall::AssertFail => {
                         let message = services::assert_message(a as _, b as _, c as u32, d as _);
                         return Err(self.memory.fault(lane, ErrorCode::Assert, message));
@@ -131,6 +137,22 @@ impl Registers<'_> {
         }
         self.write(base, &step.results, lanes, results);
         Ok(())
+    }
+
+    /// What a lane asks of the device runtime.
+    pub fn request(
+        &self,
+        call: device_runtime::Call,
+        passing: &Passing,
+        sources: &[Row],
+        base: usize,
+        lane: usize,
+    ) -> Result<Request, Fault> {
+        let mut bytes = Vec::new();
+        for argument in &passing.arguments {
+            bytes.extend(argument.read(&self.memory, sources, self.rows[base + FRAME][lane], lane)?);
+        }
+        Ok(Request { call, arguments: std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)) })
     }
 
     /// A lane's first four arguments.

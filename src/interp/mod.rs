@@ -13,6 +13,7 @@ pub mod code;
 pub mod collective;
 pub mod copies;
 mod decode;
+mod device_runtime;
 mod execute;
 pub mod lanes;
 mod layout;

@@ -14,7 +14,7 @@ pub struct Registers<'a> {
     pub rows: Vec<Row>,
     pub memory: Memory,
     pub block_index: Dim3,
-    launch: &'a Launch<'a>,
+    pub(super) launch: &'a Launch<'a>,
     worker: u32,
     tid: [Dim3; WARP_SIZE],
 }

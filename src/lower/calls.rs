@@ -4,8 +4,10 @@ use super::memory::unsigned_element;
 use super::{Activation, Lowering, failure, link};
 use crate::expand::Typed;
 use crate::ir::{Access, Args, Element, Op, Site, Space, Terminator, Type, Value};
-use crate::ptx::{self, Call, Callee, Destination, FunctionId, Parameter, Passed, SystemCall, VariableId};
-use ptxaot_runtime::abi::{RoutineId, fault};
+use crate::ptx::{
+    self, Call, Callee, Destination, FunctionId, Parameter, Passed, Special, SystemCall, VariableId,
+};
+use ptxaot_runtime::abi::{RoutineId, WARP_SIZE, device_runtime, fault};
 
 impl Lowering<'_, '_> {
     pub(super) fn call(&mut self, call: &Call, sources: &[Typed], results: &[ptx::Type]) -> Args {
@@ -132,6 +134,7 @@ impl Lowering<'_, '_> {
             SystemCall::AlignedMalloc => {
                 return vec![self.routine(RoutineId::AlignedMalloc, Type::B64, arguments)];
             }
+            SystemCall::DeviceRuntime(call) => return vec![self.call_device_runtime(call, arguments)],
             SystemCall::Free => _ = self.routine(RoutineId::Free, Type::VOID, arguments),
             SystemCall::AssertFail => {
                 self.routine(RoutineId::AssertFail, Type::VOID, &arguments[..4]);
@@ -139,6 +142,25 @@ impl Lowering<'_, '_> {
             }
         }
         Vec::new()
+    }
+
+    fn call_device_runtime(&self, call: device_runtime::Call, arguments: &[Value]) -> Value {
+        use device_runtime::Call::{ConfiguredBuffer, ErrorName, ErrorString, ParameterBuffer};
+        let (b, request) = (&self.b, self.staging());
+        let mut words = vec![b.literal(Type::B32, call as u32)];
+        for &argument in arguments {
+            words.push(b.resize(argument, Type::B32, false));
+            if b.ty(argument) == Type::B64 {
+                words.push(b.resize(b.shr_unsigned(argument, 32), Type::B32, false));
+            }
+        }
+        self.store_words_at(request, Element::B32, &words);
+        let thread =
+            b.add(b.shl(self.special(Special::WarpId), WARP_SIZE.ilog2()), self.special(Special::LaneId));
+        let result = self.routine(RoutineId::DeviceRuntime, Type::B64, &[self.pointer(request, 0), thread]);
+        self.when(b.eq(result, -1), || self.end_with(Terminator::Fail(fault::REFUSED, b.site())));
+        let gives_pointer = matches!(call, ParameterBuffer | ConfiguredBuffer | ErrorName | ErrorString);
+        if gives_pointer { result } else { b.resize(result, Type::B32, false) }
     }
 
     fn load_words(&mut self, variable: VariableId) -> Vec<Value> {

@@ -47,9 +47,9 @@ impl Lowering<'_, '_> {
         self.routine(routine, Type::VOID, &[address, self.pointer(buffer, 0), one_lane, no_strides]);
     }
 
-    /// It has room for the request of a swap, or of a tensor copy.
+    /// It has room for the request of any routine.
     pub(super) fn staging(&self) -> MemoryRef {
-        let add = || self.b.function_mut().slots.push(SlotData { size: 48, align: WIDE_BYTES });
+        let add = || self.b.function_mut().slots.push(SlotData { size: 64, align: WIDE_BYTES });
         let address = self.b.emit(Op::Slot(*self.staging.get_or_init(add)), Type::B32, &[]);
         MemoryRef { access: Access::new(Space::Local, Element::B32, 0), address }
     }

@@ -58,9 +58,10 @@ pub fn assemble(
         code.push(compilations.iter().map(define).collect::<Outcome<_>>()?);
     }
     let mut writer = DescriptorWriter { parts, symbols, id, bytes: Vec::new(), pointers: Vec::new() };
-    let at = writer.module(&code);
+    let (at, places) = writer.module(&code);
     if let Some(state) = state {
         writer.variables(at, state);
+        writer.children(&places);
     }
 
     let DescriptorWriter { bytes, pointers, .. } = writer;
@@ -113,17 +114,47 @@ struct DescriptorWriter<'a> {
 }
 
 impl DescriptorWriter<'_> {
-    fn module(&mut self, code: &[Functions]) -> usize {
+    /// Gives where the module is, and where each kernel is.
+    fn module(&mut self, code: &[Functions]) -> (usize, Vec<usize>) {
         use abi::{Kernel, Module};
         let at = self.reserve(size_of::<Module>());
         self.word(at + offset_of!(Module, version), abi::VERSION);
         let kernels = self.parts.kernels.iter().zip(code).collect();
+        let mut places = Vec::new();
         self.slice::<Kernel, _>(
             at + offset_of!(Module, kernels),
             kernels,
-            |writer, at, ((kernel, compilations), code)| writer.kernel(at, kernel, compilations, code),
+            |writer, at, ((kernel, compilations), code)| {
+                places.push(at);
+                writer.kernel(at, kernel, compilations, code);
+            },
         );
-        at
+        (at, places)
+    }
+
+    /// Tells each kernel that calls the device runtime what it can launch. `places` are those of the kernels.
+    fn children(&mut self, places: &[usize]) {
+        use abi::device_runtime::{Child, Children};
+        let (module, kernels) =
+            (self.parts.module, self.parts.kernels.iter().map(|(kernel, _)| kernel).zip(places));
+        let parents = Vec::from_iter(kernels.clone().filter(|(kernel, _)| kernel.calls_device_runtime));
+        if parents.is_empty() {
+            return;
+        }
+        let (at, children) =
+            (self.reserve(size_of::<Children>()), kernels.filter(|(kernel, _)| kernel.is_launchable));
+        self.slice::<Child, _>(
+            at + offset_of!(Children, kernels),
+            children.collect(),
+            |writer, at, (kernel, &place)| {
+                let table = module.function_table.expect("an address is taken");
+                writer.address(at + offset_of!(Child, address), table, kernel.function.table_offset());
+                writer.pointers.push((at + offset_of!(Child, kernel), Pointee::Data(writer.id, place)));
+            },
+        );
+        for (_, place) in parents {
+            self.pointers.push((place + offset_of!(abi::Kernel, extension), Pointee::Data(self.id, at)));
+        }
     }
 
     fn variables(&mut self, at: usize, state: DataId) {

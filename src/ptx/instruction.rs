@@ -3,6 +3,7 @@
 use super::{AsyncCopy, Compute, FunctionId, GroupOp, LabelId, Matrix, MbarrierOp, Ordering, Queue};
 use super::{RegisterId, Scope, Space, Special, TextureOp, Type, VariableId};
 use crate::span::Span;
+use ptxaot_runtime::abi::device_runtime;
 
 /// Reads all of `sources`, then writes `results` in order.
 #[derive(Clone, Debug)]
@@ -245,6 +246,7 @@ pub enum SystemCall {
     Free,
     /// `= message: b64, file: b64, line: b32, function: b64, char size: b64`
     AssertFail,
+    DeviceRuntime(device_runtime::Call),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

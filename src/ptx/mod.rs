@@ -199,6 +199,9 @@ pub struct Kernel {
     pub lockstep: bool,
     /// It or one of its callees is for such a target, and may rely on that in every space.
     pub has_lockstep_code: bool,
+    pub calls_device_runtime: bool,
+    /// Its address is taken, so that another kernel may launch it.
+    pub is_launchable: bool,
 }
 
 impl Kernel {

@@ -11,6 +11,7 @@ use crate::interp::code::{ArgumentSlot, Call, FRAME, Passing, Routine, STACK};
 use crate::interp::lanes::{Lanes, Row};
 use crate::interp::memory::Intent;
 use crate::ptx::{Space, SystemCall};
+use ptxaot_runtime::engine::device_runtime::{self, Transfer};
 use ptxaot_runtime::engine::{Fault, printf};
 use std::ops::Range;
 
@@ -150,11 +151,52 @@ impl Probe<'_> {
                         self.string(lane, text);
                     }
                 }
+                (SystemCall::DeviceRuntime(call), [place, ..]) => {
+                    self.output(lane, place, call.output_size());
+                    if let Some(transfer) =
+                        Transfer::of(&self.warp.request(call, passing, values, base, lane)?)
+                    {
+                        self.foresee(lane, transfer);
+                    }
+                }
                 (SystemCall::Malloc | SystemCall::AlignedMalloc | SystemCall::Free, _) => {}
             }
             self.give_result(lane, passing, Shadow::Plain);
         }
         Ok(())
+    }
+
+    /// The call is about to write so many bytes, unless their address is null.
+    fn output(&mut self, lane: usize, address: u64, size: usize) {
+        let (space, shadow, size) = (Space::Generic, Shadow::Plain, size as u64);
+        if address != 0
+            && size != 0
+            && let Some(spot) = self
+                .locate(lane, Request { space, address, shadow, size, align: size, intent: Intent::Write })
+        {
+            self.record(self.actor(lane), Agent::THREAD, &spot, Class { writes: true, ..WEAK_READ }, |_| {
+                false
+            });
+            self.store(lane, &spot, shadow, true);
+        }
+    }
+
+    /// Checks the bounds of a copy or a fill that comes after the grid. What it will write counts as defined from now on.
+    fn foresee(
+        &mut self,
+        lane: usize,
+        Transfer { to, from, width: size, height, .. }: Transfer,
+    ) -> Option<()> {
+        let (space, shadow) = (Space::Global, Shadow::Plain);
+        let request = |address, intent| Request { space, address, shadow, size, align: 1, intent };
+        for row in 0..height {
+            if let Some(from) = from {
+                self.locate(lane, request(from.address(row), Intent::Read))?;
+            }
+            let target = self.locate(lane, request(to.address(row), Intent::Write))?;
+            (0..size as usize).for_each(|byte| self.store(lane, &target.element(byte, 1), shadow, true));
+        }
+        Some(())
     }
 
     fn give_result(&mut self, lane: usize, passing: &Passing, shadow: Shadow) {
@@ -180,6 +222,9 @@ impl Probe<'_> {
     }
 
     fn read(&mut self, lane: usize, address: u64, size: usize) -> Option<u64> {
+        if let Some(byte) = device_runtime::error_text_at(address).filter(|_| size == 1) {
+            return Some(byte.into());
+        }
         let (shadow, size) = (Shadow::Plain, size as u64);
         let spot = self.locate(
             lane,

@@ -189,7 +189,7 @@ impl Sanitized {
         mut regions: MutexGuard<'a, Regions>,
     ) -> (Result<(), Error>, MutexGuard<'a, Regions>) {
         let Scene { code, launch, seed, .. } = *scene;
-        let workspace = scene::workspace(launch.options, launch.env());
+        let workspace = scene::workspace(&launch.options, launch.env());
         regions.add_workspace(workspace.clone());
         let grid = Rc::new(RefCell::new(GridState::new(std::mem::take(&mut *regions).into())));
         let mut held = Some(regions);

@@ -192,7 +192,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn thread_name(&self, Actor { block, thread, .. }: Actor) -> String {
-        let options = self.launch.options;
+        let options = &self.launch.options;
         format!(
             "block {}, thread {}",
             options.grid.index_of(block.into()),

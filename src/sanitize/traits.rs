@@ -29,8 +29,8 @@ impl Traits {
             has_signals: any(signals),
             needs_convergence: code.lockstep || any(has_no_mask),
             uses_heap: any(|step| {
-                use SystemCall::{AlignedMalloc, Free, Malloc};
-                matches!(step.action, Action::System(Malloc | AlignedMalloc | Free, _))
+                use SystemCall::{AlignedMalloc, DeviceRuntime, Free, Malloc};
+                matches!(step.action, Action::System(Malloc | AlignedMalloc | Free | DeviceRuntime(_), _))
             }),
             loads_pointers: any(loads_pointer),
             blind_atomics,

@@ -100,6 +100,12 @@ def test_separate_compilation(nvcc):
     assert outcome(nvcc("programs/separate_*.cu", "-rdc=true")) == (0, "passed\n", "")
 
 
+def test_launches_from_the_device(nvcc):
+    program = nvcc("programs/nested.cu", "-rdc=true")
+    for options in [], ["--sanitize"]:
+        assert outcome(program, options=options)[:2] == (0, "cudaErrorInvalidConfiguration\n5050\n")
+
+
 def test_unloaded_library_with_a_path_to_nvidias_runtime(nvcc, tmp_path):
     rpath = f"-Xlinker=--disable-new-dtags,-rpath,{TOOLKIT}/lib"
     plugin = nvcc("programs/plugin.cu", "-shared", "-Xcompiler=-fPIC", rpath)

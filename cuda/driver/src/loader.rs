@@ -99,7 +99,11 @@ fn no_ptx(error: &compiler::Error, parts: &[Part]) -> String {
 fn needs_grid_sync(part: &Part) -> bool {
     // How the name of each of its functions starts.
     const PREFIX: &[u8] = b"cudaCG";
-    part.bytes.starts_with(&object::elf::ELFMAG) && memchr::memmem::find(&part.bytes, PREFIX).is_some()
+    const MEMBER: &[u8] = b"cuda_device_runtime.o";
+    let has = |magic: &[u8], text| {
+        part.bytes.starts_with(magic) && memchr::memmem::find(&part.bytes, text).is_some()
+    };
+    has(&object::elf::ELFMAG, PREFIX) || has(&object::archive::MAGIC, MEMBER)
 }
 
 fn compile_error(error: &compiler::Error) -> Error {

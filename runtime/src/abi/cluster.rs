@@ -21,6 +21,8 @@ pub const ARRIVALS: u32 = STRIDE - 4 * super::MAX_WARPS * super::WARP_SIZE;
 pub const USED: u32 = 1 << 0;
 /// A bit of [`Demands::flags`]: `.explicitcluster`.
 pub const EXPLICIT: u32 = 1 << 1;
+/// A bit of [`Demands::flags`]: `.blocksareclusters`. From version 2.
+pub const COUNTED: u32 = 1 << 2;
 
 /// What a kernel asks of its clusters.
 #[repr(C)]

@@ -17,6 +17,7 @@ use std::ffi::c_char;
 use std::sync::atomic::AtomicU32;
 
 pub mod cluster;
+pub mod device_runtime;
 pub mod matrix;
 mod routines;
 pub mod tensor;
@@ -105,7 +106,7 @@ pub struct Kernel {
     /// Zero if there is no limit but CUDA's.
     pub max_threads: u32,
     pub cluster: cluster::Demands,
-    /// Zero. A later version may put the address of more fields here.
+    /// Zero, or from version 2 the address of [`device_runtime::Children`].
     pub extension: usize,
 }
 

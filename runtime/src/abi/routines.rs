@@ -45,6 +45,9 @@ pub enum RoutineId {
     /// `bytes = map, tile, request`: performs a [`Request`](super::tensor::Request) on the tile in shared memory.
     /// After a result of zero, the region fails with [`fault::REFUSED`](super::fault::REFUSED).
     CopyTensor = 15,
+    /// `result = request, thread`: performs a [`Request`](super::device_runtime::Request) for that thread of the
+    /// block. After a result of all ones, the region fails with [`fault::REFUSED`](super::fault::REFUSED).
+    DeviceRuntime = 16,
 }
 
 /// Which way a routine rounds.

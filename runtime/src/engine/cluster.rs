@@ -3,9 +3,10 @@
 //! [`abi::cluster`]: crate::abi::cluster
 
 use std::array;
+use std::borrow::Cow;
 
-use super::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, MAX_SHARED, Progress};
-use crate::abi::cluster::{ARRIVALS, Demands, EXPLICIT, MAX_BLOCKS, Position, STRIDE};
+use super::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, MAX_SHARED, Progress, Signature};
+use crate::abi::cluster::{ARRIVALS, COUNTED, Demands, EXPLICIT, MAX_BLOCKS, Position, STRIDE};
 use crate::abi::{PADDING, WARP_SIZE};
 use crate::{Dim3, Error, LaunchOptions};
 
@@ -43,11 +44,29 @@ pub fn shape(demands: &Demands, options: &LaunchOptions) -> Result<Option<Dim3>,
             "the cluster {shape} has {blocks} blocks, but `.maxclusterrank` allows {}",
             demands.max_blocks
         ))
-    } else if combine(grid, shape, |grid, shape| grid % shape) != Dim3::new(0, 0, 0) {
+    } else if demands.flags & COUNTED == 0
+        && combine(grid, shape, |grid, shape| grid % shape) != Dim3::new(0, 0, 0)
+    {
         Err(format!("the grid {grid} is not a multiple of the cluster {shape}"))
     } else {
         Ok(Some(shape))
     }
+}
+
+/// The options with a grid that counts blocks. Under `.blocksareclusters` it counts clusters, and the block may be
+/// left at one thread.
+pub(super) fn counting_blocks<'a>(
+    kernel: &Signature<'_>,
+    options: &'a LaunchOptions,
+) -> Cow<'a, LaunchOptions> {
+    if kernel.cluster.flags & COUNTED == 0 {
+        return Cow::Borrowed(options);
+    }
+    Cow::Owned(LaunchOptions {
+        grid: combine(options.grid, kernel.cluster.shape.into(), u32::saturating_mul),
+        block: kernel.required_block.filter(|_| options.block.volume() == 1).unwrap_or(options.block),
+        ..options.clone()
+    })
 }
 
 fn combine(a: Dim3, b: Dim3, operation: impl Fn(u32, u32) -> u32) -> Dim3 {

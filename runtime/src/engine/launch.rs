@@ -1,5 +1,6 @@
 //! Checks a launch against CUDA's limits and the kernel's, and packs its parameters.
 
+use std::borrow::Cow;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
@@ -42,7 +43,8 @@ pub enum Arguments<'a> {
 /// A launch that has passed its checks.
 pub struct Launch<'a> {
     pub kernel: &'a str,
-    pub options: &'a LaunchOptions,
+    /// Its grid counts blocks.
+    pub options: Cow<'a, LaunchOptions>,
     /// The parameter space.
     pub params: Buffer,
     /// The bytes of static and dynamic shared memory.
@@ -80,7 +82,7 @@ impl<'a> Launch<'a> {
             .map_err(|why| refuse(Error::new(ErrorCode::InvalidArgument, why)))?;
         Ok(Self {
             kernel: kernel.name,
-            options,
+            options: cluster::counting_blocks(kernel, options),
             params,
             shared_size: kernel.static_shared as usize + options.dynamic_shared,
             grid_id: LAUNCHES.fetch_add(1, Ordering::Relaxed) + 1,
@@ -139,7 +141,8 @@ fn refusal(kernel: &str, error: &Error) -> Error {
 
 /// Says which limit of CUDA or of the kernel the options are past.
 pub fn check_options(kernel: &Signature<'_>, options: &LaunchOptions) -> Result<(), String> {
-    let &LaunchOptions { grid, block, dynamic_shared, cooperative, stack_size, .. } = options;
+    let &LaunchOptions { grid, block, dynamic_shared, cooperative, stack_size, .. } =
+        &*cluster::counting_blocks(kernel, options);
     for (what, size, limit) in [("grid", grid, MAX_GRID), ("block", block, MAX_BLOCK)] {
         if size.volume() == 0 {
             return Err(format!("the {what} {size} is empty"));

@@ -6,6 +6,7 @@
 mod buffer;
 mod cluster;
 mod courtesy;
+pub mod device_runtime;
 mod dispatch;
 mod float_mode;
 mod helper;

@@ -65,7 +65,7 @@ impl<'a> Block<'a> {
     ) -> Result<Self, Error> {
         // SAFETY: the descriptor is valid.
         let cuts = unsafe { variant.cuts.as_slice() };
-        let (options, threads) = (launch.options, launch.threads());
+        let (options, threads) = (&launch.options, launch.threads());
         let warps = threads.div_ceil(WARP_SIZE);
         let stack_size = if variant.needs & abi::needs::STACK != 0 { launch.stack_size() } else { 0 };
         let arrivals_size = cuts.len() * size_of::<[u32; MAX_WARPS as usize]>();
@@ -112,7 +112,7 @@ impl<'a> Block<'a> {
             has_exits: false,
         };
         Ok(Self {
-            caller: Caller { context, failure: None },
+            caller: Caller { context, failure: None, device_runtime: options.device_runtime.clone() },
             cuts,
             state: Phase::Apart,
             whole_block,

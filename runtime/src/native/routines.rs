@@ -6,6 +6,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use crate::abi::tensor::{Request, TensorMap};
 use crate::abi::{Context, Routine};
+use crate::engine::device_runtime::{DeviceRuntime, Heap};
 use crate::engine::tensor::Traversal;
 use crate::engine::{FloatEnvironment, printf, services, wide};
 use crate::softfloat;
@@ -28,6 +29,7 @@ pub static TABLE: &[Routine] = &[
     aligned_malloc,
     copy,
     copy_tensor,
+    device_runtime,
 ];
 
 /// A block's context, with what the routines keep behind it. Regions get a pointer to the whole.
@@ -36,6 +38,7 @@ pub struct Caller {
     pub context: Context,
     /// The message of the first assertion or routine to fail.
     pub failure: Option<String>,
+    pub device_runtime: Option<DeviceRuntime>,
 }
 
 unsafe extern "C" fn vprintf(_: *mut Context, format: u64, arguments: u64, _: u64, _: u64) -> u64 {
@@ -68,7 +71,8 @@ unsafe extern "C" fn assert_fail(
     // SAFETY: the kernel passes what `__assertfail` takes.
     let message = unsafe { services::assert_message(condition as _, file as _, line as u32, function as _) };
     // SAFETY: the region passes on its own context.
-    unsafe { fail(context, message) }
+    unsafe { fail(context, message) };
+    0
 }
 
 /// Keeps the message for the fault that the region is about to report.
@@ -76,10 +80,9 @@ unsafe extern "C" fn assert_fail(
 /// # Safety
 ///
 /// `context` starts a [`Caller`] that only this thread uses.
-unsafe fn fail(context: *mut Context, message: String) -> u64 {
+unsafe fn fail(context: *mut Context, message: String) {
     // SAFETY: the caller's promise.
     unsafe { &mut (*context.cast::<Caller>()).failure }.get_or_insert(message);
-    0
 }
 
 unsafe extern "C" fn copy_tensor(context: *mut Context, map: u64, tile: u64, request: u64, _: u64) -> u64 {
@@ -91,7 +94,10 @@ unsafe extern "C" fn copy_tensor(context: *mut Context, map: u64, tile: u64, req
                 super::tensor::copy(&traversal, request.operation.action);
                 traversal.bytes()
             }
-            Err(objection) => fail(context, objection.into()),
+            Err(objection) => {
+                fail(context, objection.into());
+                0
+            }
         }
     }
 }
@@ -100,6 +106,33 @@ unsafe extern "C" fn copy(_: *mut Context, to: u64, from: u64, size: u64, _: u64
     // SAFETY: the kernel vouches for both ranges.
     unsafe { (to as *mut u8).copy_from(from as *const u8, size as usize) };
     0
+}
+
+struct HostHeap;
+
+impl Heap for HostHeap {
+    fn allocate(&mut self, size: u64, alignment: u64) -> u64 {
+        services::malloc(size, alignment) as u64
+    }
+
+    unsafe fn free(&mut self, pointer: u64) {
+        // SAFETY: the caller's promise.
+        unsafe { services::free(pointer as _) }
+    }
+}
+
+unsafe extern "C" fn device_runtime(context: *mut Context, request: u64, thread: u64, _: u64, _: u64) -> u64 {
+    // SAFETY: the region passes its own context and request, and the kernel vouches for the arguments.
+    unsafe {
+        let Caller { context: Context { block_index, .. }, device_runtime, .. } = &*context.cast::<Caller>();
+        let runtime = device_runtime.as_ref().expect("a kernel that calls it is launched with it");
+        let result =
+            runtime.call(&*(request as *const _), ((*block_index).into(), thread as u32), &mut HostHeap);
+        result.unwrap_or_else(|objection| {
+            fail(context, objection.into());
+            u64::MAX
+        })
+    }
 }
 
 extern "C" fn clock(_: *mut Context, _: u64, _: u64, _: u64, _: u64) -> u64 {

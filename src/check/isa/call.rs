@@ -68,6 +68,7 @@ fn direct(site: &mut Site, target: Word) -> Checked<Resolved> {
     let facts = &site.body.program.functions[function];
     let signature = facts.signature.clone();
     if let Some(call) = facts.system {
+        site.body.uses.device_runtime |= facts.uses.device_runtime;
         return Ok((Callee::System(call), signature, false));
     }
     let Some((_, shape)) = system::find(target.text).filter(|_| !facts.is_defined) else {

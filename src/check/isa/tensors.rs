@@ -49,7 +49,8 @@ pub const FORMS: &[Form] = &[
         hint,
     ),
     form(
-        "applypriority.async.bulk.tensor.DIM{.global}.bulk_group{.tile|tile::gather4|im2col}.L2::evict_normal ...",
+        "applypriority.async.bulk.tensor.DIM{.global}.bulk_group{.tile|tile::gather4|im2col}\
+         .L2::evict_normal ...",
         hint,
     ),
     form(change!("global_address.b64                      [map], value"), replace),
@@ -61,7 +62,8 @@ pub const FORMS: &[Form] = &[
         choose,
     ),
     form(
-        "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.SCOPE.sync.aligned  [to], [from], size",
+        "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.SCOPE.sync.aligned  \
+         [to], [from], size",
         publish,
     ),
 ];

@@ -13,6 +13,8 @@ const SHORTEST_ENTRY_HEADER: usize = 48;
 /// The kind of an entry that holds others.
 const GROUP: u64 = 256;
 const MEMBER_HEADER: u64 = 64;
+/// How far into an entry's header its options are looked for.
+const OPTIONS_SEARCHED: usize = 256;
 
 const ZLIB: u64 = 0x1000;
 const LZ4: u64 = 0x2000;
@@ -37,6 +39,8 @@ pub struct Entry<'a> {
     /// Major and minor.
     pub version: (u32, u32),
     pub payload: Packed<'a>,
+    /// Whether the options for its assembler say that it will be linked.
+    pub is_for_linking: bool,
 }
 
 /// The entries' bytes of each fatbin in a run of them, which a linker may have padded with zeros.
@@ -140,7 +144,9 @@ fn entry<'a>(header: &[u8], payload: Packed<'a>) -> Option<Entry<'a>> {
         _ => Features::Architecture,
     };
     let target = Target { architecture: field::<4>(header, 28)? as u32, features };
-    Some(Entry { kind, target, version, payload })
+    let is_for_linking =
+        memchr::memmem::find(&header[..header.len().min(OPTIONS_SEARCHED)], b"--compile-only").is_some();
+    Some(Entry { kind, target, version, payload, is_for_linking })
 }
 
 fn payload<'a>(header: &[u8], padded: &'a [u8]) -> Option<Packed<'a>> {

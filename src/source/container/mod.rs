@@ -193,6 +193,8 @@ struct Search<'a> {
     has_lto_ir: bool,
     /// Whether some PTX was compiled with `-dc`.
     has_relocatable_ptx: bool,
+    /// See [`Self::is_device_runtime`].
+    has_device_runtime: bool,
     parts: usize,
     machine_code_searched: usize,
 }
@@ -246,6 +248,10 @@ impl<'a> Search<'a> {
     }
 
     fn fatbin(&mut self, place: &str, entries: &[Entry<'a>], is_relocatable: bool) -> Result<(), Diagnostic> {
+        if self.is_device_runtime(place, entries) {
+            self.has_device_runtime = true;
+            return Ok(());
+        }
         let of_kind = |kind| entries.iter().filter(move |entry| entry.kind == kind);
         let module = |versions| Module::new(place, versions);
         let version = |entry: &Entry, isa, content| Version { target: Some(entry.target), isa, content };
@@ -263,6 +269,22 @@ impl<'a> Search<'a> {
             self.without_ptx.push(Compiled { item: place.to_owned(), may_be_linked: false });
         }
         Ok(())
+    }
+
+    /// Whether a fatbin is NVIDIA's `libcudadevrt`, which calls into a GPU's firmware. The runtime stands in for it.
+    fn is_device_runtime(&mut self, place: &str, entries: &[Entry]) -> bool {
+        const LARGEST: usize = 4 << 20;
+        let first = |kind| entries.iter().find(|entry| entry.kind == kind);
+        let ptx = first(Kind::Ptx).filter(|ptx| ptx.is_for_linking && ptx.payload.size <= LARGEST);
+        let Some(ptx) = ptx
+            .filter(|_| first(Kind::Cubin).is_some() && self.machine_code_searched < MACHINE_CODE_SEARCHED)
+        else {
+            return false;
+        };
+        self.machine_code_searched += ptx.payload.size;
+        ptx.payload
+            .unpack(place)
+            .is_ok_and(|text| memchr::memmem::find(&text, b"__cuda_syscall_cnp").is_some())
     }
 
     /// All versions were compiled with the same flags, so the first tells whether they have line information.
@@ -301,7 +323,7 @@ impl<'a> Search<'a> {
         self.modules.extend(self.from_line_info.into_iter().map(|it| it.item));
         let is_doubtful = !self.modules.is_empty();
         self.modules.extend(self.strings.into_iter().map(|module| Module { is_doubtful, ..module }));
-        if self.modules.is_empty() && !has_other_ptx {
+        if self.modules.is_empty() && !has_other_ptx && !self.has_device_runtime {
             return Err(if !self.with_pieces.is_empty() {
                 Diagnostic::unplaced(format!("{name} has PTX only in pieces, which it must join as it runs"))
                     .with_help("run it with `ptxaot exec`, or have it write its PTX to a file")
