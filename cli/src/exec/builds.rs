@@ -7,11 +7,11 @@ use crate::failure::Result;
 use crate::whole::nvcc;
 use std::env;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// `libraries` is the folder of the shared ones.
-pub fn prepare(command: &mut Command, libraries: &Path) -> Result<()> {
+/// `libraries` is the folder of the shared ones. Gives the folder of the programs that must come first in its `PATH`.
+pub fn prepare(command: &mut Command, libraries: &Path) -> Result<PathBuf> {
     // Each is a linker script, since a static link would pass over a shared library by that name.
     let runtime = if has_older_nvcc() { OLDER_RUNTIME } else { RUNTIME };
     let scripts = [
@@ -34,9 +34,7 @@ pub fn prepare(command: &mut Command, libraries: &Path) -> Result<()> {
     command.env("NVCC_PREPEND_FLAGS", flags);
 
     let smi = format!("#!/bin/sh\nexec {} nvidia-smi \"$@\"\n", config::escaped(&config::command_path()?)?);
-    let tools = cache::unpack_programs("tools", &[("nvidia-smi", smi.as_bytes())])?;
-    command.env("PATH", list(tools, env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into())));
-    Ok(())
+    cache::unpack_programs("tools", &[("nvidia-smi", smi.as_bytes())])
 }
 
 /// nvlink reads a `.a` file as an archive, but skips its magic number. So the script starts with a comment in the

@@ -1,7 +1,7 @@
 //! The program's environment, and what its end means.
 
 use super::findings::Collector;
-use super::{Exec, builds, child, libraries};
+use super::{Exec, builds, child, debugger, libraries};
 use crate::failure::{Failure, Result};
 use ptxaot_driver::environment::{self, Capability};
 use std::env;
@@ -21,7 +21,10 @@ impl Exec {
         command.envs(self.debug_info.then_some((environment::DEBUG_INFO, "1")));
         let folder = libraries::unpack()?;
         point_to_libraries(&mut command, &folder);
-        builds::prepare(&mut command, &folder)?;
+        let tools = builds::prepare(&mut command, &folder)?;
+        let debugger = if self.debug_info { debugger::wrapper()? } else { None };
+        let path = list(tools, env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into()));
+        command.env("PATH", list(debugger.unwrap_or_default(), path));
 
         let collector = Collector::attach(&self, &mut command)?;
 

@@ -5,6 +5,8 @@ mod builds;
 #[cfg(target_os = "linux")]
 pub mod child;
 #[cfg(target_os = "linux")]
+mod debugger;
+#[cfg(target_os = "linux")]
 mod findings;
 #[cfg(target_os = "linux")]
 mod libraries;

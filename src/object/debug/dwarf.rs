@@ -2,7 +2,7 @@
 
 use super::Placed;
 use super::positions::{Position, ScopeId};
-use super::variables::BuiltIns;
+use super::variables::Variables;
 use crate::demangle::plain_name;
 use crate::object::dwarf_sections::Section;
 use gimli::write::{
@@ -44,7 +44,7 @@ pub fn sections(
 struct DwarfWriter {
     dwarf: DwarfUnit,
     frame_pointer: Register,
-    built_ins: BuiltIns,
+    variables: Variables,
     /// What the copies of each function refer to.
     declarations: FxHashMap<Arc<str>, UnitEntryId>,
 }
@@ -67,12 +67,7 @@ impl DwarfWriter {
         root.set(gimli::DW_AT_comp_dir, AttributeValue::String(DIRECTORY.into()));
         root.set(gimli::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
         root.set(gimli::DW_AT_ranges, AttributeValue::RangeListRef(ranges));
-        Self {
-            built_ins: BuiltIns::declare_types(unit),
-            dwarf,
-            frame_pointer,
-            declarations: FxHashMap::default(),
-        }
+        Self { variables: Variables::declare(unit), dwarf, frame_pointer, declarations: FxHashMap::default() }
     }
 
     fn lines(&mut self, code: &Placed) {
@@ -115,7 +110,10 @@ impl DwarfWriter {
             let declaration = self.declaration(&scope.function);
             self.set(entry, gimli::DW_AT_abstract_origin, AttributeValue::UnitRef(declaration));
             self.cover(entry, code, &ranges);
-            self.built_ins.add(&mut self.dwarf.unit, entry, code.info);
+            if scope.call.is_none() {
+                self.variables.add_parameters(&mut self.dwarf.unit, entry, code.info, code.parameters);
+            }
+            self.variables.add_built_ins(&mut self.dwarf.unit, entry, code.info);
             entries.insert(id, entry);
         }
 

@@ -5,6 +5,7 @@
 
 mod dwarf;
 mod gdb;
+mod parameters;
 mod positions;
 mod rows;
 mod variables;
@@ -19,6 +20,7 @@ use crate::ir::Function;
 use crate::target::Target;
 use cranelift_object::ObjectProduct;
 use gimli::write::Address;
+use parameters::Parameter;
 use std::error::Error;
 
 /// What debug information says of one region's code.
@@ -42,6 +44,7 @@ struct Placed<'a> {
     size: u64,
     info: &'a CodeInfo,
     positions: &'a Positions,
+    parameters: &'a [Parameter],
 }
 
 /// `functions` has those of each of the kernels in `parts`. Code that was compiled with no debug information gets none.
@@ -52,13 +55,15 @@ pub fn add(
     target: &Target,
 ) -> Result<(), Box<dyn Error>> {
     let (mut symbols, mut placed) = (Vec::new(), Vec::new());
-    for ((_, compilations), functions) in parts.kernels.iter().zip(functions) {
+    let parameters =
+        Vec::from_iter(parts.kernels.iter().map(|(kernel, _)| parameters::of(parts.module, kernel)));
+    for (((_, compilations), functions), parameters) in parts.kernels.iter().zip(functions).zip(&parameters) {
         for (compiled, functions) in compilations.iter().zip(functions) {
             for (Version { code, debug }, &id) in compiled.versions.iter().zip(functions) {
                 let (Some(info), Some(positions)) = (debug, &compiled.positions) else { return Ok(()) };
                 let start = Address::Symbol { symbol: symbols.len(), addend: 0 };
                 symbols.push(product.function_symbol(id));
-                placed.push(Placed { start, size: code.bytes.len() as u64, info, positions });
+                placed.push(Placed { start, size: code.bytes.len() as u64, info, positions, parameters });
             }
         }
     }
