@@ -12,7 +12,7 @@ mod workloads;
 use blas::Blas;
 use clap::Parser;
 use opencl::Peer;
-use ours::{CRANELIFT, INTERPRETER, NATIVE};
+use ours::{CRANELIFT, GUARDED, INTERPRETER, NATIVE, SANITIZED};
 use race::{Contender, Race};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
@@ -56,6 +56,8 @@ enum Topic {
     Blas,
     /// Native code and the interpreter, at a reduced size
     Interpreter,
+    /// Native code and the sanitizer, with the checks of addresses and with all
+    Sanitizer,
     /// Two workers and one
     Workers,
     /// The cost of a launch
@@ -100,14 +102,24 @@ impl Settings {
         let against_cranelift = self.against_cranelift()?;
         let against_blas = self.against_blas()?;
         let against_interpreter = self.against_interpreter()?;
+        let [guarded, sanitized] = self.against_sanitizer()?;
         let workers = self.workers()?;
         let launches = self.select(Topic::Latency, &[workloads::LAUNCHES]);
         let title = "Microseconds to launch an empty kernel and wait for it";
         let latency = self.against_peers(title, &launches, &peers, 1000, 1e6)?;
 
-        if [against_peers, against_cranelift, against_blas, against_interpreter, workers, latency]
-            .iter()
-            .all(|table| table.sections.is_empty())
+        if [
+            against_peers,
+            against_cranelift,
+            against_blas,
+            against_interpreter,
+            guarded,
+            sanitized,
+            workers,
+            latency,
+        ]
+        .iter()
+        .all(|table| table.sections.is_empty())
         {
             return Err("no benchmark matches".into());
         }
@@ -166,6 +178,23 @@ impl Settings {
         Table::print(title, ["native", "interpreter"], 1e3, &selected, |_, make| {
             self.race(1).best_times(&make(Size::Reduced), &[&NATIVE, &INTERPRETER])
         })
+    }
+
+    fn against_sanitizer(&self) -> Result<[Table; 2]> {
+        let selected = self.select(Topic::Sanitizer, workloads::KERNELS);
+        let table = |title, size, contender: &dyn Contender| {
+            Table::print(title, ["native", "sanitized"], 1e3, &selected, |_, make| {
+                self.race(1).best_times(&make(size), &[&NATIVE, contender])
+            })
+        };
+        Ok([
+            table("Milliseconds, and native code's speed over `--sanitize=memory`", Size::Full, &GUARDED)?,
+            table(
+                "Milliseconds at a reduced size, and native code's speed over `--sanitize`",
+                Size::Reduced,
+                &SANITIZED,
+            )?,
+        ])
     }
 
     fn workers(&self) -> Result<Table> {

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::race::{Contender, Prepared};
 use crate::workload::{Argument, Workload};
-use ptxaot_compiler::{Codegen, Engine, Input, Instance, Options};
+use ptxaot_compiler::{Check, Checks, Codegen, Engine, Input, Instance, Loader, Options, Policy, Sanitizer};
 use std::fs;
 
 /// What `cudaMalloc` promises.
@@ -13,12 +13,17 @@ pub struct Ours {
     name: &'static str,
     engine: Engine,
     codegen: Codegen,
+    /// For the sanitizer, if it is not to check everything.
+    check: Option<Check>,
 }
 
 /// The default options, so this is what an object file would hold.
-pub const NATIVE: Ours = Ours { name: "native code", engine: Engine::Native, codegen: Codegen::Fastest };
+pub const NATIVE: Ours =
+    Ours { name: "native code", engine: Engine::Native, codegen: Codegen::Fastest, check: None };
 pub const CRANELIFT: Ours = Ours { name: "Cranelift's code", codegen: Codegen::Cranelift, ..NATIVE };
 pub const INTERPRETER: Ours = Ours { name: "the interpreter", engine: Engine::Interpreter, ..NATIVE };
+pub const SANITIZED: Ours = Ours { name: "the sanitizer", engine: Engine::Sanitizer, ..NATIVE };
+pub const GUARDED: Ours = Ours { name: "the checks of addresses", check: Some(Check::Memory), ..SANITIZED };
 
 struct Loaded<'a> {
     workload: &'a Workload,
@@ -41,8 +46,19 @@ impl Contender for Ours {
             allocation.truncate(start + contents.len());
             (allocation, start)
         });
-        let instance = program.load(self.engine, &Options::new().codegen(self.codegen))?;
-        Ok(Box::new(Loaded { workload, instance, buffers: buffers.collect() }))
+        let buffers = Vec::from_iter(buffers);
+        let mut loader = Loader::new(self.engine, &Options::new().codegen(self.codegen));
+        if self.engine == Engine::Sanitizer {
+            let sanitizer = Sanitizer::with_policy(
+                Policy::default().checks(self.check.map_or_else(Checks::default, Checks::from)),
+            );
+            for (allocation, start) in &buffers {
+                let bytes = allocation[*start..].as_ptr_range();
+                sanitizer.allocated("of the benchmark", bytes.start.addr()..bytes.end.addr());
+            }
+            loader = loader.sanitizer(&sanitizer);
+        }
+        Ok(Box::new(Loaded { workload, instance: loader.load(&program)?, buffers }))
     }
 }
 

@@ -72,8 +72,7 @@ impl Instance {
             Engine::Native => Executable::Native(native().into()),
             Engine::Interpreter => Executable::Interpreted(interpreter()?),
             Engine::Sanitizer => {
-                let sanitizer = loader.sanitizer.clone().unwrap_or_default();
-                Executable::Sanitized(Supervised::new(program, interpreter()?, native(), sanitizer).into())
+                Executable::Sanitized(Supervised::new(program, interpreter()?, native(), loader).into())
             }
         };
         let kernels = program.kernels().map(|kernel| kernel.name().to_owned()).zip(0..).collect();
@@ -92,10 +91,11 @@ impl Instance {
 
     fn compile(&self, kernel: &str, block: Option<Dim3>) -> Result<(), Error> {
         let kernel = self.kernel(kernel)?;
-        if let Some(native) = self.native() {
-            native.kernel(kernel, block)?;
+        match &self.executable {
+            Executable::Native(native) => native.kernel(kernel, block).map(drop),
+            Executable::Interpreted(_) => Ok(()),
+            Executable::Sanitized(supervised) => supervised.prepare(kernel, block),
         }
-        Ok(())
     }
 
     /// Runs the grid and all that it launches to their end, and flushes what they printed to standard output.
@@ -106,7 +106,8 @@ impl Instance {
     /// # Safety
     ///
     /// A kernel is trusted code: all memory that it reaches must be valid for what it does there, and not
-    /// otherwise in use. Under the sanitizer, that is every buffer that has been allocated and not released.
+    /// otherwise in use. Under the sanitizer, that is every buffer that has been allocated and not released,
+    /// and none may be released while a kernel uses it.
     pub unsafe fn launch(&self, kernel: &str, options: &LaunchOptions, args: &[&[u8]]) -> Result<(), Error> {
         // SAFETY: the caller's promise.
         let run = |kernel, options: &_, args: &[&[u8]]| unsafe { self.run_grid(kernel, options, args) };
@@ -170,7 +171,7 @@ impl Instance {
     /// What must be told of the host's buffers, if the engine is [`Engine::Sanitizer`].
     pub fn sanitizer(&self) -> Option<&Sanitizer> {
         if let Executable::Sanitized(supervised) = &self.executable {
-            Some(&supervised.sanitizer)
+            supervised.loader.sanitizer.as_ref()
         } else {
             None
         }

@@ -80,6 +80,12 @@ impl Native {
         }
     }
 
+    /// For a module that was made from the sources' own, in a way that has this name.
+    pub fn derived(mut self, name: &str) -> Self {
+        self.cache.iter_mut().for_each(|(_, fingerprint)| fingerprint.update(name));
+        self
+    }
+
     pub fn compile_all(&self) -> Result<(), Diagnostics> {
         let faults: Vec<_> =
             (0..self.code.len()).into_par_iter().filter_map(|index| self.code(index, None).err()).collect();

@@ -1,23 +1,64 @@
 //! Chooses what runs each kernel of a sanitized module.
 
 use super::native::Native;
-use super::{Error, Program, Sanitizer};
+use super::{Error, ErrorKind, Loader, Program};
 use crate::interp::Interpreter;
+use crate::ptx::Variables;
+use crate::sanitize::guards::{self, Guards};
 use crate::sanitize::{Check, Listing, Outcome, Sanitized};
 use ptxaot_runtime::engine::{Arguments, on_large_stack};
-use ptxaot_runtime::{ErrorCode, LaunchOptions};
+use ptxaot_runtime::{Dim3, ErrorCode, Kernel, LaunchOptions};
+use std::sync::{Arc, OnceLock};
 
 pub struct Supervised {
-    pub sanitizer: Sanitizer,
+    /// It has the sanitizer.
+    pub loader: Loader,
     sanitized: Sanitized,
+    listing: Listing,
+    variables: Arc<Variables>,
     /// For the kernels that are not checked.
     native: Native,
+    /// For each kernel, its code with checks of its addresses, if it can have that.
+    guarded: Vec<OnceLock<Option<Box<Guarded>>>>,
 }
 
+struct Guarded(Native, Guards);
+
 impl Supervised {
-    pub fn new(program: &Program, interpreter: Interpreter, native: Native, sanitizer: Sanitizer) -> Self {
+    pub fn new(program: &Program, interpreter: Interpreter, native: Native, loader: &Loader) -> Self {
         let listing = Listing { module: program.module.clone(), sources: program.sources.clone() };
-        Self { sanitized: Sanitized::new(interpreter, listing, sanitizer.0.clone()), sanitizer, native }
+        let sanitizer = loader.sanitizer.clone().unwrap_or_default();
+        Self {
+            variables: interpreter.variables.clone(),
+            guarded: interpreter.kernels.iter().map(|_| OnceLock::new()).collect(),
+            sanitized: Sanitized::new(interpreter, listing.clone(), sanitizer.0.clone()),
+            loader: loader.clone().sanitizer(&sanitizer),
+            listing,
+            native,
+        }
+    }
+
+    pub fn prepare(&self, kernel: usize, block: Option<Dim3>) -> Result<(), Error> {
+        self.guarded(kernel, block).map(drop)
+    }
+
+    /// `None` for a kernel that needs the interpreter, as one does that its guards would take past a limit of the compiler.
+    fn guarded(&self, kernel: usize, block: Option<Dim3>) -> Result<Option<(&Kernel, &Guards)>, Error> {
+        if self.sanitized.checks(kernel) != Check::Memory.into() {
+            return Ok(None);
+        }
+        let (Listing { module, sources }, settings) = (&self.listing, self.loader.options.host_settings()?);
+        let guarded = self.guarded[kernel].get_or_init(|| {
+            let (module, guards) = guards::add(module, &module.kernels[kernel])?;
+            let native =
+                Native::new(module.into(), sources.clone(), self.variables.clone(), settings, &self.loader);
+            Some(Guarded(native.derived("guarded"), guards).into())
+        });
+        let Some(Guarded(native, guards)) = guarded.as_deref() else { return Ok(None) };
+        match native.kernel(0, block) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => Ok(None),
+            compiled => Ok(Some((compiled?, guards))),
+        }
     }
 
     /// # Safety
@@ -67,10 +108,15 @@ impl Supervised {
             };
             return Ok(self.sanitized.unchecked(kernel, end));
         }
-        let mut outcome = None;
+        let (guarded, mut outcome) = (self.guarded(kernel, Some(options.block))?, None);
         on_large_stack(|| {
             // SAFETY: the caller's promise.
-            outcome = Some(unsafe { self.sanitized.launch(kernel, options, args, task) });
+            outcome = Some(unsafe {
+                match guarded {
+                    Some(guarded) => self.sanitized.launch_guarded(kernel, guarded, options, args),
+                    None => self.sanitized.launch(kernel, options, args, task),
+                }
+            });
             Ok(())
         })?;
         Ok(outcome.expect("the launch has been made"))

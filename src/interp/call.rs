@@ -125,6 +125,7 @@ impl Registers<'_> {
                         let request = self.request(call, passing, sources, base, lane)?;
                         Caller { warp: self, path, lane, monitor }.call(&request)?
                     }
+                    SystemCall::Callback => unreachable!("only compiled code has it"),
                     SystemCall::AssertFail => {
                         let message = services::assert_message(a as _, b as _, c as u32, d as _);
                         return Err(self.memory.fault(lane, ErrorCode::Assert, message));

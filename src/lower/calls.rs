@@ -135,6 +135,7 @@ impl Lowering<'_, '_> {
                 return vec![self.routine(RoutineId::AlignedMalloc, Type::B64, arguments)];
             }
             SystemCall::DeviceRuntime(call) => return vec![self.call_device_runtime(call, arguments)],
+            SystemCall::Callback => return vec![self.routine(RoutineId::Callback, Type::B32, arguments)],
             SystemCall::Free => _ = self.routine(RoutineId::Free, Type::VOID, arguments),
             SystemCall::AssertFail => {
                 self.routine(RoutineId::AssertFail, Type::VOID, &arguments[..4]);

@@ -247,6 +247,8 @@ pub enum SystemCall {
     /// `= message: b64, file: b64, line: b32, function: b64, char size: b64`
     AssertFail,
     DeviceRuntime(device_runtime::Call),
+    /// `b32 = callback: b64, b, c, d`. No PTX can name it: the sanitizer adds it to what it compiles.
+    Callback,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

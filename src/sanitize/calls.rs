@@ -159,7 +159,10 @@ impl Probe<'_> {
                         self.foresee(lane, transfer);
                     }
                 }
-                (SystemCall::Malloc | SystemCall::AlignedMalloc | SystemCall::Free, _) => {}
+                (
+                    SystemCall::Malloc | SystemCall::AlignedMalloc | SystemCall::Free | SystemCall::Callback,
+                    _,
+                ) => {}
             }
             self.give_result(lane, passing, Shadow::Plain);
         }

@@ -12,6 +12,8 @@
 //! `inspector` takes each event to them, through `access`, `contents`, `copies`, `waits`, `calls` and `matrix`. What the host does
 //! comes through `environment`. A finding is noted in the launch's `scene`, and the launch goes on, but a lane is
 //! *refused* an access that is not valid.
+//!
+//! Where only addresses are checked, [`guards`] do that in compiled code instead.
 
 mod access;
 mod bounds;
@@ -22,6 +24,7 @@ mod environment;
 mod findings;
 mod flow;
 mod frames;
+pub mod guards;
 mod inspector;
 mod matrix;
 mod meetings;
@@ -44,6 +47,7 @@ pub use findings::{Check, Checks, Finding, Listing, Place, Policy, Suppressions}
 use crate::demangle::plain_name;
 use crate::interp::Interpreter;
 use crate::interp::block::Block;
+use guards::{Guards, Referee};
 use inspector::{GridState, Inspector};
 use ptxaot_runtime::engine::{Arguments, Buffer, Launch};
 use ptxaot_runtime::{Error, ErrorCode, LaunchOptions};
@@ -149,6 +153,38 @@ impl Sanitized {
             findings.extend(environment.compare(task, scene.footprint(), &regions));
         }
         self.conclude(kernel, findings, end)
+    }
+
+    /// Like [`launch`](Self::launch), for a kernel that has been compiled with `guards`.
+    ///
+    /// # Safety
+    ///
+    /// Each buffer that is allocated at the start stays valid for as long as the kernel uses it.
+    pub unsafe fn launch_guarded(
+        &self,
+        kernel: usize,
+        (compiled, guards): (&ptxaot_runtime::Kernel, &Guards),
+        options: &LaunchOptions,
+        args: &[&[u8]],
+    ) -> Outcome {
+        let symbol = &self.interpreter.kernels[kernel].name;
+        let name = plain_name(symbol);
+        let launch = match self.prepare(kernel, &name, options, args) {
+            Ok(launch) => launch,
+            Err(refusal) => return self.unchecked(kernel, Err(refusal)),
+        };
+        self.environment.regions().retire_modules();
+        let scene = Scene::new(self, kernel, &launch, 0, false);
+        let referee = Referee::new(guards, &scene, &self.environment);
+        let link = referee.argument();
+        // SAFETY: the caller's promise, and the guards keep the kernel to those buffers.
+        let end = unsafe { compiled.launch_with(options, Arguments::Bytes(&[args, &[&link]].concat())) };
+        let demangled = |error: Error| Error::new(error.code(), error.to_string().replacen(symbol, &name, 1));
+        self.conclude(
+            kernel,
+            scene.findings(),
+            end.map_err(|error| referee.given_up().unwrap_or_else(|| demangled(error))),
+        )
     }
 
     /// `name` is what reports call the kernel.

@@ -62,8 +62,8 @@ pub struct Scene<'a> {
     pub history: History,
     /// The answers of [`flow::lies_ahead`].
     lies_ahead: Mutex<FxHashMap<(Pc, Pc), bool>>,
-    /// Each with its block, and its number among them.
-    found: Mutex<FxHashMap<Symptom, (u32, usize, Finding)>>,
+    /// Each with whom it blames.
+    found: Mutex<FxHashMap<Symptom, (Actor, Finding)>>,
     /// Whether one of those is not suppressed.
     has_failed: AtomicBool,
 }
@@ -132,7 +132,7 @@ impl<'a> Scene<'a> {
             return;
         }
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
-        if found.get(&symptom).is_some_and(|&(block, ..)| block <= culprit.block) {
+        if found.get(&symptom).is_some_and(|(known, _)| known.block <= culprit.block) {
             return;
         }
         let (Symptom { check, title, steps }, line) = (symptom, self.code.steps[culprit.pc as Pc].line);
@@ -142,15 +142,14 @@ impl<'a> Scene<'a> {
         let finding =
             self.editor.finding(Some(check), title, &headline, places.into(), describe(Report::default()));
         self.has_failed.fetch_or(!finding.is_suppressed, Relaxed);
-        let number = found.len();
-        found.insert(symptom, (culprit.block, number, finding));
+        found.insert(symptom, (culprit, finding));
     }
 
     pub fn has_failed(&self) -> bool {
         self.has_failed.load(Relaxed)
     }
 
-    /// Each place once.
+    /// Each place once, in the order of the code.
     pub fn findings(&self) -> Vec<Finding> {
         let found = std::mem::take(&mut *self.found.lock().unwrap_or_else(PoisonError::into_inner));
         // A read that races may be undefined only because it came too early.
@@ -159,9 +158,9 @@ impl<'a> Scene<'a> {
         let is_effect =
             |symptom: &Symptom| symptom.check == Check::Init && racing.contains(&symptom.steps[0]);
         let mut found = Vec::from_iter(found.into_iter().filter(|(symptom, _)| !is_effect(symptom)));
-        found.sort_by_key(|&(symptom, (block, number, _))| (block, number, symptom.steps));
+        found.sort_by_key(|&(symptom, (culprit, _))| (culprit.pc, symptom.steps, symptom.title));
         let mut places = FxHashSet::default();
-        let findings = found.into_iter().map(|(_, (.., finding))| finding);
+        let findings = found.into_iter().map(|(_, (_, finding))| finding);
         findings.filter(|finding| places.insert(finding.identity.clone())).collect()
     }
 

@@ -6,7 +6,8 @@
 
 use super::Vectorizer;
 use crate::ir::*;
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use ptxaot_runtime::abi::RoutineId;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The lanes that wait at a block, and the arguments that they brought.
@@ -39,6 +40,8 @@ struct Flow {
     paths: SecondaryMap<Block, Vec<Path>>,
     masks: SecondaryMap<Block, Option<Value>>,
     loops: Vec<OpenLoop>,
+    /// The blocks of the source whose code is all cold.
+    rare: EntitySet<Block>,
 }
 
 impl Vectorizer<'_, '_> {
@@ -50,7 +53,16 @@ impl Vectorizer<'_, '_> {
             if self.only_exits(block) {
                 continue;
             }
+            let follows_rare =
+                self.layout.cfg.dominator(block).is_some_and(|above| flow.rare.contains(above));
+            let before_entry = self.b.function().blocks.len();
             let mut waiting = self.enter(&mut flow, block);
+            let is_rare = follows_rare || self.calls_back(block);
+            let first_own = if follows_rare { before_entry } else { self.b.function().blocks.len() };
+            if is_rare {
+                flow.rare.insert(block);
+                self.b.function_mut()[self.b.block()].cold = true;
+            }
             if self.layout.loops.is_header(block) {
                 flow.loops.push(self.open_loop(block, &mut waiting));
             }
@@ -64,9 +76,19 @@ impl Vectorizer<'_, '_> {
             // What steers lanes between blocks also runs for those that skip this one.
             self.b.set_site(self.b.site().moved());
             self.leave(&mut flow, block, waiting);
+            if is_rare {
+                self.b.function_mut().blocks.values_mut().skip(first_own).for_each(|data| data.cold = true);
+            }
         }
         let only_waits = self.layout.order().len() == 1 && self.source[self.source.entry].body.is_empty();
         self.group.close(&self.b, !only_waits);
+    }
+
+    /// Only the sanitizer's code does, where one of its tests has failed.
+    fn calls_back(&self, block: Block) -> bool {
+        let is_callback =
+            |&value: &Value| matches!(self.source[value].op, Op::Routine { id: RoutineId::Callback, .. });
+        self.source[block].body.iter().any(is_callback)
     }
 
     /// Brings the paths to a block together, and sends on those that turn out to have no lanes for it.

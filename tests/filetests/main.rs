@@ -27,6 +27,8 @@ enum Mode {
     Specialize,
     /// With this seed.
     Sanitize(u64),
+    /// With the checks of addresses in compiled code.
+    Guard,
     Compile(Options),
 }
 
@@ -57,6 +59,7 @@ fn modes() -> Vec<(String, Mode)> {
             ("interp".into(), Mode::Run(Engine::Interpreter, Options::new())),
             ("sanitized".into(), Mode::Sanitize(0)),
             ("seeded".into(), Mode::Sanitize(1)),
+            ("guarded".into(), Mode::Guard),
         ]);
     }
     modes
@@ -101,6 +104,7 @@ fn test(path: &Path, mode: &Mode) -> Result<(), Failed> {
         Mode::Run(engine, options) => Device::load(&program, *engine, options)?,
         Mode::Specialize => Device::specialized(&program, &Options::new())?,
         Mode::Sanitize(seed) => Device::sanitized(&program, *seed)?,
+        Mode::Guard => Device::guarded(&program)?,
     };
     let mut run = Run { device, buffers: HashMap::new() };
     for (line, directive) in script {

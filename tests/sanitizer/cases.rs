@@ -3,14 +3,14 @@
 //! A line `//> GRID BLOCK [shared=BYTES] [cooperative]` launches the kernel below it. To rewrite the reports,
 //! run with `UPDATE_EXPECTED=1`, then read the difference.
 
-use crate::{allocate, check, launch, load};
-use ptxaot_compiler::{Error, ErrorKind, LaunchOptions, Sanitizer};
+use crate::{allocate, check, launch};
+use ptxaot_compiler::{Engine, Error, ErrorKind, LaunchOptions, Loader, Options, Sanitizer};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 const SEEDS: [u64; 4] = [0, 1, 2, 3];
 
-fn files(folder: &str) -> Vec<PathBuf> {
+pub fn files(folder: &str) -> Vec<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/sanitizer").join(folder);
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let files: Vec<_> = paths.filter(|path| path.extension().is_some_and(|it| it == "ptx")).collect();
@@ -27,15 +27,24 @@ fn options(directive: &str) -> LaunchOptions {
     })
 }
 
-/// The name of each kernel in a file, and how it ends.
 fn outcomes(path: &Path, seed: u64) -> Vec<(String, Result<(), Error>)> {
+    outcomes_with(path, &Loader::new(Engine::Sanitizer, &Options::new()), || Sanitizer::new(seed))
+}
+
+/// The name of each kernel in a file, and how it ends.
+pub fn outcomes_with(
+    path: &Path,
+    loader: &Loader,
+    sanitizer: impl Fn() -> Sanitizer,
+) -> Vec<(String, Result<(), Error>)> {
     let text = fs::read_to_string(path).unwrap();
     let program = check(path.file_name().unwrap().to_str().unwrap(), &text);
     let run = |section: &str| {
         let (directive, rest) = section.split_once("\n.entry ").unwrap();
-        let (kernel, sanitizer) = (rest.split_once('(').unwrap().0, Sanitizer::new(seed));
+        let (kernel, sanitizer) = (rest.split_once('(').unwrap().0, sanitizer());
         let mut out = allocate(&sanitizer, "out");
-        let outcome = launch(&load(&program, &sanitizer), kernel, &options(directive), out.address());
+        let instance = loader.clone().sanitizer(&sanitizer).load(&program).unwrap();
+        let outcome = launch(&instance, kernel, &options(directive), out.address());
         assert!(out.is_intact(), "`{kernel}` stored outside its buffer");
         (kernel.to_owned(), outcome)
     };

@@ -4,6 +4,7 @@
 #[expect(dead_code, reason = "no buffer here goes to another process")]
 mod buffer;
 mod cases;
+mod compiled;
 mod host;
 mod policy;
 mod streams;

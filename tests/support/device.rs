@@ -2,7 +2,7 @@
 
 use super::buffer::Buffer;
 use super::remote::{self, Remote};
-use ptxaot_compiler::{Engine, Instance, LaunchOptions, Loader, Options, Program};
+use ptxaot_compiler::{Check, Engine, Instance, LaunchOptions, Loader, Options, Policy, Program, Sanitizer};
 use std::fmt;
 
 pub enum Device {
@@ -46,6 +46,14 @@ impl Device {
         let instance = program.load(Engine::Sanitizer, &Options::new()).map_err(|error| error.to_string())?;
         instance.sanitizer().unwrap().set_seed(seed);
         Ok(Self::Local(instance))
+    }
+
+    /// Under the sanitizer's checks in compiled code.
+    #[allow(dead_code, reason = "as above")]
+    pub fn guarded(program: &Program) -> Result<Self, String> {
+        let sanitizer = Sanitizer::with_policy(Policy::default().checks(Check::Memory));
+        let loader = Loader::new(Engine::Sanitizer, &Options::new()).sanitizer(&sanitizer);
+        loader.load(program).map(Self::Local).map_err(|error| error.to_string())
     }
 
     /// Where kernels find a buffer.

@@ -48,6 +48,9 @@ pub enum RoutineId {
     /// `result = request, thread`: performs a [`Request`](super::device_runtime::Request) for that thread of the
     /// block. After a result of all ones, the region fails with [`fault::REFUSED`](super::fault::REFUSED).
     DeviceRuntime = 16,
+    /// `result = callback, b, c, d`: calls the [`Routine`] that `callback` points to, with the same arguments. Only code that
+    /// the sanitizer loads has this.
+    Callback = 17,
 }
 
 /// Which way a routine rounds.

@@ -30,6 +30,7 @@ pub static TABLE: &[Routine] = &[
     copy,
     copy_tensor,
     device_runtime,
+    callback,
 ];
 
 /// A block's context, with what the routines keep behind it. Regions get a pointer to the whole.
@@ -133,6 +134,11 @@ unsafe extern "C" fn device_runtime(context: *mut Context, request: u64, thread:
             u64::MAX
         })
     }
+}
+
+unsafe extern "C" fn callback(context: *mut Context, callback: u64, b: u64, c: u64, d: u64) -> u64 {
+    // SAFETY: the region passes the address of a routine that takes these.
+    unsafe { (callback as *const Routine).read()(context, callback, b, c, d) }
 }
 
 extern "C" fn clock(_: *mut Context, _: u64, _: u64, _: u64, _: u64) -> u64 {

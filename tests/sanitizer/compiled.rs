@@ -1,0 +1,79 @@
+//! With only addresses to check, kernels run as compiled code, and have the interpreter's reports.
+
+use crate::cases::{files, outcomes_with};
+use crate::{allocate, check, launch, load};
+use ptxaot_compiler::{Check, Checks, CodeCache, Engine, LaunchOptions, Loader, Options, Policy, Sanitizer};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+#[derive(Default)]
+struct Compilations(AtomicUsize);
+
+// SAFETY: it gives no code.
+unsafe impl CodeCache for Compilations {
+    fn get(&self, _: &[u8; 32]) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn put(&self, _: &[u8; 32], _: &[u8]) {
+        self.0.fetch_add(1, Relaxed);
+    }
+}
+
+#[test]
+fn reports_are_those_of_the_interpreter() {
+    let is_about_addresses = |name: &str| ["bounds.ptx", "compiled.ptx", "lifetimes.ptx"].contains(&name);
+    for path in
+        files("faulty").iter().filter(|it| is_about_addresses(it.file_name().unwrap().to_str().unwrap()))
+    {
+        let compilations = Arc::new(Compilations::default());
+        let reports = |checks: &str| {
+            let loader = Loader::new(Engine::Sanitizer, &Options::new()).cache(compilations.clone());
+            let outcomes = outcomes_with(path, &loader, || {
+                Sanitizer::with_policy(Policy::default().checks(checks.parse::<Checks>().unwrap()))
+            });
+            Vec::from_iter(outcomes.into_iter().map(|(_, outcome)| outcome.unwrap_err().to_string()))
+        };
+        let interpreted = reports("memory,sync");
+        assert_eq!(compilations.0.load(Relaxed), 0);
+        for (compiled, interpreted) in reports("memory").iter().zip(&interpreted) {
+            assert!(compiled == interpreted, "{compiled}\nis not\n{interpreted}");
+        }
+        if path.ends_with("compiled.ptx") {
+            assert_eq!(compilations.0.load(Relaxed), interpreted.len());
+        }
+    }
+}
+
+#[test]
+fn each_launch_sees_which_buffers_are_alive() {
+    let ptx = ".version 8.0 .target sm_80 .address_size 64
+        .entry count(.param .u64 p) { .reg .b64 %p; ld.param.u64 %p, [p]; red.global.add.u32 [%p], 1; }";
+    let sanitizer = Sanitizer::with_policy(Policy::default().checks(Check::Memory));
+    let (instance, mut out) = (load(&check("k.ptx", ptx), &sanitizer), allocate(&sanitizer, "out"));
+    let (address, options) = (out.address(), LaunchOptions::new(40, 3));
+    launch(&instance, "count", &options, address).unwrap();
+    sanitizer.released(address as usize);
+    assert!(
+        launch(&instance, "count", &options, address).unwrap_err().to_string().contains("use after free")
+    );
+    assert_eq!(out.contents()[0], 120);
+}
+
+#[test]
+fn a_search_that_a_finding_has_made_endless_is_given_up() {
+    let ptx = ".version 8.0 .target sm_80 .address_size 64
+        .entry search(.param .u64 p) {
+            .reg .pred %none; .reg .b32 %v; .reg .b64 %p;
+            ld.param.u64 %p, [p];
+        NEXT:
+            ld.global.u32 %v, [%p]; add.u64 %p, %p, 4; setp.eq.u32 %none, %v, 0; @%none bra NEXT;
+        }";
+    for checks in [Check::Memory.into(), Checks::default()] {
+        let sanitizer = Sanitizer::with_policy(Policy::default().checks(checks));
+        let (instance, mut out) = (load(&check("k.ptx", ptx), &sanitizer), allocate(&sanitizer, "out"));
+        let report =
+            launch(&instance, "search", &LaunchOptions::new(1, 1), out.address()).unwrap_err().to_string();
+        assert!(report.contains("offset 1024 of buffer `out`") && report.contains("given up"), "{report}");
+    }
+}
