@@ -124,14 +124,14 @@ impl<'a> Inspector<'a> {
     }
 
     fn start_block(&mut self, warp: &Registers) {
-        let Scene { code, launch, seed, traits, .. } = *self.scene;
+        let Scene { launch, seed, traits, .. } = *self.scene;
         let (block, threads) = (self.scene.number_of(warp.block_index), launch.threads() as usize);
         self.block = BlockState {
             order: Order::new(
                 block,
                 self.scene.cluster_of(block),
                 threads,
-                code.lockstep,
+                traits.has_lockstep_code,
                 traits.has_signals,
             ),
             stacks: vec![Stack::default(); threads],

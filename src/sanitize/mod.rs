@@ -87,7 +87,8 @@ impl Sanitized {
     }
 
     fn traits(&self, kernel: usize) -> &Traits {
-        self.traits[kernel].get_or_init(|| Traits::of(&self.interpreter.kernels[kernel]))
+        let has_lockstep_code = self.listing.module.kernels[kernel].has_lockstep_code;
+        self.traits[kernel].get_or_init(|| Traits::of(&self.interpreter.kernels[kernel], has_lockstep_code))
     }
 
     /// Those whose findings are wanted in this kernel.

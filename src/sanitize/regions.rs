@@ -79,8 +79,11 @@ impl Region {
         format!("offset {} of {} ({} bytes)", address - self.bytes.start, self.name(), self.size())
     }
 
-    /// Adds who has allocated it, if that is known.
+    /// Adds which variable it is or who has allocated it, if that is known.
     pub fn tell_origin(&self, report: Report) -> Report {
+        if let RegionKind::Variable { name, .. } = &self.kind {
+            return report.concerning(name);
+        }
         self.allocated.iter().fold(report, |report, author| report.history("allocated", author.doer()))
     }
 

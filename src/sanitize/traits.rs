@@ -2,7 +2,7 @@
 
 use super::flow;
 use crate::interp::code::{Action, Base, Code, Pc, Step};
-use crate::ptx::{AtomicOp, Op, Ordering, Space, Special, SystemCall, WarpOp};
+use crate::ptx::{AsyncCopy, AtomicOp, Op, Ordering, Space, Special, SystemCall, WarpOp};
 use rustc_hash::FxHashSet;
 
 pub struct Traits {
@@ -12,6 +12,8 @@ pub struct Traits {
     pub has_independent_blocks: bool,
     /// Something other than a barrier or a collective may order its accesses.
     pub has_signals: bool,
+    /// It or a function that it calls is for a target on which a warp's instructions are ordered.
+    pub has_lockstep_code: bool,
     /// Lanes must reconverge as early as they can.
     pub needs_convergence: bool,
     pub uses_heap: bool,
@@ -20,14 +22,15 @@ pub struct Traits {
 }
 
 impl Traits {
-    pub fn of(code: &Code) -> Self {
+    pub fn of(code: &Code, has_lockstep_code: bool) -> Self {
         let (blind_atomics, any) =
             (flow::blind_atomics(code), |test: fn(&Step) -> bool| code.steps.iter().any(test));
         let mut steps = code.steps.iter().enumerate();
         Self {
             has_independent_blocks: !steps.any(|(pc, step)| sees_schedule(step, blind_atomics.contains(&pc))),
             has_signals: any(signals),
-            needs_convergence: code.lockstep || any(has_no_mask),
+            has_lockstep_code,
+            needs_convergence: has_lockstep_code || any(has_no_mask),
             uses_heap: any(|step| {
                 use SystemCall::{AlignedMalloc, DeviceRuntime, Free, Malloc};
                 matches!(step.action, Action::System(Malloc | AlignedMalloc | Free | DeviceRuntime(_), _))
@@ -79,8 +82,13 @@ fn has_no_mask(step: &Step) -> bool {
 fn loads_pointer(step: &Step) -> bool {
     let access = match step.action {
         Action::Plain(Op::Load(access)) => access,
-        // A descriptor points to its texels.
-        _ => return matches!(step.action, Action::Plain(Op::Texture(_))),
+        // A descriptor points to its texels, and a map to its tensor.
+        _ => {
+            return matches!(
+                step.action,
+                Action::Plain(Op::Texture(_) | Op::AsyncCopy(AsyncCopy::Tensor(_)))
+            );
+        }
     };
     let is_private = matches!(access.space, Space::Param | Space::Local | Space::Shared);
     !is_private

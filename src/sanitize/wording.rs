@@ -52,14 +52,18 @@ impl Location {
     pub fn region(self, regions: &Regions) -> Option<&Region> {
         if let Object::Region(start) = self.object { regions.at(start) } else { None }
     }
-
-    /// Adds who allocated and who freed the memory.
-    fn tell_life(self, regions: &Regions, report: Report) -> Report {
-        self.region(regions).into_iter().fold(report, |report, region| region.tell_life(report))
-    }
 }
 
 impl Scene<'_> {
+    /// Adds which variable the memory is, or who allocated and who freed it.
+    fn tell_life(&self, regions: &Regions, location: Location, report: Report) -> Report {
+        match (location.object, location.region(regions)) {
+            (Object::Variable(id), _) => report.concerning(&self.code.variables[&id].name),
+            (_, Some(region)) => region.tell_life(report),
+            (_, None) => report,
+        }
+    }
+
     fn describe_location(&self, regions: &Regions, location: Location) -> String {
         let (name, size) = match location.object {
             Object::Variable(id) => {
@@ -94,7 +98,7 @@ impl Scene<'_> {
     ) {
         self.find(Symptom::at(Check::Memory, title, actor), actor, |report| {
             let report = report.deed(what(), self.doer(actor));
-            location.into_iter().fold(report, |report, location| location.tell_life(regions, report))
+            location.into_iter().fold(report, |report, location| self.tell_life(regions, location, report))
         });
     }
 }
@@ -115,7 +119,7 @@ impl Probe<'_> {
                 return report.deed("it was shuffled from a lane that took no part", self.scene.doer(reader));
             };
             let cause = format!("it was read at {}", self.describe_location(location));
-            location.tell_life(&self.grid.regions, report.deed(cause, self.scene.doer(reader)))
+            self.scene.tell_life(&self.grid.regions, location, report.deed(cause, self.scene.doer(reader)))
         });
     }
 
@@ -155,7 +159,7 @@ impl Probe<'_> {
                         scene.doer(earlier.actor()),
                     )
                     .note(too_narrow.then_some("the scope of one does not include the other's thread"));
-                location.tell_life(&self.grid.regions, report)
+                self.scene.tell_life(&self.grid.regions, location, report)
             },
         );
     }

@@ -36,6 +36,9 @@ enum Mode {
 const RARE_MODES: [&str; 6] =
     ["lanes-4", "lanes-16", "lanes-32", "cranelift-8", "cranelift-16", "cranelift-32"];
 
+/// The folders that run as `guarded` by default. The others add little but compile time.
+const GUARDED_FOLDERS: [&str; 5] = ["atomics", "calls", "lockstep", "memory", "polling"];
+
 fn modes() -> Vec<(String, Mode)> {
     let native = |options| Mode::Run(Engine::Native, options);
     let is_local_x86 = cfg!(target_arch = "x86_64") && !remote::is_wanted();
@@ -72,7 +75,10 @@ fn main() -> io::Result<ExitCode> {
         let name = path.strip_prefix(&root).expect("it was found there").with_extension("");
         for (label, mode) in modes() {
             let path = path.clone();
-            let is_rare = RARE_MODES.contains(&label.as_str()) && !name.starts_with("primitives");
+            let is_rare = match mode {
+                Mode::Guard => !GUARDED_FOLDERS.iter().any(|folder| name.starts_with(folder)),
+                _ => RARE_MODES.contains(&label.as_str()) && !name.starts_with("primitives"),
+            };
             let trial = Trial::test(format!("{}::{label}", name.display()), move || test(&path, &mode));
             trials.push(trial.with_ignored_flag(is_rare));
         }

@@ -33,10 +33,11 @@ fn only_the_chosen_checks_have_findings() {
 }
 
 #[test]
-fn suppressions_name_kernels_and_lines() {
+fn suppressions_name_kernels_variables_and_lines() {
     let text =
-        "\u{feff}# known\r\n races , init : one_of_* # for now\r\n\r\nmemory:several.ptx:14\nsync:other\n";
+        "\u{feff}# known\r\n races , memory : one_of_* # for now\r\n\r\ninit:tile\nsync:several.ptx:1\n";
     assert_eq!(open_checks(Policy::default().suppressions(text.parse().unwrap())), [Check::Sync]);
+    assert_eq!(open_checks(Policy::default().suppressions("all:several.ptx:14".parse().unwrap())).len(), 3);
     for (text, why) in [("\nraces", "2: expected checks"), ("leak:k", "1: there is no check `leak`")] {
         assert!(text.parse::<Suppressions>().unwrap_err().starts_with(why));
     }

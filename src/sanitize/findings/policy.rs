@@ -90,9 +90,9 @@ impl fmt::Display for Checks {
 pub struct Suppressions(Vec<(Checks, Pattern)>);
 
 impl Suppressions {
-    pub(super) fn cover(&self, check: Check, functions: &[String], places: &[Place]) -> bool {
+    pub(super) fn cover(&self, check: Check, names: &[String], places: &[Place]) -> bool {
         self.0.iter().filter(|(checks, _)| checks.has(check)).any(|(_, pattern)| {
-            functions.iter().any(|name| pattern.names(name)) || places.iter().any(|it| pattern.covers(it))
+            names.iter().any(|name| pattern.names(name)) || places.iter().any(|it| pattern.covers(it))
         })
     }
 }

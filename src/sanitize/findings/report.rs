@@ -75,6 +75,8 @@ pub struct Report {
     paragraphs: Vec<Paragraph>,
     /// Those who are part of the fault.
     culprits: Vec<Doer>,
+    /// The one that it concerns.
+    variable: Option<String>,
 }
 
 impl Report {
@@ -98,6 +100,10 @@ impl Report {
     pub fn blaming(mut self, doer: Doer) -> Self {
         self.culprits.push(doer);
         self
+    }
+
+    pub fn concerning(self, variable: &str) -> Self {
+        Self { variable: Some(variable.into()), ..self }
     }
 
     /// Who has "allocated" or "freed" the memory.
@@ -136,14 +142,13 @@ impl Editor {
         title: &str,
         headline: &str,
         mut places: Vec<String>,
-        Report { paragraphs, culprits }: Report,
+        Report { paragraphs, culprits, variable }: Report,
     ) -> Finding {
         places.sort_unstable();
         let identity = format!("{title} at {}", places.join(" and "));
         let places = Vec::from_iter(culprits.iter().flat_map(|doer| &doer.places).cloned());
-        let functions = Vec::from_iter(culprits.into_iter().flat_map(|doer| doer.functions));
-        let is_suppressed =
-            check.is_some_and(|check| self.policy.suppressions.cover(check, &functions, &places));
+        let names = Vec::from_iter(culprits.into_iter().flat_map(|doer| doer.functions).chain(variable));
+        let is_suppressed = check.is_some_and(|check| self.policy.suppressions.cover(check, &names, &places));
         let mut lines = vec![format!("error: {headline}")];
         for paragraph in paragraphs {
             match paragraph {
