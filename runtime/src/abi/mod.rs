@@ -29,6 +29,17 @@ pub const VERSION: u32 = 2;
 pub const WARP_SIZE: u32 = 32;
 pub const MAX_WARPS: u32 = 32;
 
+/// The barriers that PTX can name.
+pub const NAMED_BARRIERS: u32 = 16;
+
+/// From version 2, each warpgroup has a barrier of its own, whose numbers follow the named ones.
+pub mod warpgroup {
+    pub const WARPS: u32 = 4;
+    pub const BARRIERS: u32 = super::MAX_WARPS / WARPS;
+    /// The thread count that goes with such a barrier, and stands for the warpgroup.
+    pub const THREAD_COUNT: u32 = u32::MAX;
+}
+
 /// Generated code may read, and write back unchanged, this many bytes on either side of a block's
 /// shared memory and of its frames.
 pub const PADDING: usize = 8192;

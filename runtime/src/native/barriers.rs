@@ -6,16 +6,16 @@
 use super::frame::{CutRef, Frame, Frames, ballot, predicate};
 use super::stops::{Stop, Wait};
 use super::threads::{ThreadSet, bits};
-use crate::abi::{Cut, CutKind, WARP_SIZE};
+use crate::abi::{Cut, CutKind, NAMED_BARRIERS, WARP_SIZE, warpgroup};
 use crate::engine::Fault;
 
-const BARRIERS: u32 = 16;
+const BARRIERS: u32 = NAMED_BARRIERS + warpgroup::BARRIERS;
 
 /// Whether a cut does nothing but wait for all of a block's `warps`.
 #[inline]
 pub fn only_waits_for_block(site: CutRef<'_>, warps: u32) -> bool {
     site.cut.kind == CutKind::BarrierSync
-        && site.constant(0).is_some_and(|number| number < BARRIERS)
+        && site.constant(0).is_some_and(|number| number < NAMED_BARRIERS)
         && site.constant(1).is_some_and(|count| count == 0 || count == warps.count_ones() * WARP_SIZE)
 }
 
@@ -68,12 +68,15 @@ impl Barriers {
         for warp in bits(warps) {
             let (stop, frame) = (&stops[position], self.frames.of(warp));
             let lane = stop.waiting.lanes(warp).trailing_zeros() as usize;
-            let [number, expected] = [0, 1].map(|index| {
+            let [number, mut expected] = [0, 1].map(|index| {
                 stop.site.constant(index).unwrap_or_else(|| frame.read(stop.site.operand(index))[lane])
             });
-            if number >= BARRIERS {
+            if expected == warpgroup::THREAD_COUNT && number == NAMED_BARRIERS + warp / warpgroup::WARPS {
+                let is_member = |other: &u32| other / warpgroup::WARPS == warp / warpgroup::WARPS;
+                expected = bits(live.warps()).filter(is_member).count() as u32 * WARP_SIZE;
+            } else if number >= NAMED_BARRIERS {
                 return Err(
-                    stop.misuse(warp, format!("there is no barrier {number}: a block has {BARRIERS}"))
+                    stop.misuse(warp, format!("there is no barrier {number}: a block has {NAMED_BARRIERS}"))
                 );
             }
             if !expected.is_multiple_of(WARP_SIZE) {

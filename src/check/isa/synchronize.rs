@@ -10,7 +10,7 @@ use crate::ptx::{Barrier, BitOp, Compute, Fence, Op, Operand, Reduction, Relatio
 use crate::ptx::{Type, Value, Vote, WarpOp};
 use ptxaot_runtime::abi::WARP_SIZE;
 
-const BARRIERS: u64 = 16;
+const BARRIERS: u64 = ptxaot_runtime::abi::NAMED_BARRIERS as u64;
 
 pub const FORMS: &[Form] = &[
     form("bar|barrier{.cta}.sync{.aligned}                   = a:u32, b:u32?", barrier),

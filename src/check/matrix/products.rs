@@ -8,8 +8,11 @@ use crate::check::isa::copies::wait_group;
 use crate::check::operand::Fit;
 use crate::diagnostic::Diagnostic;
 use crate::ptx::matrix::{MatrixType, Product, ProductForm, Scales, Shape};
-use crate::ptx::{GroupOp, Matrix, Op, Operand, Queue, Rounding, Special, Type, Value};
+use crate::ptx::{
+    Barrier, BitOp, GroupOp, IntegerOp, Matrix, Op, Operand, Queue, Rounding, Special, Type, Value,
+};
 use crate::syntax::{self, Expression};
+use ptxaot_runtime::abi::{NAMED_BARRIERS, warpgroup};
 
 pub const FORMS: &[Form] = &[
     form(
@@ -138,9 +141,7 @@ pub const FORMS: &[Form] = &[
     form("wgmma.mma_async.sync.aligned.m64n*.s32.b1.b1.and.popc                            ...", wgmma),
     form("wgmma.fence.sync.aligned", |_| Ok(Op::Nop)),
     form("wgmma.commit_group.sync.aligned", |_| Ok(Op::Group(GroupOp::Commit, Queue::Products))),
-    form("wgmma.wait_group.sync.aligned                                                    n", |site| {
-        wait_group(site, Queue::Products)
-    }),
+    form("wgmma.wait_group.sync.aligned                                                    n", wait),
 ];
 
 /// What the modifiers say, but for the layouts.
@@ -310,6 +311,19 @@ fn wgmma(site: &mut Site) -> Checked<Op> {
         *flag = site.body.immediate(operand, 1)? == 1;
     }
     Ok(Op::Matrix(Matrix::Product(product)))
+}
+
+/// A GPU's four warps multiply together, so libraries let one thread say that all are done with their operands. Here
+/// each warp multiplies alone, and so they meet after the wait.
+fn wait(site: &mut Site) -> Checked<Op> {
+    let (wait, body) = (wait_group(site, Queue::Products)?, &mut *site.body);
+    let word = |value: u32| Operand::literal(Type::U32, value.into());
+    body.emit(wait, Vec::new(), Vec::new());
+    let warp = Operand { ty: Type::U32, value: Value::Special(Special::WarpId) };
+    let group = body.bits(BitOp::Shr, warp, warpgroup::WARPS.ilog2().into());
+    let barrier = body.integer(IntegerOp::Add { saturate: false }, group, word(NAMED_BARRIERS));
+    site.sources = vec![barrier, word(warpgroup::THREAD_COUNT)];
+    Ok(Op::Barrier { kind: Barrier::Sync, aligned: false })
 }
 
 fn check_warpgroup_shape(site: &Site, product: &Product) -> Checked<()> {

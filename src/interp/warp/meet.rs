@@ -10,6 +10,7 @@ use crate::interp::monitor::Monitor;
 use crate::interp::registers::Operands;
 use crate::ptx::{Barrier, Op};
 use ptxaot_runtime::ErrorCode;
+use ptxaot_runtime::abi::{NAMED_BARRIERS, warpgroup};
 use ptxaot_runtime::engine::Fault;
 
 /// A warp's arrival at a barrier.
@@ -28,7 +29,7 @@ pub struct Votes {
 }
 
 impl Arrival {
-    pub const BARRIERS: usize = 16;
+    pub const BARRIERS: usize = (NAMED_BARRIERS + warpgroup::BARRIERS) as usize;
 }
 
 /// The step of a path that waits, and its operation.
@@ -127,6 +128,9 @@ impl Warp<'_> {
         operands: &mut Operands,
         monitor: &mut impl Monitor,
     ) -> Result<Option<Arrival>, Fault> {
+        const GROUP: u32 = warpgroup::WARPS * WARP_SIZE as u32;
+        let group = self.registers.memory.first_thread / GROUP;
+        let own = (u64::from(NAMED_BARRIERS + group), u64::from(warpgroup::THREAD_COUNT));
         let mut request = None;
         let mut votes = Votes::default();
         for path in self.paths.iter() {
@@ -140,7 +144,9 @@ impl Warp<'_> {
             if path.lanes.filter(|lane| sources[0][lane] == barrier) != path.lanes {
                 return Ok(None);
             }
-            let problem = if barrier >= Arrival::BARRIERS as u64 {
+            let problem = if (barrier, count) == own {
+                None
+            } else if barrier >= NAMED_BARRIERS.into() {
                 Some(format!("there is no barrier {barrier}"))
             } else {
                 (!count.is_multiple_of(WARP_SIZE as u64))
@@ -158,7 +164,11 @@ impl Warp<'_> {
                 votes.noes += (path.lanes - ayes).len();
             }
         }
-        let Some((barrier, thread_count)) = request else { return Ok(None) };
+        let Some((barrier, mut thread_count)) = request else { return Ok(None) };
+        if request == Some(own) {
+            let rest = self.registers.launch.threads() - group * GROUP;
+            thread_count = rest.min(GROUP).next_multiple_of(WARP_SIZE as u32).into();
+        }
         let arrival = Arrival { barrier: barrier as u8, thread_count, votes };
         monitor.arrive(&self.registers, &self.paths, &arrival);
         self.paths.set_state(self.live, State::Arrived(barrier as u8));
