@@ -79,7 +79,7 @@ impl Instance {
         Ok(Self { executable, children: Children::new(module, &variables), variables, kernels })
     }
 
-    /// Does now whatever compiling the kernel's launches would do. See [`Loader::on_demand`].
+    /// Compiles the kernel for any block, so that no launch will compile it. See [`Loader::on_demand`].
     pub fn prepare(&self, kernel: &str) -> Result<(), Error> {
         self.compile(kernel, None)
     }

@@ -28,8 +28,9 @@ pub fn prepare(command: &mut Command, libraries: &Path) -> Result<PathBuf> {
     for name in ["LIBRARY_PATH", "CMAKE_LIBRARY_PATH"] {
         command.env(name, list(&folder, inherited(name)));
     }
-    // With line information, even machine code alone keeps its PTX.
-    let mut flags = OsString::from("-lineinfo -L");
+    // With line information, even machine code alone keeps its PTX. ptxas warns if `-G` comes with that, and a build may
+    // take warnings for errors.
+    let mut flags = OsString::from("-lineinfo -Xptxas -w -L");
     flags.extend([folder.as_os_str(), " ".as_ref(), &inherited("NVCC_PREPEND_FLAGS")]);
     command.env("NVCC_PREPEND_FLAGS", flags);
 

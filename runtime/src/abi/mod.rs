@@ -41,7 +41,7 @@ pub mod warpgroup {
 }
 
 /// Generated code may read, and write back unchanged, this many bytes on either side of a block's
-/// shared memory and of its frames.
+/// shared memory, its local memory and its frames.
 pub const PADDING: usize = 8192;
 
 /// The alignment of a block's shared memory, of its frames and local memory, and of the parameters.

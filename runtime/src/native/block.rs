@@ -77,7 +77,8 @@ impl<'a> Block<'a> {
                 warps as usize * variant.frame_size as usize,
                 variant.uniform_size as usize,
                 arrivals_size,
-                (warps * WARP_SIZE) as usize * (variant.local_size + stack_size) as usize,
+                (warps * WARP_SIZE) as usize * variant.local_size as usize
+                    + threads as usize * stack_size as usize,
             ],
         )?;
         // SAFETY: the window has this size, and belongs to this block alone.
