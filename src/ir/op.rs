@@ -349,13 +349,15 @@ pub enum Symbol {
     Constants,
 }
 
-/// In scalar form, an address is a host pointer in [`Space::Global`] and a 32-bit offset elsewhere. In
+/// In scalar form, an address is a host pointer in the first three of these and a 32-bit offset elsewhere. In
 /// vector form it is always a host pointer, and the space only says what may be assumed of the memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     Global,
     /// A host pointer into any space.
     Generic,
+    /// A host pointer to a texture's descriptor or texels. No other thread's store is ordered with a load from it.
+    Texture,
     Shared,
     Local,
     /// Local memory in which the lanes of a warp take turns, each with one cell of this size. An address is that
@@ -382,7 +384,7 @@ impl Space {
     }
 
     pub fn has_host_addresses(self) -> bool {
-        matches!(self, Space::Global | Space::Generic)
+        matches!(self, Space::Global | Space::Generic | Space::Texture)
     }
 }
 

@@ -98,7 +98,9 @@ impl Group {
                     element.bytes().into(),
                 )
             }
-            Space::Global | Space::Generic | Space::Runtime => unreachable!("{space:?} has no window"),
+            Space::Global | Space::Generic | Space::Texture | Space::Runtime => {
+                unreachable!("{space:?} has no window")
+            }
         }
     }
 

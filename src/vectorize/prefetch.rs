@@ -19,7 +19,7 @@ impl Vectorizer<'_, '_> {
         let (Access { space, offset, .. }, pointer) = self.access(access);
         let moves_on = self.loop_of(pointer) == self.loop_of(access);
         if self.machine.features.prefetch
-            && space == Space::Global
+            && matches!(space, Space::Global | Space::Texture)
             && moves_on
             && let Some(linear) = self.linear(address)
             && let Ok(stride @ 1..=LINE_BYTES) = u32::try_from(linear.address.stride)

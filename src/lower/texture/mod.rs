@@ -57,7 +57,7 @@ struct Level {
 
 impl<'a, 'f> Texture<'a, 'f> {
     fn word(self, offset: usize) -> Value {
-        self.b.load(Access::new(Space::Global, Element::B32, offset as i32), self.handle)
+        self.b.load(Access::new(Space::Texture, Element::B32, offset as i32), self.handle)
     }
 
     fn level(self, index: impl crate::ir::Operand) -> Level {
@@ -75,7 +75,7 @@ impl<'a, 'f> Texture<'a, 'f> {
 
     /// The host address of a byte of the texels.
     fn address(self, offset: Value) -> Value {
-        let access = Access::new(Space::Global, Element::B64, offset_of!(Descriptor, data) as i32);
+        let access = Access::new(Space::Texture, Element::B64, offset_of!(Descriptor, data) as i32);
         self.b.add(self.b.load(access, self.handle), self.b.resize(offset, Type::B64, false))
     }
 

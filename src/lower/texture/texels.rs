@@ -66,7 +66,7 @@ impl Reader<'_, '_> {
         let load = |offset| {
             let address = texture.address(offset);
             (0..count as i32)
-                .map(move |word| b.load(Access::new(Space::Global, Element::B32, 4 * word), address))
+                .map(move |word| b.load(Access::new(Space::Texture, Element::B32, 4 * word), address))
         };
         let padded = |words: Vec<Value>| {
             let zeros = vec![b.constant(Type::B32, 0); self.words() - count];

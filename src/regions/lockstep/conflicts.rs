@@ -119,8 +119,8 @@ pub fn find_cuts(facts: &Facts, watch: Watch, warps: Warps) -> BTreeSet<ProgramP
     while std::mem::take(&mut changed) {
         for &block in layout.order() {
             let mut open = carried[block].clone();
-            for &touch in layout.sources(block).flat_map(|from| &open_at_end[from]) {
-                remember(&mut open, touch);
+            for from in layout.sources(block) {
+                merge(&mut open, &open_at_end[from]);
             }
             finder.walk(block, &mut open);
             open_at_end[block] = open;
@@ -146,6 +146,17 @@ fn remember(open: &mut Vec<Touch>, touch: Touch) -> bool {
         open.push(kept);
     }
     is_new
+}
+
+/// Most blocks add nothing to what they inherit, so the lists that meet usually start alike.
+fn merge(open: &mut Vec<Touch>, more: &[Touch]) {
+    if open.is_empty() {
+        return open.extend(more);
+    }
+    let common = open.iter().zip(more).take_while(|(ours, theirs)| ours == theirs).count();
+    for &touch in &more[common..] {
+        remember(open, touch);
+    }
 }
 
 struct Finder<'a> {
@@ -198,7 +209,7 @@ impl Finder<'_> {
         let function = self.facts.function;
         let Instruction { op, ref args, site, .. } = function[value];
         let (kind, access) = match as_access(op) {
-            Op::Load(access) => (Kind::Read, access),
+            Op::Load(access) if access.space != Space::Texture => (Kind::Read, access),
             Op::Store(access) => (Kind::Write, access),
             Op::Atomic(atomic @ (Atomic::Exchange | Atomic::CompareAndSwap), access) => {
                 (Kind::Atomic(atomic), access)
