@@ -7,6 +7,7 @@ use super::monitor::Monitor;
 use super::registers::{Operands, Registers};
 use super::warp::{Arrival, Turn, Votes, Warp};
 use ptxaot_runtime::abi::cluster::Position;
+use ptxaot_runtime::abi::{NAMED_BARRIERS, warpgroup};
 use ptxaot_runtime::engine::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, Member, Progress};
 use ptxaot_runtime::{Dim3, Error, ErrorCode};
 
@@ -84,6 +85,7 @@ impl<'a, M: Monitor> Block<'a, M> {
             let is_deserted = || stuck || !self.warps.iter().any(|warp| warp.may_reach(number as u8));
             match expected_warps {
                 _ if warps == 0 => false,
+                _ if number as u32 >= NAMED_BARRIERS => warps >= self.live_warps_of_group(number as u32),
                 0 => warps + exited >= self.warps.len(),
                 expected => warps >= expected || (warps + exited >= expected && is_deserted()),
             }
@@ -97,6 +99,14 @@ impl<'a, M: Monitor> Block<'a, M> {
             }
         }
         complete.is_some()
+    }
+
+    /// How many of the warps that meet at a warpgroup's barrier have not exited.
+    fn live_warps_of_group(&self, barrier: u32) -> usize {
+        (0..)
+            .zip(&self.exited)
+            .filter(|&(warp, exited)| !exited && warpgroup::barrier_of(warp) == barrier)
+            .count()
     }
 }
 

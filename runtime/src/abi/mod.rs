@@ -38,6 +38,11 @@ pub mod warpgroup {
     pub const BARRIERS: u32 = super::MAX_WARPS / WARPS;
     /// The thread count that goes with such a barrier, and stands for the warpgroup.
     pub const THREAD_COUNT: u32 = u32::MAX;
+
+    /// The number of the barrier at which a warp meets its group.
+    pub fn barrier_of(warp: u32) -> u32 {
+        super::NAMED_BARRIERS + warp / WARPS
+    }
 }
 
 /// Generated code may read, and write back unchanged, this many bytes on either side of a block's

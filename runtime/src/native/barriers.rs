@@ -1,4 +1,4 @@
-//! The named barriers of a block.
+//! The named barriers of a block, and those of its warpgroups.
 //!
 //! Barriers count warps. A warp arrives once all of its threads that have not exited wait for the same
 //! barrier, at whichever cuts, and then counts as 32 threads.
@@ -21,7 +21,7 @@ pub fn only_waits_for_block(site: CutRef<'_>, warps: u32) -> bool {
 
 #[derive(Clone, Copy, Default)]
 struct Barrier {
-    /// The threads to wait for, or 0 for the whole block.
+    /// The threads to wait for, or 0 for all of its [`attendees`].
     expected: u32,
     /// The threads that have been counted.
     arrived: u32,
@@ -71,9 +71,8 @@ impl Barriers {
             let [number, mut expected] = [0, 1].map(|index| {
                 stop.site.constant(index).unwrap_or_else(|| frame.read(stop.site.operand(index))[lane])
             });
-            if expected == warpgroup::THREAD_COUNT && number == NAMED_BARRIERS + warp / warpgroup::WARPS {
-                let is_member = |other: &u32| other / warpgroup::WARPS == warp / warpgroup::WARPS;
-                expected = bits(live.warps()).filter(is_member).count() as u32 * WARP_SIZE;
+            if expected == warpgroup::THREAD_COUNT && number == warpgroup::barrier_of(warp) {
+                expected = 0;
             } else if number >= NAMED_BARRIERS {
                 return Err(
                     stop.misuse(warp, format!("there is no barrier {number}: a block has {NAMED_BARRIERS}"))
@@ -114,7 +113,8 @@ impl Barriers {
     pub fn progress(&self, warp: u32, live: &ThreadSet) -> Option<(u32, u32, u32)> {
         bits(self.active).find_map(|number| {
             let Barrier { expected, arrived, sleepers, .. } = self.barriers[number as usize];
-            let expected = if expected == 0 { live.warps().count_ones() * WARP_SIZE } else { expected };
+            let expected =
+                if expected == 0 { attendees(number, live).count_ones() * WARP_SIZE } else { expected };
             (sleepers & 1 << warp != 0).then_some((number, arrived, expected))
         })
     }
@@ -149,7 +149,7 @@ impl Barriers {
 
     fn complete_if_full(&mut self, number: u32, stops: &mut [Stop<'_>], live: &ThreadSet) -> bool {
         let Barrier { expected, arrived, warps, .. } = self.barriers[number as usize];
-        let is_full = if expected == 0 { live.warps() & !warps == 0 } else { arrived >= expected };
+        let is_full = if expected == 0 { attendees(number, live) & !warps == 0 } else { arrived >= expected };
         if is_full {
             self.complete(number, stops);
         }
@@ -180,6 +180,15 @@ impl Barriers {
     }
 }
 
+/// The warps that a barrier awaits if it has no count.
+fn attendees(number: u32, live: &ThreadSet) -> u32 {
+    const FIRST_GROUP: u32 = (1 << warpgroup::WARPS) - 1;
+    match number.checked_sub(NAMED_BARRIERS) {
+        None => live.warps(),
+        Some(group) => live.warps() & FIRST_GROUP << (group * warpgroup::WARPS),
+    }
+}
+
 /// The lanes of a warp that wait at `stop` for the barrier with this number.
 fn waiting_for(number: u32, stop: &Stop<'_>, warp: u32, frame: Frame) -> u32 {
     let lanes = stop.waiting.lanes(warp);
@@ -189,7 +198,7 @@ fn waiting_for(number: u32, stop: &Stop<'_>, warp: u32, frame: Frame) -> u32 {
     lanes & frame.lanes_holding(stop.site.operand(0), number)
 }
 
-/// Whether a thread outside the warps of its `sleepers` may still come to the barrier with this number.
+/// Whether a thread outside the warps of its `sleepers` may still come to the named barrier with this number.
 fn others_may_reach(number: u32, sleepers: u32, stops: &[Stop<'_>], cuts: &[Cut]) -> bool {
     let mut ahead = Vec::new();
     for stop in stops {
@@ -202,7 +211,9 @@ fn others_may_reach(number: u32, sleepers: u32, stops: &[Stop<'_>], cuts: &[Cut]
     let mut seen = vec![false; cuts.len()];
     while let Some(index) = ahead.pop() {
         let site = CutRef { index, cut: &cuts[index as usize] };
-        if Wait::from(site.cut.kind) == Wait::Barrier && site.constant(0).is_none_or(|other| other == number)
+        if Wait::from(site.cut.kind) == Wait::Barrier
+            && site.constant(0).is_none_or(|other| other == number)
+            && site.constant(1) != Some(warpgroup::THREAD_COUNT)
         {
             return true;
         }

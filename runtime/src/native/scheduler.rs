@@ -9,7 +9,7 @@ use super::frame::{CutRef, Frames};
 use super::stops::{Stop, Stops, Wait};
 use super::threads::{ALL_LANES, ThreadSet, bits};
 use crate::ErrorCode;
-use crate::abi::{Cut, MAX_WARPS, OperandKind, WARP_SIZE};
+use crate::abi::{Cut, MAX_WARPS, NAMED_BARRIERS, OperandKind, WARP_SIZE};
 use crate::engine::Fault;
 
 const ALL_WARPS: u32 = u32::MAX;
@@ -250,6 +250,9 @@ impl<'a> Scheduler<'a> {
             return Fault::new(ErrorCode::Internal, 0, 0, "no thread can run, but none is waiting");
         };
         let mut message = match self.barriers.progress(thread / WARP_SIZE, &self.live) {
+            Some((NAMED_BARRIERS.., arrived, expected)) => {
+                format!("deadlock: only {arrived} of a warpgroup's {expected} threads await its products")
+            }
             Some((number, arrived, expected)) => {
                 format!("deadlock: only {arrived} of {expected} threads arrive at barrier {number}")
             }

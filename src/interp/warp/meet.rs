@@ -41,9 +41,11 @@ fn meeting<'a>(code: &'a Code, path: &Path) -> Option<(&'a Step, &'a Op)> {
     }
 }
 
-/// Whether an operand may name this barrier.
-fn may_be(number: &Source, barrier: u8) -> bool {
-    !matches!(number.base, Base::Zero) || number.addend == barrier.into()
+/// Whether a barrier with these sources may be this named one.
+fn may_be(sources: &[Source], barrier: u8) -> bool {
+    let [number, count] =
+        [0, 1].map(|at| matches!(sources[at].base, Base::Zero).then_some(sources[at].addend));
+    number.is_none_or(|number| number == barrier.into()) && count != Some(warpgroup::THREAD_COUNT.into())
 }
 
 impl Warp<'_> {
@@ -128,9 +130,8 @@ impl Warp<'_> {
         operands: &mut Operands,
         monitor: &mut impl Monitor,
     ) -> Result<Option<Arrival>, Fault> {
-        const GROUP: u32 = warpgroup::WARPS * WARP_SIZE as u32;
-        let group = self.registers.memory.first_thread / GROUP;
-        let own = (u64::from(NAMED_BARRIERS + group), u64::from(warpgroup::THREAD_COUNT));
+        let warp = self.registers.memory.first_thread / WARP_SIZE as u32;
+        let of_warpgroup = (u64::from(warpgroup::barrier_of(warp)), u64::from(warpgroup::THREAD_COUNT));
         let mut request = None;
         let mut votes = Votes::default();
         for path in self.paths.iter() {
@@ -144,7 +145,7 @@ impl Warp<'_> {
             if path.lanes.filter(|lane| sources[0][lane] == barrier) != path.lanes {
                 return Ok(None);
             }
-            let problem = if (barrier, count) == own {
+            let problem = if (barrier, count) == of_warpgroup {
                 None
             } else if barrier >= NAMED_BARRIERS.into() {
                 Some(format!("there is no barrier {barrier}"))
@@ -164,11 +165,7 @@ impl Warp<'_> {
                 votes.noes += (path.lanes - ayes).len();
             }
         }
-        let Some((barrier, mut thread_count)) = request else { return Ok(None) };
-        if request == Some(own) {
-            let rest = self.registers.launch.threads() - group * GROUP;
-            thread_count = rest.min(GROUP).next_multiple_of(WARP_SIZE as u32).into();
-        }
+        let Some((barrier, thread_count)) = request else { return Ok(None) };
         let arrival = Arrival { barrier: barrier as u8, thread_count, votes };
         monitor.arrive(&self.registers, &self.paths, &arrival);
         self.paths.set_state(self.live, State::Arrived(barrier as u8));
@@ -189,7 +186,7 @@ impl Warp<'_> {
         }
     }
 
-    /// Whether the code leads any lane to a barrier, other than by way of that barrier's completion.
+    /// Whether the code leads any lane to a named barrier, other than by way of that barrier's completion.
     pub fn may_reach(&self, barrier: u8) -> bool {
         let mut ahead = Vec::new();
         for path in self.paths.iter().filter(|path| path.state != State::Arrived(barrier)) {
@@ -203,7 +200,7 @@ impl Warp<'_> {
             }
             let step = &self.code.steps[pc];
             match &step.action {
-                Action::Meet(Op::Barrier { .. }) if may_be(&step.sources[0], barrier) => return true,
+                Action::Meet(Op::Barrier { .. }) if may_be(&step.sources, barrier) => return true,
                 Action::Jump(target) | Action::Repeat(target) => ahead.push(*target),
                 Action::JumpIndexed(targets) => ahead.extend(targets),
                 Action::Call(call) => {
