@@ -139,8 +139,10 @@ impl Outline {
         });
         if !calls_indirectly {
             let program = threads::run(|| self.modules.check(|piece, _| reached.contains(&piece)))?;
-            // A function's address comes from its number, which is another in each excerpt.
-            if program.module.function_table.is_none() {
+            // A function's address comes from its number, which is another in each excerpt. A kernel that launches
+            // others may also be given their addresses.
+            let launches = program.module.kernels.iter().any(|kernel| kernel.calls_device_runtime);
+            if program.module.function_table.is_none() && !launches {
                 return Ok(program.into());
             }
         }

@@ -49,6 +49,21 @@ fn an_outline_loses_no_renamed_kernel() {
 }
 
 #[test]
+fn an_outline_knows_the_children_whose_addresses_another_kernel_takes() {
+    let ptx = format!(
+        ".version 8.0 .target sm_80 .address_size 64
+        .extern .func (.param .b32 error) cudaLaunchDeviceV2(.param .b64 buffer, .param .b64 stream);
+        .entry child() {{ ret; }}
+        .entry chooser() {{ .reg .b64 %kernel; mov.u64 %kernel, child; }}
+        .entry parent() {{ .reg .b32 %error; call (%error), cudaLaunchDeviceV2, (0, 0); }} // {}",
+        "x".repeat(300 << 10)
+    );
+    let outline = Outline::new(&[("in", ptx.as_bytes())], 80, |text| Box::new(text.to_vec())).unwrap();
+    assert_eq!(kernels(&outline.program_with("child").unwrap()), ["child"]);
+    assert_eq!(kernels(&outline.program_with("parent").unwrap()), ["child", "chooser", "parent"]);
+}
+
+#[test]
 fn a_renamed_kernel_can_be_selected() {
     let library = elf(&[&sample("first.fatbin"), &sample("second.fatbin")]);
     let program = input(library.clone()).kernel("_Z5countPi.2").check().unwrap();
