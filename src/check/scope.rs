@@ -141,6 +141,12 @@ impl<'a> Scope<'a> {
 
     /// The error for a name that [`Self::find`] does not know.
     pub fn undeclared(&self, name: Word, errors_so_far: usize) -> Diagnostic {
+        if special::UNSUPPORTED.contains(&name.text) {
+            return Diagnostic::unsupported(
+                name.span,
+                format!("the special register `{name}` is not supported"),
+            );
+        }
         let error = Diagnostic::invalid(name.span, format!("`{name}` is not declared"));
         let (stem, digits) = split_number(name.text);
         if let Some(&entry) = self.ranges.get(stem)

@@ -64,6 +64,10 @@ const REGISTERS: &[(&str, &[u32], Reading)] = &[
     ("%cluster_nctarank", &[32], Scalar(Special::Cluster(ClusterRegister::Blocks))),
 ];
 
+/// The registers that PTX has, and that have no reading here.
+pub const UNSUPPORTED: &[&str] =
+    &["%locality_domain_id", "%locality_domain_supplemental_sm", "%perctamemoryoffset", "%perctamemorysize"];
+
 #[derive(Clone, Copy)]
 pub struct SpecialName {
     /// From the narrowest to the register's own.

@@ -8,7 +8,7 @@ use pest::error::{Error, ErrorVariant, InputLocation};
 /// The words that can start an item or a statement.
 const DIRECTIVES: &str = ".version .target .address_size .alias .entry .func .visible .extern .weak .common \
     .reg .param .local .shared .global .const .tex .align .pragma .loc .loc_intermediate .file .section \
-    .nv_intermediate_source_section";
+    .nv_intermediate_source_section .metadata_section";
 
 /// What to call the rules that pest expected. The first that applies is used.
 const EXPECTATIONS: &[(Rule, &str)] = &[

@@ -8,7 +8,8 @@ use crate::check::form::{Form, form, unsupported};
 use crate::check::operand::Fit;
 use crate::diagnostic::Diagnostic;
 use crate::ptx::{
-    Access, AsyncCopy, BulkCopy, Destination, GroupOp, Op, Operand, Ordering, Queue, Space, Type, Value,
+    Access, AsyncCopy, AtomicOp, BulkCopy, Destination, GroupOp, Op, Operand, Ordering, Queue, Space, Type,
+    Value,
 };
 use crate::syntax::Expression;
 
@@ -181,7 +182,11 @@ fn bulk(site: &mut Site) -> Checked<Op> {
     if masks {
         site.sources.push(site.body.source(&site.operands[site.operands.len() - 1], Type::U16)?);
     }
-    let reduction = site.has("reduce").then(|| (atomic_op(site), site.types[0]));
+    let reduction = site.has("reduce").then(|| match site.types[0] {
+        // Unlike `red`, it keeps subnormals. NVIDIA's assembler emits the same code with `.noftz` as without.
+        Type::F32 => (AtomicOp::AddUnflushed, Type::F32),
+        ty => (atomic_op(site), ty),
+    });
     let scope = site.has("b128").then(|| scope(site));
     let (to, from) = (to.space, from.space);
     Ok(Op::AsyncCopy(AsyncCopy::Bulk(BulkCopy { to, from, reduction, scope, ignores_ends })))

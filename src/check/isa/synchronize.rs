@@ -25,6 +25,8 @@ pub const FORMS: &[Form] = &[
     form("fence.acquire.sync_restrict::shared::cluster.cluster", fence),
     form("fence.release.sync_restrict::shared::cta|mbarrier_init.cluster", fence),
     form("fence|membar.proxy.alias|async", fence),
+    form("fence.proxy.alias.acquire|release.sys", thread_fence),
+    form("fence.alias.sync_restrict::read.release.sys", thread_fence),
     form("fence.proxy.async.global|shared::cta|shared::cluster", fence),
     form("fence.proxy.async::generic.acquire.sync_restrict::shared::cluster.cluster", fence),
     form(
@@ -91,11 +93,12 @@ fn fence(site: &mut Site) -> Checked<Op> {
         site.body.address(address, Space::Generic)?;
         site.body.immediate(size, 128)?;
     }
-    Ok(Op::Fence(if site.has("proxy") {
-        Fence::Proxy
-    } else {
-        Fence::Threads { acquires: !site.has("release"), releases: !site.has("acquire"), scope: scope(site) }
-    }))
+    if site.has("proxy") { Ok(Op::Fence(Fence::Proxy)) } else { thread_fence(site) }
+}
+
+fn thread_fence(site: &mut Site) -> Checked<Op> {
+    let (acquires, releases) = (!site.has("release"), !site.has("acquire"));
+    Ok(Op::Fence(Fence::Threads { acquires, releases, scope: scope(site) }))
 }
 
 fn warp(site: &Site, op: WarpOp) -> Checked<Op> {

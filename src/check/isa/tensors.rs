@@ -34,8 +34,9 @@ macro_rules! change {
 
 pub const FORMS: &[Form] = &[
     unsupported("cp.cta_group::2... ...", "pairs of blocks"),
-    unsupported("cp.im2col::w*... ...", "wide `im2col` modes"),
-    unsupported("cp.override::*... ...", "copies that override their tensor map"),
+    unsupported("cp|applypriority.im2col::w*|im2col_no_offs::w... ...", "wide `im2col` modes"),
+    unsupported("cp|applypriority.override::*... ...", "copies that override their tensor map"),
+    unsupported("tensormap.query... ...", "queries of a tensor map"),
     form(load!("shared::cta"), copy),
     form(load!("shared::cluster{.MULTICAST}"), copy),
     form("cp.async.bulk.tensor.DIM.global.shared::cta{.STORE_MODE}.bulk_group{.HINT} ...", copy),

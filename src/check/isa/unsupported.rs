@@ -5,6 +5,9 @@ use crate::check::form::{Form, unsupported};
 pub const FORMS: &[Form] = &[
     unsupported("tcgen05... ...", "tensor memory instructions"),
     unsupported("multimem|fabric... ...", "accesses to several GPUs"),
+    unsupported("createpolicy.fabric... ...", "accesses to several GPUs"),
+    unsupported("sin|cos.2pi... ...", "angles in turns"),
+    unsupported("trace.mark... ...", "trace marks"),
     unsupported("cvt.rs... ...", "stochastic roundings"),
     unsupported("add|sub|mul|fma.e4m3x4|e5m2x4... ...", "operations on four narrow floats"),
 ];
