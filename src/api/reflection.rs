@@ -106,6 +106,16 @@ impl<'a> Global<'a> {
     pub fn is_managed(self) -> bool {
         self.0.is_managed
     }
+
+    /// Whether it is a `.texref`, which holds the handle of a texture.
+    pub fn is_texture_reference(self) -> bool {
+        self.0.opaque == Some(ptx::Opaque::Texture)
+    }
+
+    /// Whether it is a `.surfref`, which holds the handle of a surface.
+    pub fn is_surface_reference(self) -> bool {
+        self.0.opaque == Some(ptx::Opaque::Surface)
+    }
 }
 
 impl fmt::Debug for Kernel<'_> {

@@ -3,7 +3,7 @@
 use super::Checked;
 use crate::diagnostic::Diagnostic;
 use crate::limits;
-use crate::ptx::{Contents, Space, Type};
+use crate::ptx::{Contents, Opaque, Space, Type};
 use crate::syntax::{self, Declaration, Declarator, Directive, Expression};
 use ptxaot_runtime::abi::WINDOW_ALIGN;
 use std::borrow::Cow;
@@ -16,26 +16,6 @@ const OTHER_QUALIFIERS: &str = ".reg .global .shared .local .const .param .tex .
 pub enum Storage {
     Register,
     Memory(Space),
-}
-
-/// The type of a reference, which is kept as a variable that holds a handle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Opaque {
-    Texture,
-    Sampler,
-    Surface,
-}
-
-impl Opaque {
-    const ALL: [Self; 3] = [Self::Texture, Self::Sampler, Self::Surface];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Texture => ".texref",
-            Self::Sampler => ".samplerref",
-            Self::Surface => ".surfref",
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -2,10 +2,9 @@
 
 use super::Checked;
 use super::body::Body;
-use super::declaration::Opaque;
 use super::scope::Binding;
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{Access, Op, Operand, Ordering, Type, Value, VariableId};
+use crate::ptx::{Access, Op, Opaque, Operand, Ordering, Type, Value, VariableId};
 use crate::span::Span;
 use crate::syntax;
 

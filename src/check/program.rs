@@ -128,6 +128,7 @@ impl Program {
             relocations: Vec::new(),
             module_scope: false,
             is_managed: declared.is_managed,
+            opaque: declared.opaque,
             span: name.span,
         }))
     }
@@ -163,6 +164,7 @@ impl Program {
             relocations: Vec::new(),
             module_scope: false,
             is_managed: false,
+            opaque: None,
             span,
         });
         self.module.function_table = Some(table);

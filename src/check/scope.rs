@@ -1,9 +1,9 @@
 //! What each name means at a point in a file.
 
-use super::declaration::{Declared, Opaque};
+use super::declaration::Declared;
 use super::{Checked, special};
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{FunctionId, LabelId, VariableId};
+use crate::ptx::{FunctionId, LabelId, Opaque, VariableId};
 use crate::span::Span;
 use crate::syntax::{Labelled, Word};
 use rustc_hash::FxHashMap;

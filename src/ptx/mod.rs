@@ -135,6 +135,8 @@ pub struct Variable {
     /// Declared outside any function, so that the host can look it up by name.
     pub module_scope: bool,
     pub is_managed: bool,
+    /// The type that it was declared with, if it is a reference.
+    pub opaque: Option<Opaque>,
     pub span: Span,
 }
 

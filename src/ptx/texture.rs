@@ -3,6 +3,26 @@
 
 use super::Axis;
 
+/// The type of a reference, which is kept as a variable that holds a handle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opaque {
+    Texture,
+    Sampler,
+    Surface,
+}
+
+impl Opaque {
+    pub const ALL: [Self; 3] = [Self::Texture, Self::Sampler, Self::Surface];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Texture => ".texref",
+            Self::Sampler => ".samplerref",
+            Self::Surface => ".surfref",
+        }
+    }
+}
+
 /// Each variant's comment gives its operands as `results = sources`. A null handle is a failure of the kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TextureOp {

@@ -40,3 +40,13 @@ fn handles_texels_and_races_are_checked() {
     sanitizer.released(fitting.extent().start);
     assert!(report("last", 1, &fitting).contains("use after free"));
 }
+
+#[test]
+fn a_pointer_to_data_is_no_handle() {
+    let sanitizer = Sanitizer::new(0);
+    let (instance, zeros) = (load(&check("image.ptx", PTX), &sanitizer), vec![0_u64; 1024]);
+    let start = zeros.as_ptr() as usize;
+    sanitizer.allocated("zeros", start..start + size_of_val(&*zeros));
+    let error = launch(&instance, "last", &LaunchOptions::new(1, 1), start as u64).unwrap_err();
+    assert!(error.to_string().contains("the handle is not that of a texture or a surface"), "{error}");
+}

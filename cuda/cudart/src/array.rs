@@ -63,6 +63,11 @@ impl ChannelFormat {
             [x, ..] if self.bits == [x; 4] => 4,
             _ => return Err(Error::InvalidChannelDescriptor),
         };
+        // A normalized kind says how many channels it has.
+        let named = self.kind.checked_sub(FIRST_NORMALIZED_KIND).map(|index| 1 << (index % 3));
+        if named.is_some_and(|named| named != channels) {
+            return Err(Error::InvalidChannelDescriptor);
+        }
         let found = formats().find(|&(kind, bits, _)| (kind, bits) == (self.kind, self.bits[0]));
         found.map(|(.., number)| Format { number, channels }).ok_or(Error::InvalidChannelDescriptor)
     }

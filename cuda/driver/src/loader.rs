@@ -8,7 +8,7 @@ use ptxaot_compiler::{
     self as compiler, Dim3, Engine, ErrorCode, ErrorKind, Input, LaunchOptions, Options, Outline,
 };
 use ptxaot_cuda_core::code::image::Part;
-use ptxaot_cuda_core::code::{Entry, Instance, Loader, Program, Runnable, Summary, Variable};
+use ptxaot_cuda_core::code::{Entry, Instance, Loader, Program, Referent, Runnable, Summary, Variable};
 use ptxaot_cuda_core::environment::Settings;
 use ptxaot_cuda_core::error::{Error, Result};
 use ptxaot_cuda_core::status::Status;
@@ -239,6 +239,11 @@ impl Instance for Loaded {
                 name: global.name().to_owned(),
                 bytes: start..start + global.size(),
                 is_managed: global.is_managed(),
+                referent: match global {
+                    _ if global.is_texture_reference() => Some(Referent::Texture),
+                    _ if global.is_surface_reference() => Some(Referent::Surface),
+                    _ => None,
+                },
             }
         };
         self.source.ptx.base().globals().map(variable).collect()

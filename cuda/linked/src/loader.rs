@@ -115,6 +115,8 @@ impl Instance for Module {
             name: global.name().to_owned(),
             bytes: global.as_ptr().addr()..global.as_ptr().addr() + global.size(),
             is_managed: self.unit.manifest.managed.iter().any(|name| name == global.name()),
+            // Since CUDA 12, nvcc has no references.
+            referent: None,
         };
         self.globals.iter().filter(|global| !is_literal(global)).map(variable).collect()
     }

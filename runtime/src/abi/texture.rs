@@ -9,10 +9,14 @@ pub const WEIGHT_BITS: u32 = 8;
 /// The planes of one cube map.
 pub const FACES: u32 = 6;
 
+/// The first word of each descriptor, by which an engine can tell a handle from another pointer.
+pub const SIGNATURE: u64 = u64::from_le_bytes(*b"\xfftexture");
+
 /// It does not change during a launch. A field that holds a truth value is 1 or 0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Descriptor {
+    pub signature: u64,
     /// A multiple of 4. Code may read the whole aligned word that holds a smaller texel.
     pub data: u64,
     /// 1, 2, 4, 8 or 16.
@@ -45,6 +49,8 @@ pub struct Descriptor {
     /// The least and the greatest level of detail, in order, and within the levels that there are.
     pub level_range: [f32; 2],
     pub levels: [Level; MAX_LEVELS],
+    /// The linear value of each sRGB code, which is yet to be divided by the unit.
+    pub srgb: [f32; 256],
 }
 
 /// Texel `(x, y, z)` is at `data + offset + x * texel_bytes + y * row_pitch + z * slice_pitch`. Without `data`, that

@@ -13,16 +13,17 @@
 
 mod layout;
 mod sampler;
+mod srgb;
 
 pub use crate::abi::texture::AddressMode;
 pub use layout::{Channel, Layout};
 pub use sampler::{Filter, Sampler};
 
-use crate::abi::texture::{Descriptor, Encoding, Level, MAX_LEVELS, WEIGHT_BITS};
+use crate::abi::texture::{Descriptor, Encoding, Level, MAX_LEVELS, SIGNATURE, WEIGHT_BITS};
 use crate::{Error, ErrorCode};
 use std::ops::Range;
 
-/// A filter counts its positions along an axis in 31 bits.
+/// A filter counts its positions along an axis in 31 bits, as halves of a weight unit.
 const MAX_FILTERED: u32 = 1 << (30 - WEIGHT_BITS);
 
 /// Tells kernels where texels lie, and how to sample them. It serves as a surface too.
@@ -80,6 +81,7 @@ impl Descriptor {
             *level = Level { size: own.size(), offset: offset as u32, row_pitch, slice_pitch };
         }
         Ok(Self {
+            signature: SIGNATURE,
             data: texels - skew,
             texel_bytes: layout.texel_bytes(),
             channels: layout.channels,
@@ -101,6 +103,7 @@ impl Descriptor {
             level_bias: sampler.level_bias,
             level_range: [least.min(most), most],
             levels,
+            srgb: srgb::LINEAR,
         })
     }
 }

@@ -3,12 +3,11 @@
 use super::memory::{atomic_op, vector_length};
 use super::textures::{geometry, position};
 use crate::check::Checked;
-use crate::check::declaration::Opaque;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form};
 use crate::check::operand::Fit;
 use crate::ptx::{Access, AtomicOp, BitOp, Boundary, Compute, Destination, Op, Operand, Ordering, Placing};
-use crate::ptx::{Query, Relation, Space, TextureOp, Type, Unit};
+use crate::ptx::{Opaque, Query, Relation, Space, TextureOp, Type, Unit};
 
 pub const FORMS: &[Form] = &[
     form("suld.b.SURFACE{.ca|cg|cs|cv}{.v2|v4}.b8|BITS.BOUNDARY  d, [a]", load),

@@ -2,13 +2,12 @@
 
 use super::compute;
 use crate::check::Checked;
-use crate::check::declaration::Opaque;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form, unsupported};
 use crate::check::operand::Fit;
 use crate::diagnostic::Diagnostic;
 use crate::ptx::{Axis, Compute, Conversion, Destination, Detail, Geometry, Lookup, Op, Operand, Query};
-use crate::ptx::{Reading, Rounding, TextureOp, Type};
+use crate::ptx::{Opaque, Reading, Rounding, TextureOp, Type};
 use crate::syntax::{self, Expression};
 
 pub const FORMS: &[Form] = &[

@@ -9,6 +9,7 @@ use std::array;
 const WEIGHT_ONE: i32 = 1 << WEIGHT_BITS;
 
 type Channels = [u32; 4];
+type Offsets = Option<[i32; 3]>;
 
 pub struct Sampling<'a> {
     pub op: Lookup,
@@ -29,7 +30,7 @@ impl Sampling<'_> {
     pub fn run(&mut self, operands: LookupOperands<u32>) -> Result<Channels, Fault> {
         let texture = self.texture;
         let mut point = floats(operands.coordinates);
-        let offsets = integers(operands.offsets);
+        let offsets = (!operands.offsets.is_empty()).then(|| integers(operands.offsets));
         let mut gradients = [0, 1].map(|half| floats(&operands.detail[half * operands.detail.len() / 2..]));
         let mut image = Image { level: texture.levels[0], first_plane: operands.layer.unwrap_or(0), face: 0 };
         if self.op.geometry.is_cube {
@@ -48,7 +49,7 @@ impl Sampling<'_> {
         let image = at_level(lod / WEIGHT_ONE);
         let channels = match self.op.reading {
             Reading::Fetch => {
-                let index = integers(operands.coordinates);
+                let (index, offsets) = (integers(operands.coordinates), offsets.unwrap_or_default());
                 self.texel(image, array::from_fn(|axis| index[axis].wrapping_add(offsets[axis])), false)?
             }
             Reading::Sample => {
@@ -99,21 +100,17 @@ impl Sampling<'_> {
         }
     }
 
-    fn in_texels(&self, image: Image, point: [f32; 3], offsets: [i32; 3]) -> [f32; 3] {
+    fn in_texels(&self, image: Image, point: [f32; 3], offsets: Offsets) -> [f32; 3] {
         array::from_fn(|axis| {
-            let scale = self.scale(&image.level, axis);
-            let x = point[axis] + offsets[axis] as f32 / scale;
-            let fraction = (x - x.floor()).clamp(0.0, 1_f32.next_down());
-            scale
-                * match self.texture.address_modes[axis] {
-                    AddressMode::Mirror if x.floor() % 2.0 != 0.0 => 1.0 - fraction,
-                    AddressMode::Wrap | AddressMode::Mirror => fraction,
-                    AddressMode::Clamp | AddressMode::Border => x,
-                }
+            let (mode, scale) = (self.texture.address_modes[axis], self.scale(&image.level, axis));
+            match offsets {
+                None => repeated(mode, point[axis], 1.0) * scale,
+                Some(offsets) => repeated(mode, point[axis] * scale + offsets[axis] as f32, scale),
+            }
         })
     }
 
-    fn sample(&mut self, image: Image, point: [f32; 3], offsets: [i32; 3]) -> Result<Channels, Fault> {
+    fn sample(&mut self, image: Image, point: [f32; 3], offsets: Offsets) -> Result<Channels, Fault> {
         let point = self.in_texels(image, point, offsets);
         if self.texture.blends_texels == 0 {
             return self.texel(image, point.map(|x| x.floor() as i32), false);
@@ -144,7 +141,8 @@ impl Sampling<'_> {
             let inside = match texture.address_modes[axis] {
                 _ if (0..size).contains(&index) => index,
                 AddressMode::Border => return Ok(texture.border),
-                AddressMode::Wrap if is_neighbour => index.rem_euclid(size),
+                AddressMode::Wrap if is_neighbour && index < 0 => size - 1,
+                AddressMode::Wrap if is_neighbour => 0,
                 _ => index.clamp(0, size - 1),
             };
             offset += inside as u32 * steps[axis];
@@ -171,6 +169,17 @@ fn integers(words: &[u32]) -> [i32; 3] {
     array::from_fn(|axis| words.get(axis).map_or(0, |&word| word as i32))
 }
 
+/// Brings a coordinate into the first period if it wraps or mirrors.
+fn repeated(mode: AddressMode, x: f32, period: f32) -> f32 {
+    let whole = (x / period).floor();
+    let rest = (x - whole * period).clamp(f32::NEG_INFINITY, period * 1_f32.next_down());
+    match mode {
+        AddressMode::Mirror if whole % 2.0 != 0.0 => period - rest,
+        AddressMode::Wrap | AddressMode::Mirror => rest,
+        AddressMode::Clamp | AddressMode::Border => x,
+    }
+}
+
 /// The face that a direction points at, and the point and the gradients on it.
 fn project(direction: [f32; 3], gradients: [[f32; 3]; 2]) -> (u32, [f32; 3], [[f32; 3]; 2]) {
     let face = cube::face_of(direction);
@@ -186,7 +195,8 @@ fn project(direction: [f32; 3], gradients: [[f32; 3]; 2]) -> (u32, [f32; 3], [[f
 /// The first texel that a linear filter reads, and the weight of the next along each axis.
 fn corner(point: [f32; 3]) -> ([i32; 3], [i32; 3]) {
     let one = WEIGHT_ONE as f32;
-    let fixed = point.map(|x| (x * one - (one - 1.0) / 2.0).floor() as i32);
+    let half_units = point.map(|x| (x * 2.0 * one - one).floor() as i32);
+    let fixed = half_units.map(|x| x - x.div_euclid(2));
     (fixed.map(|x| x.div_euclid(WEIGHT_ONE)), fixed.map(|x| x.rem_euclid(WEIGHT_ONE)))
 }
 

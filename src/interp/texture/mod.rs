@@ -6,11 +6,11 @@ mod surface;
 mod texel;
 
 use super::lanes::{Lanes, Row};
-use super::memory::{Intent, Memory};
+use super::memory::Memory;
 use crate::ptx::{Lookup, Query, Space, TextureOp};
 use lookup::Sampling;
 use ptxaot_runtime::ErrorCode;
-use ptxaot_runtime::abi::texture::Descriptor;
+use ptxaot_runtime::abi::texture::{Descriptor, SIGNATURE};
 use ptxaot_runtime::engine::Fault;
 use smallvec::SmallVec;
 
@@ -58,16 +58,17 @@ pub fn execute(
 }
 
 pub fn descriptor(memory: &Memory, lane: usize, handle: u64) -> Result<&Descriptor, Fault> {
+    let refusal = |problem| Err(memory.fault(lane, ErrorCode::BadAccess, problem));
     if handle == 0 {
-        return Err(memory.fault(
-            lane,
-            ErrorCode::BadAccess,
-            "the texture or surface is null, or is not bound",
-        ));
+        return refusal("the texture or surface is null, or is not bound");
     }
-    let host = memory.locate(lane, Space::Global, handle, size_of::<Descriptor>(), Intent::Read)?;
+    let mut signature = [0; size_of_val(&SIGNATURE)];
+    memory.read(lane, Space::Global, handle, &mut signature)?;
+    if signature != SIGNATURE.to_ne_bytes() || !handle.is_multiple_of(align_of::<Descriptor>() as u64) {
+        return refusal("the handle is not that of a texture or a surface");
+    }
     // SAFETY: the launch's caller vouches for handles as for addresses, and no descriptor changes meanwhile.
-    Ok(unsafe { &*host.cast() })
+    Ok(unsafe { &*(handle as *const Descriptor) })
 }
 
 /// One lane's results. It reads only the texels that they depend on.

@@ -14,15 +14,11 @@ pub fn decode(texture: &Descriptor, texel: u128) -> [u32; 4] {
         let integer = code as i64 - (i64::from(is_negative) << bits);
         match texture.encoding {
             Encoding::Word | Encoding::Integer => integer as u32,
-            Encoding::Srgb if channel < 3 => ((linear(code as f64 / 255.0) * 255.0) as f32).to_bits(),
+            Encoding::Srgb if channel < 3 => texture.srgb[code as usize].to_bits(),
             Encoding::Normalized | Encoding::Srgb => (integer as f32).max(-unit).to_bits(),
             Encoding::Half => (Format::F16.widen(code) as f32).to_bits(),
         }
     })
-}
-
-fn linear(srgb: f64) -> f64 {
-    if srgb <= 0.04045 { srgb / 12.92 } else { ((srgb + 0.055) / 1.055).powf(2.4) }
 }
 
 /// The texel that is nearest to these channels. Colours are not turned into sRGB.

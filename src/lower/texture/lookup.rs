@@ -124,25 +124,41 @@ impl Sampling<'_, '_> {
 
     /// The point in texels. It lies inside the texture along each axis that wraps or mirrors.
     fn in_texels(&self, level: Level) -> Vec<Value> {
-        let (texture, b, math) = (self.texture, self.texture.b, self.texture.math());
-        let moved = |(axis, &x): (usize, &Value)| match self.offsets.get(axis) {
-            Some(&offset) => math.add(x, math.div(texture.float_of(offset), self.scale(level, axis))),
-            None => x,
+        let (texture, math) = (self.texture, self.texture.math());
+        let scaled = |(axis, &x): (usize, &Value)| math.mul(x, self.scale(level, axis));
+        let change_if_repeated = |point, change: &dyn Fn(usize, Value) -> Value| {
+            texture.change_if(field!(texture, repeats), point, |point| {
+                point.iter().enumerate().map(|(axis, &x)| change(axis, x)).collect()
+            })
         };
-        let repeated = |(axis, &x): (usize, &Value)| {
-            let whole = math.round(Rounding::Down, x);
-            let fraction = math.lesser(f64::from(1_f32.next_down()), math.sub(x, whole));
-            let half = math.mul(whole, 0.5);
-            let is_odd = math.lt(math.round(Rounding::Down, half), half);
-            let mirrored = b.select(is_odd, math.sub(1.0, fraction), fraction);
-            let unmirrored = b.select(self.has_mode(axis, AddressMode::Wrap), fraction, x);
-            b.select(self.has_mode(axis, AddressMode::Mirror), mirrored, unmirrored)
-        };
-        let point = self.point.iter().enumerate().map(moved).collect();
-        let point = texture.change_if(field!(texture, repeats), point, |point| {
-            point.iter().enumerate().map(repeated).collect()
-        });
-        point.into_iter().enumerate().map(|(axis, x)| math.mul(x, self.scale(level, axis))).collect()
+        if self.offsets.is_empty() {
+            let repeated = |axis, x| self.repeated(axis, x, math.literal(1.0), x);
+            return change_if_repeated(self.point.clone(), &repeated)
+                .iter()
+                .enumerate()
+                .map(scaled)
+                .collect();
+        }
+        // As a fraction of the size, an offset would be rounded, and could miss its texel.
+        let point = self.point.iter().enumerate().map(scaled);
+        let moved = point.zip(self.offsets).map(|(x, &offset)| math.add(x, texture.float_of(offset)));
+        change_if_repeated(moved.collect(), &|axis, x| {
+            let size = self.scale(level, axis);
+            self.repeated(axis, x, size, math.div(x, size))
+        })
+    }
+
+    /// Brings `x`, which is `periods` times the `period`, inside the texture if its axis wraps or mirrors.
+    fn repeated(&self, axis: usize, x: Value, period: Value, periods: Value) -> Value {
+        let (b, math) = (self.texture.b, self.texture.math());
+        let whole = math.round(Rounding::Down, periods);
+        let greatest = math.mul(period, f64::from(1_f32.next_down()));
+        let rest = math.lesser(greatest, math.sub(x, math.mul(whole, period)));
+        let half = math.mul(whole, 0.5);
+        let is_odd = math.lt(math.round(Rounding::Down, half), half);
+        let mirrored = b.select(is_odd, math.sub(period, rest), rest);
+        let unmirrored = b.select(self.has_mode(axis, AddressMode::Wrap), rest, x);
+        b.select(self.has_mode(axis, AddressMode::Mirror), mirrored, unmirrored)
     }
 
     fn fetch(&self, level: Level) -> Vec<Value> {
@@ -180,9 +196,12 @@ impl Sampling<'_, '_> {
     /// says whether it is further along axis `n`.
     fn corners(&self, level: Level, point: &[Value]) -> (Vec<Value>, Vec<Value>) {
         let (texture, b, math) = (self.texture, self.texture.b, self.texture.math());
-        // Half a texel back to its centre, and half a weight unit on, to round.
+        // Half a texel back to its centre. Rounding is left to integers, as a large float has no bit for the half.
         let one = f64::from(WEIGHT_ONE);
-        let fixed = |&x: &Value| texture.integer_of(math.mul_add(x, one, (1.0 - one) / 2.0), Rounding::Down);
+        let fixed = |&x: &Value| {
+            let half_units = texture.integer_of(math.mul_add(x, 2.0 * one, -one), Rounding::Down);
+            b.sub(half_units, b.shr_signed(half_units, 1))
+        };
         let fixed = Vec::from_iter(point.iter().map(fixed));
         let corner = |number: u32| {
             let index = |(axis, &x): (usize, &Value)| b.add(b.shr_signed(x, WEIGHT_BITS), number >> axis & 1);

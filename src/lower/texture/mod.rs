@@ -60,10 +60,19 @@ impl<'a, 'f> Texture<'a, 'f> {
         self.b.load(Access::new(Space::Texture, Element::B32, offset as i32), self.handle)
     }
 
+    /// Its fields lie that many elements further, for an array whose index is known only as the kernel runs.
+    fn skipping<T>(self, count: Value) -> Self {
+        let (b, bytes) = (self.b, self.b.mul(count, size_of::<T>() as u32));
+        Self { handle: b.add(self.handle, b.resize(bytes, Type::B64, false)), ..self }
+    }
+
+    /// The linear value of an sRGB code.
+    fn linear(self, code: Value) -> Value {
+        field!(self.skipping::<f32>(code), srgb)
+    }
+
     fn level(self, index: impl crate::ir::Operand) -> Level {
-        let b = self.b;
-        let skipped = b.mul(b.literal(Type::B32, index), size_of::<abi::Level>() as u32);
-        let moved = Self { handle: b.add(self.handle, b.resize(skipped, Type::B64, false)), ..self };
+        let moved = self.skipping::<abi::Level>(self.b.literal(Type::B32, index));
         let word = |offset: usize| moved.word(offset_of!(Descriptor, levels) + offset);
         Level {
             size: [0, 4, 8].map(|axis| word(offset_of!(abi::Level, size) + axis)),

@@ -6,10 +6,6 @@ use crate::ir::{Access, Condition, Convert, Element, Space, Subnormals, Type, Va
 use ptxaot_runtime::abi::texture::Encoding;
 use std::ops::Range;
 
-/// `(1 - u)` to the power of 0.8, within 1e-6 for the `u` of any sRGB value.
-const SRGB_ROOT: [f64; 7] =
-    [1.0, -0.799921627, -0.0819746229, -0.0152353364, -0.0815245317, 0.10389505, -0.0923496454];
-
 /// Reads the same channels of several texels. Each result has the first texel's channels, then the second's, and so on.
 pub struct Reader<'a, 'f> {
     pub texture: Texture<'a, 'f>,
@@ -109,25 +105,16 @@ impl Reader<'_, '_> {
         let (texture, b) = (self.texture, self.texture.b);
         let is = |wanted: Encoding| b.eq(encoding, wanted as u32);
         let half = |&code: &Value| b.convert(Convert::HalfToFloat, Subnormals::Any, Type::B32, code);
+        let linear =
+            |(channel, code)| if channel < 3 { texture.linear(code) } else { texture.float_of(code) };
         let normalized = || {
-            let floats = Vec::from_iter(codes.iter().map(|&code| texture.float_of(code)));
-            let linear = |(channel, value)| if channel < 3 { self.linear(value) } else { value };
             b.usually(
                 is(Encoding::Normalized),
-                || floats.clone(),
-                || self.labelled(&floats).map(linear).collect(),
+                || codes.iter().map(|&code| texture.float_of(code)).collect(),
+                || self.labelled(&codes).map(linear).collect(),
             )
         };
         let floats = || b.either(is(Encoding::Half), || codes.iter().map(half).collect(), normalized);
         b.either(is(Encoding::Integer), || codes.clone(), floats)
-    }
-
-    /// From sRGB. Both go from 0 to 255, and the ends are exact.
-    fn linear(&self, srgb: Value) -> Value {
-        let math = self.texture.math();
-        let base = math.mul_add(math.sub(srgb, 255.0), 1.0 / (255.0 * 1.055), 1.0);
-        let root = math.polynomial(math.sub(1.0, math.sqrt(base)), &SRGB_ROOT.map(|term| 255.0 * term));
-        let curved = math.mul(math.mul(base, base), root);
-        self.texture.b.select(math.lt(srgb, 0.04045 * 255.0), math.mul(srgb, 1.0 / 12.92), curved)
     }
 }

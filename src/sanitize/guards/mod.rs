@@ -101,6 +101,7 @@ pub fn add(module: &Module, kernel: &Kernel) -> Option<(Module, Guards)> {
         relocations: Vec::new(),
         module_scope: false,
         is_managed: false,
+        opaque: None,
         span: Span::default(),
     });
     let unreached = |function: &Function| Function { name: function.name.clone(), ..Function::default() };

@@ -21,6 +21,25 @@ static int attribute(cudaDeviceAttr which) {
     return filled<int>([=](int *value) { return cudaDeviceGetAttribute(value, which, 0); });
 }
 
+// Its descriptions of resources and views end before CUDA 13's.
+static void textures() {
+    cudaChannelFormatDesc format = cudaCreateChannelDesc<uchar4>();
+    cudaResourceDesc resource = {cudaResourceTypeArray};
+    OK(cudaMalloc3DArray(&resource.res.array.array, &format, {4, 2, 3}, cudaArrayLayered));
+    cudaTextureDesc sampling = {{cudaAddressModeBorder}, cudaFilterModeLinear, cudaReadModeNormalizedFloat, 1, {1, 2}};
+    cudaResourceViewDesc view = {cudaResViewFormatUnsignedChar4, 4, 2, 3, 0, 0, 1, 2};
+    cudaTextureObject_t texture;
+    OK(cudaCreateTextureObject(&texture, &resource, &sampling, &view));
+    auto source = filled<cudaResourceDesc>([=](auto *it) { return cudaGetTextureObjectResourceDesc(it, texture); });
+    CHECK(source.resType == resource.resType && source.res.array.array == resource.res.array.array);
+    auto modes = filled<cudaTextureDesc>([=](auto *it) { return cudaGetTextureObjectTextureDesc(it, texture); });
+    CHECK(!memcmp(&modes, &sampling, sizeof modes));
+    view = filled<cudaResourceViewDesc>([=](auto *it) { return cudaGetTextureObjectResourceViewDesc(it, texture); });
+    CHECK(view.width == 4 && view.firstLayer == 1 && view.lastLayer == 2);
+    OK(cudaDestroyTextureObject(texture));
+    OK(cudaFreeArray(resource.res.array.array));
+}
+
 int main() {
     EQUAL(filled<int>(cudaRuntimeGetVersion) / 1000, 12);
     auto device = filled<cudaDeviceProp>([](auto *it) { return cudaGetDeviceProperties(it, 0); });
@@ -67,5 +86,6 @@ int main() {
     OK(cudaGraphLaunch(executable, stream));
     OK(cudaThreadSynchronize());
     CHECK(values[0] == 0x01010101 && values[1] == 7);
+    textures();
     return finish();
 }

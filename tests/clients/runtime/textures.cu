@@ -72,6 +72,8 @@ void copies_of_arrays() {
     OK(cudaFreeArray(nullptr));
     format = cudaCreateChannelDesc(8, 8, 8, 0, cudaChannelFormatKindUnsigned);
     FAILS(cudaErrorInvalidChannelDescriptor, cudaMallocArray(&plane, &format, 1, 1));
+    format = cudaCreateChannelDesc(8, 0, 0, 0, cudaChannelFormatKindUnsignedNormalized8X4);
+    FAILS(cudaErrorInvalidChannelDescriptor, cudaMallocArray(&plane, &format, 1, 1));
 }
 
 void mipmaps(float *out) {

@@ -99,4 +99,12 @@ pub struct Variable {
     pub name: String,
     pub bytes: Range<usize>,
     pub is_managed: bool,
+    /// What it holds the handle of, if it is a reference.
+    pub referent: Option<Referent>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Referent {
+    Texture,
+    Surface,
 }

@@ -7,7 +7,7 @@ mod loader;
 pub mod manifest;
 pub(crate) mod module;
 
-pub use loader::{Entry, Instance, Loader, Program, Runnable, Summary, Variable};
+pub use loader::{Entry, Instance, Loader, Program, Referent, Runnable, Summary, Variable};
 
 use crate::device::capability;
 use crate::environment::{COMPUTE_CAPABILITY, Capability};

@@ -2,6 +2,7 @@
 
 use super::arguments::{Out, Text, null_pointer};
 use super::array::FlatShape;
+use crate::code::Referent;
 use crate::code::function::Function;
 use crate::code::module::Module;
 use crate::driver::driver;
@@ -20,12 +21,12 @@ const DEFAULT_UNIT: i32 = -1;
 entry_points!(
     #[export(cuModuleGetTexRef = 2000)]
     fn find_texture(reference: Out<Handle<Reference>>, module: Handle<Module>, name: Text) -> Result {
-        find(reference, module, &name, false)
+        find(reference, module, &name, Referent::Texture)
     }
 
     #[export(cuModuleGetSurfRef = 3000)]
     fn find_surface(reference: Out<Handle<Reference>>, module: Handle<Module>, name: Text) -> Result {
-        find(reference, module, &name, true)
+        find(reference, module, &name, Referent::Surface)
     }
 
     /// A kernel reaches its module's references without being told.
@@ -197,10 +198,14 @@ entry_points!(
     }
 );
 
-fn find(reference: Out<Handle<Reference>>, module: Handle<Module>, name: &Text, is_surface: bool) -> Result {
+fn find(
+    reference: Out<Handle<Reference>>,
+    module: Handle<Module>,
+    name: &Text,
+    referent: Referent,
+) -> Result {
     let driver = driver()?;
-    reference
-        .set_with(|| driver.textures.reference(driver.code.modules.get(module)?, &name.get()?, is_surface))
+    reference.set_with(|| driver.textures.reference(driver.code.modules.get(module)?, &name.get()?, referent))
 }
 
 fn binding(reference: Handle<Reference>) -> Result<Binding> {

@@ -90,6 +90,14 @@ impl Sampling {
         Self { flags: Self::READ_AS_INTEGER, ..Self::default() }
     }
 
+    /// Linear memory has no modes or filter, whatever those fields hold, and zeros outside.
+    pub fn for_linear_memory(self) -> Self {
+        /// `CU_TR_ADDRESS_MODE_BORDER`
+        const BORDER: u32 = 3;
+        let flags = self.flags & !(Self::NORMALIZED_COORDINATES | Self::SEAMLESS);
+        Self { address_modes: [BORDER; 3], flags, ..Self::default() }
+    }
+
     pub fn sampler(&self) -> Result<Sampler> {
         use AddressMode::*;
         let known = Self::READ_AS_INTEGER | Self::NORMALIZED_COORDINATES | Self::SRGB | Self::SEAMLESS;

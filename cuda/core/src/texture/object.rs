@@ -11,7 +11,7 @@ use crate::memory::mapping::READ;
 use crate::memory::{Kind, Released};
 use crate::status::Status;
 use ptxaot_runtime::abi::texture::{Descriptor, FACES};
-use ptxaot_runtime::texture::{AddressMode, Layout, Sampler};
+use ptxaot_runtime::texture::{Layout, Sampler};
 
 /// The texels of an object.
 #[derive(Clone, Copy)]
@@ -71,14 +71,14 @@ impl Textures {
     }
 
     fn describe(&self, object: &Object) -> Result<Descriptor> {
-        let mut sampler = object.sampling.unwrap_or_else(Sampling::raw).sampler()?;
+        let sampling = object.sampling.unwrap_or_else(Sampling::raw);
+        let is_linear = matches!(object.source, Source::Linear(_));
+        let mut sampler = if is_linear { sampling.for_linear_memory() } else { sampling }.sampler()?;
         let (address, mut format, mut layout) = self.texels(object.source)?;
-        if let Source::Linear(_) = object.source {
-            // It has no modes, and zeros outside.
-            let Sampler { has_normalized_values, is_srgb, .. } = sampler;
-            let address_modes = [AddressMode::Border; 3];
-            sampler = Sampler { address_modes, has_normalized_values, is_srgb, ..Sampler::default() };
-        }
+        require(
+            layout.levels == 0 || sampler.has_normalized_coordinates,
+            "a mipmapped array needs normalized coordinates",
+        )?;
         if let Some(view) = object.view {
             require(
                 matches!(object.source, Source::Array(_) | Source::Mipmapped(_)),

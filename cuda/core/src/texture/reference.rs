@@ -3,6 +3,7 @@
 use super::Textures;
 use super::description::{Format, Sampling};
 use super::object::{Object, Source};
+use crate::code::Referent;
 use crate::code::module::Module;
 use crate::error::Result;
 use crate::handles::{Handle, Resource, lock};
@@ -16,7 +17,7 @@ pub struct Reference {
     pub module: Arc<Module>,
     /// The address of the variable.
     variable: usize,
-    is_surface: bool,
+    referent: Referent,
     state: Mutex<(Binding, Handle<Object>)>,
 }
 
@@ -40,18 +41,23 @@ impl Reference {
 }
 
 impl Textures {
-    pub fn reference(&self, module: Arc<Module>, name: &str, is_surface: bool) -> Result<Handle<Reference>> {
-        let bytes = module.variable(name)?.bytes.clone();
-        if bytes.len() != size_of::<Handle<Object>>() {
-            return Err(Status::NOT_FOUND.because(format_args!("`{name}` is not a reference")));
+    pub fn reference(
+        &self,
+        module: Arc<Module>,
+        name: &str,
+        referent: Referent,
+    ) -> Result<Handle<Reference>> {
+        let found = module.variable(name)?;
+        if found.referent != Some(referent) {
+            return Err(Status::NOT_FOUND.because(format_args!("`{name}` is not a reference of that kind")));
         }
-        if let Some(known) = self.references.find_all(|it| it.variable == bytes.start).first() {
+        let variable = found.bytes.start;
+        if let Some(known) = self.references.find_all(|it| it.variable == variable).first() {
             return Ok(known.handle);
         }
         let binding = Binding { source: None, format: Format::FLOAT, sampling: Sampling::default() };
         let (handle, state) = (Handle::fresh(), Mutex::new((binding, Handle::NULL)));
-        self.references
-            .insert(handle, Reference { handle, module, variable: bytes.start, is_surface, state });
+        self.references.insert(handle, Reference { handle, module, variable, referent, state });
         Ok(handle)
     }
 
@@ -71,7 +77,7 @@ impl Textures {
             Source::Array(_) | Source::Mipmapped(_) => {}
         }
         scheduler::wait(&scheduler::pending(context))?;
-        let sampling = Some(binding.sampling).filter(|_| !reference.is_surface);
+        let sampling = Some(binding.sampling).filter(|_| reference.referent == Referent::Texture);
         // A later call may complete the settings. Until then the reference is not bound.
         let object = self.create_object(Object { context: context.handle, source, sampling, view: None });
         let object = object.unwrap_or_else(|error| {

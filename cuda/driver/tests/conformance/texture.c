@@ -3,7 +3,7 @@
 
 /* `k(u64 out)`: thread `i` stores what `image` has at `i + 1`, and also in `canvas` if it is thread 0. */
 static const char REFERENCES_PTX[] =
-    PTX_HEADER ".global .texref image; .global .surfref canvas;\n"
+    PTX_HEADER ".global .texref image; .global .surfref canvas; .global .u64 counter;\n"
                ".visible .entry k(.param .u64 out) {\n"
                "  .reg .pred %first; .reg .u32 %i; .reg .f32 %x, %v; .reg .u64 %out;\n"
                "  mov.u32 %i, %tid.x; cvt.rn.f32.u32 %x, %i; add.f32 %x, %x, 1.0;\n"
@@ -29,6 +29,9 @@ TEST(a_launch_sees_what_its_references_were_bound_to) {
     OK(cuModuleGetTexRef(&again, module, "image"));
     HOLDS(again == image);
     FAILS(cuModuleGetTexRef(&again, module, "absent"), NOT_FOUND);
+    FAILS(cuModuleGetTexRef(&again, module, "counter"), NOT_FOUND);
+    FAILS(cuModuleGetTexRef(&again, module, "canvas"), NOT_FOUND);
+    FAILS(cuModuleGetSurfRef(&canvas, module, "image"), NOT_FOUND);
     OK(cuModuleGetSurfRef(&canvas, module, "canvas"));
 
     const float values[] = {10, 20, 40};
@@ -85,4 +88,26 @@ TEST(arrays_have_their_shapes_and_bounds) {
     OK(cuArrayDestroy(array));
     shape.Width++;
     FAILS(cuArray3DCreate(&array, &shape), INVALID_VALUE);
+}
+
+TEST(a_resource_decides_which_sampling_is_valid) {
+    CUDA_RESOURCE_DESC resource = {.resType = CU_RESOURCE_TYPE_MIPMAPPED_ARRAY};
+    CUDA_TEXTURE_DESC sampling = {0};
+    CUtexObject texture;
+    CUDA_ARRAY3D_DESCRIPTOR shape = {4, 4, 0, CU_AD_FORMAT_FLOAT, 1, 0};
+    OK(cuMipmappedArrayCreate(&resource.res.mipmap.hMipmappedArray, &shape, 2));
+    FAILS(cuTexObjectCreate(&texture, &resource, &sampling, NULL), INVALID_VALUE);
+    sampling.flags = CU_TRSF_NORMALIZED_COORDINATES;
+    OK(cuTexObjectCreate(&texture, &resource, &sampling, NULL));
+    OK(cuTexObjectDestroy(texture));
+    memset(sampling.addressMode, 0x55, sizeof sampling.addressMode);
+    memset(&sampling.filterMode, 0x55, sizeof sampling.filterMode);
+    FAILS(cuTexObjectCreate(&texture, &resource, &sampling, NULL), INVALID_VALUE);
+    OK(cuMipmappedArrayDestroy(resource.res.mipmap.hMipmappedArray));
+
+    /* Linear memory ignores those two. */
+    resource = (CUDA_RESOURCE_DESC){.resType = CU_RESOURCE_TYPE_LINEAR,
+                                    .res.linear = {allocate(16), CU_AD_FORMAT_FLOAT, 1, 16}};
+    OK(cuTexObjectCreate(&texture, &resource, &sampling, NULL));
+    OK(cuTexObjectDestroy(texture));
 }
