@@ -138,7 +138,8 @@ impl<'a> Scene<'a> {
         let (Symptom { check, title, steps }, line) = (symptom, self.code.steps[culprit.pc as Pc].line);
         let (kernel, thread) = (self.launch.kernel, self.thread_name(culprit));
         let headline = format!("kernel `{kernel}` failed in {thread}, at PTX line {line}: {title}");
-        let places = steps.map(|pc| self.listing.position(self.code.steps[pc as Pc].span).identity());
+        let places =
+            steps.map(|pc| self.listing.position(self.code.steps[pc as Pc].span).identity(&self.code.name));
         let finding =
             self.editor.finding(Some(check), title, &headline, places.into(), describe(Report::default()));
         self.has_failed.fetch_or(!finding.is_suppressed, Relaxed);

@@ -64,6 +64,19 @@ fn a_kernel_that_is_not_chosen_still_initializes() {
 }
 
 #[test]
+fn modules_of_one_name_each_have_their_findings() {
+    let sanitizer = Sanitizer::new(0);
+    for kernel in ["a", "b", "a"] {
+        let ptx = format!(
+            ".version 8.0 .target sm_80 .address_size 64
+            .entry {kernel}(.param .u64 p) {{ .reg .b64 %p; ld.param.u64 %p, [p]; st.global.u32 [%p], 7; }}"
+        );
+        launch(&load(&check("k.ptx", &ptx), &sanitizer), kernel, &LaunchOptions::new(1, 1), 0).unwrap_err();
+    }
+    assert_eq!(sanitizer.take_findings().len(), 2);
+}
+
+#[test]
 fn a_detailed_report_quotes_its_lines() {
     let folder = tempfile::tempdir().unwrap();
     let source = folder.path().join("several.cu");

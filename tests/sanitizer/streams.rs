@@ -167,6 +167,33 @@ fn tasks_that_signal_through_memory_are_trusted() {
 }
 
 #[test]
+fn tasks_that_signal_still_race_with_others() {
+    for kernels in
+        [["put", "publish", "consume"], ["publish", "consume", "put"], ["publish", "put", "consume"]]
+    {
+        let mut device = Device::new();
+        let data = device.allocate("data", true);
+        for kernel in kernels {
+            device.launch(&[], kernel, data);
+        }
+        let reports = device.reports();
+        let counts = ["`put`", "`publish`", "`consume`"].map(|name| reports.matches(name).count());
+        assert_eq!(counts, [2, 1, 1], "{reports}");
+    }
+}
+
+#[test]
+fn a_signal_orders_what_follows_its_reader_whichever_ends_first() {
+    let mut device = Device::new();
+    let data = device.allocate("data", true);
+    let producer = device.submit(&[]);
+    let consumer = device.launch(&[], "consume", data);
+    device.launch(&[consumer], "put", data);
+    device.run(producer, "publish", data);
+    assert_eq!(device.reports(), "");
+}
+
+#[test]
 fn a_new_buffer_does_not_race_with_one_that_had_its_addresses() {
     let mut device = Device::new();
     let data = device.allocate("old", true);

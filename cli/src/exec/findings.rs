@@ -23,7 +23,8 @@ impl Collector {
     /// `None` if the sanitizer is not wanted.
     pub fn attach(exec: &Exec, command: &mut Command) -> Result<Option<Self>> {
         let Some(checks) = exec.sanitizing.checks else { return Ok(None) };
-        let (summary, (suppressions, _)) = (exec.sanitizing.summary(&[])?, exec.sanitizing.suppressions()?);
+        let summary = exec.sanitizing.summary(exec.command[0].as_ref(), &[])?;
+        let (suppressions, _) = exec.sanitizing.suppressions()?;
         let folder = TempDir::new().map_err(|error| Failure::writing(&env::temp_dir(), error))?;
         // The user's file may be a pipe, and the program may change its folder.
         for (variable, name, text) in [
@@ -38,7 +39,7 @@ impl Collector {
             .env(environment::SANITIZE, checks.to_string())
             .env(environment::KERNELS, exec.kernels.join("\n"))
             .envs(exec.sanitizing.seed.map(|seed| (environment::SEED, seed.to_string())))
-            .envs(exec.fail_fast.then_some((environment::FAIL_FAST, "1")));
+            .env(environment::FAIL_FAST, u8::from(exec.fail_fast).to_string());
         Ok(Some(Self { folder, summary, has_filter: !exec.kernels.is_empty() }))
     }
 

@@ -76,7 +76,7 @@ impl Launcher {
         let Some(checks) = self.sanitizing.checks else { return self.on_large_stack(job, buffers, None) };
         let inputs = Vec::from_iter(job.paths.iter().cloned().chain(buffers.files()));
         let (mut summary, (_, suppressions)) =
-            (self.sanitizing.summary(&inputs)?, self.sanitizing.suppressions()?);
+            (self.sanitizing.summary(&job.paths[0], &inputs)?, self.sanitizing.suppressions()?);
         let sanitizer = Sanitizer::with_policy(
             Policy::default().checks(checks).suppressions(suppressions).detailed(true),
         );

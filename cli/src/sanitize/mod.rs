@@ -7,7 +7,7 @@ use crate::files::{self, Output};
 use crate::terminal::{counted, shown};
 use clap::ValueHint;
 use ptxaot_compiler::{Check, Checks, Finding, Suppressions};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const MAX_SUPPRESSIONS_SIZE: usize = 16 << 20;
 
@@ -43,16 +43,17 @@ impl Sanitizing {
         Ok((text, parsed))
     }
 
-    /// It is opened before anything runs, so that a wrong path costs no time.
-    pub fn summary(&self, inputs: &[PathBuf]) -> Result<Summary> {
+    /// For the program or PTX file `subject`. Its report is opened before anything runs, so that a wrong path costs no time.
+    pub fn summary(&self, subject: &Path, inputs: &[PathBuf]) -> Result<Summary> {
         let inputs = Vec::from_iter(inputs.iter().chain(&self.suppressions).cloned());
         let report = self.report.as_ref().map(|path| Output::new(path, &inputs)).transpose()?;
-        Ok(Summary { report, findings: Vec::new() })
+        Ok(Summary { subject: subject.into(), report, findings: Vec::new() })
     }
 }
 
 /// The findings of a whole command.
 pub struct Summary {
+    subject: PathBuf,
     report: Option<Output>,
     findings: Vec<Finding>,
 }
@@ -77,10 +78,11 @@ impl Summary {
 
     /// Writes the report, and fails unless all is clean.
     pub fn conclude(self) -> Result<()> {
-        if let Some(report) = &self.report {
-            files::write_all([(report, [sarif::log(&self.findings).as_bytes()])])?;
-        }
         let (suppressed, open): (Vec<_>, Vec<_>) = self.findings.iter().partition(|it| it.is_suppressed);
+        if let Some(report) = &self.report {
+            // SARIF can mark a result as suppressed, but GitHub shows it all the same.
+            files::write_all([(report, [sarif::log(&open, &self.subject).as_bytes()])])?;
+        }
         if !suppressed.is_empty() {
             files::tell(&format!("note: {} suppressed", counted(suppressed.len(), "finding")));
         }

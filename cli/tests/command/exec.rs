@@ -114,6 +114,29 @@ fn a_finding_of_the_sanitizer_overrides_the_exit_status() {
 }
 
 #[test]
+fn without_exec_a_finding_fails_its_launch() {
+    let folder = with_app("st.global.u32 [%p], 7; st.global.u32 [%p+64], 1;");
+    let line = "PTXAOT_SANITIZE=1 LD_LIBRARY_PATH=$(ptxaot config --driver-dir) ./app k.ptx";
+    assert_eq!(folder.shell(line).says("out-of-bounds").stdout, "-1 700\n");
+    assert_eq!(folder.shell(&format!("PTXAOT_FAIL_FAST=0 {line}")).says("out-of-bounds").stdout, "7 0\n");
+}
+
+#[test]
+fn each_result_of_a_report_has_a_path_from_the_folder_of_exec() {
+    // The host copies out what nobody has written.
+    let folder = with_app("");
+    let path = |command: &str| {
+        folder.shell(&format!("ptxaot exec --sanitize --report out.sarif -- {command}")).exits(4);
+        let log: serde_json::Value = serde_json::from_slice(&folder.read("out.sarif")).unwrap();
+        log["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].clone()
+    };
+    assert_eq!(path("./app k.ptx"), "app");
+    let build = "cc -g app.c -o app -L\"$(ptxaot config --driver-dir)\" -lcuda";
+    folder.shell(&format!("mkdir 'my tests' && mv app.c 'my tests' && cd 'my tests' && {build}")).exits(0);
+    assert_eq!(path("sh -c 'cd my* && ./app ../k.ptx'"), "my%20tests/app.c");
+}
+
+#[test]
 fn the_sanitizer_takes_checks_kernels_and_suppressions_and_writes_a_report() {
     let folder = with_app(COUNT);
     let exec = |options: &str| folder.shell(&format!("ptxaot exec {options} -- ./app k.ptx"));
@@ -131,7 +154,7 @@ fn the_sanitizer_takes_checks_kernels_and_suppressions_and_writes_a_report() {
 
     folder.write("known.txt", "init:k\r\n");
     exec("--sanitize --suppressions known.txt --report out.sarif").exits(0).says("1 finding suppressed");
-    assert_eq!(result()["suppressions"][0]["kind"], "external");
+    assert!(result().is_null());
     exec("--sanitize --suppressions known.txt --report known.txt").exits(2).says("also an input");
     folder.write("known.txt", "# mine\nk\n");
     exec("--sanitize --suppressions known.txt").exits(1).says("known.txt:2: expected checks");

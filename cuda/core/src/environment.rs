@@ -16,6 +16,7 @@ pub const SEED: &str = "PTXAOT_SEED";
 pub const KERNELS: &str = "PTXAOT_KERNELS";
 /// A file.
 pub const SUPPRESSIONS: &str = "PTXAOT_SUPPRESSIONS";
+/// On unless it is 0, since without `exec` nothing else would make the program fail.
 pub const FAIL_FAST: &str = "PTXAOT_FAIL_FAST";
 /// The file of [findings](crate::findings).
 pub const FINDINGS: &str = "PTXAOT_FINDINGS";
@@ -88,7 +89,7 @@ impl Settings {
             seed: parsed(SEED)?.unwrap_or(0),
             kernels: parsed(KERNELS)?.unwrap_or_default(),
             suppressions: env::var_os(SUPPRESSIONS).filter(|path| !path.is_empty()).map(PathBuf::from),
-            fails_fast: is_on(FAIL_FAST),
+            fails_fast: env::var_os(FAIL_FAST).is_none_or(|value| value != "0"),
         };
         Ok(Self {
             capability: parsed(COMPUTE_CAPABILITY)?,

@@ -292,7 +292,7 @@ impl Runnable for Compiled {
         let is_clean = unsafe { self.instance.launch_task(task, &self.name, options, args) };
         self.sanitizing.iter().for_each(Sanitizing::report);
         if !is_clean.map_err(launch_error)? && self.sanitizing.as_ref().is_some_and(|it| it.fails_fast) {
-            let message = "a kernel has a finding, so under --fail-fast all work in its context ends";
+            let message = "a kernel has a finding, so all work in its context ends";
             return Err(ptxaot_runtime::Error::new(ErrorCode::BadAccess, message));
         }
         Ok(())

@@ -18,14 +18,14 @@ pub struct Caller {
 
 /// Innermost first.
 pub fn callers(backtrace: &Backtrace) -> Vec<Caller> {
-    // A backtrace gives its frames only as text.
-    callers_in(&backtrace.to_string())
+    // A backtrace gives its frames only as text. The short form has paths from this process's folder, which others do not know.
+    callers_in(&format!("{backtrace:#}"))
 }
 
 fn callers_in(text: &str) -> Vec<Caller> {
     let mut frames: Vec<Caller> = Vec::new();
     for line in text.lines().map(str::trim) {
-        match (line.strip_prefix("at "), line.split_once(": "), frames.last_mut()) {
+        match (line.strip_prefix("at "), line.split_once(" - "), frames.last_mut()) {
             (Some(place), _, Some(frame)) => frame.place = parse_place(place),
             (None, Some((_, name)), _) => frames.push(Caller { function: plain_name(name), place: None }),
             _ => {}
@@ -45,7 +45,7 @@ fn parse_place(text: &str) -> Option<Place> {
     }
     let (rest, last) = last_number(text)?;
     let ((file, line), column) = last_number(rest).map_or(((rest, last), 0), |start| (start, last));
-    Some(Place { file: file.trim_start_matches("./").into(), line, column })
+    Some(Place { file: file.into(), line, column })
 }
 
 #[cfg(test)]
@@ -54,9 +54,9 @@ mod tests {
 
     #[test]
     fn callers_start_after_the_entry_point_and_end_with_main() {
-        let text =
-            "  0: cuMemAlloc_v2\n  1: cudaMalloc\n  2: _Z4makei\n    at ./a b.cu:3:5\n  3: main\n  4: _start";
-        let place = Some(Place { file: "a b.cu".into(), line: 3, column: 5 });
+        let text = "0: 0x1 - cuMemAlloc_v2\n 1: 0x2 - cudaMalloc\n 2: 0x3 - _Z4makei\n    at /a - b.cu:3:5
+                    3: 0x4 - main\n 4: 0x5 - _start";
+        let place = Some(Place { file: "/a - b.cu".into(), line: 3, column: 5 });
         let expected =
             [Caller { function: "make".into(), place }, Caller { function: "main".into(), place: None }];
         assert_eq!(super::callers_in(text), expected);

@@ -62,10 +62,11 @@ impl Listing {
 }
 
 impl Position {
-    /// The same for each copy that a compiler has made of one piece of source.
-    pub fn identity(&self) -> String {
-        Vec::from_iter(self.places.iter().map(|it| format!("{}:{}:{}", it.file, it.line, it.column)))
-            .join("<")
+    /// The same for each copy that a compiler has made of one piece of source. A line of PTX needs its `kernel`, since a
+    /// program's modules may all have one name.
+    pub fn identity(&self, kernel: &str) -> String {
+        let places = self.places.iter().map(|it| format!("{}:{}:{}", it.file, it.line, it.column));
+        Vec::from_iter(places.chain(self.instruction.is_some().then(|| kernel.into()))).join("<")
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Doer {
 impl Doer {
     /// `who` is part of `kernel`.
     pub fn in_kernel(who: &str, kernel: &str, position: Position) -> Self {
-        let (description, identity) = (format!("{who}, at {position}"), position.identity());
+        let (description, identity) = (format!("{who}, at {position}"), position.identity(kernel));
         let Position { places, mut functions, instruction, .. } = position;
         functions.push(kernel.into());
         Self { description, identity, places, functions, instruction }

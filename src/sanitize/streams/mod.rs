@@ -14,7 +14,7 @@ use super::regions::Regions;
 use footprint::{Relation, Run};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
-use timeline::Moment;
+use timeline::{Future, Moment, Past};
 
 /// The footprints that are remembered, and the runs in them. To forget one can hide a race, but never invents one.
 const MAX_FOOTPRINTS: usize = 1024;
@@ -24,6 +24,8 @@ const TITLE: &str = "data race between streams";
 
 struct Entry {
     moment: Moment,
+    /// The tasks that count as after it, even if only on trust.
+    future: Future,
     footprint: Footprint,
     /// [`Regions::count`] when it was made. A later region may have the addresses of one that it used.
     regions: u64,
@@ -44,20 +46,14 @@ impl Footprints {
         editor: &Editor,
     ) -> Vec<Finding> {
         let Some(moment) = timeline.moment(task).filter(|_| footprint.runs() > 0) else { return Vec::new() };
-        let new = Entry { moment, footprint, regions: regions.count() };
+        let mut new = Entry { future: Future::of(&moment), moment, footprint, regions: regions.count() };
         let horizon = timeline.horizon();
         self.0.retain(|old| !horizon.has(&old.moment));
 
-        // Tasks that signal to each other through memory make an order of their own, which is taken on trust.
-        let talks = |old: &&Entry| new.meetings(old, Relation::Talk, regions).next().is_some();
-        let partners = Vec::from_iter(self.unordered(&new).filter(talks).map(|old| old.moment.clone()));
-        if !partners.is_empty() {
-            self.0.retain(|old| !partners.iter().chain([&new.moment]).any(|it| it.past.has(&old.moment)));
-            return Vec::new();
-        }
+        self.trust_partners(&mut new, regions);
 
         let mut findings = Vec::new();
-        for old in self.unordered(&new) {
+        for old in self.0.iter().filter(|old| !old.precedes(&new) && !new.precedes(old)) {
             let mut sites = FxHashSet::default();
             for (own, other) in new.meetings(old, Relation::Race, regions) {
                 if sites.insert((own.site, other.site)) {
@@ -73,12 +69,36 @@ impl Footprints {
         findings
     }
 
-    fn unordered<'a>(&'a self, new: &'a Entry) -> impl Iterator<Item = &'a Entry> {
-        self.0.iter().filter(|old| !new.moment.past.has(&old.moment) && !old.moment.past.has(&new.moment))
+    /// Tasks that signal to each other through memory make an order of their own, which is taken on trust. It is not known
+    /// who waits for whom, so all that is before either counts as before the other.
+    fn trust_partners(&mut self, new: &mut Entry, regions: &Regions) {
+        let is_partner = |old: &&Entry| {
+            let is_ordered = new.moment.past.has(&old.moment) || old.moment.past.has(&new.moment);
+            !is_ordered && new.meetings(old, Relation::Talk, regions).next().is_some()
+        };
+        let (mut before_partners, mut after_partners) = (Past::default(), Future::default());
+        for partner in self.0.iter().filter(is_partner) {
+            before_partners.add(&partner.moment.past);
+            after_partners.add(&partner.future);
+        }
+        for old in &mut self.0 {
+            let (precedes_new, precedes_partner) = (old.precedes(new), old.future.meets(&before_partners));
+            if precedes_new {
+                old.future.add(&after_partners);
+            }
+            if precedes_partner {
+                old.future.add(&new.future);
+            }
+        }
+        new.future.add(&after_partners);
     }
 }
 
 impl Entry {
+    fn precedes(&self, other: &Self) -> bool {
+        self.future.meets(&other.moment.past)
+    }
+
     fn meetings<'a>(
         &'a self,
         old: &'a Self,

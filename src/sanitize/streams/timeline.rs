@@ -25,10 +25,30 @@ impl Past {
         self.0.get(chain).copied().unwrap_or(0)
     }
 
-    fn add(&mut self, other: &Self) {
+    pub(super) fn add(&mut self, other: &Self) {
         self.0.resize(self.0.len().max(other.0.len()), 0);
         for (own, &other) in self.0.iter_mut().zip(&other.0) {
             *own = other.max(*own);
+        }
+    }
+}
+
+/// Some tasks and all that are after them: for each chain, the first.
+#[derive(Clone, Default)]
+pub(super) struct Future(BTreeMap<usize, u64>);
+
+impl Future {
+    pub fn of(moment: &Moment) -> Self {
+        Self([(moment.chain, moment.task)].into())
+    }
+
+    pub fn meets(&self, past: &Past) -> bool {
+        self.0.iter().any(|(&chain, &first)| past.last_of(chain) >= first)
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for (&chain, &first) in &other.0 {
+            self.0.entry(chain).and_modify(|own| *own = first.min(*own)).or_insert(first);
         }
     }
 }
