@@ -68,7 +68,7 @@ pub struct Tuning {
     /// The code generators to use
     #[arg(long, value_name = "GENERATOR", default_value = "fastest")]
     codegen: Generators,
-    /// Add line tables and unwind information, for debuggers and profilers
+    /// Add line tables and variables, for debuggers and profilers
     #[arg(short = 'g')]
     debug_info: bool,
 }

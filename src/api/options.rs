@@ -66,7 +66,7 @@ impl Options {
         self
     }
 
-    /// Whether to add line tables and unwind information, for debuggers and profilers. Results are the same.
+    /// Whether to add line tables and variables, for debuggers and profilers. Results are the same.
     pub fn debug_info(self, debug_info: bool) -> Self {
         Self { debug_info, ..self }
     }
