@@ -234,8 +234,10 @@ impl Probe<'_> {
         let meant = self.extent(lane, host, request);
         if let Some(undefined) = request.shadow.undefined() {
             self.undefined_use(actor, undefined, || "is used as an address".into());
-            // That it leads nowhere is no second finding.
-            meant.as_ref().ok().filter(|extent| extent.bytes.contains(&host))?;
+            if scene.reports(undefined.symptom()) {
+                // That it leads nowhere is no second finding.
+                meant.as_ref().ok().filter(|extent| extent.bytes.contains(&host))?;
+            }
         }
         let spot = scene.admit(regions, actor, request, host, meant)?;
         if spot.space == Space::Shared && self.has_exited(host) {

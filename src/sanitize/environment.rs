@@ -158,15 +158,19 @@ impl Environment {
     }
 
     /// Lets another thread have the regions for a turn, if one is waiting. The launch may be waiting for what that does.
-    /// `swap` exchanges them with those that the launch has.
+    /// `swap` exchanges them with those that the launch has. `progress` gives its task and its footprint so far, if it has any.
     pub(super) fn give_way<'a>(
         &'a self,
         held: &mut Option<MutexGuard<'a, Regions>>,
         swap: impl Fn(&mut Regions),
+        progress: impl FnOnce() -> Option<(u64, Footprint)>,
     ) {
         let is_awaited = matches!(self.queue.try_lock(), Err(TryLockError::WouldBlock));
         if let Some(mut regions) = held.take_if(|_| is_awaited) {
             swap(&mut regions);
+            if let Some((task, footprint)) = progress() {
+                lock(&self.footprints).add_running(task, footprint, &self.timeline(), &regions);
+            }
             drop(regions);
             swap(held.insert(self.regions()));
         }

@@ -142,15 +142,16 @@ impl Sanitized {
         }
 
         let scene = Scene::new(self, kernel, &launch, seed, task.is_some());
+        let task = task.filter(|_| scene.checks.has(Check::Races));
         let end = if is_parallel {
             self.run_in_parallel(&scene, &mut regions)
         } else {
             let end;
-            (end, regions) = self.run_alone(&scene, regions);
+            (end, regions) = self.run_alone(&scene, task, regions);
             end
         };
         let mut findings = scene.findings();
-        if let Some(task) = task.filter(|_| scene.checks.has(Check::Races)) {
+        if let Some(task) = task {
             findings.extend(environment.compare(task, scene.footprint(), &regions));
         }
         self.conclude(kernel, findings, end)
@@ -223,6 +224,7 @@ impl Sanitized {
     fn run_alone<'a>(
         &'a self,
         scene: &Scene,
+        task: Option<u64>,
         mut regions: MutexGuard<'a, Regions>,
     ) -> (Result<(), Error>, MutexGuard<'a, Regions>) {
         let Scene { code, launch, seed, .. } = *scene;
@@ -231,7 +233,8 @@ impl Sanitized {
         let grid = Rc::new(RefCell::new(GridState::new(std::mem::take(&mut *regions).into())));
         let mut held = Some(regions);
         let swap = |regions: &mut Regions| grid.borrow_mut().swap_regions(regions);
-        let give_way = || self.environment.give_way(&mut held, swap);
+        let progress = || task.map(|task| (task, scene.footprint()));
+        let give_way = || self.environment.give_way(&mut held, swap, progress);
         let block = |shared: Option<&Buffer>| {
             let inspector = Inspector::new(scene, grid.clone());
             Block::new(code, launch, self.interpreter.variables.constants(), 0, shared, inspector)

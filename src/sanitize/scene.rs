@@ -146,6 +146,12 @@ impl<'a> Scene<'a> {
         found.insert(symptom, (culprit, finding));
     }
 
+    /// Whether it has been found, and is not suppressed.
+    pub fn reports(&self, symptom: Symptom) -> bool {
+        let found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        found.get(&symptom).is_some_and(|(_, finding)| !finding.is_suppressed)
+    }
+
     pub fn has_failed(&self) -> bool {
         self.has_failed.load(Relaxed)
     }
@@ -154,8 +160,9 @@ impl<'a> Scene<'a> {
     pub fn findings(&self) -> Vec<Finding> {
         let found = std::mem::take(&mut *self.found.lock().unwrap_or_else(PoisonError::into_inner));
         // A read that races may be undefined only because it came too early.
-        let races = found.keys().filter(|symptom| symptom.check == Check::Races);
-        let racing = FxHashSet::from_iter(races.flat_map(|symptom| symptom.steps));
+        let races =
+            found.iter().filter(|(symptom, (_, it))| symptom.check == Check::Races && !it.is_suppressed);
+        let racing = FxHashSet::from_iter(races.flat_map(|(symptom, _)| symptom.steps));
         let is_effect =
             |symptom: &Symptom| symptom.check == Check::Init && racing.contains(&symptom.steps[0]);
         let mut found = Vec::from_iter(found.into_iter().filter(|(symptom, _)| !is_effect(symptom)));

@@ -103,6 +103,16 @@ impl Scene<'_> {
     }
 }
 
+impl Undefined {
+    /// That of any use of it.
+    pub fn symptom(self) -> Symptom {
+        match self.location {
+            Some(_) => Symptom::at(Check::Init, UNINITIALIZED, self.reader),
+            None => Symptom::at(Check::Sync, WRONG_MASK, self.reader),
+        }
+    }
+}
+
 impl Probe<'_> {
     pub fn describe_location(&self, location: Location) -> String {
         self.scene.describe_location(&self.grid.regions, location)
@@ -111,9 +121,7 @@ impl Probe<'_> {
     /// `effect` says what `user` does with the value. All uses of one read are one finding.
     pub fn undefined_use(&self, user: Actor, undefined: Undefined, effect: impl FnOnce() -> String) {
         let Undefined { reader, location, .. } = undefined;
-        let (check, title) =
-            if location.is_some() { (Check::Init, UNINITIALIZED) } else { (Check::Sync, WRONG_MASK) };
-        self.scene.find(Symptom::at(check, title, reader), user, |report| {
+        self.scene.find(undefined.symptom(), user, |report| {
             let report = report.deed(format!("an undefined value {}", effect()), self.scene.doer(user));
             let Some(location) = location else {
                 return report.deed("it was shuffled from a lane that took no part", self.scene.doer(reader));

@@ -77,3 +77,47 @@ fn a_search_that_a_finding_has_made_endless_is_given_up() {
         assert!(report.contains("offset 1024 of buffer `out`") && report.contains("given up"), "{report}");
     }
 }
+
+#[test]
+fn a_loop_of_valid_accesses_that_a_finding_has_made_endless_is_given_up() {
+    // `walk` is refused its step, and in `poll` the second warp is refused the store that the first waits for.
+    let ptx = ".version 8.0 .target sm_80 .address_size 64
+        .entry walk(.param .u64 p) {
+            .reg .pred %more; .reg .b32 %step, %i; .reg .b64 %p;
+            ld.param.u64 %p, [p]; ld.global.u32 %step, [%p+1024]; mov.u32 %i, 0;
+        NEXT:
+            add.u32 %i, %i, %step; setp.lt.u32 %more, %i, 100; @%more bra NEXT;
+            st.global.u32 [%p], %i;
+        }
+        .entry poll(.param .u64 p) {
+            .reg .pred %waits; .reg .b32 %v; .reg .b64 %p;
+            ld.param.u64 %p, [p]; mov.u32 %v, %tid.x; setp.lt.u32 %waits, %v, 32; @%waits bra NEXT;
+            st.volatile.global.u32 [%p+1024], 1; exit;
+        NEXT:
+            ld.volatile.global.u32 %v, [%p]; setp.eq.u32 %waits, %v, 0; @%waits bra NEXT;
+        }";
+    for kernel in ["walk", "poll"] {
+        let sanitizer = Sanitizer::with_policy(Policy::default().checks(Check::Memory));
+        let (instance, mut out) = (load(&check("k.ptx", ptx), &sanitizer), allocate(&sanitizer, "out"));
+        let report =
+            launch(&instance, kernel, &LaunchOptions::new(1, 33), out.address()).unwrap_err().to_string();
+        assert!(report.contains("offset 1024 of buffer `out`") && report.contains("given up"), "{report}");
+    }
+}
+
+#[test]
+fn a_long_loop_goes_on_if_nothing_is_to_be_reported() {
+    let ptx = ".version 8.0 .target sm_80 .address_size 64
+        .entry count(.param .u64 p) {
+            .reg .pred %more; .reg .b32 %i; .reg .b64 %p;
+            ld.param.u64 %p, [p]; ld.global.u32 %i, [%p+1024];
+        NEXT:
+            add.u32 %i, %i, 1; setp.lt.u32 %more, %i, 3000000; @%more bra NEXT;
+            st.global.u32 [%p], %i;
+        }";
+    let policy = Policy::default().checks(Check::Memory).suppressions("memory:count".parse().unwrap());
+    let sanitizer = Sanitizer::with_policy(policy);
+    let (instance, mut out) = (load(&check("k.ptx", ptx), &sanitizer), allocate(&sanitizer, "out"));
+    launch(&instance, "count", &LaunchOptions::new(1, 32), out.address()).unwrap();
+    assert_eq!(out.contents()[..4], 3_000_000u32.to_le_bytes());
+}

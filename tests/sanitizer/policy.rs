@@ -44,6 +44,34 @@ fn suppressions_name_kernels_variables_and_lines() {
 }
 
 #[test]
+fn a_suppressed_finding_hides_no_other() {
+    let ptx = ".version 8.0 .target sm_80 .address_size 64
+        .entry racing(.param .u64 p) {
+            .shared .align 4 .b32 tile[2]; .reg .pred %first; .reg .b32 %t, %s, %v; .reg .b64 %p;
+            ld.param.u64 %p, [p]; mov.u32 %t, %tid.x; mad.wide.u32 %p, %t, 4, %p;
+            mov.u32 %s, tile; mad.lo.u32 %s, %t, 4, %s; ld.shared.u32 %v, [%s];
+            setp.eq.u32 %first, %t, 0; @%first st.shared.u32 [tile+4], 1;
+            st.global.u32 [%p], %v;
+        }
+        .entry astray(.param .u64 p) {
+            .shared .align 4 .b32 index; .reg .b32 %v; .reg .b64 %p;
+            ld.param.u64 %p, [p]; ld.shared.u32 %v, [index]; and.b32 %v, %v, 1; mad.wide.u32 %p, %v, 4, %p;
+            st.global.u32 [%p+1024], 1;
+        }";
+    for (kernel, cause, effect) in
+        [("racing", Check::Races, Check::Init), ("astray", Check::Init, Check::Memory)]
+    {
+        let open = |known: &str| {
+            let policy = Policy::default().suppressions(known.parse().unwrap());
+            let findings = findings(policy, ptx, kernel, &LaunchOptions::new(1, 2));
+            Vec::from_iter(findings.iter().filter(|it| !it.is_suppressed).filter_map(|it| it.check))
+        };
+        assert_eq!(open(""), [cause]);
+        assert_eq!(open(&format!("{}:{kernel}", cause.name())), [effect]);
+    }
+}
+
+#[test]
 fn a_kernel_that_is_not_chosen_still_initializes() {
     let ptx = ".version 8.0 .target sm_80 .address_size 64
         .entry fill(.param .u64 p) { .reg .b64 %p; ld.param.u64 %p, [p]; st.global.u32 [%p], 7; }

@@ -16,6 +16,19 @@ const PTX: &str = "\
 }
 .entry consume(.param .u64 p) {
     .reg .b64 %p; .reg .b32 %v; ld.param.u64 %p, [p]; ld.acquire.gpu.u32 %v, [%p+4]; ld.global.u32 %v, [%p];
+}
+.entry consume_and_reset(.param .u64 p) {
+    .reg .b64 %p; .reg .b32 %v; ld.param.u64 %p, [p]; ld.acquire.gpu.u32 %v, [%p+4]; ld.global.u32 %v, [%p];
+    st.global.u32 [%p+4], 0;
+}
+.entry ping(.param .u64 p) {
+    .reg .b64 %p; .reg .b32 %v; .reg .pred %waits; ld.param.u64 %p, [p]; st.release.gpu.u32 [%p+4], 1;
+    POLL: ld.acquire.gpu.u32 %v, [%p+8]; setp.eq.u32 %waits, %v, 0; @%waits bra POLL;
+}
+.entry pong(.param .u64 p) {
+    .reg .b64 %p; .reg .b32 %v; .reg .pred %waits; ld.param.u64 %p, [p];
+    POLL: ld.acquire.gpu.u32 %v, [%p+4]; setp.eq.u32 %waits, %v, 0; @%waits bra POLL;
+    ld.global.u32 %v, [%p]; st.release.gpu.u32 [%p+8], 1;
 }";
 
 struct Device {
@@ -191,6 +204,35 @@ fn a_signal_orders_what_follows_its_reader_whichever_ends_first() {
     device.launch(&[consumer], "put", data);
     device.run(producer, "publish", data);
     assert_eq!(device.reports(), "");
+}
+
+#[test]
+fn a_consumer_may_reset_its_flag() {
+    let mut device = Device::new();
+    let data = device.allocate("data", true);
+    device.launch(&[], "publish", data);
+    device.launch(&[], "consume_and_reset", data);
+    assert_eq!(device.reports(), "");
+}
+
+#[test]
+fn a_signal_counts_while_its_kernel_still_runs() {
+    let mut device = Device::new();
+    let data = device.allocate("data", true);
+    let producer = device.launch(&[], "put", data);
+    let tasks = [(device.submit(&[producer]), "ping"), (device.submit(&[]), "pong")];
+    let instance = &device.instance;
+    std::thread::scope(|scope| {
+        for (task, kernel) in tasks {
+            let (options, pointer) = (LaunchOptions::new(1, 1), data.to_le_bytes());
+            // SAFETY: the buffer outlives the scope.
+            scope
+                .spawn(move || unsafe { instance.launch_task(task, kernel, &options, &[&pointer]) }.unwrap());
+        }
+    });
+    assert_eq!(device.reports(), "");
+    device.launch(&[], "get", data + 4);
+    assert!(device.reports().contains("by kernel `ping`"));
 }
 
 #[test]

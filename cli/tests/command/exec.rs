@@ -114,6 +114,31 @@ fn a_finding_of_the_sanitizer_overrides_the_exit_status() {
 }
 
 #[test]
+fn a_free_may_wait_for_a_value() {
+    // The fill is held back until the free has been submitted.
+    let source = "typedef void *P;
+        int cuInit(int), cuDevicePrimaryCtxRetain(P *, int), cuCtxSetCurrent(P), cuCtxSynchronize(void),
+            cuStreamCreate(P *, int), cuMemAllocAsync(P *, long, P), cuMemFreeAsync(P, P),
+            cuMemAlloc_v2(P *, long), cuMemsetD32_v2(P, int, long), cuMemsetD32Async(P, int, long, P),
+            cuStreamWaitValue32_v2(P, P, int, int), cuStreamWriteValue32_v2(P, P, int, int);
+        int main(void) {
+            P context, a, b, c, gate, done, data;
+            return cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context)
+                || cuStreamCreate(&a, 1) || cuStreamCreate(&b, 1) || cuStreamCreate(&c, 1)
+                || cuMemAlloc_v2(&gate, 4) || cuMemsetD32_v2(gate, 0, 1) || cuMemAllocAsync(&data, 4, a)
+                || cuMemAlloc_v2(&done, 4) || cuMemsetD32_v2(done, 0, 1) || cuCtxSynchronize()
+                || cuStreamWaitValue32_v2(a, gate, 1, 0)
+                || cuMemsetD32Async(data, 7, 1, a) || cuStreamWriteValue32_v2(a, done, 1, 0)
+                || cuStreamWaitValue32_v2(b, done, 1, 0)
+                || cuMemFreeAsync(data, b) || cuStreamWriteValue32_v2(c, gate, 1, 0) || cuCtxSynchronize();
+        }";
+    let folder = Folder::new();
+    folder.write("app.c", source);
+    folder.shell("cc app.c -o app -L\"$(ptxaot config --driver-dir)\" -lcuda").exits(0);
+    folder.shell("ptxaot exec --sanitize -- ./app").exits(0);
+}
+
+#[test]
 fn without_exec_a_finding_fails_its_launch() {
     let folder = with_app("st.global.u32 [%p], 7; st.global.u32 [%p+64], 1;");
     let line = "PTXAOT_SANITIZE=1 LD_LIBRARY_PATH=$(ptxaot config --driver-dir) ./app k.ptx";

@@ -307,7 +307,7 @@ impl Driver {
         if !self.streams.is_capturing(stream) {
             self.streams.pending_in(stream)?;
             let address = self.memory.allocate(size, Kind::Pooled(pool), Handle::NULL)?;
-            return self.mark(stream, Transfer::Allocation(address)).map(|()| address);
+            return self.mark_allocation(stream, address).map(|()| address);
         }
         // The first two fields of `CUmemPoolProps` that are not zero: pinned memory, on a device.
         let properties = [1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0];
@@ -324,16 +324,21 @@ impl Driver {
         if self.streams.is_capturing(stream) {
             return self.streams.capture(stream, |_| self.graph_memory.find(address).map(Operation::Free));
         }
-        self.mark(stream, Transfer::Free(address))?;
-        let submit = |after| Ok(scheduler::submit(&stream.context, after, self.release_later(address)?));
+        let submit = |mut after| {
+            let release = self.release_later(address)?;
+            if observer::observer().is_some() {
+                after = vec![scheduler::submit(&stream.context, after, Work::Free(address))];
+            }
+            Ok(scheduler::submit(&stream.context, after, release))
+        };
         self.streams.enqueue_with(stream, submit).map(drop)
     }
 
-    /// Gives the observer, if there is one, the place in a stream of an allocation or a free.
-    fn mark(&self, stream: &Stream, transfer: Transfer) -> Result {
+    /// Gives the observer, if there is one, the place of an allocation in its stream.
+    fn mark_allocation(&self, stream: &Stream, address: usize) -> Result {
         if observer::observer().is_some() {
             let submit = |after| Ok(scheduler::submit(&stream.context, after, Work::Mark));
-            self.streams.enqueue_with(stream, submit)?.report(transfer);
+            self.streams.enqueue_with(stream, submit)?.report(Transfer::Allocation(address));
         }
         Ok(())
     }

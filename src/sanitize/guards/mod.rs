@@ -71,6 +71,11 @@ struct Link {
     stride: u64,
 }
 
+/// A refused access may make a loop of valid ones endless. So a thread asks whether to go on, once in this many trips.
+const TRIPS_PER_QUESTION: u32 = 1 << 16;
+/// What it then gives for the number of a [`Site`].
+const LONG_LOOP: u32 = u32::MAX;
+
 /// What the referee answers.
 mod verdict {
     pub const REFUSED: u64 = 0;

@@ -1,6 +1,6 @@
 //! Answers the questions of a guarded kernel.
 
-use super::{Guards, Hint, Link, Site, Target, verdict};
+use super::{Guards, Hint, LONG_LOOP, Link, Site, TRIPS_PER_QUESTION, Target, verdict};
 use crate::interp::code::Pc;
 use crate::ptx::Space;
 use crate::sanitize::bounds::{Extent, Request, near};
@@ -18,6 +18,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 /// The accesses that one thread is refused before its launch is given up.
 const PATIENCE: u32 = 1 << 16;
+/// The same for the trips of long loops that a block's threads make between them, once there is a finding.
+const LOOP_PATIENCE: u32 = 1 << 26;
 /// Workers share no cache line of their hints.
 const HINTS_PER_LINE: usize = 128 / size_of::<Hint>();
 
@@ -35,6 +37,8 @@ pub struct Referee<'a> {
     hints_per_worker: usize,
     /// For each worker its last block that was refused something, and how often each of its threads was.
     refusals: Vec<Mutex<(u32, FxHashMap<u16, u32>)>>,
+    /// For each block, the trips that count towards [`LOOP_PATIENCE`].
+    trips: Mutex<FxHashMap<u32, u32>>,
     given_up: OnceLock<Error>,
 }
 
@@ -50,6 +54,7 @@ impl<'a> Referee<'a> {
             hints: (0..workers * hints_per_worker).map(|_| Default::default()).collect(),
             hints_per_worker,
             refusals: (0..workers).map(|_| Mutex::default()).collect(),
+            trips: Mutex::default(),
             given_up: OnceLock::new(),
         }
     }
@@ -115,9 +120,28 @@ impl<'a> Referee<'a> {
         if *count <= PATIENCE || !self.scene.has_failed() {
             return verdict::REFUSED;
         }
+        self.give_up(actor.block, actor.thread)
+    }
+
+    /// Whether a thread may stay in a long loop.
+    fn judge_loop(&self, context: &Context, thread: u16) -> u64 {
+        if !self.scene.has_failed() {
+            return verdict::VALID;
+        }
+        let block = self.scene.number_of(context.block_index.into());
+        let mut trips = self.trips.lock().unwrap_or_else(PoisonError::into_inner);
+        let trips = trips.entry(block).or_default();
+        *trips = trips.saturating_add(TRIPS_PER_QUESTION);
+        if *trips < LOOP_PATIENCE && self.given_up.get().is_none() {
+            return verdict::VALID;
+        }
+        self.give_up(block, thread)
+    }
+
+    fn give_up(&self, block: u32, thread: u16) -> u64 {
         let (launch, fault) =
-            (self.scene.launch, Fault::new(ErrorCode::BadAccess, actor.thread.into(), 0, GIVEN_UP));
-        self.given_up.get_or_init(|| launch.failure(launch.options.grid.index_of(actor.block.into()), fault));
+            (self.scene.launch, Fault::new(ErrorCode::BadAccess, thread.into(), 0, GIVEN_UP));
+        self.given_up.get_or_init(|| launch.failure(launch.options.grid.index_of(block.into()), fault));
         verdict::GIVE_UP
     }
 }
@@ -131,5 +155,8 @@ unsafe extern "C" fn answer(
 ) -> u64 {
     // SAFETY: the code passes on its own context, and the referee of its `Link`, which outlives the launch.
     let (context, referee) = unsafe { (&*context, &*(referee as *const Referee)) };
-    referee.judge(context, &referee.guards.sites[site as usize], address, thread as u16)
+    match site as u32 {
+        LONG_LOOP => referee.judge_loop(context, thread as u16),
+        site => referee.judge(context, &referee.guards.sites[site as usize], address, thread as u16),
+    }
 }

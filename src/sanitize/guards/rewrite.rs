@@ -7,16 +7,27 @@
 //! careful:                         the stretch, with a question to the referee before each access
 //! done:
 //! ```
+//!
+//! A loop counts its trips, so that the referee can end one that a finding has made endless. The question is outside the
+//! loop, where it does not keep that from being vectorized:
+//!
+//! ```text
+//! outer:  trips = TRIPS_PER_QUESTION;
+//! inner:  the loop, whose backward branches go to `latch`
+//!
+//! latch:  @--trips bra inner;    a question to the referee;    bra outer;
+//! ```
 
-use super::{Guards, Hint, Link, Reach, Site, Target, verdict};
+use super::{Guards, Hint, LONG_LOOP, Link, Reach, Site, TRIPS_PER_QUESTION, Target, verdict};
 use crate::ptx::{
     Access, BitOp, Call, Callee, Comparison, Compute, Conversion, Destination, Function, Instruction,
-    IntegerOp, LabelId, Module, Op, Operand, Ordering, Passed, Product, Register, Relation, Space, Special,
-    SystemCall, Type, Value, VariableId,
+    IntegerOp, LabelId, Module, Op, Operand, Ordering, Passed, Product, Register, RegisterId, Relation,
+    Space, Special, SystemCall, Type, Value, VariableId,
 };
 use crate::span::Span;
 use ptxaot_runtime::abi::WARP_SIZE;
 use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 use std::mem::offset_of;
 use std::ops::Range;
 
@@ -50,6 +61,16 @@ impl Family {
     }
 }
 
+/// The target of some backward branches.
+struct Loop {
+    outer: LabelId,
+    inner: LabelId,
+    latch: LabelId,
+    /// Those that are left until the next question.
+    trips: RegisterId,
+    span: Span,
+}
+
 struct Rewriter<'a> {
     module: &'a Module,
     /// The parameter that holds the [`Link`].
@@ -71,11 +92,31 @@ pub fn guard(
     let function = Function { body: Vec::new(), ..original.clone() };
     let mut rewriter = Rewriter { module, link, guards, function, span: original.span };
     let labelled = FxHashSet::from_iter(original.labels.values().copied());
+    let mut loops = BTreeMap::new();
+    for (index, instruction) in original.body.iter().enumerate() {
+        for &label in destinations(&mut instruction.op.clone()).iter() {
+            let head = original.labels[label];
+            if head <= index {
+                loops.entry(head).or_insert_with(|| rewriter.new_loop(label, instruction.span));
+            }
+        }
+    }
     let (mut places, mut index) = (vec![0; original.body.len()], 0);
     while let Some(instruction) = original.body.get(index) {
         places[index] = rewriter.function.body.len();
+        if let Some(entered) = loops.get(&index) {
+            rewriter.fill_counter(entered);
+            rewriter.place(entered.inner);
+        }
         if targets[index].is_none() {
-            rewriter.function.body.push(instruction.clone());
+            let mut instruction = instruction.clone();
+            for label in destinations(&mut instruction.op) {
+                let head = original.labels[*label];
+                if head <= index {
+                    *label = loops[&head].latch;
+                }
+            }
+            rewriter.function.body.push(instruction);
             index += 1;
             continue;
         }
@@ -83,10 +124,19 @@ pub fn guard(
         rewriter.stretch(&original.body[stretch.clone()], &targets[stretch.clone()]);
         index = stretch.end;
     }
+    loops.values().for_each(|it| rewriter.latch(it));
     for (label, &index) in &original.labels {
         rewriter.function.labels[label] = places[index];
     }
     rewriter.function
+}
+
+fn destinations(op: &mut Op) -> &mut [LabelId] {
+    match op {
+        Op::Branch(label) => std::slice::from_mut(label),
+        Op::BranchIndexed(labels) => labels,
+        _ => &mut [],
+    }
 }
 
 /// It has one access, or else plain loads whose addresses are known at its start. So lanes that take different copies of it
@@ -210,23 +260,12 @@ impl Rewriter<'_> {
             let start = self.start_of(id, reach);
             address = self.integer(IntegerOp::Sub { saturate: false }, address, start);
         }
-        let [warp, lane] =
-            [Special::WarpId, Special::LaneId].map(|it| Operand { ty: Type::U32, value: Value::Special(it) });
-        let mad = Compute::Integer(IntegerOp::Mad { part: Product::Low, saturate: false }, Type::U32);
-        let thread = self.compute(mad, Type::U32, &[warp, literal(Type::U32, WARP_SIZE), lane]);
-        let sources = [self.linked(offset_of!(Link, referee)), literal(Type::U32, site), address, thread];
-        let call = Call {
-            callee: Callee::System(SystemCall::Callback),
-            arguments: (0..sources.len()).map(Passed::Operand).collect(),
-            results: vec![Passed::Operand(0)],
-        };
-        let answer = self.emit(Op::Call(call.into()), Type::U32, &sources);
+        let answer = self.call_referee(literal(Type::U32, site), address);
 
         let [valid, done] = [(); 2].map(|()| self.function.labels.push(0));
         let is_valid = self.compare(Relation::Eq, answer, literal(Type::U32, verdict::VALID));
         self.jump(Some(is_valid), valid);
-        let gives_up = self.compare(Relation::Eq, answer, literal(Type::U32, verdict::GIVE_UP));
-        self.push(Some(gives_up), Op::Trap, Vec::new(), Vec::new());
+        self.trap_if_given_up(answer);
         for &result in &access.results {
             self.push(None, Op::Compute(Compute::Move), vec![result], vec![Operand::literal(result.ty, 0)]);
         }
@@ -234,6 +273,57 @@ impl Rewriter<'_> {
         self.place(valid);
         self.function.body.push(access);
         self.place(done);
+    }
+
+    /// Its counter is filled at the function's start too, since a branch may lead into its middle.
+    fn new_loop(&mut self, outer: LabelId, span: Span) -> Loop {
+        let [inner, latch] = [(); 2].map(|()| self.function.labels.push(0));
+        let trips = self.function.registers.push(Register { name: "%trips".into(), ty: Type::U32 });
+        let new = Loop { outer, inner, latch, trips, span };
+        self.fill_counter(&new);
+        new
+    }
+
+    fn fill_counter(&mut self, &Loop { trips, span, .. }: &Loop) {
+        self.span = span;
+        self.set(trips, literal(Type::U32, TRIPS_PER_QUESTION));
+    }
+
+    fn latch(&mut self, &Loop { outer, inner, latch, trips, span }: &Loop) {
+        self.span = span;
+        self.place(latch);
+        let before = Operand { ty: Type::U32, value: Value::Register(trips) };
+        let left = self.integer(IntegerOp::Sub { saturate: false }, before, literal(Type::U32, 1));
+        self.set(trips, left);
+        let goes_on = self.compare(Relation::Ne, left, literal(Type::U32, 0));
+        self.jump(Some(goes_on), inner);
+        let answer = self.call_referee(literal(Type::U32, LONG_LOOP), literal(Type::U64, 0));
+        self.trap_if_given_up(answer);
+        self.jump(None, outer);
+    }
+
+    fn set(&mut self, register: RegisterId, value: Operand) {
+        let result = Destination { ty: value.ty, register: Some(register) };
+        self.push(None, Op::Compute(Compute::Move), vec![result], vec![value]);
+    }
+
+    fn call_referee(&mut self, site: Operand, address: Operand) -> Operand {
+        let [warp, lane] =
+            [Special::WarpId, Special::LaneId].map(|it| Operand { ty: Type::U32, value: Value::Special(it) });
+        let mad = Compute::Integer(IntegerOp::Mad { part: Product::Low, saturate: false }, Type::U32);
+        let thread = self.compute(mad, Type::U32, &[warp, literal(Type::U32, WARP_SIZE), lane]);
+        let sources = [self.linked(offset_of!(Link, referee)), site, address, thread];
+        let call = Call {
+            callee: Callee::System(SystemCall::Callback),
+            arguments: (0..sources.len()).map(Passed::Operand).collect(),
+            results: vec![Passed::Operand(0)],
+        };
+        self.emit(Op::Call(call.into()), Type::U32, &sources)
+    }
+
+    fn trap_if_given_up(&mut self, answer: Operand) {
+        let gives_up = self.compare(Relation::Eq, answer, literal(Type::U32, verdict::GIVE_UP));
+        self.push(Some(gives_up), Op::Trap, Vec::new(), Vec::new());
     }
 
     fn address(&mut self, base: Operand, reach: Reach) -> Operand {

@@ -105,11 +105,12 @@ impl Record {
         self.flags & other.flags & Self::BYTES != 0
     }
 
-    /// Whether all that conflicts with `earlier` conflicts with this too.
+    /// Whether all that conflicts with `earlier` conflicts with this too. A poll outlasts the reset of its flag, since it
+    /// shows that the launch has waited for another.
     fn stands_for(&self, earlier: &Self) -> bool {
         let same_class = (self.flags ^ earlier.flags) & !Self::BYTES == 0;
         earlier.flags & !self.flags & Self::BYTES == 0
-            && (same_class || self.writes() && self.scope().is_none())
+            && (same_class || self.writes() && self.scope().is_none() && !earlier.observes())
     }
 
     /// How little synchronization it takes to cover both.

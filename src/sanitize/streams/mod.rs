@@ -29,6 +29,8 @@ struct Entry {
     footprint: Footprint,
     /// [`Regions::count`] when it was made. A later region may have the addresses of one that it used.
     regions: u64,
+    /// Such a task can signal, but its races are looked for when it ends.
+    is_running: bool,
 }
 
 /// The footprints that a later task may still race with, oldest first.
@@ -45,15 +47,9 @@ impl Footprints {
         regions: &Regions,
         editor: &Editor,
     ) -> Vec<Finding> {
-        let Some(moment) = timeline.moment(task).filter(|_| footprint.runs() > 0) else { return Vec::new() };
-        let mut new = Entry { future: Future::of(&moment), moment, footprint, regions: regions.count() };
-        let horizon = timeline.horizon();
-        self.0.retain(|old| !horizon.has(&old.moment));
-
-        self.trust_partners(&mut new, regions);
-
+        let Some(new) = self.enter(task, footprint, timeline, regions) else { return Vec::new() };
         let mut findings = Vec::new();
-        for old in self.0.iter().filter(|old| !old.precedes(&new) && !new.precedes(old)) {
+        for old in self.0.iter().filter(|old| !old.is_running && !old.precedes(&new) && !new.precedes(old)) {
             let mut sites = FxHashSet::default();
             for (own, other) in new.meetings(old, Relation::Race, regions) {
                 if sites.insert((own.site, other.site)) {
@@ -61,12 +57,42 @@ impl Footprints {
                 }
             }
         }
+        self.remember(new);
+        findings
+    }
+
+    /// Adds what a task has used so far. Others may act on its signals, and end, before it does.
+    pub fn add_running(&mut self, task: u64, footprint: Footprint, timeline: &Timeline, regions: &Regions) {
+        if let Some(new) = self.enter(task, footprint, timeline, regions) {
+            self.remember(Entry { is_running: true, ..new });
+        }
+    }
+
+    /// Gives a task its place among the others. Any entry that it had is taken out.
+    fn enter(
+        &mut self,
+        task: u64,
+        footprint: Footprint,
+        timeline: &Timeline,
+        regions: &Regions,
+    ) -> Option<Entry> {
+        let moment = timeline.moment(task).filter(|_| footprint.runs() > 0)?;
+        let horizon = timeline.horizon();
+        self.0.retain(|old| !horizon.has(&old.moment));
+        let own = self.0.iter().position(|old| old.is_running && old.moment.task == task);
+        let future =
+            own.and_then(|index| self.0.remove(index)).map_or_else(|| Future::of(&moment), |own| own.future);
+        let mut new = Entry { future, moment, footprint, regions: regions.count(), is_running: false };
+        self.trust_partners(&mut new, regions);
+        Some(new)
+    }
+
+    fn remember(&mut self, new: Entry) {
         self.0.push_back(new);
         let mut runs: usize = self.0.iter().map(|entry| entry.footprint.runs()).sum();
         while self.0.len() > MAX_FOOTPRINTS || (runs > MAX_RUNS && self.0.len() > 1) {
             runs -= self.0.pop_front().map_or(0, |entry| entry.footprint.runs());
         }
-        findings
     }
 
     /// Tasks that signal to each other through memory make an order of their own, which is taken on trust. It is not known

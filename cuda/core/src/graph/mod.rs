@@ -51,7 +51,9 @@ impl Operation {
             Self::Work(Work::Fill(_)) => NodeKind::Fill,
             Self::Work(Work::Values(_)) => NodeKind::Values,
             Self::Work(Work::Host(_) | Work::Callback(_)) => NodeKind::Host,
-            Self::Work(Work::Nothing | Work::Mark | Work::Stamp(_) | Work::Release { .. }) => NodeKind::Empty,
+            Self::Work(
+                Work::Nothing | Work::Mark | Work::Free(_) | Work::Stamp(_) | Work::Release { .. },
+            ) => NodeKind::Empty,
             Self::Child(_) => NodeKind::Child,
             Self::Wait(_) => NodeKind::Wait,
             Self::Record(_) => NodeKind::Record,

@@ -7,6 +7,7 @@ pub mod launch;
 pub mod value;
 
 use crate::device::context::Context;
+use crate::observer::Transfer;
 use crate::scheduler::Ticket;
 use crate::status::Status;
 use std::cell::Cell;
@@ -17,8 +18,10 @@ use std::time::Instant;
 pub enum Work {
     /// It only joins its dependencies.
     Nothing,
-    /// The same, where the observer is to see an allocation or a free.
+    /// The same, where the observer is told at once of an allocation or a free.
     Mark,
+    /// Tells the observer of the free of this address. Only when it is reached are the signals known that it has waited for.
+    Free(usize),
     /// Notes when it is reached.
     Stamp(Arc<OnceLock<Instant>>),
     Launch(Arc<launch::Launch>),
@@ -58,9 +61,9 @@ impl Work {
         matches!(self, Self::Nothing | Self::Mark | Self::Stamp(_))
     }
 
-    /// Whether it is reported as a [`Transfer`](crate::Transfer).
+    /// Whether it is reported as a [`Transfer`].
     pub fn is_transfer(&self) -> bool {
-        matches!(self, Self::Mark | Self::Copy(_) | Self::Fill(_) | Self::Values(_))
+        matches!(self, Self::Mark | Self::Free(_) | Self::Copy(_) | Self::Fill(_) | Self::Values(_))
     }
 
     /// Whether it is the program's own code, which must not run on one of the program's threads.
@@ -77,6 +80,7 @@ impl Work {
                 as_host_code(|| callback(context.failure().unwrap_or(Status::SUCCESS)))
             }
             _ if context.failure().is_some() => {}
+            Self::Free(address) => ticket.report(Transfer::Free(*address)),
             Self::Launch(launch) => launch.run(context, ticket),
             Self::Copy(copy) => copy.run(ticket),
             Self::Fill(fill) => fill.run(ticket),
