@@ -16,7 +16,7 @@ use std::ops::Range;
 /// An address that is further than this from some memory says nothing about that memory.
 const NEAR: u64 = 1 << 22;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Object {
     Variable(VariableId),
     DynamicShared,

@@ -1,5 +1,6 @@
 //! One launch: what all its blocks know, and what has been found in it.
 
+use super::bounds::Object;
 use super::findings::{Check, Checks, Doer, Editor, Finding, Listing, Report};
 use super::races::{History, Record};
 use super::streams::{Footprint, Performer, Use};
@@ -46,6 +47,9 @@ impl Symptom {
     }
 }
 
+/// All that suppressions can tell apart: a symptom, its culprit's step, and the memory that it concerns.
+type Case = (Symptom, u32, Option<Object>);
+
 pub struct Scene<'a> {
     pub code: &'a Code,
     pub traits: &'a Traits,
@@ -66,6 +70,8 @@ pub struct Scene<'a> {
     found: Mutex<FxHashMap<Symptom, (Actor, Finding)>>,
     /// Whether one of those is not suppressed.
     has_failed: AtomicBool,
+    /// Those that have turned out to be suppressed.
+    excused: Mutex<FxHashSet<Case>>,
 }
 
 impl<'a> Scene<'a> {
@@ -95,6 +101,7 @@ impl<'a> Scene<'a> {
             lies_ahead: Mutex::default(),
             found: Mutex::default(),
             has_failed: AtomicBool::new(false),
+            excused: Mutex::default(),
         }
     }
 
@@ -126,13 +133,29 @@ impl<'a> Scene<'a> {
         *known.entry((from, later)).or_insert_with(|| flow::lies_ahead(self.code, from, later))
     }
 
-    /// Notes a finding, unless it is not wanted or is known. Of several blocks, the first is named.
+    /// Notes a finding that concerns no memory.
     pub fn find(&self, symptom: Symptom, culprit: Actor, describe: impl FnOnce(Report) -> Report) {
+        self.find_in(None, symptom, culprit, describe);
+    }
+
+    /// Notes a finding, unless it is not wanted or is known. Of several with one symptom, one that is not suppressed
+    /// is kept, and then that of the first block.
+    pub fn find_in(
+        &self,
+        object: Option<Object>,
+        symptom: Symptom,
+        culprit: Actor,
+        describe: impl FnOnce(Report) -> Report,
+    ) {
         if !self.checks.has(symptom.check) {
             return;
         }
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
-        if found.get(&symptom).is_some_and(|(known, _)| known.block <= culprit.block) {
+        let mut excused = self.excused.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = found.get(&symptom).map(|(known, finding)| (finding.is_suppressed, known.block));
+        let is_outranked = |is_suppressed| known.is_some_and(|known| known <= (is_suppressed, culprit.block));
+        let case = (symptom, culprit.pc, object);
+        if is_outranked(excused.contains(&case)) {
             return;
         }
         let (Symptom { check, title, steps }, line) = (symptom, self.code.steps[culprit.pc as Pc].line);
@@ -143,7 +166,12 @@ impl<'a> Scene<'a> {
         let finding =
             self.editor.finding(Some(check), title, &headline, places.into(), describe(Report::default()));
         self.has_failed.fetch_or(!finding.is_suppressed, Relaxed);
-        found.insert(symptom, (culprit, finding));
+        if finding.is_suppressed {
+            excused.insert(case);
+        }
+        if !is_outranked(finding.is_suppressed) {
+            found.insert(symptom, (culprit, finding));
+        }
     }
 
     /// Whether it has been found, and is not suppressed.
@@ -169,7 +197,7 @@ impl<'a> Scene<'a> {
         found.sort_by_key(|&(symptom, (culprit, _))| (culprit.pc, symptom.steps, symptom.title));
         let mut places = FxHashSet::default();
         let findings = found.into_iter().map(|(_, (_, finding))| finding);
-        findings.filter(|finding| places.insert(finding.identity.clone())).collect()
+        findings.filter(|finding| places.insert((finding.identity.clone(), finding.is_suppressed))).collect()
     }
 
     pub fn footprint(&self) -> Footprint {

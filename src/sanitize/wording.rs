@@ -96,10 +96,17 @@ impl Scene<'_> {
         location: Option<Location>,
         what: impl FnOnce() -> String,
     ) {
-        self.find(Symptom::at(Check::Memory, title, actor), actor, |report| {
-            let report = report.deed(what(), self.doer(actor));
-            location.into_iter().fold(report, |report, location| self.tell_life(regions, location, report))
-        });
+        self.find_in(
+            location.map(|it| it.object),
+            Symptom::at(Check::Memory, title, actor),
+            actor,
+            |report| {
+                let report = report.deed(what(), self.doer(actor));
+                location
+                    .into_iter()
+                    .fold(report, |report, location| self.tell_life(regions, location, report))
+            },
+        );
     }
 }
 
@@ -121,7 +128,7 @@ impl Probe<'_> {
     /// `effect` says what `user` does with the value. All uses of one read are one finding.
     pub fn undefined_use(&self, user: Actor, undefined: Undefined, effect: impl FnOnce() -> String) {
         let Undefined { reader, location, .. } = undefined;
-        self.scene.find(undefined.symptom(), user, |report| {
+        self.scene.find_in(location.map(|it| it.object), undefined.symptom(), user, |report| {
             let report = report.deed(format!("an undefined value {}", effect()), self.scene.doer(user));
             let Some(location) = location else {
                 return report.deed("it was shuffled from a lane that took no part", self.scene.doer(reader));
@@ -151,7 +158,8 @@ impl Probe<'_> {
             },
             _ => "missing wait for `wgmma`",
         };
-        scene.find(
+        scene.find_in(
+            Some(location.object),
             Symptom::between(Check::Races, title, later.actor(), earlier.actor()),
             later.actor(),
             |report| {

@@ -72,6 +72,23 @@ fn a_suppressed_finding_hides_no_other() {
 }
 
 #[test]
+fn a_suppressed_variable_hides_no_other_of_the_same_instruction() {
+    let ptx = ".version 8.0 .target sm_80 .address_size 64
+        .entry k(.param .u64 p) {
+            .shared .align 4 .b32 a, b; .reg .pred %low; .reg .b32 %t, %a, %b, %s;
+            mov.u32 %t, %tid.x; setp.lt.u32 %low, %t, 32; mov.u32 %a, a; mov.u32 %b, b;
+            selp.u32 %s, %a, %b, %low; st.shared.u32 [%s], %t;
+        }";
+    for (known, open) in [("races:a", vec!["`b`"]), ("races:b", vec!["`a`"]), ("races:a\nraces:b", vec![])] {
+        let policy = Policy::default().suppressions(known.parse().unwrap());
+        let mut findings = findings(policy, ptx, "k", &LaunchOptions::new(1, 64));
+        findings.retain(|finding| !finding.is_suppressed);
+        assert_eq!(findings.len(), open.len(), "{known}");
+        assert!(findings.iter().zip(open).all(|(finding, name)| finding.to_string().contains(name)));
+    }
+}
+
+#[test]
 fn a_kernel_that_is_not_chosen_still_initializes() {
     let ptx = ".version 8.0 .target sm_80 .address_size 64
         .entry fill(.param .u64 p) { .reg .b64 %p; ld.param.u64 %p, [p]; st.global.u32 [%p], 7; }

@@ -10,7 +10,7 @@ pub use footprint::{Footprint, Performer, Use};
 pub use timeline::Timeline;
 
 use super::findings::{Check, Editor, Finding, Report};
-use super::regions::Regions;
+use super::regions::{RegionKind, Regions};
 use footprint::{Relation, Run};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
@@ -52,7 +52,10 @@ impl Footprints {
         for old in self.0.iter().filter(|old| !old.is_running && !old.precedes(&new) && !new.precedes(old)) {
             let mut sites = FxHashSet::default();
             for (own, other) in new.meetings(old, Relation::Race, regions) {
-                if sites.insert((own.site, other.site)) {
+                // A suppression may name one variable and not another.
+                let region = regions.holding(own.bytes.start.max(other.bytes.start));
+                let variable = region.filter(|it| matches!(it.kind, RegionKind::Variable { .. }));
+                if sites.insert((own.site, other.site, variable.map(|it| it.number))) {
                     findings.push(race([(&new, own), (old, other)], regions, editor));
                 }
             }
