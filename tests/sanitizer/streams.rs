@@ -21,6 +21,10 @@ const PTX: &str = "\
     .reg .b64 %p; .reg .b32 %v; ld.param.u64 %p, [p]; ld.acquire.gpu.u32 %v, [%p+4]; ld.global.u32 %v, [%p];
     st.global.u32 [%p+4], 0;
 }
+.entry publish_and_poll(.param .u64 p) {
+    .reg .b64 %p; .reg .b32 %v; ld.param.u64 %p, [p]; st.global.u32 [%p], 1; st.release.gpu.u32 [%p+4], 1;
+    ld.acquire.gpu.u32 %v, [%p+4]; ld.acquire.gpu.u32 %v, [%p+4];
+}
 .entry ping(.param .u64 p) {
     .reg .b64 %p; .reg .b32 %v; .reg .pred %waits; ld.param.u64 %p, [p]; st.release.gpu.u32 [%p+4], 1;
     POLL: ld.acquire.gpu.u32 %v, [%p+8]; setp.eq.u32 %waits, %v, 0; @%waits bra POLL;
@@ -203,6 +207,15 @@ fn a_signal_orders_what_follows_its_reader_whichever_ends_first() {
     let consumer = device.launch(&[], "consume", data);
     device.launch(&[consumer], "put", data);
     device.run(producer, "publish", data);
+    assert_eq!(device.reports(), "");
+}
+
+#[test]
+fn a_producer_may_poll_its_own_flag() {
+    let mut device = Device::new();
+    let data = device.allocate("data", true);
+    device.launch(&[], "publish_and_poll", data);
+    device.launch(&[], "consume", data);
     assert_eq!(device.reports(), "");
 }
 

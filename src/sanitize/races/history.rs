@@ -24,8 +24,10 @@ impl Agent {
     const BULK_READS: Self = Self(4);
     const BULK_WRITES: Self = Self(5);
     pub(super) const PRODUCTS: Self = Self(6);
+    /// Stands in for the maker of a strong write that races with nothing more in its launch, but is still in the footprint.
+    pub(super) const SPENT: Self = Self(7);
     /// The copies that complete on a block's first `mbarrier`. Those of the others follow.
-    pub(super) const MBARRIERS: Self = Self(7);
+    pub(super) const MBARRIERS: Self = Self(8);
 
     pub fn of(queue: Queue, writes: bool) -> Self {
         match queue {
@@ -333,15 +335,22 @@ fn thin_out(records: &mut Records, new: &Record) {
     }
 }
 
-/// The writes that a read observed go with it, since nothing would be left to excuse them.
+/// The writes that a read observed become [spent](Agent::SPENT), since nothing is left to excuse them. One of each class stays.
 fn remove(records: &mut Records, indices: &[usize]) {
     let Some(&last) = indices.iter().max() else { return };
     let mut observed = 0;
     for index in (0..=last).rev() {
         let record = records[index];
-        if indices.contains(&index) || (record.is_strong_write() && record.flags & observed != 0) {
-            observed |= if record.observes() { record.flags & Record::BYTES } else { 0 };
+        let is_observed = record.is_strong_write() && record.flags & observed != 0;
+        if !indices.contains(&index) && !is_observed {
+            continue;
+        }
+        observed |= if record.observes() { record.flags & Record::BYTES } else { 0 };
+        let is_twin = |later: &Record| (later.agent, later.flags) == (Agent::SPENT, record.flags);
+        if indices.contains(&index) || records[index + 1..].iter().any(is_twin) {
             records.remove(index);
+        } else {
+            records[index].agent = Agent::SPENT;
         }
     }
 }

@@ -80,6 +80,9 @@ impl Order {
     }
 
     pub fn happened_before(&self, earlier: &Record, thread: usize) -> bool {
+        if earlier.agent == Agent::SPENT {
+            return true;
+        }
         let is_synchronous = earlier.agent == Agent::THREAD;
         let is_of_warp =
             is_synchronous && earlier.block == self.block && earlier.warp() == thread / WARP_SIZE;
