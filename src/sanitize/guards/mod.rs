@@ -73,7 +73,9 @@ struct Link {
 
 /// A refused access may make a loop of valid ones endless. So a thread asks whether to go on, once in this many trips.
 const TRIPS_PER_QUESTION: u32 = 1 << 16;
-/// What it then gives for the number of a [`Site`].
+/// It also asks before each sleep, which counts as this many trips.
+const TRIPS_PER_SLEEP: u32 = 1 << 10;
+/// What it then gives for the number of a [`Site`]. It gives the trips for the address.
 const LONG_LOOP: u32 = u32::MAX;
 
 /// What the referee answers.

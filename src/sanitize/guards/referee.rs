@@ -1,6 +1,6 @@
 //! Answers the questions of a guarded kernel.
 
-use super::{Guards, Hint, LONG_LOOP, Link, Site, TRIPS_PER_QUESTION, Target, verdict};
+use super::{Guards, Hint, LONG_LOOP, Link, Site, Target, verdict};
 use crate::interp::code::Pc;
 use crate::ptx::Space;
 use crate::sanitize::bounds::{Extent, Request, near};
@@ -123,15 +123,15 @@ impl<'a> Referee<'a> {
         self.give_up(actor.block, actor.thread)
     }
 
-    /// Whether a thread may stay in a long loop.
-    fn judge_loop(&self, context: &Context, thread: u16) -> u64 {
+    /// Whether a thread may stay in a long loop, having made `new_trips` since it last asked.
+    fn judge_loop(&self, context: &Context, new_trips: u32, thread: u16) -> u64 {
         if !self.scene.has_failed() {
             return verdict::VALID;
         }
         let block = self.scene.number_of(context.block_index.into());
         let mut trips = self.trips.lock().unwrap_or_else(PoisonError::into_inner);
         let trips = trips.entry(block).or_default();
-        *trips = trips.saturating_add(TRIPS_PER_QUESTION);
+        *trips = trips.saturating_add(new_trips);
         if *trips < LOOP_PATIENCE && self.given_up.get().is_none() {
             return verdict::VALID;
         }
@@ -156,7 +156,7 @@ unsafe extern "C" fn answer(
     // SAFETY: the code passes on its own context, and the referee of its `Link`, which outlives the launch.
     let (context, referee) = unsafe { (&*context, &*(referee as *const Referee)) };
     match site as u32 {
-        LONG_LOOP => referee.judge_loop(context, thread as u16),
+        LONG_LOOP => referee.judge_loop(context, address as u32, thread as u16),
         site => referee.judge(context, &referee.guards.sites[site as usize], address, thread as u16),
     }
 }

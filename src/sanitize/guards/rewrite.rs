@@ -17,8 +17,12 @@
 //!
 //! latch:  @--trips bra inner;    a question to the referee;    bra outer;
 //! ```
+//!
+//! A loop that sleeps would take hours to get that far, so each sleep has a question too.
 
-use super::{Guards, Hint, LONG_LOOP, Link, Reach, Site, TRIPS_PER_QUESTION, Target, verdict};
+use super::{
+    Guards, Hint, LONG_LOOP, Link, Reach, Site, TRIPS_PER_QUESTION, TRIPS_PER_SLEEP, Target, verdict,
+};
 use crate::ptx::{
     Access, BitOp, Call, Callee, Comparison, Compute, Conversion, Destination, Function, Instruction,
     IntegerOp, LabelId, Module, Op, Operand, Ordering, Passed, Product, Register, RegisterId, Relation,
@@ -108,6 +112,9 @@ pub fn guard(
             rewriter.fill_counter(entered);
             rewriter.place(entered.inner);
         }
+        if matches!(instruction.op, Op::Sleep) {
+            rewriter.count_sleep(instruction);
+        }
         if targets[index].is_none() {
             let mut instruction = instruction.clone();
             for label in destinations(&mut instruction.op) {
@@ -180,12 +187,7 @@ impl Rewriter<'_> {
     fn stretch(&mut self, instructions: &[Instruction], targets: &[Option<Target>]) {
         let [careful, done] = [(); 2].map(|()| self.function.labels.push(0));
         self.span = instructions[0].span;
-        if let Some(guard) = instructions[0].guard {
-            let enabled = self.function.labels.push(0);
-            self.jump(Some(guard), enabled);
-            self.jump(None, done);
-            self.place(enabled);
-        }
+        self.skip_unless(instructions[0].guard, done);
         let unguarded = |(index, instruction): (usize, &Instruction)| Instruction {
             guard: instruction.guard.filter(|_| index > 0),
             ..instruction.clone()
@@ -297,9 +299,30 @@ impl Rewriter<'_> {
         self.set(trips, left);
         let goes_on = self.compare(Relation::Ne, left, literal(Type::U32, 0));
         self.jump(Some(goes_on), inner);
-        let answer = self.call_referee(literal(Type::U32, LONG_LOOP), literal(Type::U64, 0));
-        self.trap_if_given_up(answer);
+        self.report_trips(TRIPS_PER_QUESTION);
         self.jump(None, outer);
+    }
+
+    fn count_sleep(&mut self, sleep: &Instruction) {
+        let done = self.function.labels.push(0);
+        self.span = sleep.span;
+        self.skip_unless(sleep.guard, done);
+        self.report_trips(TRIPS_PER_SLEEP);
+        self.place(done);
+    }
+
+    fn report_trips(&mut self, trips: u32) {
+        let answer = self.call_referee(literal(Type::U32, LONG_LOOP), literal(Type::U64, trips));
+        self.trap_if_given_up(answer);
+    }
+
+    fn skip_unless(&mut self, guard: Option<Operand>, done: LabelId) {
+        if guard.is_some() {
+            let enabled = self.function.labels.push(0);
+            self.jump(guard, enabled);
+            self.jump(None, done);
+            self.place(enabled);
+        }
     }
 
     fn set(&mut self, register: RegisterId, value: Operand) {
