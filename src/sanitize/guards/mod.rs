@@ -73,10 +73,10 @@ struct Link {
 
 /// A refused access may make a loop of valid ones endless. So a thread asks whether to go on, once in this many trips.
 const TRIPS_PER_QUESTION: u32 = 1 << 16;
-/// It also asks before each sleep, which counts as this many trips.
-const TRIPS_PER_SLEEP: u32 = 1 << 10;
-/// What it then gives for the number of a [`Site`]. It gives the trips for the address.
+/// What it then gives for the number of a [`Site`].
 const LONG_LOOP: u32 = u32::MAX;
+/// It also asks before each sleep, with this number, and the nanoseconds for the address.
+const SLEEP: u32 = u32::MAX - 1;
 
 /// What the referee answers.
 mod verdict {

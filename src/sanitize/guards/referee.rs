@@ -1,6 +1,6 @@
 //! Answers the questions of a guarded kernel.
 
-use super::{Guards, Hint, LONG_LOOP, Link, Site, Target, verdict};
+use super::{Guards, Hint, LONG_LOOP, Link, SLEEP, Site, TRIPS_PER_QUESTION, Target, verdict};
 use crate::interp::code::Pc;
 use crate::ptx::Space;
 use crate::sanitize::bounds::{Extent, Request, near};
@@ -156,7 +156,14 @@ unsafe extern "C" fn answer(
     // SAFETY: the code passes on its own context, and the referee of its `Link`, which outlives the launch.
     let (context, referee) = unsafe { (&*context, &*(referee as *const Referee)) };
     match site as u32 {
-        LONG_LOOP => referee.judge_loop(context, address as u32, thread as u16),
+        LONG_LOOP => referee.judge_loop(context, TRIPS_PER_QUESTION, thread as u16),
+        SLEEP => referee.judge_loop(context, trips_for_sleep(address as u32), thread as u16),
         site => referee.judge(context, &referee.guards.sites[site as usize], address, thread as u16),
     }
+}
+
+/// A sleep counts for about as many trips as fit in its time. PTX cuts it short after a millisecond.
+fn trips_for_sleep(nanoseconds: u32) -> u32 {
+    const TRIP_NANOSECONDS: u32 = 16;
+    nanoseconds.min(1_000_000) / TRIP_NANOSECONDS
 }

@@ -20,9 +20,7 @@
 //!
 //! A loop that sleeps would take hours to get that far, so each sleep has a question too.
 
-use super::{
-    Guards, Hint, LONG_LOOP, Link, Reach, Site, TRIPS_PER_QUESTION, TRIPS_PER_SLEEP, Target, verdict,
-};
+use super::{Guards, Hint, LONG_LOOP, Link, Reach, SLEEP, Site, TRIPS_PER_QUESTION, Target, verdict};
 use crate::ptx::{
     Access, BitOp, Call, Callee, Comparison, Compute, Conversion, Destination, Function, Instruction,
     IntegerOp, LabelId, Module, Op, Operand, Ordering, Passed, Product, Register, RegisterId, Relation,
@@ -299,7 +297,7 @@ impl Rewriter<'_> {
         self.set(trips, left);
         let goes_on = self.compare(Relation::Ne, left, literal(Type::U32, 0));
         self.jump(Some(goes_on), inner);
-        self.report_trips(TRIPS_PER_QUESTION);
+        self.ask_to_go_on(LONG_LOOP, literal(Type::U32, 0));
         self.jump(None, outer);
     }
 
@@ -307,12 +305,12 @@ impl Rewriter<'_> {
         let done = self.function.labels.push(0);
         self.span = sleep.span;
         self.skip_unless(sleep.guard, done);
-        self.report_trips(TRIPS_PER_SLEEP);
+        self.ask_to_go_on(SLEEP, sleep.sources[0]);
         self.place(done);
     }
 
-    fn report_trips(&mut self, trips: u32) {
-        let answer = self.call_referee(literal(Type::U32, LONG_LOOP), literal(Type::U64, trips));
+    fn ask_to_go_on(&mut self, question: u32, detail: Operand) {
+        let answer = self.call_referee(literal(Type::U32, question), detail);
         self.trap_if_given_up(answer);
     }
 

@@ -99,6 +99,11 @@ impl Record {
         self.flags & Self::OBSERVES != 0
     }
 
+    /// Whether what follows it also follows the strong writes before it. A spent record seems to come before anything.
+    fn vouches(&self) -> bool {
+        self.observes() && self.agent != Agent::SPENT
+    }
+
     fn is_strong_write(&self) -> bool {
         self.writes() && self.scope().is_some()
     }
@@ -219,7 +224,7 @@ impl History {
     /// An access to `bytes` that a write would race with.
     pub fn unordered(&self, bytes: &Range<u64>, is_ordered: impl Fn(&Record) -> bool) -> Option<Record> {
         let unordered = |records: &Records| {
-            let last_observer = records.iter().rposition(|record| record.observes() && is_ordered(record));
+            let last_observer = records.iter().rposition(|record| record.vouches() && is_ordered(record));
             let is_observed =
                 |index, record: &Record| Some(index) < last_observer && record.is_strong_write();
             let mut records = records.iter().copied().enumerate();
@@ -288,7 +293,7 @@ fn add(records: &mut Records, new: Record, judge: &impl Judge, races: &mut impl 
     let mut needless = SmallVec::<[usize; 8]>::new();
     for (index, old) in records.iter().enumerate().rev().filter(|(_, old)| old.overlaps(&new)) {
         if judge.happened_before(old) || (observed && old.is_strong_write()) {
-            observed |= old.observes();
+            observed |= old.vouches();
             if new.stands_for(old) {
                 needless.push(index);
             }
