@@ -21,7 +21,9 @@ pub fn reconverge_after_calls(function: &mut Function) {
     for &join in layout.order() {
         let between = |fork| &layout.order()[layout.position(fork)..layout.position(join)];
         let has_call = |&fork: &Block| between(fork).iter().any(|&block| ends_in_call(function, block));
-        if let Some(fork) = layout.fork_of(function, join).filter(has_call) {
+        // A failure, such as that of a call through a bad pointer, leaves nobody waiting.
+        let fails = |block: Block| matches!(function[block].terminator, Terminator::Fail(..));
+        if let Some(fork) = layout.fork_but_for(function, join, fails).filter(has_call) {
             forks.push((fork, join));
         }
     }

@@ -80,6 +80,16 @@ impl Layout {
 
     /// A dominator whose every lane comes to this block, and which has all of this block's lanes.
     pub fn fork_of(&self, function: &Function, block: Block) -> Option<Block> {
+        self.fork_but_for(function, block, |_| false)
+    }
+
+    /// Like [`Layout::fork_of`], but for the lanes that go to a block which `is_excused`.
+    pub fn fork_but_for(
+        &self,
+        function: &Function,
+        block: Block,
+        is_excused: impl Fn(Block) -> bool,
+    ) -> Option<Block> {
         let mut fork = self.parent(block)?;
         if self.loops.is_header(fork) && !self.loops.contains(fork, block) {
             fork = self.loop_edges(fork).0.from;
@@ -87,7 +97,7 @@ impl Layout {
         let end = self.position(block);
         let stays = |&between: &Block| match &function[between].terminator {
             Terminator::Exit | Terminator::Wait(_) => false,
-            terminator => terminator.successors().all(|next| self.position(next) <= end),
+            terminator => terminator.successors().all(|next| self.position(next) <= end || is_excused(next)),
         };
         self.order[self.position(fork)..end].iter().all(stays).then_some(fork)
     }
