@@ -1,5 +1,6 @@
 //! The shared libraries that the command carries, and its start-up files for Python.
 
+use super::python;
 use crate::config::cache;
 use crate::failure::{Failure, Result};
 use std::io::ErrorKind;
@@ -16,8 +17,6 @@ static FILES: &[(&str, &[u8])] = &[
     (RUNTIME, include_bytes!(env!("CUDART_13"))),
     (OLDER_RUNTIME, include_bytes!(env!("CUDART_12"))),
     (PRELOAD, ptxaot_embed::include_shared_library!(ptxaot_preload)),
-    ("sitecustomize.py", include_bytes!("sitecustomize.py")),
-    ("ptxaot_triton.py", include_bytes!("ptxaot_triton.py")),
 ];
 
 /// Other names for them: the linker's, NVML's, and the one under which tinygrad looks for `ptx_run`.
@@ -34,7 +33,7 @@ pub const SPECIAL_TO_TOOLS: [char; 6] = [':', ';', ' ', '$', ',', '"'];
 
 /// Makes sure that a folder in the cache holds the libraries, and returns it.
 pub fn unpack() -> Result<PathBuf> {
-    let folder = cache::unpack_avoiding(&SPECIAL_TO_TOOLS, "driver", FILES)?;
+    let folder = cache::unpack_avoiding(&SPECIAL_TO_TOOLS, "driver", &[FILES, python::FILES].concat())?;
     for (name, file) in LINKS {
         let link = folder.join(name);
         match symlink(file, &link) {

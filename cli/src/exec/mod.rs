@@ -13,6 +13,8 @@ mod libraries;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "linux")]
+mod python;
+#[cfg(target_os = "linux")]
 pub mod smi;
 
 #[cfg(target_os = "linux")]

@@ -10,6 +10,8 @@ import triton.language as tl
 
 
 class Tensor:
+    is_cuda = False
+
     def __init__(self, array):
         self.array, self.dtype = array, array.dtype
 

@@ -18,41 +18,24 @@ if TYPE_CHECKING:
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 
-def add_line_information(core: Any) -> None:
-    """Makes cubins from cuda.core, and so from Numba, which links through it, keep their PTX.
-
-    Neither package has a setting for this, and Numba's debug setting changes what kernels do. Debug
-    information includes line information, and the tools warn if both are asked for.
-    """
-    # Early versions have these only in an experimental package.
-    if not hasattr(getattr(core, "ProgramOptions", None), "as_bytes"):
-        return
-    program_flags, make_linker_options = core.ProgramOptions.as_bytes, core.LinkerOptions.__init__
-
-    # Not the option itself, which the NVVM back end refuses.
-    def as_bytes(self: Any, backend: str, *arguments: Any, **keywords: Any) -> Any:
-        flags = program_flags(self, backend, *arguments, **keywords)
-        is_lacking = backend.lower() == "nvrtc" and not (self.debug or self.lineinfo)
-        return [*flags, b"--generate-line-info"] if is_lacking else flags
-
-    def initialize(self: Any, *arguments: Any, **options: Any) -> None:
-        if not options.get("debug"):
-            options["lineinfo"] = True
-        make_linker_options(self, *arguments, **options)
-
-    core.ProgramOptions.as_bytes, core.LinkerOptions.__init__ = as_bytes, initialize
+# For each module of a client, the file here and the function in it that takes the module once it has run.
+ADJUSTMENTS = {
+    "cuda.core": ("ptxaot_cuda_core", "add_line_information"),
+    "torch._C": ("ptxaot_torch", "turn_cudnn_off"),
+    "torch.cuda": ("ptxaot_torch", "hide_device_without_ptx"),
+    "triton.backends.nvidia.compiler": ("ptxaot_triton", "use_environments_assembler"),
+    "triton.backends.nvidia.driver": ("ptxaot_triton", "take_cpu_tensors"),
+}
 
 
-def adjust_triton(backend: Any) -> None:
+def adjust(client: ModuleType, file: str, function: str) -> None:
+    """The folder is no longer on the path by now, so that programs see theirs as they set it."""
     from importlib.machinery import SourceFileLoader
     from types import ModuleType
 
-    module = ModuleType("ptxaot_triton")
-    SourceFileLoader(module.__name__, os.path.join(FOLDER, "ptxaot_triton.py")).exec_module(module)
-    module.adjust(backend)
-
-
-ADJUSTMENTS = {"cuda.core": add_line_information, "triton.backends.nvidia.driver": adjust_triton}
+    module = ModuleType(file)
+    SourceFileLoader(file, os.path.join(FOLDER, f"{file}.py")).exec_module(module)
+    getattr(module, function)(client)
 
 
 class Finder:
@@ -71,7 +54,7 @@ class Finder:
 
             def execute_and_adjust(module: ModuleType) -> None:
                 execute(module)
-                ADJUSTMENTS[name](module)
+                adjust(module, *ADJUSTMENTS[name])
 
             loader.exec_module = execute_and_adjust
         return spec
