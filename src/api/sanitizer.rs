@@ -63,6 +63,17 @@ impl Sanitizer {
         self.0.released(start as u64);
     }
 
+    /// The host has refused its program a copy or a fill of `bytes`. That is a finding if they start in a buffer or a
+    /// variable and leave it, or if that has been freed.
+    pub fn refused_access(&self, bytes: Range<usize>, writes: bool) {
+        self.0.refused_access(bytes.start as u64..bytes.end as u64, writes);
+    }
+
+    /// The same for a free, which is a finding if `address` is in a buffer or a variable, freed or not.
+    pub fn refused_free(&self, address: usize) {
+        self.0.refused_free(address as u64);
+    }
+
     /// Those that have been made since the last call, at places that had none before. Suppressed ones are among them.
     pub fn take_findings(&self) -> Vec<Finding> {
         self.0.editor.take()

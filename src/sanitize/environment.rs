@@ -9,7 +9,7 @@ use crate::span::Span;
 use std::backtrace::Backtrace;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
 /// The bytes whose definedness a copy moves at a time.
 const CHUNK: usize = 1 << 20;
@@ -75,7 +75,7 @@ impl Environment {
         self.editor.policy.checks.has(check)
     }
 
-    fn caller(&self) -> Option<Backtrace> {
+    pub(super) fn caller(&self) -> Option<Backtrace> {
         self.editor.policy.is_detailed.then(Backtrace::force_capture)
     }
 
@@ -89,7 +89,7 @@ impl Environment {
     }
 
     pub fn released(&self, start: u64) {
-        let author = Author::Host(self.caller());
+        let author = Author::Host(self.caller().map(Arc::new));
         self.regions().release_buffer(start, author);
     }
 
@@ -103,6 +103,10 @@ impl Environment {
     }
 
     pub fn transferred(&self, task: u64, transfer: Transfer) {
+        if let Transfer::Free(start) = transfer {
+            let author = Author::Host(self.timeline().caller(task));
+            self.regions().condemn(start as u64, author);
+        }
         if !self.wants(Check::Init) && !self.wants(Check::Races) {
             return;
         }
@@ -158,7 +162,8 @@ impl Environment {
     }
 
     /// Lets another thread have the regions for a turn, if one is waiting. The launch may be waiting for what that does.
-    /// `swap` exchanges them with those that the launch has. `progress` gives its task and its footprint so far, if it has any.
+    /// `swap` exchanges them with those that the launch has. `progress` gives its task, if it is one, and its footprint since it last
+    /// gave way.
     pub(super) fn give_way<'a>(
         &'a self,
         held: &mut Option<MutexGuard<'a, Regions>>,

@@ -10,7 +10,7 @@
 //! | `meetings` | divergent barriers and wrong member masks |
 //!
 //! `inspector` takes each event to them, through `access`, `contents`, `copies`, `waits`, `calls` and `matrix`. What the host does
-//! comes through `environment`. A finding is noted in the launch's `scene`, and the launch goes on, but a lane is
+//! comes through `environment` and `misuse`. A finding is noted in the launch's `scene`, and the launch goes on, but a lane is
 //! *refused* an access that is not valid.
 //!
 //! Where only addresses are checked, [`guards`] do that in compiled code instead.
@@ -28,6 +28,7 @@ pub mod guards;
 mod inspector;
 mod matrix;
 mod meetings;
+mod misuse;
 mod pages;
 mod probe;
 mod races;
@@ -51,6 +52,7 @@ use guards::{Guards, Referee};
 use inspector::{GridState, Inspector};
 use ptxaot_runtime::engine::{Arguments, Buffer, Launch};
 use ptxaot_runtime::{Error, ErrorCode, LaunchOptions};
+use races::Part;
 use regions::Regions;
 use scene::Scene;
 use std::cell::RefCell;
@@ -152,7 +154,7 @@ impl Sanitized {
         };
         let mut findings = scene.findings();
         if let Some(task) = task {
-            findings.extend(environment.compare(task, scene.footprint(), &regions));
+            findings.extend(environment.compare(task, scene.footprint(Part::Whole), &regions));
         }
         self.conclude(kernel, findings, end)
     }
@@ -233,7 +235,7 @@ impl Sanitized {
         let grid = Rc::new(RefCell::new(GridState::new(std::mem::take(&mut *regions).into())));
         let mut held = Some(regions);
         let swap = |regions: &mut Regions| grid.borrow_mut().swap_regions(regions);
-        let progress = || task.map(|task| (task, scene.footprint()));
+        let progress = || task.map(|task| (task, scene.footprint(Part::Recent)));
         let give_way = || self.environment.give_way(&mut held, swap, progress);
         let block = |shared: Option<&Buffer>| {
             let inspector = Inspector::new(scene, grid.clone());

@@ -1,6 +1,6 @@
 //! Shadow memory.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 /// The elements in a page.
@@ -18,6 +18,9 @@ pub struct Pages<T> {
     spare: Vec<usize>,
     /// The number and the slot of the page that was changed last.
     last: Option<(u64, usize)>,
+    /// The numbers of the pages that have had an [`entry`](Self::entry) since the last [`take_changed`](Self::take_changed), if
+    /// there was one.
+    changed: Option<FxHashSet<u64>>,
 }
 
 impl<T: Clone + Default> Pages<T> {
@@ -42,9 +45,21 @@ impl<T: Clone + Default> Pages<T> {
     #[inline]
     pub fn entry(&mut self, index: u64) -> &mut T {
         let number = index / LENGTH;
-        let slot = self.slot(number).unwrap_or_else(|| self.add(number));
-        self.last = Some((number, slot));
+        let slot = match self.last {
+            Some((last, slot)) if last == number => slot,
+            _ => self.turn_to(number),
+        };
         &mut self.pages[slot][(index % LENGTH) as usize]
+    }
+
+    #[inline]
+    fn turn_to(&mut self, number: u64) -> usize {
+        let slot = self.slots.get(&number).copied().unwrap_or_else(|| self.add(number));
+        self.last = Some((number, slot));
+        if let Some(changed) = &mut self.changed {
+            changed.insert(number);
+        }
+        slot
     }
 
     #[cold]
@@ -62,8 +77,16 @@ impl<T: Clone + Default> Pages<T> {
     }
 
     /// Each page, with the index of its first element.
-    pub fn iter(&self) -> impl Iterator<Item = (u64, &[T])> {
-        self.slots.iter().map(|(&number, &slot)| (number * LENGTH, &self.pages[slot][..]))
+    pub fn all(&self) -> Vec<(u64, &[T])> {
+        self.slots.iter().map(|(&number, &slot)| (number * LENGTH, &self.pages[slot][..])).collect()
+    }
+
+    /// The same for those that may have changed since the last call.
+    pub fn take_changed(&mut self) -> Vec<(u64, &[T])> {
+        self.last = None;
+        let Some(changed) = self.changed.replace(FxHashSet::default()) else { return self.all() };
+        let page = |number| Some((number * LENGTH, &self.pages[self.slot(number)?][..]));
+        changed.into_iter().filter_map(page).collect()
     }
 
     pub fn reset(&mut self, range: Range<u64>) {
@@ -96,4 +119,23 @@ pub fn words(bytes: &Range<u64>) -> Range<u64> {
 pub fn part_of_word(word: u64, bytes: &Range<u64>) -> Range<u32> {
     let within = |address: u64| address.saturating_sub(word * WORD).min(WORD) as u32;
     within(bytes.start)..within(bytes.end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{LENGTH, Pages};
+
+    #[test]
+    fn a_page_is_given_again_only_after_a_change() {
+        let mut pages = Pages::<u8>::default();
+        let mut changed_after = |numbers: &[u64]| {
+            numbers.iter().for_each(|number| *pages.entry(number * LENGTH) += 1);
+            let mut changed = Vec::from_iter(pages.take_changed().iter().map(|(first, _)| first / LENGTH));
+            changed.sort_unstable();
+            changed
+        };
+        for numbers in [&[1, 5][..], &[], &[5], &[5, 9]] {
+            assert_eq!(changed_after(numbers), numbers);
+        }
+    }
 }

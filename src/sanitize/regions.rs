@@ -28,6 +28,8 @@ pub struct Region {
     pub definedness: Definedness,
     allocated: Option<Author>,
     pub freed: Option<Author>,
+    /// Who has put its free in a stream. Whichever thread runs the stream then releases it.
+    condemned: Option<Author>,
 }
 
 pub enum RegionKind {
@@ -45,14 +47,14 @@ pub enum RegionKind {
 pub enum Author {
     Known(Box<Doer>),
     /// It takes long to find the names in a backtrace, and few are ever needed.
-    Host(Option<Backtrace>),
+    Host(Option<Arc<Backtrace>>),
 }
 
 impl Author {
     fn doer(&self) -> Doer {
         match self {
             Self::Known(doer) => (**doer).clone(),
-            Self::Host(backtrace) => Doer::host(backtrace.as_ref()),
+            Self::Host(backtrace) => Doer::host(backtrace.as_deref()),
         }
     }
 }
@@ -127,7 +129,8 @@ impl Regions {
         }
         self.count += 1;
         let (start, number, definedness) = (bytes.start, self.count, Definedness::Untracked);
-        let region = Region { bytes, kind, number, definedness, allocated: None, freed: None };
+        let region =
+            Region { bytes, kind, number, definedness, allocated: None, freed: None, condemned: None };
         self.by_start.entry(start).insert_entry(region).into_mut()
     }
 
@@ -164,7 +167,13 @@ impl Regions {
         by: Option<Backtrace>,
     ) {
         let region = self.add(RegionKind::Buffer(name.into()), bytes);
-        (region.definedness, region.allocated) = (definedness, by.map(|by| Author::Host(Some(by))));
+        (region.definedness, region.allocated) = (definedness, by.map(|by| Author::Host(Some(by.into()))));
+    }
+
+    pub fn condemn(&mut self, start: u64, by: Author) {
+        if let Some(region) = self.by_start.get_mut(&start) {
+            region.condemned = Some(by);
+        }
     }
 
     pub fn release_buffer(&mut self, start: u64, by: Author) {
@@ -241,7 +250,7 @@ impl Regions {
 
     pub fn free(&mut self, start: u64, by: Author) {
         let Some(region) = self.by_start.get_mut(&start) else { return };
-        (region.freed, region.definedness) = (Some(by), Definedness::Untracked);
+        (region.freed, region.definedness) = (region.condemned.take().or(Some(by)), Definedness::Untracked);
         if region.is_heap() {
             self.held += region.size();
             self.live_on_heap -= 1;
@@ -271,6 +280,12 @@ impl Regions {
     pub fn holding(&self, address: u64) -> Option<&Region> {
         let below = self.by_start.range(..=address).next_back().map(|(_, region)| region);
         below.filter(|region| region.bytes.contains(&address))
+    }
+
+    /// Those that have some of `bytes`, in order.
+    pub fn overlapping(&self, bytes: Range<u64>) -> impl Iterator<Item = &Region> {
+        let start = self.holding(bytes.start).map_or(bytes.start, |first| first.bytes.start);
+        self.by_start.range(start..bytes.end).map(|(_, region)| region).filter(|region| region.size() > 0)
     }
 
     /// The region that `address` is in, or else the closest.

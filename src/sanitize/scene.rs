@@ -2,7 +2,7 @@
 
 use super::bounds::Object;
 use super::findings::{Check, Checks, Doer, Editor, Finding, Listing, Report};
-use super::races::{History, Record};
+use super::races::{History, Part, Record};
 use super::streams::{Footprint, Performer, Use};
 use super::traits::Traits;
 use super::{Sanitized, flow};
@@ -139,7 +139,7 @@ impl<'a> Scene<'a> {
     }
 
     /// Notes a finding, unless it is not wanted or is known. Of several with one symptom, one that is not suppressed
-    /// is kept, and then that of the first block.
+    /// is kept, and then that of the first block. An invalid access is always wanted, since it is left out.
     pub fn find_in(
         &self,
         object: Option<Object>,
@@ -147,7 +147,7 @@ impl<'a> Scene<'a> {
         culprit: Actor,
         describe: impl FnOnce(Report) -> Report,
     ) {
-        if !self.checks.has(symptom.check) {
+        if !self.checks.has(symptom.check) && symptom.check != Check::Memory {
             return;
         }
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
@@ -200,9 +200,9 @@ impl<'a> Scene<'a> {
         findings.filter(|finding| places.insert((finding.identity.clone(), finding.is_suppressed))).collect()
     }
 
-    pub fn footprint(&self) -> Footprint {
+    pub fn footprint(&self, part: Part) -> Footprint {
         let mut footprint = Footprint::new(Performer::Kernel(self.code.name.clone(), self.listing.clone()));
-        self.history.visit(|bytes, record| {
+        self.history.visit(part, |bytes, record| {
             footprint.add(self.usage(record), bytes, self.code.steps[record.pc as Pc].span);
         });
         footprint

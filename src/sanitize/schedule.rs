@@ -15,7 +15,7 @@ const MAX_RESIDENT: usize = 256;
 /// The rounds in which no block ends, for each resident one, after which another starts.
 const PATIENCE: usize = 8;
 /// The rounds in which no block starts or ends, after which the launch may be waiting for another or for the host.
-const TURN: usize = 64;
+const TURN: usize = 8;
 
 /// SplitMix64.
 pub struct Dice(u64);

@@ -106,21 +106,20 @@ fn a_loop_of_valid_accesses_that_a_finding_has_made_endless_is_given_up() {
 }
 
 #[test]
-fn a_sleep_counts_for_its_time() {
-    // The block's 1024 threads ask for 2^30 nanoseconds in 263 sleeps of 3,999, which are too short to be taken.
+fn each_thread_may_sleep_for_a_second() {
+    // 2^30 nanoseconds are 268,503 sleeps of 3,999, which are too short to be taken.
     let ptx = ".version 8.0 .target sm_80 .address_size 64
         .entry doze(.param .u64 p) {
             .reg .pred %more; .reg .b32 %i; .reg .b64 %p;
             ld.param.u64 %p, [p]; ld.global.u32 %i, [%p+1024];
         NEXT:
-            nanosleep.u32 TIME; add.u32 %i, %i, 1; setp.lt.u32 %more, %i, 300; @%more bra NEXT;
+            nanosleep.u32 3999; add.u32 %i, %i, 1; setp.lt.u32 %more, %i, SLEEPS; @%more bra NEXT;
         }";
-    for (time, is_given_up) in [("100", false), ("3999", true)] {
+    for (threads, sleeps, is_given_up) in [(1024, "300", false), (1, "270000", true)] {
         let sanitizer = Sanitizer::with_policy(Policy::default().checks(Check::Memory));
-        let instance = load(&check("k.ptx", &ptx.replace("TIME", time)), &sanitizer);
-        let mut out = allocate(&sanitizer, "out");
-        let report =
-            launch(&instance, "doze", &LaunchOptions::new(1, 1024), out.address()).unwrap_err().to_string();
+        let instance = load(&check("k.ptx", &ptx.replace("SLEEPS", sleeps)), &sanitizer);
+        let (mut out, options) = (allocate(&sanitizer, "out"), LaunchOptions::new(1, threads));
+        let report = launch(&instance, "doze", &options, out.address()).unwrap_err().to_string();
         assert_eq!(report.contains("given up"), is_given_up, "{report}");
     }
 }

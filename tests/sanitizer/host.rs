@@ -159,3 +159,34 @@ fn a_seed_fixes_the_order_of_blocks_warps_and_lanes() {
         assert_eq!(orders.len(), 2, "threads 0 and {other} always come in the same order");
     }
 }
+
+#[test]
+fn what_the_host_is_refused_in_a_known_buffer_is_a_finding() {
+    let sanitizer = Sanitizer::new(0);
+    let start = allocate(&sanitizer, "out").address() as usize;
+    sanitizer.refused_access(8..12, true);
+    sanitizer.refused_free(8);
+    sanitizer.refused_access(start..start + 1024, true);
+    sanitizer.refused_access(start + 4..start + 1028, true);
+    sanitizer.refused_free(start + 4);
+    sanitizer.released(start);
+    sanitizer.refused_access(start..start + 8, false);
+    sanitizer.refused_free(start);
+    assert_eq!(
+        Vec::from_iter(sanitizer.take_findings().iter().map(ToString::to_string)).join("\n"),
+        "error: out-of-bounds access
+  1024-byte write at offset 4 of buffer `out` (1024 bytes)
+    by the host
+error: invalid free
+  a free of offset 4 of buffer `out` (1024 bytes)
+    by the host
+error: use after free
+  8-byte read at offset 0 of buffer `out` (1024 bytes)
+    by the host
+  freed by the host
+error: double free
+  a free of offset 0 of buffer `out` (1024 bytes)
+    by the host
+  freed by the host"
+    );
+}

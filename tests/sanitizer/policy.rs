@@ -22,13 +22,14 @@ fn open_checks(policy: Policy) -> Vec<Check> {
 }
 
 #[test]
-fn only_the_chosen_checks_have_findings() {
+fn only_the_chosen_checks_and_invalid_accesses_have_findings() {
     assert_eq!(open_checks(Policy::default()), Check::ALL);
-    for check in Check::ALL {
-        assert_eq!(open_checks(Policy::default().checks(check)), [check]);
+    assert_eq!(open_checks(Policy::default().checks(Check::Memory)), [Check::Memory]);
+    for check in [Check::Races, Check::Init, Check::Sync] {
+        assert_eq!(open_checks(Policy::default().checks(check)), [Check::Memory, check]);
     }
     let checks: Checks = "sync, races".parse().unwrap();
-    assert_eq!(open_checks(Policy::default().checks(checks)), [Check::Races, Check::Sync]);
+    assert_eq!(open_checks(Policy::default().checks(checks)), [Check::Memory, Check::Races, Check::Sync]);
     assert!("race".parse::<Checks>().unwrap_err().contains("no check `race`"));
 }
 
@@ -106,6 +107,16 @@ fn a_kernel_that_is_not_chosen_still_initializes() {
     launch(&instance, "add", &LaunchOptions::new(1, 1), filled).unwrap();
     launch(&instance, "add", &LaunchOptions::new(1, 1), other).unwrap_err();
     assert_eq!(buffers[0].contents()[0], 8);
+}
+
+#[test]
+fn a_kernel_that_is_not_chosen_loses_no_store_in_silence() {
+    // The heap keeps it on the interpreter.
+    let ptx = ".version 8.0 .target sm_80 .address_size 64
+        .extern .func free(.param .b64 pointer);
+        .entry k(.param .u64 p) { .reg .b64 %p; ld.param.u64 %p, [p]; st.global.u32 [%p+1024], 7; call free, (0); }";
+    let findings = findings(Policy::default().kernel("other"), ptx, "k", &LaunchOptions::new(1, 1));
+    assert_eq!(Vec::from_iter(findings.iter().map(|it| &it.title)), ["out-of-bounds access"]);
 }
 
 #[test]

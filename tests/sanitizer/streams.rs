@@ -2,7 +2,7 @@
 
 use crate::buffer::Buffer;
 use crate::{BUFFER_SIZE, check, load};
-use ptxaot_compiler::{Instance, LaunchOptions, Sanitizer, Transfer};
+use ptxaot_compiler::{Instance, LaunchOptions, Policy, Sanitizer, Transfer};
 
 const PTX: &str = "\
 .version 8.0 .target sm_80 .address_size 64
@@ -33,6 +33,15 @@ const PTX: &str = "\
     .reg .b64 %p; .reg .b32 %v; .reg .pred %waits; ld.param.u64 %p, [p];
     POLL: ld.acquire.gpu.u32 %v, [%p+4]; setp.eq.u32 %waits, %v, 0; @%waits bra POLL;
     ld.global.u32 %v, [%p]; st.release.gpu.u32 [%p+8], 1;
+}
+.entry signal_then_idle(.param .u64 p) {
+    .reg .b64 %p, %q; .reg .b32 %v; .reg .pred %waits; ld.param.u64 %p, [p]; ld.global.u64 %q, [%p+16];
+    st.release.gpu.u32 [%p+4], 1; st.release.gpu.u32 [%q], 1;
+    POLL: ld.acquire.gpu.u32 %v, [%q+4]; setp.eq.u32 %waits, %v, 0; @%waits bra POLL;
+}
+.entry await_idler(.param .u64 q) {
+    .reg .b64 %q; .reg .b32 %v; .reg .pred %waits; ld.param.u64 %q, [q];
+    POLL: ld.acquire.gpu.u32 %v, [%q]; setp.eq.u32 %waits, %v, 0; @%waits bra POLL;
 }";
 
 struct Device {
@@ -246,6 +255,55 @@ fn a_signal_counts_while_its_kernel_still_runs() {
     assert_eq!(device.reports(), "");
     device.launch(&[], "get", data + 4);
     assert!(device.reports().contains("by kernel `ping`"));
+}
+
+#[test]
+fn a_signal_outlasts_the_turn_in_which_it_was_given() {
+    let mut device = Device::new();
+    let [data, gate] = ["data", "gate"].map(|name| device.allocate(name, true));
+    // SAFETY: the buffer is aligned and alive, and no kernel runs yet.
+    unsafe { ((data + 16) as *mut usize).write(gate) };
+    let producer = device.launch(&[], "put", data);
+    let [idler, watcher, consumer] = [&[producer][..], &[], &[]].map(|after| device.submit(after));
+    let opener = device.submit(&[consumer, watcher]);
+    let run = |task, kernel, pointer: usize| {
+        let (instance, options) = (&device.instance, LaunchOptions::new(1, 1));
+        // SAFETY: the buffers outlive the scope.
+        unsafe { instance.launch_task(task, kernel, &options, &[&pointer.to_le_bytes()]) }.unwrap();
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| run(idler, "signal_then_idle", data));
+        run(watcher, "await_idler", gate);
+        // The idler has now signalled, and in its further turns it uses only the gate.
+        (0..50).for_each(|_| device.sanitizer.released(0));
+        run(consumer, "consume", data);
+        run(opener, "publish", gate);
+    });
+    assert_eq!(device.reports(), "");
+}
+
+#[test]
+fn a_suppressed_variable_hides_no_race_on_its_neighbour() {
+    let ptx = ".version 8.0 .target sm_80 .address_size 64
+        .const .u32 a, b;
+        .entry get() {
+            .reg .pred %first; .reg .b32 %t, %a, %b, %p, %v;
+            mov.u32 %t, %tid.x; setp.eq.u32 %first, %t, 0; mov.u32 %a, a; mov.u32 %b, b;
+            selp.u32 %p, %a, %b, %first; ld.const.u32 %v, [%p];
+        }";
+    for (known, open) in [("a", "b"), ("b", "a")] {
+        let policy = Policy::default().suppressions(format!("races:{known}").parse().unwrap());
+        let sanitizer = Sanitizer::with_policy(policy);
+        let instance = load(&check("k.ptx", ptx), &sanitizer);
+        let [a, b] = ["a", "b"].map(|name| instance.global(name).unwrap().addr());
+        assert_eq!(a + 4, b);
+        (1..=2).for_each(|task| sanitizer.submitted(task, 0, &[], false));
+        sanitizer.transferred(1, Transfer::Fill { rows: &[a, b], width: 4 });
+        // SAFETY: it uses only its module's variables.
+        assert!(!unsafe { instance.launch_task(2, "get", &LaunchOptions::new(1, 2), &[]) }.unwrap());
+        let finding = sanitizer.take_findings().into_iter().find(|it| !it.is_suppressed).unwrap();
+        assert!(finding.to_string().contains(&format!("offset 0 of .const variable `{open}`")), "{finding}");
+    }
 }
 
 #[test]

@@ -14,7 +14,7 @@ const MAX_SUPPRESSIONS_SIZE: usize = 16 << 20;
 #[derive(clap::Args)]
 pub struct Sanitizing {
     /// Find bad accesses, races, uses of uninitialized memory and barrier faults. CHECKS is a list of memory, races, init
-    /// and sync. With memory alone, kernels run as compiled code [default: all]
+    /// and sync. Bad accesses are always reported. With memory alone, kernels run as compiled code [default: all]
     #[arg(long = "sanitize", id = "sanitize", value_name = "CHECKS")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "all")]
     pub checks: Option<Checks>,

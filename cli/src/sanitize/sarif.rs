@@ -9,8 +9,8 @@ use std::{env, fs};
 /// `subject` is the file that stands for a finding with no line, since GitHub refuses a log if a result has no location.
 pub fn log(findings: &[&Finding], subject: &Path) -> String {
     let root = env::current_dir().unwrap_or_default();
-    let rules = BTreeMap::from_iter(findings.iter().copied().map(rule));
-    let rules = rules.iter().map(|(id, title)| json!({ "id": id, "shortDescription": { "text": title } }));
+    let rules = BTreeMap::from_iter(findings.iter().map(|finding| (rule_id(finding), rule(finding))));
+    let rules = rules.into_values();
     let tool =
         json!({ "name": "ptxaot", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules) });
     let results = Vec::from_iter(findings.iter().map(|finding| result(finding, &root, subject)));
@@ -22,35 +22,63 @@ pub fn log(findings: &[&Finding], subject: &Path) -> String {
     format!("{log:#}\n")
 }
 
-/// Its name, such as `memory/use-after-free`, and its title.
-fn rule(finding: &Finding) -> (String, &str) {
-    let Some(check) = finding.check.map(Check::name) else {
-        return ("failed-launch".into(), "failed launch");
-    };
+/// Such as `memory/use-after-free`.
+fn rule_id(finding: &Finding) -> String {
+    let Some(check) = finding.check.map(Check::name) else { return "failed-launch".into() };
     let words = finding.title.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    (format!("{check}/{}", Vec::from_iter(words).join("-")), &finding.title)
+    format!("{check}/{}", Vec::from_iter(words).join("-"))
+}
+
+/// GitHub requires each of these texts.
+fn rule(finding: &Finding) -> Value {
+    let description = match finding.check {
+        Some(Check::Memory) => "An address is out of bounds or misaligned, or its memory is gone.",
+        Some(Check::Races) => "Two accesses use the same memory, one writes it, and nothing orders them.",
+        Some(Check::Init) => "A result depends on memory that nothing has written.",
+        Some(Check::Sync) => "Threads do not agree at a barrier or at a warp's collective.",
+        _ => "A kernel has not run to its end.",
+    };
+    let (title, help) = match finding.check.map(Check::name) {
+        Some(check) => (
+            &*finding.title,
+            format!(
+                "To silence a known finding, add `{check}:KERNEL` or `{check}:FILE:LINE` to the file of `--suppressions`."
+            ),
+        ),
+        None => ("failed launch", "A trap, a failed assertion or a deadlock cannot be suppressed.".into()),
+    };
+    json!({
+        "id": rule_id(finding),
+        "shortDescription": { "text": title },
+        "fullDescription": { "text": description },
+        "help": { "text": help },
+    })
 }
 
 fn result(finding: &Finding, root: &Path, subject: &Path) -> Value {
-    let mut places = Vec::from_iter(
-        finding.places.iter().map(|place| (path_from(root, place.file.as_ref()), place.line, place.column)),
-    );
-    // A line of the project's own comes first, since no other can be shown.
-    places.sort_by_key(|(path, ..)| path.is_absolute());
-    let mut locations = Vec::new();
-    for location in places.iter().map(|(path, line, column)| location(path, *line, *column)) {
-        if !locations.contains(&location) {
-            locations.push(location);
+    let mut places = Vec::new();
+    for place in finding.places.iter().map(|it| (path_from(root, it.file.as_ref()), it.line, it.column)) {
+        if !places.contains(&place) {
+            places.push(place);
         }
     }
-    let mut locations = locations.into_iter();
-    let first = locations.next().unwrap_or_else(|| location(&path_from(root, subject), 1, 1));
+    // A line of the project's own comes first, since no other can be shown.
+    places.sort_by_key(|(path, ..)| path.is_absolute());
+    let mut places = places.into_iter();
+    let (path, line, column) = places.next().unwrap_or_else(|| (path_from(root, subject), 1, 1));
+
+    let (mut message, mut related) = (literal(finding.to_string().trim_start_matches("error: ")), Vec::new());
+    for (id, (path, line, column)) in (1..).zip(places) {
+        // GitHub shows a related location only where the message links to it.
+        message += &format!("\nsee [{}:{line}]({id})", literal(&path.to_string_lossy()));
+        related.push(json!({ "id": id, "physicalLocation": location(&path, line, column) }));
+    }
     json!({
-        "ruleId": rule(finding).0,
+        "ruleId": rule_id(finding),
         "level": "error",
-        "message": { "text": literal(finding.to_string().trim_start_matches("error: ")) },
-        "locations": [first],
-        "relatedLocations": Vec::from_iter(locations),
+        "message": { "text": message },
+        "locations": [{ "physicalLocation": location(&path, line, column) }],
+        "relatedLocations": related,
     })
 }
 
@@ -65,9 +93,15 @@ fn location(path: &Path, line: u32, column: u32) -> Value {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
     let escaped = |&byte: &u8| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") };
     let uri: String = path.as_os_str().as_encoded_bytes().iter().map(escaped).collect();
-    let uri = if path.is_absolute() { format!("file://{uri}") } else { uri };
-    let region = json!({ "startLine": line.max(1), "startColumn": column.max(1) });
-    json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": region } })
+    let artifact = match path.is_absolute() {
+        true => json!({ "uri": format!("file://{uri}") }),
+        false => json!({ "uri": uri, "uriBaseId": "%SRCROOT%" }),
+    };
+    // A place is only a point, but GitHub requires an end.
+    let (line, column) = (line.max(1), u64::from(column.max(1)));
+    let region =
+        json!({ "startLine": line, "startColumn": column, "endLine": line, "endColumn": column + 1 });
+    json!({ "artifactLocation": artifact, "region": region })
 }
 
 /// In a message, brackets would start a link and braces a placeholder.

@@ -139,6 +139,51 @@ fn a_free_may_wait_for_a_value() {
 }
 
 #[test]
+fn a_bad_copy_or_free_is_found_though_the_program_ignores_its_error() {
+    let source = "typedef char *P;
+        int cuInit(int), cuDevicePrimaryCtxRetain(P *, int), cuCtxSetCurrent(P), cuCtxSynchronize(void),
+            cuMemAllocAsync(P *, long, P), cuMemFreeAsync(P, P), cuMemFree_v2(P), cuMemsetD32_v2(P, int, long),
+            cuMemcpy(P, P, long);
+        int main(void) {
+            char *context, *data, host[4];
+            cuInit(0), cuDevicePrimaryCtxRetain(&context, 0), cuCtxSetCurrent(context), cuMemAllocAsync(&data, 8, 0);
+            cuMemsetD32_v2(data, 0, 3), cuMemFreeAsync(data + 4, 0);
+            cuMemFreeAsync(data, 0), cuCtxSynchronize();
+            cuMemcpy(host, data, 4), cuMemFree_v2(data);
+        }";
+    let folder = Folder::new();
+    folder.write("app.c", source);
+    folder.shell("cc app.c -o app -L\"$(ptxaot config --driver-dir)\" -lcuda").exits(0);
+    let outcome =
+        folder.shell("ptxaot exec --sanitize=memory -- ./app").exits(4).says("4 findings (memory: 4)");
+    for text in
+        ["12-byte write", "invalid free", "4-byte read", "double free", "freed by the host, in `main`"]
+    {
+        assert!(outcome.stderr.contains(text), "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn a_report_has_what_github_requires_and_links_to_its_other_lines() {
+    let folder = with_app("st.global.u32 [%p], 7;\nld.global.u32 %r, [%p];");
+    folder
+        .shell("ptxaot run k.ptx --sanitize --report out.sarif --grid 2 --block 1 out:o.npy:u32:1")
+        .exits(4);
+    let log: serde_json::Value = serde_json::from_slice(&folder.read("out.sarif")).unwrap();
+    let run = &log["runs"][0];
+    for text in ["shortDescription", "fullDescription", "help"] {
+        assert!(!run["tool"]["driver"]["rules"][0][text]["text"].as_str().unwrap().is_empty());
+    }
+    let mut results = run["results"].as_array().unwrap().iter();
+    let result = results.find(|result| result["relatedLocations"][0]["id"] == 1).unwrap();
+    let region = &result["relatedLocations"][0]["physicalLocation"]["region"];
+    assert_eq!(region["endLine"], region["startLine"]);
+    assert!(region["endColumn"].as_u64() > region["startColumn"].as_u64());
+    let link = format!("\nsee [k.ptx:{}](1)", region["startLine"]);
+    assert!(result["message"]["text"].as_str().unwrap().ends_with(&link), "{result}");
+}
+
+#[test]
 fn without_exec_a_finding_fails_its_launch() {
     let folder = with_app("st.global.u32 [%p], 7; st.global.u32 [%p+64], 1;");
     let line = "PTXAOT_SANITIZE=1 LD_LIBRARY_PATH=$(ptxaot config --driver-dir) ./app k.ptx";

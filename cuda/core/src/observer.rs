@@ -8,6 +8,10 @@ pub trait Observer: Send + Sync {
     /// Unless it `is_initialized`, only kernels and [`Transfer`]s write the memory.
     fn allocated(&self, name: &str, bytes: Range<usize>, is_initialized: bool);
     fn released(&self, start: usize);
+    /// A call has failed because these bytes cannot be copied or filled.
+    fn refused_access(&self, bytes: Range<usize>, writes: bool);
+    /// A call has failed because this address cannot be freed.
+    fn refused_free(&self, address: usize);
 
     /// `after` has even those that are done. The scheduler is locked.
     fn submitted(&self, task: u64, context: u64, after: &[u64], is_transfer: bool);

@@ -62,6 +62,16 @@ impl Observer for Sanitizing {
         self.sanitizer.released(start);
     }
 
+    fn refused_access(&self, bytes: Range<usize>, writes: bool) {
+        self.sanitizer.refused_access(bytes, writes);
+        self.report();
+    }
+
+    fn refused_free(&self, address: usize) {
+        self.sanitizer.refused_free(address);
+        self.report();
+    }
+
     fn submitted(&self, task: u64, context: u64, after: &[u64], is_transfer: bool) {
         self.sanitizer.submitted(task, context, after, is_transfer);
     }

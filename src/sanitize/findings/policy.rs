@@ -133,7 +133,8 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// With [`Check::Memory`] alone, most kernels run as compiled code.
+    /// With [`Check::Memory`] alone, most kernels run as compiled code. Its findings are reported even if it is not among
+    /// `checks`, since an invalid access is never made.
     pub fn checks(self, checks: impl Into<Checks>) -> Self {
         Self { checks: checks.into(), ..self }
     }

@@ -2,7 +2,7 @@
 
 use super::{Guards, Hint, LONG_LOOP, Link, SLEEP, Site, TRIPS_PER_QUESTION, Target, verdict};
 use crate::interp::code::Pc;
-use crate::ptx::Space;
+use crate::ptx::{Op, Space};
 use crate::sanitize::bounds::{Extent, Request, near};
 use crate::sanitize::environment::Environment;
 use crate::sanitize::inspector::GIVEN_UP;
@@ -20,6 +20,10 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 const PATIENCE: u32 = 1 << 16;
 /// The same for the trips of long loops that a block's threads make between them, once there is a finding.
 const LOOP_PATIENCE: u32 = 1 << 26;
+/// The same for the nanoseconds that one thread sleeps.
+const SLEEP_PATIENCE: u32 = 1 << 30;
+/// The threads whose sleeps are remembered. Nothing says when a block has ended, and far fewer are ever resident.
+const MAX_SLEEPERS: usize = 1 << 20;
 /// Workers share no cache line of their hints.
 const HINTS_PER_LINE: usize = 128 / size_of::<Hint>();
 
@@ -39,6 +43,8 @@ pub struct Referee<'a> {
     refusals: Vec<Mutex<(u32, FxHashMap<u16, u32>)>>,
     /// For each block, the trips that count towards [`LOOP_PATIENCE`].
     trips: Mutex<FxHashMap<u32, u32>>,
+    /// For each block and thread, the nanoseconds that count towards [`SLEEP_PATIENCE`].
+    sleeps: Mutex<FxHashMap<(u32, u16), u32>>,
     given_up: OnceLock<Error>,
 }
 
@@ -55,6 +61,7 @@ impl<'a> Referee<'a> {
             hints_per_worker,
             refusals: (0..workers).map(|_| Mutex::default()).collect(),
             trips: Mutex::default(),
+            sleeps: Mutex::default(),
             given_up: OnceLock::new(),
         }
     }
@@ -138,6 +145,25 @@ impl<'a> Referee<'a> {
         self.give_up(block, thread)
     }
 
+    /// Threads sleep side by side, so their times do not add up. But each sleep is a trip, as it may take no time.
+    fn judge_sleep(&self, context: &Context, nanoseconds: u32, thread: u16) -> u64 {
+        if !self.scene.has_failed() {
+            return verdict::VALID;
+        }
+        let block = self.scene.number_of(context.block_index.into());
+        let mut sleeps = self.sleeps.lock().unwrap_or_else(PoisonError::into_inner);
+        if sleeps.len() > MAX_SLEEPERS {
+            sleeps.clear();
+        }
+        let slept = sleeps.entry((block, thread)).or_default();
+        *slept = slept.saturating_add(nanoseconds.min(*Op::SLEEP_TIMES.end()));
+        if *slept < SLEEP_PATIENCE {
+            self.judge_loop(context, 1, thread)
+        } else {
+            self.give_up(block, thread)
+        }
+    }
+
     fn give_up(&self, block: u32, thread: u16) -> u64 {
         let (launch, fault) =
             (self.scene.launch, Fault::new(ErrorCode::BadAccess, thread.into(), 0, GIVEN_UP));
@@ -157,13 +183,7 @@ unsafe extern "C" fn answer(
     let (context, referee) = unsafe { (&*context, &*(referee as *const Referee)) };
     match site as u32 {
         LONG_LOOP => referee.judge_loop(context, TRIPS_PER_QUESTION, thread as u16),
-        SLEEP => referee.judge_loop(context, trips_for_sleep(address as u32), thread as u16),
+        SLEEP => referee.judge_sleep(context, address as u32, thread as u16),
         site => referee.judge(context, &referee.guards.sites[site as usize], address, thread as u16),
     }
-}
-
-/// A sleep counts for about as many trips as fit in its time. PTX cuts it short after a millisecond.
-fn trips_for_sleep(nanoseconds: u32) -> u32 {
-    const TRIP_NANOSECONDS: u32 = 16;
-    nanoseconds.min(1_000_000) / TRIP_NANOSECONDS
 }

@@ -138,6 +138,14 @@ pub trait Judge {
     fn tolerates(&self, earlier: &Record) -> bool;
 }
 
+/// Of a [`History`].
+#[derive(Clone, Copy)]
+pub enum Part {
+    Whole,
+    /// At least what has been added since this part was last visited.
+    Recent,
+}
+
 /// Oldest first.
 type Records = SmallVec<[Record; 1]>;
 
@@ -206,10 +214,13 @@ impl History {
         Cursor { history: self, held: None }
     }
 
-    /// Each access that is remembered, in the order of their words.
-    pub fn visit(&self, mut visit: impl FnMut(Range<u64>, &Record)) {
-        let shards = Vec::from_iter((0..self.0.len()).map(|shard| self.lock(shard)));
-        let mut pages = Vec::from_iter(shards.iter().flat_map(|pages| pages.iter()));
+    /// Accesses that are remembered, in the order of their words.
+    pub fn visit(&self, part: Part, mut visit: impl FnMut(Range<u64>, &Record)) {
+        let mut shards = Vec::from_iter((0..self.0.len()).map(|shard| self.lock(shard)));
+        let mut pages = Vec::from_iter(shards.iter_mut().flat_map(|pages| match part {
+            Part::Whole => pages.all(),
+            Part::Recent => pages.take_changed(),
+        }));
         pages.sort_unstable_by_key(|&(first, _)| first);
         for (word, records) in pages.into_iter().flat_map(|(first, page)| (first..).zip(page)) {
             for first_byte in 0..WORD {

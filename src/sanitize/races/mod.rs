@@ -13,6 +13,6 @@ mod history;
 mod order;
 mod signals;
 
-pub use history::{Agent, Class, History, Judge, Record};
+pub use history::{Agent, Class, History, Judge, Part, Record};
 pub use order::Order;
 pub use signals::Signals;

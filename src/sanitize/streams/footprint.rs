@@ -3,6 +3,7 @@
 use crate::demangle::plain_name;
 use crate::sanitize::findings::{Doer, Listing};
 use crate::span::Span;
+use rangemap::RangeSet;
 use std::backtrace::Backtrace;
 use std::ops::Range;
 
@@ -120,6 +121,31 @@ impl Footprint {
             Performer::Stream(_) => Doer::host(caller),
         }
     }
+}
+
+/// The bytes of each use in several footprints.
+#[derive(Default)]
+pub(super) struct Coverage([RangeSet<u64>; Use::ALL.len()]);
+
+impl Coverage {
+    pub fn add(&mut self, footprint: &Footprint) {
+        for run in footprint.runs.iter().flatten().filter(|run| !run.bytes.is_empty()) {
+            self.0[run.usage as usize].insert(run.bytes.clone());
+        }
+    }
+
+    /// The bytes that `footprint` has too, in a use that is so related.
+    pub fn meetings(&self, footprint: &Footprint, wanted: Relation) -> impl Iterator<Item = Range<u64>> {
+        footprint.runs.iter().flatten().flat_map(move |run| {
+            let related = Use::ALL.into_iter().filter(move |&own| relation(own, run.usage) == wanted);
+            let overlaps = related.flat_map(|own| self.0[own as usize].overlapping(&run.bytes));
+            overlaps.map(|own| intersection(own, &run.bytes))
+        })
+    }
+}
+
+pub(super) fn intersection(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
+    a.start.max(b.start)..a.end.min(b.end)
 }
 
 fn overlaps<'a>(mut a: &'a [Run], mut b: &'a [Run]) -> impl Iterator<Item = (&'a Run, &'a Run)> {

@@ -10,10 +10,11 @@ pub use footprint::{Footprint, Performer, Use};
 pub use timeline::Timeline;
 
 use super::findings::{Check, Editor, Finding, Report};
-use super::regions::{RegionKind, Regions};
-use footprint::{Relation, Run};
+use super::regions::{Region, RegionKind, Regions};
+use footprint::{Coverage, Relation, Run, intersection};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
+use std::ops::Range;
 use timeline::{Future, Moment, Past};
 
 /// The footprints that are remembered, and the runs in them. To forget one can hide a race, but never invents one.
@@ -29,8 +30,9 @@ struct Entry {
     footprint: Footprint,
     /// [`Regions::count`] when it was made. A later region may have the addresses of one that it used.
     regions: u64,
-    /// Such a task can signal, but its races are looked for when it ends.
-    is_running: bool,
+    /// While the task runs, all that it has used, of which the footprint has only the latest. It can signal then, but its
+    /// races are looked for when it ends.
+    so_far: Option<Coverage>,
 }
 
 /// The footprints that a later task may still race with, oldest first.
@@ -47,16 +49,20 @@ impl Footprints {
         regions: &Regions,
         editor: &Editor,
     ) -> Vec<Finding> {
-        let Some(new) = self.enter(task, footprint, timeline, regions) else { return Vec::new() };
+        let Some(mut new) = self.enter(task, footprint, timeline, regions) else { return Vec::new() };
+        new.so_far = None;
         let mut findings = Vec::new();
-        for old in self.0.iter().filter(|old| !old.is_running && !old.precedes(&new) && !new.precedes(old)) {
+        for old in self.0.iter().filter(|old| !old.is_running() && !old.precedes(&new) && !new.precedes(old))
+        {
             let mut sites = FxHashSet::default();
-            for (own, other) in new.meetings(old, Relation::Race, regions) {
-                // A suppression may name one variable and not another.
-                let region = regions.holding(own.bytes.start.max(other.bytes.start));
-                let variable = region.filter(|it| matches!(it.kind, RegionKind::Variable { .. }));
-                if sites.insert((own.site, other.site, variable.map(|it| it.number))) {
-                    findings.push(race([(&new, own), (old, other)], regions, editor));
+            for (own, other) in new.footprint.meetings(&old.footprint, Relation::Race) {
+                for region in old.regions_in(intersection(&own.bytes, &other.bytes), regions) {
+                    // A suppression may name one variable and not another.
+                    let variable =
+                        matches!(region.kind, RegionKind::Variable { .. }).then_some(region.number);
+                    if sites.insert((own.site, other.site, variable)) {
+                        findings.push(race([(&new, own), (old, other)], region, editor));
+                    }
                 }
             }
         }
@@ -64,14 +70,15 @@ impl Footprints {
         findings
     }
 
-    /// Adds what a task has used so far. Others may act on its signals, and end, before it does.
+    /// Adds what a task has used since it last did this. Others may act on its signals, and end, before it does.
     pub fn add_running(&mut self, task: u64, footprint: Footprint, timeline: &Timeline, regions: &Regions) {
-        if let Some(new) = self.enter(task, footprint, timeline, regions) {
-            self.remember(Entry { is_running: true, ..new });
+        if let Some(mut new) = self.enter(task, footprint, timeline, regions) {
+            new.so_far.get_or_insert_default().add(&new.footprint);
+            self.remember(new);
         }
     }
 
-    /// Gives a task its place among the others. Any entry that it had is taken out.
+    /// Gives a task its place among the others. That takes the place of any entry that it had.
     fn enter(
         &mut self,
         task: u64,
@@ -82,10 +89,12 @@ impl Footprints {
         let moment = timeline.moment(task).filter(|_| footprint.runs() > 0)?;
         let horizon = timeline.horizon();
         self.0.retain(|old| !horizon.has(&old.moment));
-        let own = self.0.iter().position(|old| old.is_running && old.moment.task == task);
-        let future =
-            own.and_then(|index| self.0.remove(index)).map_or_else(|| Future::of(&moment), |own| own.future);
-        let mut new = Entry { future, moment, footprint, regions: regions.count(), is_running: false };
+        let own = self.0.iter().position(|old| old.is_running() && old.moment.task == task);
+        let (future, so_far) = match own.and_then(|index| self.0.remove(index)) {
+            Some(own) => (own.future, own.so_far),
+            None => (Future::of(&moment), None),
+        };
+        let mut new = Entry { future, moment, footprint, regions: regions.count(), so_far };
         self.trust_partners(&mut new, regions);
         Some(new)
     }
@@ -103,7 +112,7 @@ impl Footprints {
     fn trust_partners(&mut self, new: &mut Entry, regions: &Regions) {
         let is_partner = |old: &&Entry| {
             let is_ordered = new.moment.past.has(&old.moment) || old.moment.past.has(&new.moment);
-            !is_ordered && new.meetings(old, Relation::Talk, regions).next().is_some()
+            !is_ordered && new.talks_to(old, regions)
         };
         let (mut before_partners, mut after_partners) = (Past::default(), Future::default());
         for partner in self.0.iter().filter(is_partner) {
@@ -128,25 +137,34 @@ impl Entry {
         self.future.meets(&other.moment.past)
     }
 
-    fn meetings<'a>(
-        &'a self,
-        old: &'a Self,
-        relation: Relation,
-        regions: &'a Regions,
-    ) -> impl Iterator<Item = (&'a Run, &'a Run)> {
-        self.footprint.meetings(&old.footprint, relation).filter(|(own, other)| {
-            regions.holding(own.bytes.start.max(other.bytes.start)).is_some_and(|it| it.number <= old.regions)
-        })
+    fn is_running(&self) -> bool {
+        self.so_far.is_some()
+    }
+
+    /// Whether its footprint has a signal of `old`, or one for it.
+    fn talks_to(&self, old: &Self, regions: &Regions) -> bool {
+        let is_shared = |bytes| old.regions_in(bytes, regions).next().is_some();
+        match &old.so_far {
+            Some(so_far) => so_far.meetings(&self.footprint, Relation::Talk).any(is_shared),
+            None => {
+                let meetings = self.footprint.meetings(&old.footprint, Relation::Talk);
+                meetings.map(|(own, other)| intersection(&own.bytes, &other.bytes)).any(is_shared)
+            }
+        }
+    }
+
+    /// Those that the task may have meant by `bytes`. One run can go on through adjacent variables.
+    fn regions_in<'a>(&self, bytes: Range<u64>, regions: &'a Regions) -> impl Iterator<Item = &'a Region> {
+        regions.overlapping(bytes).filter(|region| region.number <= self.regions)
     }
 }
 
-fn race(mut sides: [(&Entry, &Run); 2], regions: &Regions, editor: &Editor) -> Finding {
+fn race(mut sides: [(&Entry, &Run); 2], region: &Region, editor: &Editor) -> Finding {
     sides.sort_by_key(|(entry, _)| entry.moment.task);
     let [earlier, later] = sides.map(|(entry, run)| {
         (entry.footprint.noun(run), entry.footprint.doer(run, entry.moment.caller.as_deref()))
     });
-    let address = sides[0].1.bytes.start.max(sides[1].1.bytes.start);
-    let region = regions.holding(address).expect("only runs in a region meet");
+    let address = sides[0].1.bytes.start.max(sides[1].1.bytes.start).max(region.bytes.start);
     let places = [&earlier, &later].map(|(noun, doer)| format!("{noun} {}", doer.identity()));
     let report = Report::default()
         .deed(format!("{} at {}", later.0, region.describe(address)), later.1)

@@ -4,6 +4,7 @@ use super::arguments::Out;
 use crate::driver::driver;
 use crate::error::{Result, check_flags, invalid, require};
 use crate::memory::{ALIGNMENT, Kind};
+use crate::observer::observer;
 use crate::status::Status;
 
 // `CUmemAttach_flags`
@@ -129,7 +130,7 @@ fn allocate(address: Out<usize>, size: usize, kind: Kind) -> Result {
 
 fn release(address: usize, may_release: fn(&Kind) -> bool) -> Result {
     let driver = driver()?;
-    if address == 0 { Ok(()) } else { driver.free(address, may_release) }
+    if address == 0 { Ok(()) } else { observed_free(address, driver.free(address, may_release)) }
 }
 
 fn host_flags(address: usize) -> Result<u32> {
@@ -140,4 +141,14 @@ fn host_flags(address: usize) -> Result<u32> {
         ref kind if kind.is_host() => Ok(MAPPED),
         _ => Err(invalid("the memory is not the host's")),
     }
+}
+
+/// Passes on the `outcome` of a free, and tells the observer if `address` was at fault.
+pub(super) fn observed_free(address: usize, outcome: Result) -> Result {
+    if let (Err(error), Some(observer)) = (&outcome, observer())
+        && error.status == Status::INVALID_VALUE
+    {
+        observer.refused_free(address);
+    }
+    outcome
 }

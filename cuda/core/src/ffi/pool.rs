@@ -1,6 +1,7 @@
 //! Memory pools and allocation in stream order.
 
 use super::arguments::{Grant, Location, Ordinal, Out, Untyped, Value, array, null_pointer};
+use super::memory::observed_free;
 use super::stream::usable;
 use crate::driver::driver;
 use crate::error::{Result, invalid, require};
@@ -46,7 +47,7 @@ entry_points!(
     #[export(cuMemFreeAsync = 11020, cuMemFreeAsync_ptsz = 11020)]
     fn free(address: usize, stream: Handle<Stream>) -> Result {
         let stream = usable(stream)?;
-        if address == 0 { Ok(()) } else { driver()?.free_in(&stream, address) }
+        if address == 0 { Ok(()) } else { observed_free(address, driver()?.free_in(&stream, address)) }
     }
 
     #[export(cuMemPoolCreate = 11020)]

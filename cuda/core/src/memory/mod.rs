@@ -2,6 +2,7 @@
 
 pub mod mapping;
 pub mod pool;
+mod quarantine;
 mod storage;
 
 pub use storage::ALIGNMENT;
@@ -14,14 +15,12 @@ use crate::observer::{Observer, observer};
 use crate::status::Status;
 use mapping::Mapping;
 use pool::{Placement, Pool};
-use std::collections::{BTreeMap, VecDeque};
+use quarantine::Quarantine;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use storage::Storage;
-
-/// How much freed memory the sanitizer keeps from being used again, so that a stale pointer stays invalid.
-const QUARANTINE: usize = 256 << 20;
 
 /// How far the free memory that is reported stays below the system's, so that it need not follow each change.
 const MARGIN: usize = 64 << 20;
@@ -122,17 +121,7 @@ impl Drop for Released {
         let Self(memory, allocation) = self;
         let Some(observer) = allocation.kind.observer() else { return };
         observer.released(allocation.bytes.start);
-        let weight = |allocation: &Allocation| allocation.storage.as_ref().map_or(0, Storage::extent);
-        let mut state = lock(&memory.state);
-        if allocation.storage.is_some() {
-            state.quarantined += weight(allocation);
-            state.quarantine.push_back(allocation.clone());
-        }
-        while state.quarantined > QUARANTINE
-            && let Some(oldest) = state.quarantine.pop_front()
-        {
-            state.quarantined -= weight(&oldest);
-        }
+        lock(&memory.state).quarantine.add(allocation);
     }
 }
 
@@ -151,8 +140,7 @@ struct State {
     charges: BTreeMap<usize, Charge>,
     /// What is used and what is free together, as last reported.
     capacity: usize,
-    quarantine: VecDeque<Arc<Allocation>>,
-    quarantined: usize,
+    quarantine: Quarantine,
 }
 
 impl State {
@@ -281,6 +269,11 @@ impl Memory {
     /// The allocation that `address` points into. Its memory lasts as long as the result does.
     pub fn find(&self, address: usize) -> Option<Arc<Allocation>> {
         lock(&self.state).overlapping(&(address..address.checked_add(1)?)).cloned()
+    }
+
+    /// Whether `address` is in memory that has been freed, and so cannot be the program's own. Known only under an observer.
+    pub fn is_quarantined(&self, address: usize) -> bool {
+        lock(&self.state).quarantine.holds(address)
     }
 
     /// The allocation that holds all `size` bytes at `address`.

@@ -73,10 +73,12 @@ impl Endpoint {
         require(self.base != 0, "the pointer is null")?;
         let end = self.row(height - 1, depth - 1).and_then(|last| last.checked_add(width));
         let (start, end) = self.row(0, 0).zip(end).ok_or_else(|| invalid("it is past the end of memory"))?;
-        if self.space != Space::Device && memory.find(start).is_none() {
+        if self.space != Space::Device && memory.find(start).is_none() && !memory.is_quarantined(start) {
             return Ok(None);
         }
-        memory.accessible(start, end - start, access).map(Some)
+        memory.accessible(start, end - start, access).map(Some).inspect_err(|_| {
+            observer().inspect(|observer| observer.refused_access(start..end, access != READ));
+        })
     }
 
     /// The address of a row of the box.
