@@ -156,7 +156,15 @@ impl Probe<'_> {
         };
         if !is_strong && intent == Intent::Read {
             return self.record_lanes(batch, batch.representatives(), class, repeats);
-        } else if !is_strong || !self.scene.traits.has_signals {
+        } else if !is_strong {
+            let idle = self.writing_back(batch, &values[1..]);
+            if !idle.is_empty() {
+                self.record_lanes(batch, idle, Class { writes: false, ..class }, |_, _| false);
+            }
+            return self.record_lanes(batch, batch.lanes - idle, class, repeats);
+        }
+        self.relay_reads(batch);
+        if !self.scene.traits.has_signals {
             return self.record_lanes(batch, batch.lanes, class, repeats);
         }
 
@@ -257,6 +265,10 @@ pub fn stores_again(
     if other < lane && active.contains(other) && bases[other] == bases[lane] {
         return elements.iter().all(|row| row[other] == row[lane]);
     }
+    is_in_memory(spot, elements, lane)
+}
+
+pub fn is_in_memory(spot: &Spot, elements: &[Row], lane: usize) -> bool {
     let width = spot.size() as usize / elements.len();
     elements
         .iter()

@@ -5,7 +5,7 @@
 //! | --- | --- |
 //! | `bounds`, with `regions` and `frames` | accesses that are out of bounds, misaligned or to freed memory |
 //! | `shadow` | uses of uninitialized memory, and which variable each pointer points into |
-//! | `races` | data races in a launch, and missing waits for asynchronous operations |
+//! | `races`, with `look_back` | data races in a launch, and missing waits for asynchronous operations |
 //! | `streams` | data races between launches, copies, fills and frees |
 //! | `meetings` | divergent barriers and wrong member masks |
 //!
@@ -26,6 +26,7 @@ mod flow;
 mod frames;
 pub mod guards;
 mod inspector;
+mod look_back;
 mod matrix;
 mod meetings;
 mod misuse;

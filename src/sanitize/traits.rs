@@ -2,7 +2,7 @@
 
 use super::flow;
 use crate::interp::code::{Action, Base, Code, Pc, Step};
-use crate::ptx::{AsyncCopy, AtomicOp, Op, Ordering, Space, Special, SystemCall, WarpOp};
+use crate::ptx::{Access, AsyncCopy, AtomicOp, Op, Ordering, Space, Special, SystemCall, WarpOp};
 use rustc_hash::FxHashSet;
 
 pub struct Traits {
@@ -12,6 +12,8 @@ pub struct Traits {
     pub has_independent_blocks: bool,
     /// Something other than a barrier or a collective may order its accesses.
     pub has_signals: bool,
+    /// It has both strong loads and strong stores, which may be of global memory.
+    pub has_flags: bool,
     /// It or a function that it calls is for a target on which a warp's instructions are ordered.
     pub has_lockstep_code: bool,
     /// Lanes must reconverge as early as they can.
@@ -29,6 +31,8 @@ impl Traits {
         Self {
             has_independent_blocks: !steps.any(|(pc, step)| sees_schedule(step, blind_atomics.contains(&pc))),
             has_signals: any(signals),
+            has_flags: any(|step| matches!(step.action, Action::Plain(Op::Load(it)) if may_be_flag(it)))
+                && any(|step| matches!(step.action, Action::Plain(Op::Store(it)) if may_be_flag(it))),
             has_lockstep_code,
             needs_convergence: has_lockstep_code || any(has_no_mask),
             uses_heap: any(|step| {
@@ -73,6 +77,10 @@ fn signals(step: &Step) -> bool {
         ) => true,
         _ => false,
     }
+}
+
+fn may_be_flag(access: Access) -> bool {
+    access.ordering != Ordering::Weak && matches!(access.space, Space::Global | Space::Generic)
 }
 
 fn has_no_mask(step: &Step) -> bool {

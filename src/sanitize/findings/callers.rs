@@ -10,6 +10,9 @@ const MAX_CALLERS: usize = 4;
 const ENTRY_POINTS: [&str; 8] =
     ["cuMem", "cuGraph", "cuStream", "cudaMalloc", "cudaMem", "cudaFree", "cudaHost", "cudaGraph"];
 
+/// A container allocates a dozen calls below the program's own line.
+const LIBRARIES: [&str; 4] = ["thrust::", "cub::", "cuda::", "std::"];
+
 #[derive(Debug, PartialEq)]
 pub struct Caller {
     pub function: String,
@@ -35,7 +38,8 @@ fn callers_in(text: &str) -> Vec<Caller> {
     let Some(entry) = frames.iter().rposition(is_entry) else { return Vec::new() };
     frames.truncate(frames.iter().position(|it| it.function == "main").map_or(usize::MAX, |main| main + 1));
     let is_known = |frame: &Caller| frame.function != "<unknown>" && !frame.function.starts_with("__libc_");
-    frames.into_iter().skip(entry + 1).take_while(is_known).take(MAX_CALLERS).collect()
+    let is_own = |frame: &Caller| !LIBRARIES.iter().any(|start| frame.function.starts_with(start));
+    frames.into_iter().skip(entry + 1).take_while(is_known).filter(is_own).take(MAX_CALLERS).collect()
 }
 
 /// `FILE:LINE` or `FILE:LINE:COLUMN`.
@@ -53,9 +57,9 @@ mod tests {
     use super::{Caller, Place};
 
     #[test]
-    fn callers_start_after_the_entry_point_and_end_with_main() {
-        let text = "0: 0x1 - cuMemAlloc_v2\n 1: 0x2 - cudaMalloc\n 2: 0x3 - _Z4makei\n    at /a - b.cu:3:5
-                    3: 0x4 - main\n 4: 0x5 - _start";
+    fn callers_are_the_programs_own_from_the_entry_point_to_main() {
+        let text = "0: 0x1 - cuMemAlloc_v2\n 1: 0x2 - cudaMalloc\n 2: 0x3 - _ZN6thrust8allocateEi
+                    3: 0x4 - _Z4makei\n    at /a - b.cu:3:5\n 4: 0x5 - main\n 5: 0x6 - _start";
         let place = Some(Place { file: "/a - b.cu".into(), line: 3, column: 5 });
         let expected =
             [Caller { function: "make".into(), place }, Caller { function: "main".into(), place: None }];

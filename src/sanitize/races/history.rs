@@ -104,6 +104,10 @@ impl Record {
         self.observes() && self.agent != Agent::SPENT
     }
 
+    pub(super) fn is_weak_read(&self) -> bool {
+        !self.writes() && self.scope().is_none()
+    }
+
     fn is_strong_write(&self) -> bool {
         self.writes() && self.scope().is_some()
     }
@@ -243,6 +247,12 @@ impl History {
         };
         let mut cursor = self.cursor();
         words(bytes).find_map(|word| unordered(cursor.pages(word).get(word)?)).map(|(_, record)| record)
+    }
+
+    /// Whether a weak read of the word at `address` by `block` is remembered.
+    pub fn is_read_by(&self, block: u32, address: u64) -> bool {
+        let (word, mut cursor) = (address / WORD, self.cursor());
+        cursor.pages(word).get(word).into_iter().flatten().any(|it| it.block == block && it.is_weak_read())
     }
 
     pub fn last_write(&self, address: u64) -> Option<Record> {

@@ -32,6 +32,8 @@ pub struct Order {
     has_signals: bool,
     /// For each warp, the time of the last collective of all its lanes.
     exchanged: [u32; MAX_WARPS as usize],
+    /// The blocks whose flags this one has seen, directly or through others, each with the time up to which its reads are done.
+    ended_reads: Clock,
 }
 
 /// A thread's clocks. A barrier joins each of them, so a fence also serves a strong access that another thread
@@ -91,7 +93,21 @@ impl Order {
         }
         let clock = &self.threads[self.index(thread)].clocks[PAST];
         let covers = |agent| earlier.time < clock.time(key(earlier.block, agent, earlier.thread.into()));
-        covers(earlier.agent) || (is_synchronous && (covers(Agent::WARP) || covers(Agent::BLOCK)))
+        covers(earlier.agent)
+            || (is_synchronous && (covers(Agent::WARP) || covers(Agent::BLOCK) || self.has_ended(earlier)))
+    }
+
+    fn has_ended(&self, read: &Record) -> bool {
+        read.is_weak_read() && read.time < self.ended_reads.time(key(read.block, Agent::BLOCK, 0))
+    }
+
+    /// The reads that a flag of this block says are done: those before its last barrier, and those that it knows of.
+    pub(super) fn ended_reads(&self) -> Clock {
+        self.ended_reads.with(Claim { key: key(self.block, Agent::BLOCK, 0), time: self.settled })
+    }
+
+    pub(super) fn end_reads(&mut self, seen: &Clock) {
+        self.ended_reads = self.ended_reads.join(seen);
     }
 
     fn follows_in_warp(&self, earlier: &Record, thread: usize) -> bool {

@@ -15,6 +15,8 @@ type Channel = (u64, Scope, u32);
 pub struct Signals {
     /// Each with the block and thread that wrote last.
     channels: BTreeMap<Channel, (Gather, (u32, usize))>,
+    /// The reads that were done when each address last had a strong store.
+    flags: BTreeMap<u64, Clock>,
     mbarriers: BTreeMap<u64, PhaseClocks>,
     /// By the address of the shared window. A thread can be one phase ahead of another, so there is one for
     /// the even phases and one for the odd.
@@ -66,6 +68,15 @@ impl Signals {
         }
     }
 
+    pub fn set_flags(&mut self, order: &Order, addresses: impl Iterator<Item = u64>) {
+        let ended = order.ended_reads();
+        self.flags.extend(addresses.map(|address| (address, ended.clone())));
+    }
+
+    pub fn see_flags(&self, order: &mut Order, addresses: impl Iterator<Item = u64>) {
+        addresses.filter_map(|address| self.flags.get(&address)).for_each(|ended| order.end_reads(ended));
+    }
+
     /// Comes before each use of an `mbarrier`, with the parity of the phase that it is in.
     pub fn see_phase(&mut self, address: u64, parity: bool) {
         let barrier = self.mbarriers.entry(address).or_default();
@@ -111,6 +122,7 @@ impl Signals {
     pub fn forget(&mut self, bytes: &Range<u64>) {
         if !bytes.is_empty() {
             self.channels.extract_if(channels_at(bytes.clone()), |_, _| true).for_each(drop);
+            self.flags.extract_if(bytes.clone(), |_, _| true).for_each(drop);
             self.mbarriers.extract_if(bytes.clone(), |_, _| true).for_each(drop);
             self.cluster_barriers.extract_if(bytes.clone(), |_, _| true).for_each(drop);
         }
