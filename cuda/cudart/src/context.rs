@@ -4,7 +4,8 @@ use crate::driver;
 use crate::error::Result;
 use crate::lock;
 use crate::types::{Context, Device, fetch};
-use std::sync::{LazyLock, Mutex};
+use std::env;
+use std::sync::{Mutex, OnceLock};
 
 /// The only device.
 pub const DEVICE: Device = 0;
@@ -12,10 +13,18 @@ pub const DEVICE: Device = 0;
 /// The primary context, once the runtime has retained it.
 static PRIMARY: Mutex<Option<Context>> = Mutex::new(None);
 
+/// The outcome of starting the driver.
+static START: OnceLock<Result> = OnceLock::new();
+
 /// Starts the driver, which is enough for a call that needs no context.
 pub fn initialize() -> Result {
-    static OUTCOME: LazyLock<Result> = LazyLock::new(|| driver::cuInit(0));
-    *OUTCOME
+    *START.get_or_init(|| driver::cuInit(0))
+}
+
+/// Whether the environment hides the device from a runtime that has not started. Asking settles nothing, so the device
+/// can be hidden from one client of a process, which asks once, and not from the others.
+pub fn is_device_hidden() -> bool {
+    START.get().is_none() && env::var_os("CUDA_VISIBLE_DEVICES").is_some_and(|list| list.is_empty())
 }
 
 /// Starts the driver, and refuses a device that it lacks.

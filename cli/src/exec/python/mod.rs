@@ -4,5 +4,12 @@ macro_rules! files {
     ($($name:literal),* $(,)?) => { &[$(($name, include_bytes!($name))),*] };
 }
 
-pub static FILES: &[(&str, &[u8])] =
-    files!["sitecustomize.py", "ptxaot_cuda_core.py", "ptxaot_torch.py", "ptxaot_triton.py"];
+pub static FILES: &[(&str, &[u8])] = files![
+    "sitecustomize.py",
+    "ptxaot_cuda_core.py",
+    "ptxaot_cupy.py",
+    "ptxaot_jax.py",
+    "ptxaot_torch.py",
+    "ptxaot_triton.py",
+    "ptxaot_warp.py"
+];

@@ -21,10 +21,15 @@ FOLDER = os.path.dirname(os.path.abspath(__file__))
 # For each module of a client, the file here and the function in it that takes the module once it has run.
 ADJUSTMENTS = {
     "cuda.core": ("ptxaot_cuda_core", "add_line_information"),
-    "torch._C": ("ptxaot_torch", "turn_cudnn_off"),
+    "cupy": ("ptxaot_cupy", "refuse_arrays"),
+    "jax_plugins.xla_cuda12": ("ptxaot_jax", "prepare_plugin"),
+    "jax_plugins.xla_cuda13": ("ptxaot_jax", "prepare_plugin"),
+    "torch._C": ("ptxaot_torch", "prepare_build_with_ptx"),
     "torch.cuda": ("ptxaot_torch", "hide_device_without_ptx"),
     "triton.backends.nvidia.compiler": ("ptxaot_triton", "use_environments_assembler"),
     "triton.backends.nvidia.driver": ("ptxaot_triton", "take_cpu_tensors"),
+    "warp._src.context": ("ptxaot_warp", "hide_device"),
+    "warp.context": ("ptxaot_warp", "hide_device"),
 }
 
 
@@ -34,7 +39,8 @@ def adjust(client: ModuleType, file: str, function: str) -> None:
     from types import ModuleType
 
     module = ModuleType(file)
-    SourceFileLoader(file, os.path.join(FOLDER, f"{file}.py")).exec_module(module)
+    module.__file__ = os.path.join(FOLDER, f"{file}.py")
+    SourceFileLoader(file, module.__file__).exec_module(module)
     getattr(module, function)(client)
 
 

@@ -57,6 +57,16 @@ pub fn reset() -> Result {
 }
 
 calls! {
+    fn cudaGetDeviceCount(count: Out<i32>) {
+        let count = required(count)?;
+        *count = 0;
+        if context::is_device_hidden() {
+            return Err(Error::NoDevice);
+        }
+        initialize()?;
+        driver::call!(cuDeviceGetCount(count: &mut i32))
+    }
+
     fn cudaRuntimeGetVersion(version: Out<u32>) {
         *required(version)? = VERSION;
         Ok(())
@@ -146,7 +156,6 @@ calls! {
 
 forward! {
     after initialize;
-    cudaGetDeviceCount => cuDeviceGetCount(count: Passed);
     cudaDeviceGetAttribute => cuDeviceGetAttribute(value: Passed, attribute: u32, device: Device);
     cudaDeviceGetPCIBusId => cuDeviceGetPCIBusId(text: Passed, size: i32, device: Device);
     cudaDeviceGetByPCIBusId => cuDeviceGetByPCIBusId(device: Passed, text: Passed);

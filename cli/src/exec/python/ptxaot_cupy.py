@@ -1,0 +1,21 @@
+"""Stops CuPy at its first array, and says why.
+
+Parts of it ignore the failures of NVIDIA's runtime, and would give wrong values. Importing it still works, since
+many packages do that only to see whether they can use it.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+REASON = "ptxaot cannot run CuPy, which has NVIDIA's own CUDA runtime built in"
+
+
+def refuse(size: int) -> NoReturn:
+    raise RuntimeError(REASON)
+
+
+def refuse_arrays(cupy: Any) -> None:
+    cupy.cuda.set_allocator(refuse)
+    cupy.cuda.set_pinned_memory_allocator(refuse)
+    cupy.cuda.runtime.CUDARuntimeError.__str__ = lambda error: f"{error.args[0]} ({REASON})"

@@ -1,0 +1,40 @@
+"""Lets JAX's CUDA plug-in find the device, and hand over PTX."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+from typing import Any
+
+XLA_FLAGS = [
+    # So that its cubins keep their PTX.
+    "--xla_gpu_generate_line_info=true",
+    # Convolutions then use XLA's own kernels, and not cuDNN.
+    "--xla_gpu_experimental_disable_binary_libraries=true",
+    # Each candidate would be compiled and timed.
+    "--xla_gpu_autotune_level=0",
+]
+SETTINGS = {
+    # The check asks CUPTI for its version.
+    "JAX_SKIP_CUDA_CONSTRAINTS_CHECK": "1",
+    # It would take three quarters of the machine's memory.
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+}
+
+
+def prepare_plugin(plugin: Any) -> None:
+    """JAX imports the plug-in as it starts its back ends, so the program has made its own settings by now."""
+    process = ctypes.CDLL(None)
+    # Only `ptxaot exec` preloads this. Without it, or without a device, JAX keeps to the CPU.
+    if not hasattr(process, "ptxaot_allow_cudnn_handles") or os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+        return
+    process.ptxaot_allow_cudnn_handles()
+    for name, value in SETTINGS.items():
+        os.environ.setdefault(name, value)
+    given = os.environ.get("XLA_FLAGS", "")
+    lacking = [flag for flag in XLA_FLAGS if flag.partition("=")[0] not in given]
+    os.environ["XLA_FLAGS"] = " ".join([*lacking, given]).strip()
+    # It looks in /dev.
+    hardware: Any = sys.modules["jax._src.hardware_utils"]
+    hardware.has_visible_nvidia_gpu = lambda: True
