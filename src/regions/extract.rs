@@ -111,8 +111,23 @@ fn extract(kernel: &CutKernel, saved: &Saved, index: usize, blocks: &[Block]) ->
     let entry = function.entry;
     function[entry].terminator = Terminator::Jump(copies.blocks[&head].into());
     merge_recurring_values(&mut function, &copies, &mut restorer);
+    bypass_lone_edges(&mut function);
     saves.finish(&mut function);
     function
+}
+
+/// The copy of a block may have just one of its edges. If what that passes is used directly, a save that it makes
+/// idle is seen to be, and a restore can wait until after the edge.
+fn bypass_lone_edges(function: &mut Function) {
+    let (cfg, mut passed) = (Cfg::new(function), Replacements::default());
+    for &block in cfg.order() {
+        if let [edge] = *cfg.incoming(block) {
+            for (&param, &arg) in function[block].params.iter().zip(&function.edge(edge).args) {
+                passed.insert(param, arg);
+            }
+        }
+        function.map_uses(block, |value| passed.of(value));
+    }
 }
 
 /// Repairs SSA form for the values that both come from before the cut and are computed again after it.

@@ -94,6 +94,7 @@ const CASES: &[Case] = &[
         Some("Frame"),
         "mad.wide.u32 %d, %i, 4, %data; ld.global.b32 %x, [%d];
         LOOP: bar.sync 0; and.b32 %y, %n, 1; setp.eq.u32 %p, %y, 0; @%p bra NEXT;
+        keep.b32 %n; setp.eq.u32 %p, %n, 5; @%p bra NEXT;
         bar.sync 0; ld.global.b32 %x, [%d];
         NEXT: sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p bra LOOP;
         keep.b32 %x;",
