@@ -14,6 +14,7 @@ mod induction;
 mod interleaving;
 mod licm;
 mod matrices;
+mod rejoining;
 mod simplify_cfg;
 mod slot_promotion;
 
@@ -37,11 +38,13 @@ pub enum Pass {
     IfConversion,
     /// Splits a counter into each thread's start and a uniform count.
     SplitInductions,
+    /// Passes a word to a block whole, and not in parts.
+    RejoinWords,
     /// Puts the lanes of a warp side by side in local memory.
     InterleaveLocals,
     /// Fuses products into sums.
     Contraction,
-    /// Joins neighbouring matrix products.
+    /// Joins matrix products with each other, and with their loads.
     CombineMatrices,
     /// Restores each of a region's values where it is first needed.
     EntrySinking,
@@ -63,6 +66,7 @@ impl Pass {
         Pass::PromoteSlots,
         Pass::IfConversion,
         Pass::SplitInductions,
+        Pass::RejoinWords,
         Pass::InterleaveLocals,
         Pass::Contraction,
         Pass::CombineMatrices,
@@ -82,6 +86,7 @@ impl Pass {
             Pass::ResolveAddresses => addresses::resolve_addresses(function),
             Pass::IfConversion => if_conversion::convert_branches(function),
             Pass::SplitInductions => induction::split_inductions(function),
+            Pass::RejoinWords => rejoining::rejoin_words(function),
             Pass::InterleaveLocals => interleaving::interleave_locals(function),
             Pass::Contraction => contraction::fuse_products(function),
             Pass::CombineMatrices => matrices::combine_matrix_operations(function),

@@ -131,6 +131,7 @@ impl<'a> Pipeline<'a> {
         spell_out_extrema(function);
         self.run(Pass::IfConversion, function);
         self.run(Pass::SplitInductions, function);
+        self.run(Pass::RejoinWords, function);
         self.simplify(function, MAX_ROUNDS);
         self.run(Pass::ResolveAddresses, function);
         self.run(Pass::Contraction, function);

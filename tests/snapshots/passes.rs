@@ -57,6 +57,14 @@ const CASES: &[Case] = &[
         sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p bra LOOP;",
     ),
     case(
+        Pass::RejoinWords,
+        Form::Ssa,
+        None,
+        ".reg .b16 %g; mov.b32 {%h, %g}, %n;
+        LOOP: mov.b32 %x, {%h, %g}; mul.lo.u32 %x, %x, %n; mov.b32 {%h, %g}, %x;
+        setp.ne.u32 %p, %x, 0; @%p bra LOOP;",
+    ),
+    case(
         Pass::InterleaveLocals,
         Form::Ssa,
         None,
