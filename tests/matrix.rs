@@ -304,12 +304,21 @@ fn wgmma() {
     compare(&forms);
 }
 
+/// A list of registers.
+fn list(prefix: &str, first: usize, count: usize) -> String {
+    format!(
+        "{{{}}}",
+        Vec::from_iter((first..first + count).map(|index| format!("%{prefix}{index}"))).join(", ")
+    )
+}
+
+fn names(first: usize, count: usize) -> String {
+    list("v", first, count)
+}
+
 /// The compiler joins neighbouring products, and changes the layout of a B that only products see.
 #[test]
 fn sequences() {
-    let names = |first: usize, count: usize| {
-        format!("{{{}}}", Vec::from_iter((first..first + count).map(|index| format!("%v{index}"))).join(", "))
-    };
     let mut forms = Vec::new();
     let mut add = |steps: &[String]| forms.push(Form { text: steps.join(";\n"), registers: vec!["b32"; 80] });
     for (shape, types, width) in
@@ -346,6 +355,102 @@ fn sequences() {
             format!("wmma.load.a.sync.aligned.row.{shape}.shared.f16 {b}, [%matrix]"),
         ]);
     }
+    compare(&forms);
+}
+
+/// Products of several steps load their own multiplicands, which all the warps share, or two, or none.
+#[test]
+fn products_that_load() {
+    let mut forms = Vec::new();
+    // The registers of A, B and C.
+    for (shape, ab, types, [a_size, b_size, c_size]) in [
+        ("m16n16k16", "f16", "f32.f32", [8, 8, 8]),
+        ("m32n8k16", "f16", "f16.f16", [8, 8, 4]),
+        ("m8n32k16", "bf16", "f32.bf16.bf16.f32", [2, 8, 8]),
+        ("m16n16k8", "tf32", "f32.tf32.tf32.f32", [4, 4, 8]),
+        ("m16n16k16", "s8", "s32.s8.s8.s32", [2, 2, 8]),
+        ("m32n8k16", "u8", "s32.u8.u8.s32.satfinite", [4, 1, 8]),
+        ("m8n8k4", "f64", "f64.f64.f64.f64", [1, 1, 2]),
+    ] {
+        let register = if ab == "f64" { "b64" } else { "b32" };
+        for (of_a, of_b, stride) in [("row", "col", "48"), ("col", "row", "%s")] {
+            let mut text = format!(
+                ".reg .{register} %a<16>, %b<16>;
+                and.b32 %i, %t, 32; mad.lo.u32 %i, %i, 128, %tiles; shr.u32 %s, %t, 6; mad.lo.u32 %s, %s, 16, 48"
+            );
+            for step in 0..3 {
+                for side in 0..2 {
+                    let (a, b, offset) =
+                        (list("a", 8 * side, a_size), list("b", 8 * side, b_size), 512 * side + 32 * step);
+                    write!(
+                        text,
+                        "; wmma.load.a.sync.aligned.{of_a}.{shape}.shared.{ab} {a}, [%i+{offset}], 48;
+                        wmma.load.b.sync.aligned.{of_b}.{shape}.global.{ab} {b}, [%data+{offset}], {stride}"
+                    )
+                    .unwrap();
+                }
+                for index in [0, 1, 2, 3, 8, 9, 10, 11].into_iter().filter(|_| ab == "tf32") {
+                    write!(text, "; cvt.rna.tf32.f32 %a{index}, %a{index}").unwrap();
+                }
+                for (row, column) in [(0, 0), (0, 1), (1, 1), (1, 0)] {
+                    let (a, b) = (list("a", 8 * row, a_size), list("b", 8 * column, b_size));
+                    let c = names((2 * row + column) * c_size, c_size);
+                    write!(text, "; wmma.mma.sync.aligned.{of_a}.{of_b}.{shape}.{types} {c}, {a}, {b}, {c}")
+                        .unwrap();
+                }
+            }
+            forms.push(Form { text, registers: vec![register; 4 * c_size] });
+        }
+    }
+    compare(&forms);
+}
+
+/// What may lie between `ldmatrix` and a product, and who else may read an accumulator.
+#[test]
+fn pipelines() {
+    let mut forms = Vec::new();
+    for (shape, types) in [("k16", "f32.f16.f16.f32"), ("k32", "s32.s8.u8.s32"), ("k32", "f32.e4m3.e5m2.f32")]
+    {
+        let mma = |d: &str, c: &str| {
+            format!(
+                "mma.sync.aligned.m16n8{shape}.row.col.{types} {d}, {}, {}, {c}",
+                list("a", 0, 4),
+                list("b", 0, 2)
+            )
+        };
+        let (c, d) = (names(0, 4), names(4, 4));
+        let add = mma(&c, &c);
+        let load = "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%a0, %a1, %a2, %a3}, [%i+16];
+            ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%b0, %b1}, [%row]";
+        let change = "bar.sync 0; and.b32 %s, %bits, 0x3f3f3f3f; st.shared.b32 [%row], %s; bar.sync 0";
+        let repeat = "add.u32 %k, %k, 1; setp.lt.u32 %p, %k, 3; @%p bra again";
+        let (split, join) = ("mov.b32 {%low, %high}, %b0", "mov.b32 %b0, {%low, %high}");
+        for steps in [
+            format!("{load}; {add}; {change}; {load}; {add}"),
+            format!("{load}; {change}; {add}; {load}; {add}"),
+            format!("{load}; {change}; xor.b32 %v0, %v0, %s; and.b32 %v0, %v0, 0x3fffffff; {add}"),
+            format!("{load}; setp.lt.u32 %p, %t, 64; @%p bra skip; {add}; skip: {change}"),
+            format!("{load}; {add}; {}; mov.b32 %v8, %b1", mma(&d, &c)),
+            format!("{load}; {}; {}", mma(&d, "{%v0, %v0, %v1, %v2}"), mma("{%v0, %a0, %a1, %v1}", &d)),
+            format!("{load}; {split}; again: {join}; {add}; {change}; {load}; {split}; {repeat}"),
+            format!("{load}; again: {add}; {change}; {load}; {repeat}; mov.b32 %v8, %b0"),
+            format!("mov.b32 %b0, %v8; mov.b32 %b1, 0; again: mov.b32 %v8, %b0; {load}; {add}; {repeat}"),
+        ] {
+            // Two warps have the same A, and two more differ from them in one lane.
+            let text = format!(
+                ".reg .b32 %a<4>, %b<2>, %k; .reg .b16 %low, %high; mov.u32 %k, 0;
+                sub.u32 %i, %row, %matrix; add.u32 %i, %i, %tiles;
+                and.b32 %s, %t, 95; setp.eq.u32 %p, %s, 95; @%p add.u32 %i, %i, 16; {steps}"
+            );
+            forms.push(Form { text, registers: vec!["b32"; 9] });
+        }
+    }
+    // Adding half a step to this NaN would make it a zero.
+    let text = ".reg .b32 %b<2>; st.shared.b32 [%row], 0x7fffffff; bar.sync 0;
+        ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%b0, %b1}, [%row]; cvt.rna.tf32.f32 %b0, %b0; cvt.rna.tf32.f32 %b1, %b1;
+        mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%v0, %b0, %b1, %s}, {%v0, %v1, %v2, %v3}, {%b0, %b1}, {%v1, %v1, %v1, %v1};
+        testp.notanumber.f32 %p, %v0; selp.b32 %v0, 1, 2, %p";
+    forms.push(Form { text: text.into(), registers: vec!["b32"; 4] });
     compare(&forms);
 }
 

@@ -53,7 +53,18 @@ fn load(Fragment { role, shape, ty }: Fragment) -> Operation {
     };
     // A line of a tile is four registers.
     let depth = if role == Role::Accumulator { 0 } else { shape.k * ty.bits() / (4 * ty.bits().max(32)) };
-    Operation { action, rows: shape.m / 8, columns: shape.n / 8, depth, a: ty, b: ty, c: ty, d: ty, flags: 0 }
+    Operation {
+        action,
+        rows: shape.m / 8,
+        columns: shape.n / 8,
+        depth,
+        steps: 1,
+        a: ty,
+        b: ty,
+        c: ty,
+        d: ty,
+        flags: 0,
+    }
 }
 
 fn multiply(product: &Product) -> Operation {

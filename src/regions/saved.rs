@@ -14,6 +14,8 @@ use super::slots::{SlotAllocator, Webs};
 use crate::ir::*;
 use crate::shapes::Shape;
 use cranelift_entity::{EntitySet, SecondaryMap};
+use ptxaot_runtime::abi::CutKind;
+use ptxaot_runtime::abi::matrix::Operation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What it takes to compute a value again, with its expression counted as a tree.
@@ -96,7 +98,13 @@ impl Crossing {
         per_thread.sort_unstable();
         per_thread.dedup();
 
-        let slots = frame.assign(&[&per_thread[..], &results].concat());
+        let heirs = heirs(function, &results, &operands, &available);
+        let others = results.iter().filter(|result| !heirs.contains_key(result));
+        let mut slots = frame.assign(&Vec::from_iter(per_thread.iter().chain(others).copied()));
+        for (&result, operand) in results.iter().filter_map(|result| Some((result, heirs.get(result)?))) {
+            frame.record(result, slots[operand]);
+            slots.insert(result, slots[operand]);
+        }
         let cells = uniforms.assign(&per_block);
         let mut crossing = Self { available, ..Self::default() };
         for value in per_block {
@@ -113,6 +121,27 @@ impl Crossing {
         }
         crossing
     }
+}
+
+/// The results that take the slots of operands: a matrix product adds to its C in place, unless more needs that.
+fn heirs(
+    function: &Function,
+    results: &[Value],
+    operands: &[Value],
+    available: &FxHashSet<Value>,
+) -> FxHashMap<Value, Value> {
+    let mut uses = FxHashMap::<Value, u32>::default();
+    operands.iter().for_each(|&operand| *uses.entry(operand).or_default() += 1);
+    let accumulator = |result: Value| {
+        let Instruction { op: Op::Output(index), args, .. } = &function[result] else { return None };
+        let Instruction { op: Op::Meet { kind: CutKind::Matrix, .. }, args, .. } = &function[args[0]] else {
+            return None;
+        };
+        let op = Operation::decode(function.as_constant(args[0])?);
+        op.is_common_product().then(|| args[1 + op.first_c() + usize::from(*index)])
+    };
+    let pairs = results.iter().filter_map(|&result| Some((result, accumulator(result)?)));
+    pairs.filter(|(_, operand)| uses.get(operand) == Some(&1) && !available.contains(operand)).collect()
 }
 
 /// The `needed` values, and all that the recomputed ones among them are computed from. Literals are left out.

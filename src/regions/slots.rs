@@ -111,11 +111,15 @@ impl<'a> SlotAllocator<'a> {
                 };
                 assignment.offer(value, slot);
             }
-            let slot = assignment.slots[&value];
-            self.latest_of_value.insert(value, slot);
-            self.latest_of_web.insert(self.webs.of(value), slot);
+            self.record(value, assignment.slots[&value]);
         }
         assignment.slots
+    }
+
+    /// Notes that a value is in this slot, which later cuts then prefer.
+    pub fn record(&mut self, value: Value, slot: Access) {
+        self.latest_of_value.insert(value, slot);
+        self.latest_of_web.insert(self.webs.of(value), slot);
     }
 
     /// Highest first, so that the lowest is the cheapest to remove.

@@ -8,6 +8,7 @@
 
 mod excerpt;
 mod legalization;
+mod matrices;
 mod passes;
 mod shapes;
 mod speed;
@@ -20,6 +21,7 @@ fn main() -> ExitCode {
     let mut trials = passes::trials();
     trials.extend(shapes::trials());
     trials.extend(legalization::trials());
+    trials.extend(matrices::trials());
     trials.extend(speed::trials());
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

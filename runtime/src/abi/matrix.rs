@@ -12,6 +12,16 @@
 //! | C, D | two elements in each lane: one operand of `f16`, else two | down, then across |
 //!
 //! That is the layout which PTX documents for `mma` and `wgmma`, and `wmma` has it too.
+//!
+//! # Common products
+//!
+//! From version 2, a [common product](Operation::is_common_product) can do the work of many instructions.
+//!
+//! - An [`Action::Product`] may have any shape and number of steps, up to the limits of [`Operation`].
+//! - It may load A or B itself. Each of that matrix's operands is then a [`TileAddress`], and these follow C, first
+//!   for A and then for B: `the operation that would load it, stride in elements, number of addresses, address...`.
+//!   That is an [`Action::LoadLines`] of shared memory, or a `wmma.load` of elements as large as the product's.
+//! - A result may have the slot of its operand of C, if no other operand has.
 
 /// Each comment gives the cut's `results = operands`, after the operation itself. An operand that is the
 /// same in the whole warp is read from lane 0.
@@ -149,9 +159,36 @@ pub mod flag {
     pub const FOUR_BLOCKS: u32 = 1 << 14;
     /// The factors are `ue4m3`, and not `ue8m0`.
     pub const FRACTIONAL_SCALES: u32 = 1 << 15;
+    /// A [common product](super#common-products) loads this multiplicand itself.
+    pub const LOADS_A: u32 = 1 << 16;
+    pub const LOADS_B: u32 = 1 << 17;
+    /// A product of `tf32` rounds what it loads with this operation, as `cvt.rna.tf32.f32` does.
+    pub const ROUNDS: u32 = 1 << 18;
 }
 
-/// Fields that an action does not use are zero.
+/// Where a product finds a tile that it loads. A *run* is a row or a column of `wmma`'s matrix, or what one lane of an
+/// `ldmatrix` points to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TileAddress {
+    /// Which of the multiplicand's addresses it starts from.
+    pub address: u16,
+    pub first_run: u16,
+    /// The bytes to add to the start of each run.
+    pub offset: i32,
+}
+
+impl TileAddress {
+    pub fn encode(self) -> u64 {
+        u64::from(self.address) << 48 | u64::from(self.first_run) << 32 | u64::from(self.offset as u32)
+    }
+
+    #[inline(always)]
+    pub fn decode(code: u64) -> Self {
+        Self { address: (code >> 48) as u16, first_run: (code >> 32) as u16, offset: code as i32 }
+    }
+}
+
+/// Fields that an action does not use are encoded as zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operation {
     pub action: Action,
@@ -161,6 +198,8 @@ pub struct Operation {
     pub columns: usize,
     /// K, in tiles of B.
     pub depth: usize,
+    /// A product does this many in turn, each with the next `depth` tiles of A and B, and with the last one's D as its C.
+    pub steps: usize,
     pub a: Format,
     pub b: Format,
     pub c: Format,
@@ -169,16 +208,16 @@ pub struct Operation {
 }
 
 impl Operation {
-    /// A [dense product](Self::is_dense_product) may have any shape up to these, PTX's or not.
-    pub const MAX_ROWS: usize = 4;
+    pub const MAX_ROWS: usize = 8;
     pub const MAX_COLUMNS: usize = 32;
+    pub const MAX_STEPS: usize = 16;
 
     /// Where each field starts, and where the last ends.
-    const BOUNDS: [u32; 10] = [0, 6, 10, 16, 20, 25, 30, 35, 40, 64];
+    const BOUNDS: [u32; 11] = [0, 6, 10, 16, 20, 25, 30, 35, 40, 60, 64];
 
     pub const fn new(action: Action) -> Self {
         let [a, b, c, d] = [Format::F16; 4];
-        Self { action, rows: 0, columns: 0, depth: 0, a, b, c, d, flags: 0 }
+        Self { action, rows: 0, columns: 0, depth: 0, steps: 1, a, b, c, d, flags: 0 }
     }
 
     #[inline]
@@ -186,23 +225,70 @@ impl Operation {
         self.flags & flag != 0
     }
 
-    /// Whether this is a product that is computed in `f32`, with every element of A stored and no factors.
+    /// Whether this is a dense product that just adds to C. That leaves out single bits, and K under 8 but for `f64`.
     #[inline]
-    pub fn is_dense_product(self) -> bool {
+    pub fn is_common_product(self) -> bool {
+        use flag::*;
         matches!(self.action, Action::Product | Action::WarpgroupProduct)
-            && !self.has(flag::SPARSE | flag::SCALED)
-            && !matches!(self.a, Format::F64 | Format::B1)
+            && !self.has(SPARSE | SCALED | NEGATE | ROUND_TO_ZERO | ROUND_DOWN | ROUND_UP)
+            && (self.d == Format::S32 || !self.has(SATURATE))
+            && self.c == self.d
+            && self.a != Format::B1
+            && (self.a, self.depth) != (Format::Tf32, 1)
+    }
+
+    /// The K of all steps, in tiles of A.
+    #[inline(always)]
+    pub fn depth_of_a(self) -> usize {
+        (self.steps * self.depth) >> usize::from(self.has(flag::SPARSE))
+    }
+
+    /// Where B starts among a product's operands, after the operation itself.
+    #[inline(always)]
+    pub fn first_b(self) -> usize {
+        let is_described = self.action == Action::WarpgroupProduct && self.has(flag::SHARED);
+        if is_described { 1 } else { self.rows * self.depth_of_a() }
+    }
+
+    /// The same for C.
+    #[inline(always)]
+    pub fn first_c(self) -> usize {
+        let is_described = self.action == Action::WarpgroupProduct;
+        self.first_b() + if is_described { 1 } else { self.columns * self.steps * self.depth }
+    }
+
+    /// The first run of a tile that a `wmma.load` of A or B gives, and the bytes of each run that precede the tile.
+    #[inline(always)]
+    pub fn corner(self, tile: usize) -> (usize, usize) {
+        // Both divisors are powers of two.
+        let divide = |by: usize| (tile >> by.trailing_zeros(), tile & (by - 1));
+        let (bits, (line, depth)) = if self.action == Action::LoadA {
+            let (depth, line) = divide(self.rows);
+            (self.a.bits(), (line, depth))
+        } else {
+            (self.b.bits(), divide(self.depth))
+        };
+        let (line, element) = (8 * line, depth * (128 >> bits.trailing_zeros()).max(4));
+        let (run, element) = if self.has(flag::TRANSPOSED) { (element, line) } else { (line, element) };
+        (run, element * bits / 8)
     }
 
     pub const fn encode(self) -> u64 {
-        let Self { action, rows, columns, depth, a, b, c, d, flags } = self;
-        let fields = [action as _, rows, columns, depth, a as _, b as _, c as _, d as _, flags as _];
+        let Self { action, rows, columns, depth, steps, a, b, c, d, flags } = self;
+        let fields =
+            [action as _, rows, columns, depth, a as _, b as _, c as _, d as _, flags as _, steps - 1];
         let (mut code, mut i) = (0, 0);
         while i < fields.len() {
             code |= (fields[i] as u64) << Self::BOUNDS[i];
             i += 1;
         }
         code
+    }
+
+    /// Decodes that alone.
+    #[inline(always)]
+    pub fn action_of(code: u64) -> Action {
+        Action::ALL[code as usize % (1 << Self::BOUNDS[1])]
     }
 
     /// # Panics
@@ -214,10 +300,11 @@ impl Operation {
             ((code << (64 - Self::BOUNDS[i + 1])) >> (64 - Self::BOUNDS[i + 1] + Self::BOUNDS[i])) as usize
         };
         Self {
-            action: Action::ALL[field(0)],
+            action: Self::action_of(code),
             rows: field(1),
             columns: field(2),
             depth: field(3),
+            steps: field(9) + 1,
             a: Format::ALL[field(4)],
             b: Format::ALL[field(5)],
             c: Format::ALL[field(6)],
@@ -238,6 +325,7 @@ mod tests {
             rows: 2,
             columns: 32,
             depth: 4,
+            steps: 1,
             a: Format::E4m3,
             b: Format::E5m2,
             c: Format::F32,
@@ -246,6 +334,10 @@ mod tests {
         };
         assert_eq!(operation.encode(), 0x1118_cc54_8081);
         assert_eq!(Operation::decode(0x1118_cc54_8081), operation);
+        assert_eq!(Operation { steps: 16, ..operation }.encode(), 0xf000_1118_cc54_8081);
+        let tile = TileAddress { address: 3, first_run: 8, offset: -16 };
+        assert_eq!(tile.encode(), 0x0003_0008_ffff_fff0);
+        assert_eq!(TileAddress::decode(0x0003_0008_ffff_fff0), tile);
     }
 
     #[test]

@@ -226,7 +226,7 @@ pub mod fault {
 pub struct Cut {
     pub region: Region,
     pub operands: Slice<Operand>,
-    /// Slots or sinks. No result shares a slot with an operand.
+    /// Slots or sinks. No result shares a slot with an operand, but in a [common product](matrix#common-products).
     pub results: Slice<Operand>,
     /// The cuts that the region may reach.
     pub successors: Slice<u32>,

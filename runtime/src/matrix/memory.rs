@@ -15,53 +15,115 @@ pub unsafe fn line_at(address: *const u8) -> Line {
     unsafe { address.cast::<Line>().read_unaligned() }
 }
 
-/// Makes a tile of lines, or of their transpose if they are of 16-bit elements.
-#[inline(always)]
-pub fn gather(ops: impl TileOps, lines: [Line; 8], transposed: bool) -> Tile {
-    if transposed {
-        ops.transpose_halves(lines)
-    } else {
-        // SAFETY: both types are plain bits.
-        unsafe { std::mem::transmute::<[Line; 8], Tile>(lines) }
-    }
-}
-
 #[inline(always)]
 fn split(tile: &Tile) -> [Line; 8] {
     // SAFETY: both types are plain bits.
     unsafe { std::mem::transmute::<Tile, [Line; 8]>(*tile) }
 }
 
-/// Loads result `index` from its lines' addresses.
+/// Makes a tile of eight lines, which are taken to be of 16-bit elements if they are `transposed` or wanted
+/// [`by_rows`](flag::B_BY_ROWS).
+#[inline(always)]
+pub fn arrange(
+    ops: impl TileOps,
+    line: impl Fn(usize) -> Line,
+    transposed: bool,
+    by_rows: bool,
+    tile: &mut Spare,
+) -> &Tile {
+    match (transposed, by_rows) {
+        (true, false) => tile.write(ops.transpose_halves(fill(&line))),
+        (false, true) => tile.write(ops.transpose_halves(fill(|place| line(evens_first(place))))),
+        (false, false) => write_lines(tile, line),
+        (true, true) => write_lines(tile, |row| ops.evens_first(line(row))),
+    }
+}
+
+#[inline(always)]
+fn write_lines(tile: &mut Spare, line: impl Fn(usize) -> Line) -> &Tile {
+    // SAFETY: a tile has eight lines, and each is written.
+    unsafe {
+        for number in 0..8 {
+            tile.as_mut_ptr().cast::<Line>().add(number).write(line(number));
+        }
+        tile.assume_init_ref()
+    }
+}
+
+/// Reads a tile whose elements have at most 32 `bits`, from the starts of its runs.
+#[inline(always)]
+pub fn read_tile(
+    ops: impl TileOps,
+    run: impl Fn(usize) -> *mut u8,
+    (bits, transposed): (usize, bool),
+    by_rows: bool,
+    tile: &mut Spare,
+) -> &Tile {
+    // SAFETY: the kernel's accesses are valid.
+    unsafe {
+        match (bits, transposed) {
+            (32, true) => {
+                let runs: [[u32; 8]; 4] = fill(|k| run(k).cast::<[u32; 8]>().read_unaligned());
+                let lines = split(&fill(|lane| runs[lane % 4][lane / 4]));
+                arrange(ops, |line| lines[line], false, by_rows, tile)
+            }
+            (8, true) => {
+                let read = |k: usize| run(k).cast::<[u8; 8]>().read();
+                arrange(
+                    ops,
+                    |pair| ops.interleave_bytes(read(2 * pair), read(2 * pair + 1)),
+                    true,
+                    by_rows,
+                    tile,
+                )
+            }
+            _ => arrange(ops, |line| line_at(run(line)), transposed, by_rows, tile),
+        }
+    }
+}
+
+/// The same for `f64`.
+#[inline(always)]
+pub fn read_doubles(
+    run: impl Fn(usize) -> *mut u8,
+    transposed: bool,
+    tile: &mut MaybeUninit<[u64; 32]>,
+) -> &[u64; 32] {
+    // SAFETY: the kernel's accesses are valid. A tile has eight lines, and each is written.
+    unsafe {
+        if transposed {
+            let runs: [[u64; 8]; 4] = fill(|k| run(k).cast::<[u64; 8]>().read_unaligned());
+            return tile.write(fill(|lane| runs[lane % 4][lane / 4]));
+        }
+        for line in 0..8 {
+            tile.as_mut_ptr()
+                .cast::<[u64; 4]>()
+                .add(line)
+                .write(run(line).cast::<[u64; 4]>().read_unaligned());
+        }
+        tile.assume_init_ref()
+    }
+}
+
+/// Loads result `index` from the starts of its runs.
 #[inline(always)]
 fn load_tile(
     ops: impl TileOps,
     op: Operation,
     warp: &Warp<'_>,
-    index: usize,
-    address: impl Fn(usize) -> *mut u8,
+    (index, bits): (usize, usize),
+    run: impl Fn(usize) -> *mut u8,
 ) {
-    // SAFETY: the kernel's accesses are valid.
-    let read = |line: usize| unsafe { line_at(address(line)) };
-    let by_rows = op.has(flag::B_BY_ROWS);
-    if op.has(flag::TRANSPOSED) != by_rows {
-        let lines = fill(|line| read(if by_rows { evens_first(line) } else { line }));
-        warp.write(index, ops.transpose_halves(lines));
-    } else if let Some(slot) = warp.result::<u32>(index) {
-        for line in 0..8 {
-            // SAFETY: both types are plain bits, and the slot has eight lines.
-            unsafe {
-                let halves = std::mem::transmute::<Line, [u16; 8]>(read(line));
-                let halves = if by_rows { fill(|place| halves[evens_first(place)]) } else { halves };
-                slot.cast::<[u16; 8]>().add(line).write(halves);
-            }
-        }
+    if let Some(slot) = warp.result::<u32>(index) {
+        // SAFETY: the slot is there, and nothing else refers to it.
+        let slot = unsafe { &mut *slot.cast::<Spare>() };
+        read_tile(ops, run, (bits, op.has(flag::TRANSPOSED)), op.has(flag::B_BY_ROWS), slot);
     }
 }
 
 /// The column that is at this place in a row of B.
 #[inline(always)]
-fn evens_first(place: usize) -> usize {
+pub fn evens_first(place: usize) -> usize {
     place % 4 * 2 + place / 4
 }
 
@@ -74,7 +136,10 @@ fn store_tile(
     index: usize,
     address: impl Fn(usize) -> *mut u8,
 ) {
-    let tile = gather(ops, split(warp.read(index, &mut Spare::uninit())), op.has(flag::TRANSPOSED));
+    let mut tile = *warp.read(index, &mut Spare::uninit());
+    if op.has(flag::TRANSPOSED) {
+        tile = ops.transpose_halves(split(&tile));
+    }
     for (number, line) in split(&tile).into_iter().enumerate() {
         // SAFETY: the kernel's accesses are valid.
         unsafe { address(number).cast::<Line>().write_unaligned(line) };
@@ -99,7 +164,7 @@ fn move_lines_at<Address: Register>(ops: impl TileOps, op: Operation, warp: &War
     for (tile, bases) in warp.read::<Address>(0, spare).as_chunks::<8>().0[..tiles].iter().enumerate() {
         let address = |line: usize| locate(bases[line].into());
         if loads {
-            load_tile(ops, op, warp, tile, address);
+            load_tile(ops, op, warp, (tile, 16), address);
         } else {
             store_tile(ops, op, warp, 2 + tile, address);
         }
@@ -157,31 +222,16 @@ impl Strided {
 
 #[inline(always)]
 pub fn load_multiplicand(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
-    let (format, lines, line_step, depth_step) = if op.action == Action::LoadA {
-        (op.a, op.rows, 1, op.rows)
-    } else {
-        (op.b, op.columns, op.depth, 1)
-    };
+    let (format, lines) = if op.action == Action::LoadA { (op.a, op.rows) } else { (op.b, op.columns) };
     let matrix = Strided::new(op, warp, format);
-    let length = (128 >> matrix.bits.trailing_zeros()).max(4);
-    for line in 0..lines {
-        for depth in 0..op.depth {
-            let tile = matrix.at(8 * line, depth * length);
-            load_multiplicand_tile(isa.tiles(), op, warp, line * line_step + depth * depth_step, tile);
+    for index in 0..lines * op.depth {
+        let (first, offset) = op.corner(index);
+        let run = |number: usize| matrix.run(first + number).wrapping_add(offset);
+        if format == Format::F64 {
+            warp.write(index, *read_doubles(run, matrix.transposed, &mut MaybeUninit::uninit()));
+        } else {
+            load_tile(isa.tiles(), op, warp, (index, matrix.bits), run);
         }
-    }
-}
-
-#[inline(always)]
-fn load_multiplicand_tile(ops: impl TileOps, op: Operation, warp: &Warp<'_>, index: usize, tile: Strided) {
-    match (tile.bits, tile.transposed) {
-        (64, _) => warp.write(index, fill(|lane| tile.read::<u64>(lane / 4, lane % 4))),
-        (32, true) => warp.write(index, fill(|lane| tile.read::<u32>(lane / 4, lane % 4))),
-        (8, true) => {
-            let bytes = |lane: usize| fill(|byte| tile.read(lane / 4, lane % 4 * 4 + byte));
-            warp.write(index, fill(|lane| u32::from_le_bytes(bytes(lane))));
-        }
-        _ => load_tile(ops, op, warp, index, |line| tile.run(line)),
     }
 }
 
@@ -191,7 +241,7 @@ pub fn load_accumulator(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
     for index in 0..op.rows * op.columns {
         let tile = matrix.accumulator_tile(op, index);
         match tile.bits {
-            16 => load_tile(isa.tiles(), op, warp, index, |line| tile.run(line)),
+            16 => load_tile(isa.tiles(), op, warp, (index, 16), |line| tile.run(line)),
             32 => load_pairs::<u32>(warp, 2 * index, tile),
             _ => load_pairs::<u64>(warp, 2 * index, tile),
         }
@@ -227,10 +277,13 @@ pub fn store_accumulator(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
 
 #[inline(always)]
 fn store_pairs<R: Register>(warp: &Warp<'_>, first: usize, tile: Strided) {
-    for odd in 0..2 {
-        for (lane, &value) in warp.read::<R>(first + odd, &mut MaybeUninit::uninit()).iter().enumerate() {
-            // SAFETY: the kernel's accesses are valid.
-            unsafe { tile.at(lane / 4, lane % 4 * 2 + odd).start.cast::<R>().write_unaligned(value) };
-        }
+    let [even, odd] = &mut [MaybeUninit::uninit(); 2];
+    let planes = [warp.read::<R>(first, even), warp.read::<R>(first + 1, odd)];
+    let element = |row: usize, column: usize| planes[column % 2][4 * row + column / 2];
+    for run in 0..8 {
+        let elements: [R; 8] =
+            if tile.transposed { fill(|row| element(row, run)) } else { fill(|column| element(run, column)) };
+        // SAFETY: the kernel's accesses are valid.
+        unsafe { tile.run(run).cast::<[R; 8]>().write_unaligned(elements) };
     }
 }

@@ -1,89 +1,94 @@
-//! Dense products of everything but `f64` and single bits.
-//!
-//! A vector holds part of a row of sums, in the order of C's slots, so the accumulators are never shuffled.
-//! An element's products are summed from zero along K, and C is added last.
+//! Products of everything but `f64` and single bits: converts A and B, and chooses the routine that multiplies them.
 
-use super::Operation;
-use super::isa::{Isa, TileOps, Vectors};
+use super::dense::{self, Floats, Halves, Integers, Totals};
+use super::isa::Isa;
+use super::panels::Room;
 use super::sources::Sources;
-use super::warp::{Spare, Warp};
-use super::widen::{Room, RowOfB, RowsOfA, Strip, widen_b};
+use super::warp::{Warp, Warps};
+use super::widen::{OfA, OfB, PanelOfA, PanelOfB, widen};
+use super::{Format, Operation, Tile, flag, scaled, sparse};
 
-/// Takes the columns of tiles one by one.
-#[inline(always)]
-pub fn narrow(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
-    by_columns::<_, 1>(isa.tiles(), isa.tiles(), op, warp);
+pub fn perform<I: Isa>(isa: I, op: Operation, warps: &Warps<'_>, room: &mut Room) {
+    match op.d {
+        _ if !op.is_common_product() => uncommon(isa.tiles(), op, warps, room),
+        Format::F16 => common::<I, Halves>(isa, op, warps, room),
+        Format::S32 if op.has(flag::SATURATE) => common::<I, Integers<true>>(isa, op, warps, room),
+        Format::S32 => common::<I, Integers<false>>(isa, op, warps, room),
+        _ => common::<I, Floats>(isa, op, warps, room),
+    }
 }
 
-/// Takes them in pairs, which halves the loads of A.
-#[inline(always)]
-pub fn wide(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
-    by_columns::<_, 2>(isa, isa.tiles(), op, warp);
+fn common<I: Isa, T: Totals>(isa: I, op: Operation, warps: &Warps<'_>, room: &mut Room) {
+    isa.enter(
+        #[inline(always)]
+        || {
+            let (sources, sink) = (&Sources::new(op, warps), &mut Tile::default());
+            let step =
+                if T::IS_ASSOCIATIVE { sources.b.words() } else { op.depth * sources.b.words_of_tile() };
+            for_each_warp(
+                isa.tiles(),
+                warps,
+                sources,
+                room,
+                #[inline(always)]
+                |warp, a, b| {
+                    sources.c.start::<u32>(warp);
+                    dense::product::<I, T>(isa, op, warp, (a, b), step, sink);
+                },
+            );
+        },
+    );
 }
 
-#[inline(always)]
-fn by_columns<V: Vectors, const TILES: usize>(vectors: V, ops: impl TileOps, op: Operation, warp: &Warp<'_>) {
-    let sources = Sources::new(op, warp);
-    let (room_a, room_b) = (&mut Room::new(), &mut Room::new());
-    let a = RowsOfA::widen(ops, warp, sources.a, op.rows, room_a);
-    // The rows of sums that fit in the registers at once.
-    let height = V::SUMS * V::LANES / (8 * TILES);
-    for group in 0..op.columns / TILES {
-        let b = widen_b::<TILES>(ops, warp, sources.b, group * TILES, room_b);
-        for row in 0..op.rows {
-            let number = |tile: usize| (group * TILES + tile) * op.rows + row;
-            let strip = |number: usize| a.strip(8 * row + number * height, height);
-            if op.accumulates_plainly() {
-                // These sums go from registers straight to their slots.
-                let [first, last] = &mut [[Spare::uninit(); 3]; 2];
-                let first = sources.c.plain(warp, number(0), first);
-                let tiles = [first, if TILES > 1 { sources.c.plain(warp, number(1), last) } else { first }];
-                for index in 0..8 / height {
-                    let sums = &mut [[[0.0; 8]; TILES]; 8][..height];
-                    multiply(vectors, strip(index), b, sums);
-                    for (pair, [upper, lower]) in (index * height / 2..).zip(sums.as_chunks().0) {
-                        for tile in 0..TILES {
-                            tiles[tile].add(ops, pair, &upper[tile], &lower[tile]);
+fn uncommon(isa: impl Isa, op: Operation, warps: &Warps<'_>, room: &mut Room) {
+    isa.enter(
+        #[inline(always)]
+        || {
+            let (ops, sources) = (isa.tiles(), &Sources::new(op, warps));
+            for_each_warp(
+                isa,
+                warps,
+                sources,
+                room,
+                #[inline(always)]
+                |warp, a, b| {
+                    if op.has(flag::SCALED) {
+                        return scaled::product(ops, op, warp, sources, a, b);
+                    }
+                    if op.has(flag::SPARSE) {
+                        return sparse::product(ops, op, warp, sources, a, b);
+                    }
+                    for column in 0..op.columns {
+                        for row in 0..op.rows {
+                            let sums =
+                                sparse::multiply(ops, a.strip(row), b, column, 0..b.height, |_, at| at);
+                            sources.c.add(ops, op, warp, column * op.rows + row, &sums);
                         }
                     }
-                }
-            } else {
-                let mut sums = [[[0.0; 8]; TILES]; 8];
-                for (index, sums) in sums.chunks_exact_mut(height).enumerate() {
-                    multiply(vectors, strip(index), b, sums);
-                }
-                for tile in 0..TILES {
-                    sources.c.add(ops, op, warp, number(tile), &sums, tile);
-                }
-            }
-        }
-    }
+                },
+            );
+        },
+    );
 }
 
 #[inline(always)]
-fn multiply<V: Vectors, const TILES: usize>(
-    vectors: V,
-    a: Strip<'_>,
-    b: &[RowOfB<TILES>],
-    rows: &mut [RowOfB<TILES>],
+fn for_each_warp(
+    isa: impl Isa,
+    warps: &Warps<'_>,
+    sources: &Sources,
+    room: &mut Room,
+    mut multiply: impl FnMut(&Warp<'_>, PanelOfA, PanelOfB),
 ) {
-    const MAX_WIDTH: usize = 4;
-    let width = 8 * TILES / V::LANES;
-    let sums = &mut [[vectors.splat(0.0); MAX_WIDTH]; 8][..rows.len()];
-    // K is a multiple of four. Saying so unrolls the loop.
-    for (quad, b) in b.as_chunks::<4>().0.iter().enumerate() {
-        for (k, b) in b.iter().enumerate() {
-            for (row, sums) in sums.iter_mut().enumerate() {
-                let left = vectors.splat(a.row(row).as_chunks::<4>().0[quad][k]);
-                for (index, sum) in sums[..width].iter_mut().enumerate() {
-                    *sum = vectors.multiply_add(left, vectors.load(b.as_flattened(), index), *sum);
-                }
-            }
-        }
-    }
-    for (row, sums) in rows.iter_mut().zip(sums) {
-        for (index, &sum) in sums[..width].iter().enumerate() {
-            vectors.store(row.as_flattened_mut(), index, sum);
-        }
-    }
+    let Sources { a, b, .. } = sources;
+    let (width, height) = (a.words().div_ceil(8), b.words());
+    room.for_each_warp(
+        warps,
+        sources,
+        (a.lines * width, |warp: Warp<'_>, blocks: &mut [_]| widen::<_, OfA>(isa, &warp, a, blocks, width)),
+        (b.lines.div_ceil(2) * height, |warp: Warp<'_>, rows: &mut [_]| {
+            widen::<_, OfB>(isa, &warp, b, rows, height)
+        }),
+        #[inline(always)]
+        |warp, blocks, rows| multiply(warp, PanelOfA { blocks, width }, PanelOfB { rows, height }),
+    );
 }

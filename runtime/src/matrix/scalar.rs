@@ -3,31 +3,23 @@
 use std::mem::MaybeUninit;
 
 use super::isa::Isa;
-use super::sources::{Accumulator, Sources, write_floats};
-use super::warp::{Spare, Warp};
+use super::panels::Room;
+use super::sources::{Accumulator, Multiplicand, Sources, write_floats};
+use super::warp::{Spare, Warp, Warps};
 use super::widen::widen_halves;
 use super::{Format, Operation, Plane, Tile, fill, flag};
 use crate::abi::direction;
 use crate::softfloat;
 
-/// A chain of fused multiply-adds that starts from C.
+/// A chain of fused multiply-adds that starts from C, where they do not round to nearest.
 #[inline(always)]
-pub fn doubles(_: impl Isa, op: Operation, warp: &Warp<'_>) {
-    let directions = [
-        (flag::ROUND_TO_ZERO, direction::ZERO),
-        (flag::ROUND_DOWN, direction::DOWN),
-        (flag::ROUND_UP, direction::UP),
-    ];
-    match directions.into_iter().find(|&(flag, _)| op.has(flag)) {
-        Some((_, direction)) => chain(op, warp, |a, b, c| softfloat::fma(direction, a, b, c)),
-        None => chain(op, warp, f64::mul_add),
-    }
-}
-
-#[inline(always)]
-fn chain(op: Operation, warp: &Warp<'_>, multiply_add: impl Fn(f64, f64, f64) -> f64) {
-    let first_b = op.rows * op.depth;
-    let first_c = first_b + op.depth;
+pub fn directed_doubles(_: impl Isa, op: Operation, warp: &Warp<'_>) {
+    let direction = match op.flags & (flag::ROUND_DOWN | flag::ROUND_UP) {
+        flag::ROUND_DOWN => direction::DOWN,
+        flag::ROUND_UP => direction::UP,
+        _ => direction::ZERO,
+    };
+    let (first_b, first_c) = (op.first_b(), op.first_c());
     let [spare_a, spare_b] = &mut [MaybeUninit::<[u64; 32]>::uninit(); 2];
     for index in 0..2 * op.rows {
         let mut sums = *warp.read(first_c + index, spare_a);
@@ -38,7 +30,9 @@ fn chain(op: Operation, warp: &Warp<'_>, multiply_add: impl Fn(f64, f64, f64) ->
                 let right: [f64; 4] = fill(|pair| f64::from_bits(b[(2 * pair + index % 2) * 4 + k]));
                 for (sums, left) in sums.as_chunks_mut::<4>().0.iter_mut().zip(a.as_chunks::<4>().0) {
                     for (sum, &right) in sums.iter_mut().zip(&right) {
-                        *sum = multiply_add(f64::from_bits(left[k]), right, f64::from_bits(*sum)).to_bits();
+                        *sum =
+                            softfloat::fma(direction, f64::from_bits(left[k]), right, f64::from_bits(*sum))
+                                .to_bits();
                     }
                 }
             }
@@ -47,16 +41,32 @@ fn chain(op: Operation, warp: &Warp<'_>, multiply_add: impl Fn(f64, f64, f64) ->
     }
 }
 
+pub fn bits(isa: impl Isa, op: Operation, warps: &Warps<'_>, room: &mut Room) {
+    let sources = &Sources::new(op, warps);
+    let copy = |matrix: &Multiplicand, warp: Warp<'_>, tiles: &mut [Tile]| {
+        matrix
+            .each_tile(isa.tiles(), warp, (1, false), |(line, at), tile| tiles[line * op.depth + at] = *tile);
+    };
+    room.for_each_warp(
+        warps,
+        sources,
+        (op.rows * op.depth, |warp: Warp<'_>, tiles: &mut [_]| copy(&sources.a, warp, tiles)),
+        (op.columns * op.depth, |warp: Warp<'_>, tiles: &mut [_]| copy(&sources.b, warp, tiles)),
+        |warp, a, b| {
+            isa.enter(
+                #[inline(always)]
+                || count_bits(op, warp, sources.c, a, b),
+            );
+        },
+    );
+}
+
 #[inline(always)]
-pub fn bits(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
-    let ops = isa.tiles();
-    let sources = Sources::new(op, warp);
-    let [spare_a, spare_b] = &mut [Spare::uninit(); 2];
+fn count_bits(op: Operation, warp: &Warp<'_>, c: Accumulator, a: &[Tile], b: &[Tile]) {
     for tile in 0..op.rows * op.columns {
         let mut sums = [[0; 32]; 2];
         for depth in 0..op.depth {
-            let a = sources.a.tile(ops, warp, tile % op.rows, depth, spare_a);
-            let b = sources.b.tile(ops, warp, tile / op.rows, depth, spare_b);
+            let (a, b) = (&a[tile % op.rows * op.depth + depth], &b[tile / op.rows * op.depth + depth]);
             let (rows, columns) = (bit_lines(a), bit_lines(b));
             for (row, a) in rows.into_iter().enumerate() {
                 for (column, b) in columns.into_iter().enumerate() {
@@ -66,7 +76,7 @@ pub fn bits(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
             }
         }
         for (index, sums) in (2 * tile..).zip(&sums) {
-            sources.c.add_integers(op, warp, index, sums);
+            c.add_integers(op, warp, index, sums);
         }
     }
 }
@@ -84,7 +94,7 @@ pub fn quad_pairs(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
     let (mut registers, mut c) = ([[[0.0; 8]; 8]; 4], [[Plane::default(); 2]; 4]);
     for index in 0..4 {
         registers[index] = widen_halves(ops, warp.read(index, &mut Spare::uninit()));
-        c[index] = Accumulator { first: 4, added: true }.floats(ops, op, warp, index);
+        c[index] = Accumulator::at(4).floats(ops, op, warp, index);
     }
     let mut d = [[Plane::default(); 2]; 4];
     for product in 0..4 {

@@ -2,47 +2,51 @@
 //!
 //! The factors are applied in `f64`, where neither their product nor a scaled sum overflows or rounds.
 
-use super::isa::Isa;
+use super::isa::TileOps;
 use super::sources::Sources;
 use super::warp::{Spare, Warp};
-use super::widen::{Room, RowsOfA, widen_b};
+use super::widen::{PanelOfA, PanelOfB};
 use super::{Operation, Tile, fill, flag, sparse};
 
 #[inline(always)]
-pub fn product(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
-    let (ops, sources, is_sparse) = (isa.tiles(), Sources::new(op, warp), op.has(flag::SPARSE));
+pub fn product(
+    ops: impl TileOps,
+    op: Operation,
+    warp: &Warp<'_>,
+    sources: &Sources,
+    a: PanelOfA,
+    b: PanelOfB,
+) {
+    let is_sparse = op.has(flag::SPARSE);
     let first = sources.metadata + if is_sparse { 2 } else { 0 };
     let [of_a, of_b, metadata] = &mut [Spare::uninit(); 3];
     let (of_a, of_b): (&Tile, &Tile) = (warp.read(first, of_a), warp.read(first + 1, of_b));
     let [byte_a, lanes_a, byte_b, lane_b] = fill(|index| warp.uniform(first + 2 + index) as usize);
     let factor = |word: u32, byte: usize| factor(op, word.to_le_bytes()[byte % 4]);
 
-    let (room_a, room_b) = (&mut Room::new(), &mut Room::new());
-    let a = RowsOfA::widen(ops, warp, sources.a, op.rows, room_a);
-    let b = widen_b(ops, warp, sources.b, 0, room_b);
     let blocks = if op.has(flag::FOUR_BLOCKS) { 4 } else { 1 + usize::from(op.has(flag::TWO_BLOCKS)) };
-    let length = (b.len() / blocks) >> usize::from(is_sparse);
+    let length = (b.height / blocks) >> usize::from(is_sparse);
     for row in 0..op.rows {
-        let (strip, mut totals) = (a.strip(8 * row, 8), [[0.0; 8]; 8]);
+        let (strip, mut totals) = (a.strip(row), [[0.0; 8]; 8]);
         for block in 0..blocks {
             let stored = block * length..(block + 1) * length;
             let sums = if is_sparse {
                 let metadata = warp.read(sources.metadata, metadata);
                 let indices = fill(|line| sparse::indices(op, metadata, 0, row, line));
-                sparse::multiply(ops, strip, b, stored, |line, at| sparse::place(op, &indices, line, at))
+                sparse::multiply(ops, strip, b, 0, stored, |line, at| sparse::place(op, &indices, line, at))
             } else {
-                sparse::multiply(ops, strip, b, stored, |_, at| at)
+                sparse::multiply(ops, strip, b, 0, stored, |_, at| at)
             };
             // A row of sums has its even columns first.
             let columns: [f64; 8] =
                 fill(|place| factor(of_b[(place % 4 * 2 + place / 4) * 4 + lane_b % 4], byte_b + block));
-            for (line, (totals, [sums])) in totals.iter_mut().zip(sums).enumerate() {
+            for (line, (totals, sums)) in totals.iter_mut().zip(sums).enumerate() {
                 let of_line = factor(of_a[4 * line + lanes_a % 2 * 2 + row], byte_a + block);
                 *totals = fill(|place| totals[place] + f64::from(sums[place]) * of_line * columns[place]);
             }
         }
-        let sums = fill(|line| [fill(|place| totals[line][place] as f32)]);
-        sources.c.add(ops, op, warp, row, &sums, 0);
+        let sums = fill(|line| fill(|place| totals[line][place] as f32));
+        sources.c.add(ops, op, warp, row, &sums);
     }
 }
 

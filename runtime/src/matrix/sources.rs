@@ -1,61 +1,281 @@
 //! Where a product finds its tiles, and how its sums become D.
 
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
 use super::isa::TileOps;
-use super::memory::{gather, line_at};
-use super::warp::{Spare, Warp};
-use super::widen::{RowOfB, widen_halves};
+use super::memory::{arrange, line_at, read_doubles, read_tile};
+use super::warp::{Register, Spare, Warp, Warps};
+use super::widen::widen_halves;
 use super::{Action, Format, Line, Operation, Plane, Tile, accumulator_width, fill, flag};
+use crate::abi::matrix::TileAddress;
 
 /// A or B.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Multiplicand {
     pub format: Format,
+    /// M or N, in tiles.
+    pub lines: usize,
     /// K, in tiles.
     pub depth: usize,
-    /// [`flag::B_BY_ROWS`]
-    pub by_rows: bool,
+    /// Its integers are multiplied two at a time, as `i16`.
+    pub is_paired: bool,
+    /// The index of its first operand.
+    first: usize,
+    /// The operands from one tile to the next across K, and along it.
+    strides: (usize, usize),
     location: Location,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Location {
-    /// The index of the first operand, and the steps to the next lines and along K.
-    Operands {
-        first: usize,
-        line_step: usize,
-        depth_step: usize,
-    },
-    Shared {
-        descriptor: u64,
-        first_line: usize,
-        transposed: bool,
-    },
+    /// They may be [`flag::B_BY_ROWS`] already.
+    Slots { by_rows: bool },
+    /// The operand is a descriptor. For A, another says which warp of its group this is.
+    Described { warp: Option<usize>, transposed: bool },
+    /// The operands are [`TileAddress`]es.
+    Loaded(Load),
 }
 
-impl Multiplicand {
-    /// The tile at these coordinates, which count tiles.
+#[derive(Clone)]
+struct Load {
+    /// It is an `ldmatrix`, and not a `wmma.load`.
+    has_lines: bool,
+    is_shared: bool,
+    transposed: bool,
+    rounds: bool,
+    /// The indices of these operands.
+    stride: usize,
+    addresses: Range<usize>,
+}
+
+impl Load {
+    /// Takes the operands from `next` on, and moves that past them.
     #[inline(always)]
-    pub fn tile<'a>(
-        self,
-        ops: impl TileOps,
-        warp: &'a Warp<'_>,
-        line: usize,
-        depth: usize,
-        spare: &'a mut Spare,
-    ) -> &'a Tile {
-        match self.location {
-            Location::Operands { first, line_step, depth_step } => {
-                warp.read(first + line * line_step + depth * depth_step, spare)
-            }
-            Location::Shared { descriptor, first_line, transposed } => {
-                let lines = described_lines(warp, descriptor, first_line + line, depth, transposed);
-                spare.write(gather(ops, lines, transposed))
-            }
+    fn new(warps: &Warps<'_>, next: &mut usize) -> Self {
+        let (first, operands) = (*next, warps.operands());
+        let op = Operation::decode(operands[first].value);
+        *next = first + 3 + operands[first + 2].value as usize;
+        Self {
+            has_lines: op.action == Action::LoadLines,
+            is_shared: op.has(flag::SHARED),
+            transposed: op.has(flag::TRANSPOSED),
+            rounds: op.has(flag::ROUNDS),
+            stride: first + 1,
+            addresses: first + 3..*next,
         }
     }
 }
 
-/// Reads one tile of the matrix that a `wgmma` descriptor describes, as it lies in memory.
+impl Multiplicand {
+    /// The words that a line of one tile is widened to.
+    #[inline(always)]
+    pub fn words_of_tile(&self) -> usize {
+        128 >> self.format.bits().trailing_zeros() >> usize::from(self.is_paired)
+    }
+
+    /// Those of a whole line.
+    #[inline(always)]
+    pub fn words(&self) -> usize {
+        self.depth * self.words_of_tile()
+    }
+
+    #[inline(always)]
+    pub fn is_in_memory(&self) -> bool {
+        !matches!(self.location, Location::Slots { .. })
+    }
+
+    /// [`flag::ROUNDS`]
+    #[inline(always)]
+    pub fn is_rounded(&self) -> bool {
+        matches!(self.location, Location::Loaded(Load { rounds: true, .. }))
+    }
+
+    /// What two warps agree on if they read it from the same memory, and seldom otherwise.
+    #[inline(always)]
+    pub fn key(&self, warp: &Warp<'_>) -> u64 {
+        match &self.location {
+            Location::Loaded(load) => warp.uniform(load.addresses.start),
+            _ => warp.uniform(self.first),
+        }
+    }
+
+    /// Whether two warps read it from the same memory.
+    #[inline(always)]
+    pub fn is_same(&self, one: &Warp<'_>, other: &Warp<'_>) -> bool {
+        let agree = |index: usize| one.uniform(index) == other.uniform(index);
+        match &self.location {
+            Location::Slots { .. } => false,
+            Location::Described { warp, .. } => {
+                agree(self.first)
+                    && warp.is_none_or(|index| one.uniform(index) % 4 == other.uniform(index) % 4)
+            }
+            Location::Loaded(load) if load.has_lines => load.addresses.clone().all(|index| {
+                one.read::<u32>(index, &mut Spare::uninit()) == other.read::<u32>(index, &mut Spare::uninit())
+            }),
+            Location::Loaded(load) => load.addresses.clone().all(agree) && agree(load.stride),
+        }
+    }
+
+    /// Visits each tile's coordinates, which count tiles across K and along it, and the index of its operand.
+    #[inline(always)]
+    fn each_place(&self, mut visit: impl FnMut((usize, usize), usize)) {
+        let Self { lines, depth, first, strides, .. } = *self;
+        for line in 0..lines {
+            for along in 0..depth {
+                visit((line, along), first + line * strides.0 + along * strides.1);
+            }
+        }
+    }
+
+    /// Gives `take` each tile and its coordinates. The elements have these `bits`, at most 32, and may be wanted
+    /// [`by_rows`](flag::B_BY_ROWS).
+    #[inline(always)]
+    pub fn each_tile(
+        &self,
+        ops: impl TileOps,
+        warp: Warp<'_>,
+        (bits, by_rows): (usize, bool),
+        mut take: impl FnMut((usize, usize), &Tile),
+    ) {
+        match self.location {
+            Location::Slots { by_rows: is_by_rows } if is_by_rows || !by_rows => self.each_place(
+                #[inline(always)]
+                |at, index| take(at, warp.read(index, &mut Spare::uninit())),
+            ),
+            Location::Slots { .. } => self.each_place(
+                #[inline(always)]
+                |at, index| {
+                    let constant = &mut Spare::uninit();
+                    let lines = warp.read(index, constant).as_chunks().0;
+                    take(at, arrange(ops, |line| lines[line], false, true, &mut Spare::uninit()));
+                },
+            ),
+            // Each layout gets a loop of its own, in which the tile stays in registers.
+            Location::Described { transposed: true, .. }
+            | Location::Loaded(Load { transposed: true, .. }) => {
+                self.each_tile_in_memory(ops, warp, (bits, true), by_rows, take);
+            }
+            _ => self.each_tile_in_memory(ops, warp, (bits, false), by_rows, take),
+        }
+    }
+
+    #[inline(always)]
+    fn each_tile_in_memory(
+        &self,
+        ops: impl TileOps,
+        warp: Warp<'_>,
+        (bits, transposed): (usize, bool),
+        by_rows: bool,
+        mut take: impl FnMut((usize, usize), &Tile),
+    ) {
+        match self.location {
+            Location::Slots { .. } => unreachable!("it is in memory"),
+            Location::Described { warp: number, .. } => {
+                let first_line = number.map_or(0, |index| warp.uniform(index) as usize % 4 * self.lines);
+                let descriptor = warp.uniform(self.first);
+                self.each_place(
+                    #[inline(always)]
+                    |at, _| {
+                        let line = described_lines(&warp, descriptor, first_line + at.0, at.1, transposed);
+                        take(at, arrange(ops, line, transposed, by_rows, &mut Spare::uninit()));
+                    },
+                );
+            }
+            Location::Loaded(Load { has_lines: true, addresses: Range { start, .. }, .. }) => self
+                .each_place(
+                    #[inline(always)]
+                    |at, index| {
+                        let (tile, constant) =
+                            (TileAddress::decode(warp.constant(index)), &mut Spare::uninit());
+                        let lanes = warp.read(start + usize::from(tile.address), constant).as_chunks::<8>().0;
+                        let bases = &lanes[usize::from(tile.first_run) / 8 % 4];
+                        let locate = warp.locator_with(true, tile.offset as u64);
+                        // SAFETY: the kernel's accesses are valid.
+                        let line = |line: usize| unsafe { line_at(locate(bases[line].into())) };
+                        take(at, arrange(ops, line, transposed, by_rows, &mut Spare::uninit()));
+                    },
+                ),
+            Location::Loaded(ref load) => self.each_strided(
+                warp,
+                load,
+                bits,
+                #[inline(always)]
+                |at, runs| {
+                    take(
+                        at,
+                        read_tile(
+                            ops,
+                            |run| runs.start(run),
+                            (bits, transposed),
+                            by_rows,
+                            &mut Spare::uninit(),
+                        ),
+                    );
+                },
+            ),
+        }
+    }
+
+    /// Visits each tile of a `wmma.load`.
+    #[inline(always)]
+    fn each_strided(
+        &self,
+        warp: Warp<'_>,
+        load: &Load,
+        bits: usize,
+        mut visit: impl FnMut((usize, usize), Runs),
+    ) {
+        let Load { is_shared, addresses: Range { start: first_address, .. }, .. } = *load;
+        let stride = warp.uniform(load.stride) as u32 as usize * bits / 8;
+        self.each_place(
+            #[inline(always)]
+            |at, index| {
+                let tile = TileAddress::decode(warp.constant(index));
+                let base = warp.uniform(first_address + usize::from(tile.address));
+                let start = warp.locator_with(is_shared, tile.offset as u64)(base);
+                let runs = Runs { first: start.wrapping_add(usize::from(tile.first_run) * stride), stride };
+                visit(at, runs);
+            },
+        );
+    }
+
+    /// As [`Self::each_tile`], for `f64`.
+    #[inline(always)]
+    pub fn each_tile_of_doubles(&self, warp: Warp<'_>, mut take: impl FnMut((usize, usize), &[u64; 32])) {
+        match &self.location {
+            Location::Loaded(load) => self.each_strided(
+                warp,
+                load,
+                64,
+                #[inline(always)]
+                |at, runs| {
+                    take(at, read_doubles(|run| runs.start(run), load.transposed, &mut MaybeUninit::uninit()))
+                },
+            ),
+            _ => self.each_place(
+                #[inline(always)]
+                |at, index| take(at, warp.read(index, &mut MaybeUninit::uninit())),
+            ),
+        }
+    }
+}
+
+/// The runs of one tile in memory.
+#[derive(Clone, Copy)]
+struct Runs {
+    first: *mut u8,
+    stride: usize,
+}
+
+impl Runs {
+    #[inline(always)]
+    fn start(self, run: usize) -> *mut u8 {
+        self.first.wrapping_add(run * self.stride)
+    }
+}
+
+/// Gives the lines of one tile of the matrix that a `wgmma` descriptor describes, as it lies in memory.
 #[inline(always)]
 fn described_lines(
     warp: &Warp<'_>,
@@ -63,7 +283,7 @@ fn described_lines(
     line: usize,
     depth: usize,
     transposed: bool,
-) -> [Line; 8] {
+) -> impl Fn(usize) -> Line + use<> {
     // Addresses are in the descriptor's own units, of one line.
     let [start, leading, stride] = [0, 16, 32].map(|shift| (descriptor >> shift) as usize & 0x3fff);
     let phase = (descriptor >> 49) as usize & 7;
@@ -74,19 +294,16 @@ fn described_lines(
         (true, 1..) => (line & in_row) + (line >> width) * leading + depth * stride,
         _ => (depth & in_row) + (depth >> width) * leading + line * stride,
     };
-    let mut lines = [Line::default(); 8];
-    for (row, line) in lines.iter_mut().enumerate() {
-        let plain = (start + corner + (row << width)) & 0x3fff;
-        let swizzled = plain ^ ((plain >> 3).wrapping_sub(phase) & in_row);
-        // SAFETY: the kernel's accesses are valid.
-        *line =
-            unsafe { line_at(warp.shared.wrapping_add(warp.shared_start + swizzled * size_of::<Line>())) };
-    }
-    lines
+    let memory = warp.shared.wrapping_add(warp.shared_start);
+    let places: [u32; 8] = fill(|row| {
+        let plain = ((start + corner) as u32 + ((row as u32) << width)) & 0x3fff;
+        (plain ^ ((plain >> 3).wrapping_sub(phase as u32) & in_row as u32)) * size_of::<Line>() as u32
+    });
+    // SAFETY: the kernel's accesses are valid.
+    move |row| unsafe { line_at(memory.wrapping_add(places[row] as usize)) }
 }
 
 /// The parts of a product's list of operands.
-#[derive(Clone, Copy)]
 pub struct Sources {
     pub a: Multiplicand,
     pub b: Multiplicand,
@@ -97,72 +314,102 @@ pub struct Sources {
 
 impl Sources {
     #[inline(always)]
-    pub fn new(op: Operation, warp: &Warp<'_>) -> Self {
-        let mut a = Location::Operands { first: 0, line_step: 1, depth_step: op.rows };
-        let mut first_b = op.rows * op.depth_of_a();
-        let (b, first_c, added);
-        if op.action == Action::WarpgroupProduct {
-            let last = warp.operand_count() - 1;
-            if op.has(flag::SHARED) {
-                let first_line = warp.uniform(last) as usize % 4 * op.rows;
-                let transposed = op.has(flag::TRANSPOSED_A);
-                a = Location::Shared { descriptor: warp.uniform(0), first_line, transposed };
-                first_b = 1;
-            }
-            let transposed = op.has(flag::TRANSPOSED_B);
-            b = Location::Shared { descriptor: warp.uniform(first_b), first_line: 0, transposed };
-            (first_c, added) = (first_b + 1, warp.uniform(last - 1) != 0);
+    pub fn new(op: Operation, warps: &Warps<'_>) -> Self {
+        let (is_warpgroup, last) = (op.action == Action::WarpgroupProduct, warps.operands().len() - 1);
+        let metadata = op.first_c() + op.rows * op.columns * accumulator_width(op.c);
+        let mut next = metadata;
+        let a = if op.has(flag::LOADS_A) {
+            Location::Loaded(Load::new(warps, &mut next))
+        } else if is_warpgroup && op.has(flag::SHARED) {
+            Location::Described { warp: Some(last), transposed: op.has(flag::TRANSPOSED_A) }
         } else {
-            b = Location::Operands { first: first_b, line_step: op.depth, depth_step: 1 };
-            (first_c, added) = (first_b + op.columns * op.depth, true);
+            Location::Slots { by_rows: false }
+        };
+        let b = if op.has(flag::LOADS_B) {
+            Location::Loaded(Load::new(warps, &mut next))
+        } else if is_warpgroup {
+            Location::Described { warp: None, transposed: op.has(flag::TRANSPOSED_B) }
+        } else {
+            Location::Slots { by_rows: op.has(flag::B_BY_ROWS) }
+        };
+        let (is_paired, depth) = (op.d == Format::S32 && op.is_common_product(), op.steps * op.depth);
+        Self {
+            a: Multiplicand {
+                format: op.a,
+                lines: op.rows,
+                depth: op.depth_of_a(),
+                is_paired,
+                first: 0,
+                strides: (1, op.rows),
+                location: a,
+            },
+            b: Multiplicand {
+                format: op.b,
+                lines: op.columns,
+                depth,
+                is_paired,
+                first: op.first_b(),
+                strides: (depth, 1),
+                location: b,
+            },
+            c: Accumulator {
+                first: op.first_c(),
+                condition: is_warpgroup.then(|| last - 1),
+                is_in_place: warps.results_replace(op.first_c()),
+            },
+            metadata,
         }
-        let metadata = first_c + op.rows * op.columns * accumulator_width(op.c);
-        let a = Multiplicand { format: op.a, depth: op.depth_of_a(), by_rows: false, location: a };
-        let b = Multiplicand { format: op.b, depth: op.depth, by_rows: op.has(flag::B_BY_ROWS), location: b };
-        Self { a, b, c: Accumulator { first: first_c, added }, metadata }
     }
 }
 
 /// C, and D with it. A tile's number counts down and then across.
 #[derive(Clone, Copy)]
 pub struct Accumulator {
-    pub first: usize,
-    /// Otherwise C is taken to be zero.
-    pub added: bool,
+    first: usize,
+    /// C is taken to be zero where this operand is.
+    condition: Option<usize>,
+    /// D has the slots of C.
+    is_in_place: bool,
 }
 
 impl Accumulator {
+    /// One whose C is the operands from `first` on, in slots of their own.
+    #[inline(always)]
+    pub fn at(first: usize) -> Self {
+        Self { first, condition: None, is_in_place: false }
+    }
+
+    #[inline(always)]
+    fn is_added(self, warp: &Warp<'_>) -> bool {
+        self.condition.is_none_or(|index| warp.uniform(index) != 0)
+    }
+
     /// Operand `index` of C.
     #[inline(always)]
     fn read<'a>(self, warp: &'a Warp<'_>, index: usize, spare: &'a mut Spare) -> &'a Tile {
-        if self.added { warp.read(self.first + index, spare) } else { &[0; _] }
+        if self.is_added(warp) { warp.read(self.first + index, spare) } else { &[0; _] }
     }
 
-    /// Finds the slots of a tile of `f32`. `spares` stand in for constants and for results that nothing reads.
+    /// Makes D equal to C.
     #[inline(always)]
-    pub fn plain<'a>(self, warp: &'a Warp<'_>, tile: usize, spares: &'a mut [Spare; 3]) -> PlainTile<'a> {
-        let [even, odd, sink] = spares;
-        let sink = sink.as_mut_ptr();
-        PlainTile {
-            c: [self.read(warp, 2 * tile, even), self.read(warp, 2 * tile + 1, odd)],
-            d: [warp.result(2 * tile).unwrap_or(sink), warp.result(2 * tile + 1).unwrap_or(sink)],
+    pub fn start<R: Register>(self, warp: &Warp<'_>) {
+        if !self.is_added(warp) {
+            for index in 0..warp.result_count() {
+                warp.write(index, [R::default(); _]);
+            }
+        } else if !self.is_in_place {
+            for index in 0..warp.result_count() {
+                warp.write::<R>(index, *warp.read(self.first + index, &mut MaybeUninit::uninit()));
+            }
         }
     }
 
     /// Adds sums to a tile of C, and writes that of D. A row has its even columns and then its odd ones.
     #[inline(always)]
-    pub fn add<const TILES: usize>(
-        self,
-        ops: impl TileOps,
-        op: Operation,
-        warp: &Warp<'_>,
-        tile: usize,
-        rows: &[RowOfB<TILES>; 8],
-        part: usize,
-    ) {
+    pub fn add(self, ops: impl TileOps, op: Operation, warp: &Warp<'_>, tile: usize, rows: &[[f32; 8]; 8]) {
         let mut pairs = [[[0.0; 8]; 2]; 4];
         for (pair, [upper, lower]) in pairs.iter_mut().zip(rows.as_chunks().0) {
-            *pair = ops.split_rows(&upper[part], &lower[part]);
+            *pair = ops.split_rows(upper, lower);
         }
         let sum = |odd: usize, lane: usize| pairs[lane / 8][odd][lane % 8];
         if op.d == Format::S32 {
@@ -208,27 +455,6 @@ impl Accumulator {
         }
         let [even, odd] = [self.read(warp, 2 * tile, spare), self.read(warp, 2 * tile + 1, other_spare)];
         [fill(|lane| f32::from_bits(even[lane])), fill(|lane| f32::from_bits(odd[lane]))]
-    }
-}
-
-/// The even and the odd columns of a tile of C and of D, where sums need no conversion.
-#[derive(Clone, Copy)]
-pub struct PlainTile<'a> {
-    c: [&'a Tile; 2],
-    d: [*mut Tile; 2],
-}
-
-impl PlainTile<'_> {
-    /// Adds sums to rows `2 * pair` and `2 * pair + 1`. It has no branch, which would make the compiler move
-    /// the products behind it and spill their factors.
-    #[inline(always)]
-    pub fn add(self, ops: impl TileOps, pair: usize, upper: &[f32; 8], lower: &[f32; 8]) {
-        for (odd, sums) in ops.split_rows(upper, lower).iter().enumerate() {
-            let c = &self.c[odd].as_chunks::<8>().0[pair % 4];
-            let totals = fill(|lane| sums[lane] + f32::from_bits(c[lane]));
-            // SAFETY: the tile has four pairs of rows, and nothing else refers to it.
-            unsafe { self.d[odd].cast::<[f32; 8]>().add(pair % 4).write(totals) };
-        }
     }
 }
 

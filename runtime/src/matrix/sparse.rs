@@ -3,28 +3,31 @@
 
 use std::ops::Range;
 
-use super::isa::{Isa, Vectors};
+use super::isa::{TileOps, Vectors};
 use super::sources::Sources;
 use super::warp::{Spare, Warp};
-use super::widen::{Room, RowOfB, RowsOfA, Strip, widen_b};
+use super::widen::{BlockOfA, PanelOfA, PanelOfB};
 use super::{Operation, Tile, fill};
 
 #[inline(always)]
-pub fn product(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
-    let (ops, sources) = (isa.tiles(), Sources::new(op, warp));
+pub fn product(
+    ops: impl TileOps,
+    op: Operation,
+    warp: &Warp<'_>,
+    sources: &Sources,
+    a: PanelOfA,
+    b: PanelOfB,
+) {
     let spare = &mut Spare::uninit();
     let (metadata, selector) =
         (warp.read(sources.metadata, spare), warp.uniform(sources.metadata + 1) as usize);
-    let (room_a, room_b) = (&mut Room::new(), &mut Room::new());
-    let a = RowsOfA::widen(ops, warp, sources.a, op.rows, room_a);
     let indices: [[u64; 8]; 2] = fill(|row| fill(|line| indices(op, metadata, selector, row, line)));
     for column in 0..op.columns {
-        let b = widen_b(ops, warp, sources.b, column, room_b);
         for (row, indices) in indices.iter().enumerate() {
-            let sums = multiply(ops, a.strip(8 * row, 8), b, 0..b.len() / 2, |line, at| {
+            let sums = multiply(ops, a.strip(row), b, column, 0..b.height / 2, |line, at| {
                 place(op, indices, line, at)
             });
-            sources.c.add(ops, op, warp, column * op.rows + row, &sums, 0);
+            sources.c.add(ops, op, warp, column * op.rows + row, &sums);
         }
     }
 }
@@ -55,26 +58,27 @@ pub fn place(op: Operation, indices: &[u64; 8], line: usize, stored: usize) -> u
     ((dense_unit << unit_shift) + in_unit) >> element_shift
 }
 
-/// Sums the products of these elements of each line of A. `place` takes a line and an element, and gives its row of B.
+/// Sums the products of these elements of each line of A, for one column of tiles. `place` takes a line and an element, and gives its row of B.
 #[inline(always)]
 pub fn multiply<V: Vectors>(
     vectors: V,
-    a: Strip<'_>,
-    b: &[RowOfB<1>],
+    a: &[BlockOfA],
+    b: PanelOfB,
+    column: usize,
     elements: Range<usize>,
     place: impl Fn(usize, usize) -> usize,
-) -> [RowOfB<1>; 8] {
-    let mut rows = [[[0.0; 8]]; 8];
+) -> [[f32; 8]; 8] {
+    let (b, mut rows) = (b.strip(column / 2), [[0.0; 8]; 8]);
     for index in 0..8 / V::LANES {
         let mut sums = [vectors.splat(0.0); 8];
         for stored in elements.clone() {
             for (row, sum) in sums.iter_mut().enumerate() {
-                let right = vectors.load(&b[place(row, stored)][0], index);
-                *sum = vectors.multiply_add(vectors.splat(a.row(row)[stored]), right, *sum);
+                let right = vectors.load(&b[place(row, stored)][column % 2], index);
+                *sum = vectors.multiply_add(vectors.splat(a[stored / 8][row][stored % 8]), right, *sum);
             }
         }
         for (row, sum) in rows.iter_mut().zip(sums) {
-            vectors.store(&mut row[0], index, sum);
+            vectors.store(row, index, sum);
         }
     }
     rows

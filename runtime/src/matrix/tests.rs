@@ -1,7 +1,8 @@
 //! Compares each instruction set that this CPU has with the portable one. The file tests check the values.
 
 use super::isa::{self, Any};
-use super::{Action, Format, Operation, Warps, accumulator_width, flag};
+use super::{Action, Format, Operation, Room, Warps, accumulator_width, flag};
+use crate::abi::matrix::TileAddress;
 use crate::abi::{Operand, OperandKind};
 
 const SLOT_SIZE: usize = 256;
@@ -53,7 +54,10 @@ fn run(isa: Any, op: Operation, inputs: &[Input], (results, format): (usize, For
     }
     let frames = [frame.as_mut_ptr().cast()];
     // SAFETY: the slots are in the frame, and every address is in `shared`.
-    isa.perform(&unsafe { Warps::new(&operands, &results, &frames, shared.as_mut_ptr().cast()) });
+    isa.perform(
+        &unsafe { Warps::new(&operands, &results, &frames, shared.as_mut_ptr().cast()) },
+        &mut Room::default(),
+    );
 
     frame.truncate(results.len() * SLOT_SIZE / 8);
     assert!(results.is_empty() || frame.iter().any(|&bits| bits != 0), "{op:?} wrote nothing");
@@ -132,7 +136,8 @@ fn products_agree() {
             ]);
         }
         for (rows, columns, depth, flags) in shapes {
-            let op = Operation { action: Action::Product, rows, columns, depth, a, b, c, d: c, flags };
+            let op =
+                Operation { action: Action::Product, rows, columns, depth, steps: 1, a, b, c, d: c, flags };
             compare_product(
                 op,
                 Input::Fragment(rows * op.depth_of_a(), a),
@@ -144,14 +149,61 @@ fn products_agree() {
 }
 
 #[test]
+fn products_that_load_agree() {
+    for [a, b, c] in FORMATS.into_iter().filter(|[a, ..]| a.bits() >= 8) {
+        let shape = Operation {
+            action: Action::Product,
+            rows: 2,
+            columns: 3,
+            depth: 2,
+            steps: 2,
+            a,
+            b,
+            c,
+            d: c,
+            flags: 0,
+        };
+        let op = Operation { flags: flag::LOADS_A | flag::LOADS_B, ..shape };
+        let rounds = if a == Format::Tf32 { flag::ROUNDS } else { 0 };
+        for flags in [flag::SHARED | rounds, flag::SHARED | flag::TRANSPOSED] {
+            let tile = |index: u16| TileAddress {
+                address: 0,
+                first_run: index % 4 * 8,
+                offset: 64 * i32::from(index),
+            };
+            let mut inputs =
+                Vec::from_iter((0..op.first_c() as u16).map(|index| Input::Constant(tile(index).encode())));
+            inputs.push(Input::Fragment(accumulator(op, c).0, c));
+            let of_b = if a == Format::F64 { Action::LoadB } else { Action::LoadLines };
+            for (action, address) in [(Action::LoadA, Input::Constant(512)), (of_b, Input::Addresses)] {
+                let load = Operation { action, flags, steps: 1, ..shape };
+                inputs.extend([load.encode(), 48, 1].map(Input::Constant));
+                inputs.push(address);
+            }
+            compare(op, &inputs, accumulator(op, c));
+        }
+    }
+}
+
+#[test]
 fn warpgroup_products_agree() {
     for [a, b, c] in FORMATS.into_iter().filter(|[a, ..]| ![4, 64].contains(&a.bits())) {
         let transposed =
             if a.bits() == 16 { flag::TRANSPOSED_A | flag::TRANSPOSED_B | flag::NEGATE } else { 0 };
         for (swizzle, columns, flags) in [(0, 3, 0), (1, 8, 0), (2, 4, transposed), (3, 1, transposed)] {
             let action = Action::WarpgroupProduct;
-            let op =
-                Operation { action, rows: 2, columns, depth: 2, a, b, c, d: c, flags: flags | flag::SHARED };
+            let op = Operation {
+                action,
+                rows: 2,
+                columns,
+                depth: 2,
+                steps: 1,
+                a,
+                b,
+                c,
+                d: c,
+                flags: flags | flag::SHARED,
+            };
             let descriptor = |start: u64| Input::Constant((swizzle << 62) | (64 << 32) | (32 << 16) | start);
             compare_product(
                 op,
@@ -177,7 +229,8 @@ fn loads_and_stores_agree() {
     let place = [Input::Constant(512), Input::Constant(32), Input::Constant(64)];
     for flags in [flag::SHARED, flag::SHARED | flag::TRANSPOSED] {
         for [a, b, c] in FORMATS.into_iter().filter(|[a, ..]| a.bits() >= 8) {
-            let op = |action| Operation { action, rows: 2, columns: 2, depth: 2, a, b, c, d: c, flags };
+            let op =
+                |action| Operation { action, rows: 2, columns: 2, depth: 2, steps: 1, a, b, c, d: c, flags };
             let (count, _) = accumulator(op(Action::LoadC), c);
             compare(op(Action::LoadA), &place, (4, a));
             compare(op(Action::LoadB), &place, (4, b));

@@ -57,7 +57,7 @@ impl<'a> Warps<'a> {
     /// # Safety
     ///
     /// The operands and results suit their operation, their slots lie in each of `frames`, aligned, no result
-    /// shares a slot with an operand, and the memory that they address is valid.
+    /// shares a slot with an operand unless the ABI allows it, and the memory that they address is valid.
     #[inline]
     pub unsafe fn new(
         operands: &'a [Operand],
@@ -69,12 +69,38 @@ impl<'a> Warps<'a> {
     }
 
     #[inline(always)]
+    pub fn operands(&self) -> &'a [Operand] {
+        self.operands
+    }
+
+    /// Whether each result that is read has the slot of an operand, in order from `first` on.
+    #[inline(always)]
+    pub fn results_replace(&self, first: usize) -> bool {
+        let replaces = |(result, operand): (&Operand, &Operand)| {
+            result.kind == OperandKind::None || (result.value, result.kind) == (operand.value, operand.kind)
+        };
+        self.results.iter().zip(&self.operands[first..]).all(replaces)
+    }
+
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.frames.len()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Warp<'a> {
+        let Self { operands, results, shared, shared_start, .. } = *self;
+        Warp { operands, results, frame: self.frames[index], shared, shared_start }
+    }
+
+    #[inline(always)]
     pub fn each(&self) -> impl Iterator<Item = Warp<'a>> {
         let Self { operands, results, shared, shared_start, .. } = *self;
         self.frames.iter().map(move |&frame| Warp { operands, results, frame, shared, shared_start })
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Warp<'a> {
     operands: &'a [Operand],
     results: &'a [Operand],
@@ -99,7 +125,7 @@ impl Warp<'_> {
     pub fn read<'s, R: Register>(&'s self, index: usize, spare: &'s mut MaybeUninit<[R; 32]>) -> &'s [R; 32] {
         let Operand { kind, value, .. } = self.operands[index];
         if kind == R::SLOT {
-            // SAFETY: by the promise of `Warps::new` the slot is there, and no result is written over it.
+            // SAFETY: by the promise of `Warps::new` the slot is there, and no result is written over it meanwhile.
             unsafe { &*self.frame.add(value as usize).cast() }
         } else {
             spread(value, spare)
@@ -116,6 +142,12 @@ impl Warp<'_> {
         }
     }
 
+    /// An operand that is always a constant.
+    #[inline(always)]
+    pub fn constant(&self, index: usize) -> u64 {
+        self.operands[index].value
+    }
+
     /// The slot of a result, unless nothing reads it.
     #[inline(always)]
     pub fn result<R: Register>(&self, index: usize) -> Option<*mut [R; 32]> {
@@ -126,7 +158,7 @@ impl Warp<'_> {
     #[inline(always)]
     pub fn write<R: Register>(&self, index: usize, lanes: [R; 32]) {
         if let Some(slot) = self.result(index) {
-            // SAFETY: by the promise of `Warps::new` the slot is there, and no operand refers to it.
+            // SAFETY: by the promise of `Warps::new` the slot is there, and nothing refers to it.
             unsafe { slot.write(lanes) };
         }
     }
@@ -134,14 +166,16 @@ impl Warp<'_> {
     /// Turns a lane of the first operand into the host address of its access.
     #[inline(always)]
     pub fn locator(&self, op: Operation) -> impl Fn(u64) -> *mut u8 + Copy {
-        let (shared, offset) = (self.shared, self.operands[1].value);
+        self.locator_with(op.has(flag::SHARED), self.constant(1))
+    }
+
+    /// The same for any address, and this offset.
+    #[inline(always)]
+    pub fn locator_with(&self, is_shared: bool, offset: u64) -> impl Fn(u64) -> *mut u8 + Copy {
+        let shared = self.shared;
         move |base| {
             let address = base.wrapping_add(offset);
-            if op.has(flag::SHARED) {
-                shared.wrapping_add(address as u32 as usize)
-            } else {
-                address as *mut u8
-            }
+            if is_shared { shared.wrapping_add(address as u32 as usize) } else { address as *mut u8 }
         }
     }
 }

@@ -1,194 +1,241 @@
-//! Converts multiplicands to `f32`, which holds all of them exactly, and every sum of the integers too.
-//!
-//! The buffers are not cleared first, which would cost as much as a product.
+//! Converts multiplicands to *words*: to `f32`, which holds all of them exactly, and every sum of the integers too; or
+//! to [pairs](Multiplicand::is_paired) of `i16` in the bits of an `f32`.
 
-use std::mem::{MaybeUninit, transmute};
+use std::mem::transmute;
 
-use super::isa::TileOps;
+use super::isa::{Isa, TileOps};
 use super::sources::Multiplicand;
-use super::warp::{Spare, Warp};
-use super::{Format, Operation, Tile, fill};
-
-/// The greatest K of any product.
-const MAX_DEPTH: usize = 128;
-
-/// The most rows that A has.
-const MAX_HEIGHT: usize = 8 * Operation::MAX_ROWS;
+use super::warp::Warp;
+use super::{Format, Line, Tile, fill};
 
 const E2M1: [f32; 16] = [0., 0.5, 1., 1.5, 2., 3., 4., 6., -0., -0.5, -1., -1.5, -2., -3., -4., -6.];
 
-/// Where a multiplicand is widened to.
-#[repr(align(64))]
-pub struct Room([MaybeUninit<f32>; 16 * MAX_DEPTH]);
+/// Eight words of each of eight rows.
+pub type BlockOfA = [[f32; 8]; 8];
 
-impl Room {
-    #[inline(always)]
-    pub fn new() -> Self {
-        // SAFETY: the elements need no initialization.
-        Self(unsafe { MaybeUninit::<[MaybeUninit<f32>; 16 * MAX_DEPTH]>::uninit().assume_init() })
-    }
-}
+/// A row of two adjacent tiles of B. Each tile's part has the even columns, then the odd ones.
+pub type RowOfB = [[f32; 8]; 2];
 
-type RowOfA = [MaybeUninit<f32>; 16 * MAX_DEPTH / MAX_HEIGHT];
-
-/// The rows of A.
-pub struct RowsOfA<'a> {
-    rows: &'a mut [RowOfA],
-    /// The rows that are complete.
-    height: usize,
-    depth: usize,
-}
-
-impl<'a> RowsOfA<'a> {
-    #[inline(always)]
-    pub fn widen(
-        ops: impl TileOps,
-        warp: &Warp<'_>,
-        a: Multiplicand,
-        tiles: usize,
-        room: &'a mut Room,
-    ) -> Self {
-        let mut rows = Self { rows: room.0.as_chunks_mut().0, height: 0, depth: 0 };
-        for tile in 0..tiles {
-            rows.depth = 0;
-            widen_line(ops, warp, a, tile, &mut rows);
-            rows.height += 8;
-        }
-        rows
-    }
-
-    /// `height` rows, from `first` on.
-    #[inline(always)]
-    pub fn strip(&self, first: usize, height: usize) -> Strip<'_> {
-        Strip { rows: &self.rows[..self.height][first..first + height], depth: self.depth }
-    }
-}
-
-/// Some of the rows of A.
 #[derive(Clone, Copy)]
-pub struct Strip<'a> {
-    rows: &'a [RowOfA],
-    depth: usize,
+pub struct PanelOfA<'a> {
+    pub blocks: &'a [BlockOfA],
+    /// The blocks along K.
+    pub width: usize,
 }
 
-impl<'a> Strip<'a> {
+impl<'a> PanelOfA<'a> {
+    /// A row of tiles.
     #[inline(always)]
-    pub fn row(self, row: usize) -> &'a [f32] {
-        // SAFETY: the same number of elements was appended to each complete row.
-        unsafe { self.rows[row][..self.depth].assume_init_ref() }
+    pub fn strip(self, row: usize) -> &'a [BlockOfA] {
+        &self.blocks[row * self.width..][..self.width]
     }
 }
 
-/// A row of some adjacent tiles of B. Each tile's part has the even columns, then the odd ones.
-pub type RowOfB<const TILES: usize> = [[f32; 8]; TILES];
-
-struct RowsOfB<'a, const TILES: usize> {
-    rows: &'a mut [[[MaybeUninit<f32>; 8]; TILES]],
-    /// The tile that is being appended to.
-    tile: usize,
-    depth: usize,
-    /// The lines that are appended are rows already.
-    by_rows: bool,
+#[derive(Clone, Copy)]
+pub struct PanelOfB<'a> {
+    pub rows: &'a [RowOfB],
+    /// K, in words.
+    pub height: usize,
 }
 
-/// The rows of B, in the columns of tiles from `first` on.
-#[inline(always)]
-pub fn widen_b<'a, const TILES: usize>(
-    ops: impl TileOps,
-    warp: &Warp<'_>,
-    b: Multiplicand,
-    first: usize,
-    room: &'a mut Room,
-) -> &'a [RowOfB<TILES>] {
-    let mut rows = RowsOfB::<TILES> {
-        rows: room.0.as_chunks_mut().0.as_chunks_mut().0,
-        tile: 0,
-        depth: 0,
-        by_rows: b.by_rows,
-    };
-    for tile in 0..TILES {
-        (rows.tile, rows.depth) = (tile, 0);
-        widen_line(ops, warp, b, first + tile, &mut rows);
-    }
-    let length = rows.depth * TILES * 8;
-    // SAFETY: the same number of rows was appended for each tile.
-    unsafe { room.0[..length].assume_init_ref() }.as_chunks().0.as_chunks().0
-}
-
-trait Panel {
-    /// Extends eight lines along K.
-    fn append<const LENGTH: usize>(&mut self, ops: impl TileOps, lines: [[f32; LENGTH]; 8]);
-}
-
-impl Panel for RowsOfA<'_> {
+impl<'a> PanelOfB<'a> {
+    /// A pair of columns of tiles.
     #[inline(always)]
-    fn append<const LENGTH: usize>(&mut self, _: impl TileOps, lines: [[f32; LENGTH]; 8]) {
-        for (row, line) in self.rows[self.height..][..8].iter_mut().zip(&lines) {
-            row[self.depth..self.depth + LENGTH].write_copy_of_slice(line);
+    pub fn strip(self, pair: usize) -> &'a [RowOfB] {
+        &self.rows[pair * self.height..][..self.height]
+    }
+}
+
+/// How a panel is laid out.
+pub trait Layout {
+    type Item;
+
+    /// Whether tiles of 8 by 8 words are wanted [by rows](super::flag::B_BY_ROWS).
+    const BY_ROWS: bool;
+
+    /// Puts the tile with these coordinates, whose lines have become words, in a panel whose strips have this `length`.
+    fn put<const WORDS: usize>(
+        ops: impl TileOps,
+        panel: &mut [Self::Item],
+        length: usize,
+        at: (usize, usize),
+        lines: [[f32; WORDS]; 8],
+    );
+}
+
+pub struct OfA;
+
+impl Layout for OfA {
+    type Item = BlockOfA;
+
+    const BY_ROWS: bool = false;
+
+    #[inline(always)]
+    fn put<const WORDS: usize>(
+        _: impl TileOps,
+        panel: &mut [BlockOfA],
+        length: usize,
+        (row, depth): (usize, usize),
+        lines: [[f32; WORDS]; 8],
+    ) {
+        let (start, in_block) = (depth * WORDS, WORDS.min(8));
+        for (index, block) in panel[row * length + start / 8..][..WORDS / in_block].iter_mut().enumerate() {
+            for (place, line) in block.iter_mut().zip(&lines) {
+                place[start % 8..][..in_block].copy_from_slice(&line[8 * index..][..in_block]);
+            }
         }
-        self.depth += LENGTH;
     }
 }
 
-impl<const TILES: usize> Panel for RowsOfB<'_, TILES> {
+pub struct OfB;
+
+impl Layout for OfB {
+    type Item = RowOfB;
+
+    const BY_ROWS: bool = true;
+
     #[inline(always)]
-    fn append<const LENGTH: usize>(&mut self, ops: impl TileOps, lines: [[f32; LENGTH]; 8]) {
-        for (group, places) in
-            self.rows[self.depth..self.depth + LENGTH].as_chunks_mut::<4>().0.iter_mut().enumerate()
-        {
-            let rows = if LENGTH == 8 && self.by_rows {
+    fn put<const WORDS: usize>(
+        ops: impl TileOps,
+        panel: &mut [RowOfB],
+        length: usize,
+        (column, depth): (usize, usize),
+        lines: [[f32; WORDS]; 8],
+    ) {
+        let places = &mut panel[column / 2 * length + depth * WORDS..][..WORDS];
+        for (group, places) in places.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            let rows = if WORDS == 8 {
                 lines.as_flattened().as_chunks().0.as_chunks().0[group]
             } else {
                 ops.columns_to_rows(fill(|column| lines[column].as_chunks().0[group]))
             };
-            for (place, row) in places.iter_mut().zip(&rows) {
-                place[self.tile].write_copy_of_slice(row);
+            for (place, row) in places.iter_mut().zip(rows) {
+                place[column % 2] = row;
             }
         }
-        self.depth += LENGTH;
     }
 }
 
-/// Appends all the tiles of eight lines.
+/// Fills a panel whose strips have this `length`.
 #[inline(always)]
-fn widen_line(
-    ops: impl TileOps,
+pub fn widen<I: Isa, L: Layout>(
+    isa: I,
     warp: &Warp<'_>,
-    matrix: Multiplicand,
-    line: usize,
-    buffer: &mut impl Panel,
+    matrix: &Multiplicand,
+    panel: &mut [L::Item],
+    length: usize,
 ) {
-    let spare = &mut Spare::uninit();
-    for depth in 0..matrix.depth {
-        let tile = matrix.tile(ops, warp, line, depth, spare);
-        // SAFETY: the types are plain bits, of one size and no stricter alignment.
-        let (bytes, halves) =
-            unsafe { (transmute::<&Tile, &[u8; 128]>(tile), transmute::<&Tile, &[u16; 64]>(tile)) };
-        let nibble = |i: usize| bytes[i / 2] << (4 - i % 2 * 4);
-        match matrix.format {
-            Format::F16 => buffer.append(ops, widen_halves(ops, tile)),
-            Format::Bf16 => buffer.append::<8>(ops, lines(|i| f32::from_bits(u32::from(halves[i]) << 16))),
-            // Tensor cores ignore the low bits.
-            Format::Tf32 => buffer.append::<4>(ops, lines(|i| f32::from_bits(tile[i] & !0x1fff))),
-            Format::E5m2 => buffer.append(ops, widen_bytes(ops, bytes, |byte| byte << 8, 1.0)),
-            Format::E4m3 => buffer.append(ops, widen_bytes(ops, bytes, e4m3_as_half, 256.0)),
-            Format::E3m2 | Format::E2m3 | Format::PaddedE2m1 => {
-                let (shift, scale) = if matrix.format == Format::E3m2 { (8, 4096.0) } else { (7, 16384.0) };
-                // With zeros below it, the middle of a byte is an `e2m3` of the same value.
-                let magnitude = if matrix.format == Format::PaddedE2m1 { 0x1c } else { 0x1f };
-                let as_half = |byte: u16| (byte & 0x20) << 10 | (byte & magnitude) << shift;
-                buffer.append(ops, widen_bytes(ops, bytes, as_half, scale));
-            }
-            Format::E2m1 => buffer.append::<32>(ops, lines(|i| E2M1[usize::from(nibble(i) >> 4)])),
-            Format::S8 => buffer.append::<16>(ops, lines(|i| (bytes[i] as i8).into())),
-            Format::U8 => buffer.append::<16>(ops, lines(|i| bytes[i].into())),
-            Format::S4 => buffer.append::<32>(ops, lines(|i| (nibble(i) as i8 >> 4).into())),
-            Format::U4 => buffer.append::<32>(ops, lines(|i| (nibble(i) >> 4).into())),
-            Format::F32 | Format::F64 | Format::S32 | Format::U6 | Format::B1 => {
-                unreachable!("not multiplied as f32")
-            }
+    let ops = isa.tiles();
+    // The commonest formats get loops of their own.
+    macro_rules! widen_all {
+        ($bits:literal, $convert:expr) => {
+            isa.enter(
+                #[inline(always)]
+                move || {
+                    matrix.each_tile(
+                        ops,
+                        *warp,
+                        ($bits, L::BY_ROWS && $bits != 32),
+                        #[inline(always)]
+                        |at, tile| L::put(ops, panel, length, at, each_line(tile, $convert)),
+                    )
+                },
+            )
+        };
+    }
+    match (matrix.format, matrix.is_paired) {
+        (Format::F16, _) if I::TUNED => widen_all!(16, |line| ops.widen_halves(line)),
+        (Format::Bf16, _) if I::TUNED => widen_all!(16, |line| ops.widen_bfloats(line)),
+        (Format::Tf32, _) if I::TUNED && matrix.is_rounded() => {
+            widen_all!(32, |line| ops.round_to_tf32(line))
+        }
+        (Format::Tf32, _) if I::TUNED => widen_all!(32, |line| ops.widen_tf32(line)),
+        (Format::S8, true) if I::TUNED => widen_all!(8, |line| ops.widen_to_pairs::<true>(line)),
+        (Format::U8, true) if I::TUNED => widen_all!(8, |line| ops.widen_to_pairs::<false>(line)),
+        _ => widen_any::<L>(isa, warp, matrix, panel, length),
+    }
+}
+
+#[inline(never)]
+fn widen_any<L: Layout>(
+    isa: impl Isa,
+    warp: &Warp<'_>,
+    matrix: &Multiplicand,
+    panel: &mut [L::Item],
+    length: usize,
+) {
+    let (ops, by_rows) = (isa.tiles(), L::BY_ROWS && matrix.words_of_tile() == 8);
+    let take: &mut dyn FnMut((usize, usize), &Tile) = &mut |at, tile| {
+        isa.enter(
+            #[inline(always)]
+            || widen_tile::<L>(ops, matrix, tile, at, panel, length),
+        );
+    };
+    isa.enter(
+        #[inline(always)]
+        || matrix.each_tile(ops, *warp, (matrix.format.bits(), by_rows), take),
+    );
+}
+
+#[inline(always)]
+fn widen_tile<L: Layout>(
+    ops: impl TileOps,
+    matrix: &Multiplicand,
+    tile: &Tile,
+    at: (usize, usize),
+    panel: &mut [L::Item],
+    length: usize,
+) {
+    // SAFETY: the types are plain bits, of one size and no stricter alignment.
+    let bytes = unsafe { transmute::<&Tile, &[u8; 128]>(tile) };
+    let unsigned_nibble = |i: usize| (bytes[i / 2] >> (i % 2 * 4)) & 0xf;
+    let signed_nibble = |i: usize| (bytes[i / 2] << (4 - i % 2 * 4)) as i8 >> 4;
+    match (matrix.format, matrix.is_paired) {
+        (Format::F16, _) => L::put(ops, panel, length, at, widen_halves(ops, tile)),
+        (Format::Bf16, _) => L::put(ops, panel, length, at, each_line(tile, |line| ops.widen_bfloats(line))),
+        (Format::Tf32, _) if matrix.is_rounded() => {
+            L::put(ops, panel, length, at, each_line(tile, |line| ops.round_to_tf32(line)))
+        }
+        (Format::Tf32, _) => L::put(ops, panel, length, at, each_line(tile, |line| ops.widen_tf32(line))),
+        (Format::E5m2, _) => L::put(ops, panel, length, at, widen_bytes(ops, bytes, |byte| byte << 8, 1.0)),
+        (Format::E4m3, _) => L::put(ops, panel, length, at, widen_bytes(ops, bytes, e4m3_as_half, 256.0)),
+        (Format::E3m2 | Format::E2m3 | Format::PaddedE2m1, _) => {
+            let (shift, scale) = if matrix.format == Format::E3m2 { (8, 4096.0) } else { (7, 16384.0) };
+            // With zeros below it, the middle of a byte is an `e2m3` of the same value.
+            let magnitude = if matrix.format == Format::PaddedE2m1 { 0x1c } else { 0x1f };
+            let as_half = |byte: u16| (byte & 0x20) << 10 | (byte & magnitude) << shift;
+            L::put(ops, panel, length, at, widen_bytes(ops, bytes, as_half, scale));
+        }
+        (Format::E2m1, _) => {
+            L::put::<32>(ops, panel, length, at, lines(|i| E2M1[usize::from(unsigned_nibble(i))]))
+        }
+        (Format::S8, true) => {
+            L::put(ops, panel, length, at, each_line(tile, |line| ops.widen_to_pairs::<true>(line)))
+        }
+        (Format::U8, true) => {
+            L::put(ops, panel, length, at, each_line(tile, |line| ops.widen_to_pairs::<false>(line)))
+        }
+        (Format::S4, true) => L::put::<16>(ops, panel, length, at, pairs(|i| signed_nibble(i).into())),
+        (Format::U4, true) => L::put::<16>(ops, panel, length, at, pairs(|i| unsigned_nibble(i).into())),
+        (Format::S8, false) => L::put::<16>(ops, panel, length, at, lines(|i| (bytes[i] as i8).into())),
+        (Format::U8, false) => L::put::<16>(ops, panel, length, at, lines(|i| bytes[i].into())),
+        (Format::S4, false) => L::put::<32>(ops, panel, length, at, lines(|i| signed_nibble(i).into())),
+        (Format::U4, false) => L::put::<32>(ops, panel, length, at, lines(|i| unsigned_nibble(i).into())),
+        (Format::F32 | Format::F64 | Format::S32 | Format::U6 | Format::B1, _) => {
+            unreachable!("not multiplied as words")
         }
     }
+}
+
+/// As [`lines`], with two elements in each word.
+#[inline(always)]
+fn pairs<const LENGTH: usize>(element: impl Fn(usize) -> i16) -> [[f32; LENGTH]; 8] {
+    let mut pairs = [[[0; 2]; LENGTH]; 8];
+    for (i, place) in pairs.as_flattened_mut().as_flattened_mut().iter_mut().enumerate() {
+        *place = element(i);
+    }
+    // SAFETY: both types are plain bits, of one size.
+    unsafe { std::mem::transmute_copy(&pairs) }
 }
 
 /// `element` takes an index into the whole tile.
@@ -202,12 +249,20 @@ fn lines<const LENGTH: usize>(element: impl Fn(usize) -> f32) -> [[f32; LENGTH];
 }
 
 #[inline(always)]
-pub fn widen_halves(ops: impl TileOps, tile: &Tile) -> [[f32; 8]; 8] {
-    let mut lines = [[0.0; 8]; 8];
-    for (floats, &line) in lines.iter_mut().zip(tile.as_chunks().0) {
-        *floats = ops.widen_halves(line);
+fn each_line<const LENGTH: usize>(
+    tile: &Tile,
+    convert: impl Fn(Line) -> [f32; LENGTH],
+) -> [[f32; LENGTH]; 8] {
+    let mut lines = [[0.0; LENGTH]; 8];
+    for (words, &line) in lines.iter_mut().zip(tile.as_chunks().0) {
+        *words = convert(line);
     }
     lines
+}
+
+#[inline(always)]
+pub fn widen_halves(ops: impl TileOps, tile: &Tile) -> [[f32; 8]; 8] {
+    each_line(tile, |line| ops.widen_halves(line))
 }
 
 /// `as_half` makes an `f16` that is `scale` times too small.

@@ -240,8 +240,9 @@ impl<'a> Block<'a> {
         for (frame, warp) in frames.iter_mut().zip(bits(warps)) {
             *frame = self.frames.of(warp).as_ptr();
         }
+        let frames = &frames[..warps.count_ones() as usize];
         // SAFETY: the cut is a matrix operation, and all lanes of the frames' warps are at it.
-        unsafe { matrix::execute(site.cut, &frames[..warps.count_ones() as usize], &self.caller.context) };
+        unsafe { matrix::execute(site.cut, frames, &self.caller.context, &mut self.workspace.matrices) };
     }
 
     #[cold]

@@ -7,6 +7,7 @@ use super::groups::{BlockLayout, Groups};
 use crate::Error;
 use crate::abi::{PADDING, WINDOW_ALIGN};
 use crate::engine::Buffer;
+use crate::matrix;
 
 /// The most memory in a workspace that is kept.
 const MAX_KEPT: usize = 4 << 20;
@@ -53,6 +54,7 @@ pub fn free_kept_workspaces() {
 pub struct Workspace {
     memory: Buffer,
     pub groups: Groups,
+    pub matrices: matrix::Room,
 }
 
 impl Workspace {
@@ -70,7 +72,11 @@ impl Workspace {
         });
         let mut workspace = match bins(worker).iter().find_map(Bin::take) {
             Some(kept) if kept.memory.size() >= size => kept,
-            _ => Box::new(Self { memory: Buffer::new(size)?, groups: Groups::new(shape) }),
+            _ => Box::new(Self {
+                memory: Buffer::new(size)?,
+                groups: Groups::new(shape),
+                matrices: Default::default(),
+            }),
         };
         if workspace.groups.shape() != shape {
             workspace.groups = Groups::new(shape);

@@ -8,7 +8,14 @@ pub mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use super::{Line, Tile, Warps, fill, perform};
+use std::mem::transmute;
+
+use super::{Line, Room, Tile, Warps, fill, memory, perform};
+
+/// Tensor cores ignore the low bits.
+const TF32_BITS: u32 = !0x1fff;
+const TF32_HALF_STEP: u32 = 0x1000;
+const TF32_NAN: u32 = 0x7fff_e000;
 
 /// An instruction set. A value of the type proves that the CPU has it.
 pub trait Isa: Vectors {
@@ -41,6 +48,9 @@ pub trait Vectors: Copy {
 
     /// `a * b + c`, rounded once. Neither `a` nor `b` has over 12 significant bits.
     fn multiply_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+
+    /// Takes the bits of a lane for two `i16` in `a` and `b`, and for an `i32` in `c`. Adds both products to that.
+    fn multiply_add_pairs(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
 }
 
 /// Conversions and shuffles.
@@ -50,6 +60,53 @@ pub trait TileOps: Vectors {
     fn split_rows(self, upper: &[f32; 8], lower: &[f32; 8]) -> [[f32; 8]; 2] {
         let half = |first: usize, i: usize| if i < 4 { upper[first + i] } else { lower[first + i - 4] };
         [fill(|i| half(0, i)), fill(|i| half(4, i))]
+    }
+
+    /// Puts the even elements of 16 bits before the odd ones.
+    #[inline(always)]
+    fn evens_first(self, line: Line) -> Line {
+        // SAFETY: both types are plain bits.
+        unsafe {
+            let halves = transmute::<Line, [u16; 8]>(line);
+            transmute::<[u16; 8], Line>(fill(|place| halves[memory::evens_first(place)]))
+        }
+    }
+
+    #[inline(always)]
+    fn interleave_bytes(self, even: [u8; 8], odd: [u8; 8]) -> Line {
+        // SAFETY: both types are plain bits.
+        unsafe { transmute::<[[u8; 2]; 8], Line>(fill(|i| [even[i], odd[i]])) }
+    }
+
+    /// Converts a line of `bf16`.
+    #[inline(always)]
+    fn widen_bfloats(self, line: Line) -> [f32; 8] {
+        fill(|i| f32::from_bits(line[i / 2] >> (i % 2 * 16) << 16))
+    }
+
+    #[inline(always)]
+    fn widen_tf32(self, line: Line) -> [f32; 4] {
+        fill(|i| f32::from_bits(line[i] & TF32_BITS))
+    }
+
+    /// Rounds to nearest, with ties away from zero.
+    #[inline(always)]
+    fn round_to_tf32(self, line: Line) -> [f32; 4] {
+        self.widen_tf32(fill(|i| {
+            if f32::from_bits(line[i]).is_nan() { TF32_NAN } else { line[i] + TF32_HALF_STEP }
+        }))
+    }
+
+    /// Extends each byte of a line to 16 bits.
+    #[inline(always)]
+    fn widen_to_pairs<const SIGNED: bool>(self, line: Line) -> [f32; 8] {
+        // SAFETY: the types are plain bits.
+        unsafe {
+            let bytes = transmute::<Line, [u8; 16]>(line);
+            transmute::<[i16; 16], [f32; 8]>(fill(|i| {
+                if SIGNED { (bytes[i] as i8).into() } else { bytes[i].into() }
+            }))
+        }
     }
 
     /// Converts a line of `f16`.
@@ -79,15 +136,15 @@ pub enum Any {
 
 impl Any {
     #[inline]
-    pub fn perform(self, warps: &Warps<'_>) {
+    pub fn perform(self, warps: &Warps<'_>, room: &mut Room) {
         match self {
-            Any::Portable(isa) => perform(isa, warps),
+            Any::Portable(isa) => perform(isa, warps, room),
             #[cfg(target_arch = "x86_64")]
-            Any::Avx2(isa) => perform(isa, warps),
+            Any::Avx2(isa) => perform(isa, warps, room),
             #[cfg(target_arch = "x86_64")]
-            Any::Avx512(isa) => perform(isa, warps),
+            Any::Avx512(isa) => perform(isa, warps, room),
             #[cfg(target_arch = "aarch64")]
-            Any::Neon(isa) => perform(isa, warps),
+            Any::Neon(isa) => perform(isa, warps, room),
         }
     }
 }

@@ -59,6 +59,16 @@ impl Vectors for Neon {
         // SAFETY: `self` proves the features.
         unsafe { vfmaq_f32(c, a, b) }
     }
+
+    #[inline(always)]
+    fn multiply_add_pairs(self, a: float32x4_t, b: float32x4_t, c: float32x4_t) -> float32x4_t {
+        // SAFETY: `self` proves the features.
+        unsafe {
+            let (a, b) = (vreinterpretq_s16_f32(a), vreinterpretq_s16_f32(b));
+            let sums = vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
+            vreinterpretq_f32_s32(vaddq_s32(vreinterpretq_s32_f32(c), sums))
+        }
+    }
 }
 
 impl TileOps for Neon {

@@ -49,6 +49,15 @@ impl Vectors for Portable {
         // The product is exact, and the sum of two numbers this short can be rounded twice with no harm.
         array::from_fn(|i| (f64::from(a[i]) * f64::from(b[i]) + f64::from(c[i])) as f32)
     }
+
+    #[inline]
+    fn multiply_add_pairs(self, a: [f32; 8], b: [f32; 8], c: [f32; 8]) -> [f32; 8] {
+        let part = |word: f32, shift: u32| i32::from((word.to_bits() >> shift) as i16);
+        array::from_fn(|i| {
+            let sum = part(a[i], 0) * part(b[i], 0) + part(a[i], 16) * part(b[i], 16);
+            f32::from_bits(c[i].to_bits().wrapping_add_signed(sum))
+        })
+    }
 }
 
 impl TileOps for Portable {

@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{Isa, Line, Tile, TileOps, Vectors};
+use super::{Isa, Line, TF32_BITS, TF32_HALF_STEP, TF32_NAN, Tile, TileOps, Vectors};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Avx2(());
@@ -23,7 +23,9 @@ impl Avx2 {
 
 impl Avx512 {
     pub fn detect() -> Option<Self> {
-        Avx2::detect().filter(|_| is_x86_feature_detected!("avx512f")).map(Self)
+        Avx2::detect()
+            .filter(|_| is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw"))
+            .map(Self)
     }
 }
 
@@ -53,7 +55,7 @@ impl Isa for Avx512 {
 
     #[inline(always)]
     fn enter(self, routine: impl FnOnce()) {
-        #[target_feature(enable = "avx512f,avx2,fma,f16c,popcnt")]
+        #[target_feature(enable = "avx512f,avx512bw,avx2,fma,f16c,popcnt")]
         fn run(routine: impl FnOnce()) {
             routine();
             _mm256_zeroupper();
@@ -97,6 +99,15 @@ impl Vectors for Avx2 {
         // SAFETY: `self` proves the features.
         unsafe { _mm256_fmadd_ps(a, b, c) }
     }
+
+    #[inline(always)]
+    fn multiply_add_pairs(self, a: __m256, b: __m256, c: __m256) -> __m256 {
+        // SAFETY: `self` proves the features.
+        unsafe {
+            let sums = _mm256_madd_epi16(_mm256_castps_si256(a), _mm256_castps_si256(b));
+            _mm256_castsi256_ps(_mm256_add_epi32(_mm256_castps_si256(c), sums))
+        }
+    }
 }
 
 impl Vectors for Avx512 {
@@ -128,6 +139,15 @@ impl Vectors for Avx512 {
         // SAFETY: `self` proves the features.
         unsafe { _mm512_fmadd_ps(a, b, c) }
     }
+
+    #[inline(always)]
+    fn multiply_add_pairs(self, a: __m512, b: __m512, c: __m512) -> __m512 {
+        // SAFETY: `self` proves the features.
+        unsafe {
+            let sums = _mm512_madd_epi16(_mm512_castps_si512(a), _mm512_castps_si512(b));
+            _mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(c), sums))
+        }
+    }
 }
 
 impl TileOps for Avx2 {
@@ -139,6 +159,58 @@ impl TileOps for Avx2 {
             let halves =
                 [_mm256_permute2f128_ps::<0x20>(upper, lower), _mm256_permute2f128_ps::<0x31>(upper, lower)];
             transmute::<[__m256; 2], [[f32; 8]; 2]>(halves)
+        }
+    }
+
+    #[inline(always)]
+    fn interleave_bytes(self, even: [u8; 8], odd: [u8; 8]) -> Line {
+        // SAFETY: `self` proves the features, and the types are plain bits.
+        unsafe {
+            let (even, odd) =
+                (_mm_cvtsi64_si128(i64::from_le_bytes(even)), _mm_cvtsi64_si128(i64::from_le_bytes(odd)));
+            transmute::<__m128i, Line>(_mm_unpacklo_epi8(even, odd))
+        }
+    }
+
+    #[inline(always)]
+    fn widen_bfloats(self, line: Line) -> [f32; 8] {
+        // SAFETY: `self` proves the features, and the types are plain bits.
+        unsafe {
+            let words = _mm256_cvtepu16_epi32(transmute::<Line, __m128i>(line));
+            transmute::<__m256i, [f32; 8]>(_mm256_slli_epi32::<16>(words))
+        }
+    }
+
+    #[inline(always)]
+    fn widen_tf32(self, line: Line) -> [f32; 4] {
+        // SAFETY: `self` proves the features, and the types are plain bits.
+        unsafe {
+            let kept = _mm_and_si128(transmute::<Line, __m128i>(line), _mm_set1_epi32(TF32_BITS as i32));
+            transmute::<__m128i, [f32; 4]>(kept)
+        }
+    }
+
+    #[inline(always)]
+    fn round_to_tf32(self, line: Line) -> [f32; 4] {
+        // SAFETY: `self` proves the features, and the types are plain bits.
+        unsafe {
+            let floats = transmute::<Line, __m128>(line);
+            let raised = _mm_add_epi32(_mm_castps_si128(floats), _mm_set1_epi32(TF32_HALF_STEP as i32));
+            let (nan, is_nan) = (_mm_set1_ps(f32::from_bits(TF32_NAN)), _mm_cmpunord_ps(floats, floats));
+            self.widen_tf32(transmute::<__m128, Line>(_mm_blendv_ps(_mm_castsi128_ps(raised), nan, is_nan)))
+        }
+    }
+
+    #[inline(always)]
+    fn widen_to_pairs<const SIGNED: bool>(self, line: Line) -> [f32; 8] {
+        // SAFETY: `self` proves the features, and the types are plain bits.
+        unsafe {
+            let bytes = transmute::<Line, __m128i>(line);
+            transmute::<__m256i, [f32; 8]>(if SIGNED {
+                _mm256_cvtepi8_epi16(bytes)
+            } else {
+                _mm256_cvtepu8_epi16(bytes)
+            })
         }
     }
 
