@@ -24,6 +24,9 @@ pub enum Transfer<'a> {
     /// Rows of `width` bytes get defined values.
     #[expect(missing_docs)]
     Fill { rows: &'a [usize], width: usize },
+    /// A library computes with some bytes, and gives others defined values. Each list is in the order of its starts.
+    #[expect(missing_docs)]
+    Routine { reads: &'a [Range<usize>], writes: &'a [Range<usize>] },
     /// It waits for some value in the word at this address.
     Wait(usize),
     /// The buffer that starts here may be used only by tasks after this one.
@@ -115,6 +118,9 @@ impl Environment {
         match transfer {
             Transfer::Copy { rows, width } => findings.extend(self.copy(task, rows, width, &mut regions)),
             Transfer::Fill { rows, width } => rows.iter().for_each(|&row| regions.define(span(row, width))),
+            Transfer::Routine { writes, .. } => {
+                writes.iter().for_each(|run| regions.define(span(run.start, run.len())));
+            }
             Transfer::Wait(_) | Transfer::Allocation(_) | Transfer::Free(_) => {}
         }
         if self.wants(Check::Races) {
@@ -197,6 +203,12 @@ fn footprint(transfer: Transfer, regions: &Regions) -> Footprint {
         }
         Transfer::Fill { rows, width } => {
             (["a fill"; 2], rows.iter().map(|&row| (Use::Delivery, span(row, width))).collect())
+        }
+        Transfer::Routine { reads, writes } => {
+            let uses = [(Use::Read, reads), (Use::Write, writes)].into_iter();
+            let runs =
+                uses.flat_map(|(usage, runs)| runs.iter().map(move |it| (usage, span(it.start, it.len()))));
+            (["a library's read", "a library's write"], runs.collect())
         }
         Transfer::Wait(address) => (["a wait"; 2], vec![(Use::Wait, span(address, size_of::<u32>()))]),
         Transfer::Allocation(start) => (["its allocation"; 2], whole(start)),

@@ -1,6 +1,6 @@
 //! Makes a build under `ptxaot exec` link ptxaot's libraries, and keep its PTX, with its author's own flags.
 
-use super::libraries::{self, DRIVER, OLDER_RUNTIME, RUNTIME};
+use super::libraries::{self, CUBLAS, DRIVER, OLDER_CUBLAS, OLDER_RUNTIME, RUNTIME};
 use super::linux::list;
 use crate::config::{self, cache};
 use crate::failure::Result;
@@ -13,10 +13,15 @@ use std::process::Command;
 /// `libraries` is the folder of the shared ones. Gives the folder of the programs that must come first in its `PATH`.
 pub fn prepare(command: &mut Command, libraries: &Path) -> Result<PathBuf> {
     // Each is a linker script, since a static link would pass over a shared library by that name.
-    let runtime = if has_older_nvcc() { OLDER_RUNTIME } else { RUNTIME };
+    let (runtime, [cublas, cublas_lt]) =
+        if has_older_nvcc() { (OLDER_RUNTIME, OLDER_CUBLAS) } else { (RUNTIME, CUBLAS) };
     let scripts = [
         ("libcudart_static.a", runtime),
         ("libcudart.so", runtime),
+        ("libcublas_static.a", cublas),
+        ("libcublas.so", cublas),
+        ("libcublasLt_static.a", cublas_lt),
+        ("libcublasLt.so", cublas_lt),
         ("libcuda.so", DRIVER),
         ("libnvidia-ml.so", DRIVER),
     ];

@@ -43,8 +43,13 @@ fn point_to_libraries(command: &mut Command, folder: &Path) {
     }
     // Only a library that is already loaded comes before a program's RPATH.
     // Programs ask for each symbol at the version of their own runtime, so the two do not mix.
-    let runtimes = list(folder.join(libraries::RUNTIME), folder.join(libraries::OLDER_RUNTIME));
-    command.env("LD_PRELOAD", list(inherited("LD_PRELOAD"), list(runtimes, folder.join(libraries::PRELOAD))));
+    let runtimes = [libraries::RUNTIME, libraries::OLDER_RUNTIME];
+    let preloaded =
+        [&runtimes[..], &libraries::CUBLAS, &libraries::OLDER_CUBLAS, &[libraries::PRELOAD]].concat();
+    command.env(
+        "LD_PRELOAD",
+        preloaded.iter().map(|name| folder.join(name)).fold(inherited("LD_PRELOAD"), list),
+    );
     // AddressSanitizer would refuse to start behind it.
     command.env("ASAN_OPTIONS", list("verify_asan_link_order=0", inherited("ASAN_OPTIONS")));
     // These two would otherwise look among the system's libraries.

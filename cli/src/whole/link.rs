@@ -39,7 +39,7 @@ fn link_twice(link: &Link, scratch: &Path) -> Result<ExitStatus> {
     let (program, arguments) = link.command.split_first().expect("the command is required");
     let target = foreign_target(program)?;
     let (library, stand_ins) = (runtime::library(target.as_deref())?, runtime::stand_ins()?);
-    let last_resort = runtime::last_resort()?;
+    let (cublas, last_resort) = (runtime::cublas(target.as_deref())?, runtime::last_resort()?);
     let arguments = Vec::from_iter(arguments.iter().flat_map(expand_if_changed));
     let (output, arguments) = without_output(&arguments);
     // The runtime comes first, so that no other library gets to define its functions.
@@ -47,6 +47,7 @@ fn link_twice(link: &Link, scratch: &Path) -> Result<ExitStatus> {
         let mut command = Command::new(program);
         command.arg(first).arg(&library).arg("-L").arg(&stand_ins);
         command.args(arguments.iter().filter(|argument| !runtime::replaces(Path::new(argument))));
+        command.args(cublas.iter().flat_map(|cublas| ["-Xlinker".as_ref(), cublas.as_os_str()]));
         command.arg("-L").arg(&last_resort).args(runtime::LINKER_FLAGS).arg("-o").arg(output);
         command
     };
@@ -55,8 +56,13 @@ fn link_twice(link: &Link, scratch: &Path) -> Result<ExitStatus> {
     let mut first = command(format!("-Wl,--undefined={ADD_UNITS}").as_ref(), &draft);
     let outcome = first.output().map_err(|error| cannot_run(program, error))?;
     if !outcome.status.success() {
+        let lacks_cublas = String::from_utf8_lossy(&outcome.stderr).contains("cublas");
         // There is nowhere left to report a failure to report.
         let _ = io::stderr().write_all(&[outcome.stdout, outcome.stderr].concat());
+        if let Some(target) = target.filter(|_| lacks_cublas) {
+            return Err(Failure::invalid(format_args!("there is no cuBLAS for `{target}`"))
+                .note("ptxaot links its cuBLAS only into programs for the system that it runs on"));
+        }
         return Ok(outcome.status);
     }
 

@@ -1,4 +1,4 @@
-//! The static CUDA runtime, for this system or another.
+//! The static CUDA runtime, for this system or another, and the static cuBLAS.
 
 use crate::config::{self, cache};
 use crate::failure::{Failure, Result};
@@ -15,18 +15,38 @@ const LIBRARY: &[u8] = ptxaot_embed::include_static_library!(
     "__cuda*",
     "ptxaot_*"
 );
-/// A workspace that builds it.
+/// It is an archive of its own, so only a program that calls it takes it.
+const CUBLAS_NAME: &str = "libptxaot_cublas.a";
+const CUBLAS: &[u8] = ptxaot_embed::include_static_library!(ptxaot_cublas, "cublasCreate_v2", "cublas*");
+/// A workspace that builds the runtime.
 const SOURCES: &[(&str, &[u8])] = &include!(env!("CUDART_SOURCES"));
 
-/// NVIDIA's libraries whose functions it has.
-const REPLACED: [&str; 3] = ["libcuda", "libcudart", "libcudart_static"];
+/// NVIDIA's libraries whose functions those two have, and the one that its static cuBLAS needs.
+const REPLACED: [&str; 8] = [
+    "libcuda",
+    "libcudart",
+    "libcudart_static",
+    "libcublas",
+    "libcublas_static",
+    "libcublasLt",
+    "libcublasLt_static",
+    "libculibos",
+];
 
 /// Its threads and signal handlers outlive `dlclose`.
 pub const LINKER_FLAGS: [&str; 5] = ["-Wl,-z,nodelete", "-lpthread", "-ldl", "-lrt", "-lm"];
 
 /// What `ptxaot config --libs --cudart` prints.
 pub fn flags(target: Option<&str>) -> Result<String> {
-    Ok(format!("{} {}", config::escaped(&library(target)?)?, LINKER_FLAGS.join(" ")))
+    let libraries = cublas(target)?.into_iter().chain([library(target)?]);
+    let libraries = libraries.map(|path| config::escaped(&path)).collect::<Result<Vec<_>>>()?;
+    Ok(format!("{} {}", libraries.join(" "), LINKER_FLAGS.join(" ")))
+}
+
+/// There is none for another system.
+pub fn cublas(target: Option<&str>) -> Result<Option<PathBuf>> {
+    let is_native = matches!(target, None | Some(env!("RUNTIME_TARGET")));
+    is_native.then(|| Ok(cache::unpack("cublas", &[(CUBLAS_NAME, CUBLAS)])?.join(CUBLAS_NAME))).transpose()
 }
 
 pub fn library(target: Option<&str>) -> Result<PathBuf> {

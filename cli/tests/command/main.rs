@@ -5,6 +5,7 @@ mod bindings;
 mod build_script;
 mod compile;
 mod config;
+mod cublas;
 mod cudart;
 mod examples;
 mod exec;

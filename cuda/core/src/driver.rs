@@ -24,6 +24,7 @@ use crate::texture::Textures;
 use crate::work::Work;
 use crate::work::copy::{Copy, Fill, Form};
 use crate::work::launch::Launch;
+use crate::work::routine::Routine;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
@@ -219,6 +220,11 @@ impl Driver {
             return Err(Status::INVALID_HANDLE.because("the function belongs to another context"));
         }
         let ticket = self.streams.enqueue(stream, Work::Launch(launch.into()))?;
+        self.wait_if_blocking(stream, ticket)
+    }
+
+    pub fn launch_routine(&self, stream: &Stream, routine: Routine) -> Result {
+        let ticket = self.streams.enqueue(stream, Work::Routine(routine.into()))?;
         self.wait_if_blocking(stream, ticket)
     }
 

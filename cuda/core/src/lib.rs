@@ -11,7 +11,7 @@
 //! | `texture` | Arrays, and the objects and references that kernels sample. |
 //! | `graph`, `event` | Work and its order, kept to be launched later. |
 //! | `scheduler` | Does each piece of work once its dependencies are done. |
-//! | `work` | Launches, copies, fills and host functions, as checked values that own what they need. |
+//! | `work` | Launches, a library's routines, copies, fills and host functions, as checked values that own what they need. |
 //! | `code` | Modules, libraries and functions. |
 //! | `memory` | Allocations, pools and virtual memory. |
 //! | `device` | The device's attributes, and contexts. |

@@ -35,6 +35,11 @@ pub enum Transfer<'a> {
         rows: &'a [usize],
         width: usize,
     },
+    /// A library's routine. Each list is in the order of its starts.
+    Routine {
+        reads: &'a [Range<usize>],
+        writes: &'a [Range<usize>],
+    },
     /// For some value of a word.
     Wait(usize),
     Allocation(usize),

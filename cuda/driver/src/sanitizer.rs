@@ -92,6 +92,7 @@ impl Observer for Sanitizing {
         let transfer = match transfer {
             Transfer::Copy { rows, width } => compiler::Transfer::Copy { rows, width },
             Transfer::Fill { rows, width } => compiler::Transfer::Fill { rows, width },
+            Transfer::Routine { reads, writes } => compiler::Transfer::Routine { reads, writes },
             Transfer::Wait(address) => compiler::Transfer::Wait(address),
             Transfer::Allocation(start) => compiler::Transfer::Allocation(start),
             Transfer::Free(start) => compiler::Transfer::Free(start),

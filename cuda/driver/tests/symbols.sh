@@ -29,8 +29,8 @@ END
 compile=(cc -w -I. -I"$include")
 "${compile[@]}" -E -P declarations.h | tr '\n' ' ' >expanded
 
-echo "The library exports what the headers declare, some of NVML, ptx_run and ptxaot_expect_image"
-{ grep -oP 'CUresult\s+\Kcu\w+(?=\s*\()' expanded && echo ptx_run && echo ptxaot_expect_image; } | sort -u >declared
+echo "The library exports what the headers declare, some of NVML, ptx_run, and two functions for our own libraries"
+{ grep -oP 'CUresult\s+\Kcu\w+(?=\s*\()' expanded && printf '%s\n' ptx_run ptxaot_expect_image ptxaotLaunchRoutine; } | sort -u >declared
 nm -D --defined-only --format=just-symbols "$libraries/libcuda.so.1" | grep -v -e ^__jit_debug -e ^nvml | sort | diff declared -
 
 echo "cuGetProcAddress gives each of $(grep -c ^cu declared) functions, for the version that has its type"

@@ -40,6 +40,12 @@ pub fn workers() -> Result<u32, Error> {
     process::get().pool.workers()
 }
 
+/// Calls `work` on this thread, and on idle workers that come in the meantime: on at most `most` threads in all.
+pub fn share(most: usize, work: &(dyn Fn() + Sync)) {
+    let count = most.clamp(1, workers().unwrap_or(1) as usize);
+    process::get().pool.run(count as u32, &|_| work());
+}
+
 /// The state of one resident block. It stays on the worker that made it, and serves one block after another.
 pub trait BlockRunner {
     /// Puts every thread of the block at `index` at the kernel's entry.

@@ -54,6 +54,7 @@ mod occupancy;
 mod ocelot;
 mod pointer;
 mod pool;
+mod routine;
 mod staged;
 mod static_runtime;
 mod stream;
@@ -89,6 +90,7 @@ const SYMBOLS: &[&[Symbol]] = &[
     occupancy::SYMBOLS,
     pointer::SYMBOLS,
     pool::SYMBOLS,
+    routine::SYMBOLS,
     staged::SYMBOLS,
     stream::SYMBOLS,
     tensor_map::SYMBOLS,

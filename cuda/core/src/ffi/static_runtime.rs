@@ -9,32 +9,38 @@ use object::{Object, ReadCache};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::ptr;
-use std::sync::Once;
+
+/// NVIDIA's libraries, by how their files' names start. Nobody can build them with another runtime.
+const LIBRARIES: [(&str, &str); 5] = [
+    ("libcufft", "cuFFT"),
+    ("libcusolver", "cuSOLVER"),
+    ("libcusparse", "cuSPARSE"),
+    ("libcurand", "cuRAND"),
+    ("libcudss", "cuDSS"),
+];
 
 pub fn explain_to_user() {
-    static TOLD: Once = Once::new();
-    if let Some(caller) = caller().filter(|caller| depends_on_runtime(caller)) {
-        TOLD.call_once(|| {
-            let file = caller.display();
-            let advice = match caller.file_name().unwrap_or_default().to_string_lossy() {
-                name if name.starts_with("libcudart") => {
-                    "run the program with `ptxaot exec`, which has one for CUDA 12 and 13"
-                }
-                name if name.contains(".so") => {
-                    "it works only if the library was built with `nvcc -cudart shared`"
-                }
-                _ => "build it under `ptxaot exec`, or with `nvcc -cudart shared`, to use ptxaot's",
-            };
-            let message =
-                format_args!("{file} has NVIDIA's own CUDA runtime in it, which is not supported: {advice}");
-            log::write(Level::Always, message);
-        });
+    if let Some(message) = caller().and_then(|caller| explain(&caller)).filter(|it| log::is_news(it)) {
+        log::write(Level::Always, message);
     }
 }
 
-fn depends_on_runtime(caller: &Path) -> bool {
-    let name = caller.file_name().unwrap_or_default().to_string_lossy();
-    !name.contains(".so") || name.starts_with("libcudart") || has_kernels(caller)
+fn explain(caller: &Path) -> Option<String> {
+    let (file, name) = (caller.display(), caller.file_name().unwrap_or_default().to_string_lossy());
+    if let Some((_, library)) = LIBRARIES.iter().find(|(start, _)| name.starts_with(start)) {
+        return Some(format!("{library} is not supported: {file} needs NVIDIA's own driver"));
+    }
+    let advice = match name {
+        _ if name.starts_with("libcudart") || name.starts_with("libcublas") => {
+            "run the program with `ptxaot exec`, which has one for CUDA 12 and 13"
+        }
+        _ if !name.contains(".so") => {
+            "build it under `ptxaot exec`, or with `nvcc -cudart shared`, to use ptxaot's"
+        }
+        _ if has_kernels(caller) => "it works only if the library was built with `nvcc -cudart shared`",
+        _ => return None,
+    };
+    Some(format!("{file} has NVIDIA's own CUDA runtime in it, which is not supported: {advice}"))
 }
 
 fn has_kernels(library: &Path) -> bool {

@@ -15,6 +15,7 @@ impl Graphs {
             for (_, node) in self.nodes_of(graph)? {
                 let label = match &node.operation {
                     Operation::Work(Work::Launch(launch)) => launch.function.name().to_owned(),
+                    Operation::Work(Work::Routine(routine)) => routine.name.clone(),
                     Operation::Child(child) => format!("graph_{}", child.id()),
                     other => format!("{:?}", other.kind()),
                 };

@@ -46,7 +46,7 @@ pub enum NodeKind {
 impl Operation {
     pub fn kind(&self) -> NodeKind {
         match self {
-            Self::Work(Work::Launch(_)) => NodeKind::Kernel,
+            Self::Work(Work::Launch(_) | Work::Routine(_)) => NodeKind::Kernel,
             Self::Work(Work::Copy(_)) => NodeKind::Copy,
             Self::Work(Work::Fill(_)) => NodeKind::Fill,
             Self::Work(Work::Values(_)) => NodeKind::Values,

@@ -4,6 +4,7 @@
 pub mod copy;
 mod fault;
 pub mod launch;
+pub mod routine;
 pub mod value;
 
 use crate::device::context::Context;
@@ -25,6 +26,7 @@ pub enum Work {
     /// Notes when it is reached.
     Stamp(Arc<OnceLock<Instant>>),
     Launch(Arc<launch::Launch>),
+    Routine(Arc<routine::Routine>),
     Copy(Arc<copy::Copy>),
     Fill(Arc<copy::Fill>),
     Values(Arc<value::Batch>),
@@ -63,7 +65,10 @@ impl Work {
 
     /// Whether it is reported as a [`Transfer`].
     pub fn is_transfer(&self) -> bool {
-        matches!(self, Self::Mark | Self::Free(_) | Self::Copy(_) | Self::Fill(_) | Self::Values(_))
+        matches!(
+            self,
+            Self::Mark | Self::Free(_) | Self::Routine(_) | Self::Copy(_) | Self::Fill(_) | Self::Values(_)
+        )
     }
 
     /// Whether it is the program's own code, which must not run on one of the program's threads.
@@ -82,6 +87,7 @@ impl Work {
             _ if context.failure().is_some() => {}
             Self::Free(address) => ticket.report(Transfer::Free(*address)),
             Self::Launch(launch) => launch.run(context, ticket),
+            Self::Routine(routine) => routine.run(context, ticket),
             Self::Copy(copy) => copy.run(ticket),
             Self::Fill(fill) => fill.run(ticket),
             Self::Values(batch) => batch.run(context, ticket),

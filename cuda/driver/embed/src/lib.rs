@@ -5,6 +5,8 @@
 //! told the path of the first. A procedural macro runs inside `rustc`, so it can read that.
 
 mod prelink;
+mod shared;
+mod tools;
 
 use proc_macro::{Literal, TokenStream};
 use std::path::Path;
@@ -21,10 +23,25 @@ pub fn include_shared_library(name: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn include_static_library(arguments: TokenStream) -> TokenStream {
     let arguments = arguments.to_string();
-    let words = Vec::from_iter(arguments.split(',').map(|word| word.trim().trim_matches('"')));
+    let words = words(&arguments);
     expand(words[0], "a", |library| {
         Ok(Literal::byte_string(&prelink::prelink(library, &words[1..])?).to_string())
     })
+}
+
+/// `link_shared_library!(name, "libname.so.1", "NEEDED", "first", "other*")` is the bytes of a shared library that is
+/// linked from the same `.a`, and from the library whose path is in the variable `NEEDED`. It exports those symbols.
+#[proc_macro]
+pub fn link_shared_library(arguments: TokenStream) -> TokenStream {
+    let arguments = arguments.to_string();
+    let words = words(&arguments);
+    expand(words[0], "a", |library| {
+        Ok(Literal::byte_string(&shared::link(library, words[1], words[2], &words[3..])?).to_string())
+    })
+}
+
+fn words(arguments: &str) -> Vec<&str> {
+    arguments.split(',').map(|word| word.trim().trim_matches('"')).collect()
 }
 
 /// `include` makes an expression from the dependency's file with this extension.

@@ -3,25 +3,16 @@
 //! It is then a tenth of the size, and cannot clash with a program's own Rust. A link takes all of it or none, so the
 //! copies in a program and its shared libraries never mix.
 
+use crate::tools::{in_scratch, run, tool};
 use std::path::Path;
-use std::process::{self, Command};
-use std::{env, fs};
 
 /// `exports` are patterns of the names that stay global, of which the first has no wildcard.
 pub fn prelink(library: &Path, exports: &[&str]) -> Result<Vec<u8>, String> {
-    let scratch = library.with_extension(format!("prelink-{}", process::id()));
-    fs::create_dir_all(&scratch).map_err(|error| error.to_string())?;
-    let outcome = prelink_in(&scratch, library, exports);
-    fs::remove_dir_all(&scratch).map_err(|error| error.to_string())?;
-    outcome
+    in_scratch(library, "used.a", |scratch| prelink_in(scratch, library, exports))
 }
 
-fn prelink_in(scratch: &Path, library: &Path, exports: &[&str]) -> Result<Vec<u8>, String> {
-    let tool = |variable, default: &str| {
-        let mut command = Command::new(env::var_os(variable).unwrap_or_else(|| default.into()));
-        command.current_dir(scratch);
-        command
-    };
+fn prelink_in(scratch: &Path, library: &Path, exports: &[&str]) -> Result<(), String> {
+    let tool = |variable, default| tool(variable, default, scratch);
     let partial_link = ["-r", "--strip-debug", "--force-group-allocation"];
     run(tool("LD", "ld").args(partial_link).args(["-o", "all.o", "--whole-archive"]).arg(library))?;
     run(tool("OBJCOPY", "objcopy")
@@ -37,14 +28,5 @@ fn prelink_in(scratch: &Path, library: &Path, exports: &[&str]) -> Result<Vec<u8
         "used.o",
     ]))?;
     run(tool("OBJCOPY", "objcopy").args(["--strip-unneeded", "used.o"]))?;
-    run(tool("AR", "ar").args(["rcsD", "used.a", "used.o"]))?;
-    fs::read(scratch.join("used.a")).map_err(|error| error.to_string())
-}
-
-fn run(command: &mut Command) -> Result<(), String> {
-    let output = command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
-    if output.status.success() {
-        return Ok(());
-    }
-    Err(format!("{command:?} failed: {}", String::from_utf8_lossy(&output.stderr)))
+    run(tool("AR", "ar").args(["rcsD", "used.a", "used.o"]))
 }
