@@ -60,8 +60,14 @@ fn uncommon(isa: impl Isa, op: Operation, warps: &Warps<'_>, room: &mut Room) {
                     }
                     for column in 0..op.columns {
                         for row in 0..op.rows {
-                            let sums =
-                                sparse::multiply(ops, a.strip(row), b, column, 0..b.height, |_, at| at);
+                            let sums = sparse::multiply(
+                                ops,
+                                a.strip(row),
+                                b,
+                                column,
+                                0..b.height,
+                                sparse::dense_places,
+                            );
                             sources.c.add(ops, op, warp, column * op.rows + row, &sums);
                         }
                     }

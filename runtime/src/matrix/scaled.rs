@@ -31,11 +31,10 @@ pub fn product(
         for block in 0..blocks {
             let stored = block * length..(block + 1) * length;
             let sums = if is_sparse {
-                let metadata = warp.read(sources.metadata, metadata);
-                let indices = fill(|line| sparse::indices(op, metadata, 0, row, line));
-                sparse::multiply(ops, strip, b, 0, stored, |line, at| sparse::place(op, &indices, line, at))
+                let places = sparse::Places::new(op, warp.read(sources.metadata, metadata), 0, row);
+                sparse::multiply(ops, strip, b, 0, stored, |at| places.of(at))
             } else {
-                sparse::multiply(ops, strip, b, 0, stored, |_, at| at)
+                sparse::multiply(ops, strip, b, 0, stored, sparse::dense_places)
             };
             // A row of sums has its even columns first.
             let columns: [f64; 8] =

@@ -21,44 +21,63 @@ pub fn product(
     let spare = &mut Spare::uninit();
     let (metadata, selector) =
         (warp.read(sources.metadata, spare), warp.uniform(sources.metadata + 1) as usize);
-    let indices: [[u64; 8]; 2] = fill(|row| fill(|line| indices(op, metadata, selector, row, line)));
-    for column in 0..op.columns {
-        for (row, indices) in indices.iter().enumerate() {
-            let sums = multiply(ops, a.strip(row), b, column, 0..b.height / 2, |line, at| {
-                place(op, indices, line, at)
-            });
+    for row in 0..op.rows {
+        let places = Places::new(op, metadata, selector, row);
+        for column in 0..op.columns {
+            let sums = multiply(ops, a.strip(row), b, column, 0..b.height / 2, |stored| places.of(stored));
             sources.c.add(ops, op, warp, column * op.rows + row, &sums);
         }
     }
 }
 
-/// The metadata of one line of a row of tiles. It has two bits for each stored *unit*, which say where in
-/// its chunk of four that belongs. A unit is 16 bits of A, or 8 where the elements are no larger.
-#[inline(always)]
-pub fn indices(op: Operation, metadata: &Tile, selector: usize, row: usize, line: usize) -> u64 {
-    let depth = op.depth_of_a();
-    let of_lane = |lane: usize| u64::from(metadata[4 * line + lane % 4]);
-    (0..depth).fold(0, |indices, tile| {
-        let owner = selector * depth + tile;
-        if op.a.bits() >= 16 {
-            indices | (((of_lane(owner) >> (16 * row)) & 0xffff) << (16 * tile))
-        } else {
-            indices | (of_lane(2 * owner + row) << (32 * tile))
+/// Where the stored elements of a row of tiles belong.
+pub struct Places {
+    /// The metadata of each line, in two words. It has two bits for each stored *unit*, which say where in its chunk of
+    /// four that belongs. A unit is 16 bits of A, or 8 where the elements are no larger.
+    indices: [[u32; 8]; 2],
+    /// The logarithms of the bits in an element, and in a unit.
+    element_shift: u32,
+    unit_shift: u32,
+}
+
+impl Places {
+    #[inline(always)]
+    pub fn new(op: Operation, metadata: &Tile, selector: usize, row: usize) -> Self {
+        let (depth, bits, mut indices) = (op.depth_of_a(), op.a.bits(), [[0; 8]; 2]);
+        for tile in 0..depth {
+            let owner = selector * depth + tile;
+            let of_lane = |lane: usize| -> [u32; 8] { fill(|line| metadata[4 * line + lane % 4]) };
+            if bits >= 16 {
+                let words = of_lane(owner);
+                indices[0] =
+                    fill(|line| indices[0][line] | (words[line] >> (16 * row) & 0xffff) << (16 * tile));
+            } else {
+                indices[tile] = of_lane(2 * owner + row);
+            }
         }
-    })
+        Self { indices, element_shift: bits.ilog2(), unit_shift: if bits >= 16 { 4 } else { 3 } }
+    }
+
+    /// For each line, the row of B that goes with a stored element.
+    #[inline(always)]
+    pub fn of(&self, stored: usize) -> [u32; 8] {
+        let position = (stored as u32) << self.element_shift;
+        let (unit, in_unit) = (position >> self.unit_shift, position % (1 << self.unit_shift));
+        let indices = &self.indices[unit as usize / 16 % 2];
+        fill(|line| {
+            let dense_unit = unit / 2 * 4 + (indices[line] >> (unit % 16 * 2)) % 4;
+            ((dense_unit << self.unit_shift) + in_unit) >> self.element_shift
+        })
+    }
 }
 
-/// The row of B that goes with a stored element of a line.
+/// The same for a dense A.
 #[inline(always)]
-pub fn place(op: Operation, indices: &[u64; 8], line: usize, stored: usize) -> usize {
-    let (element_shift, unit_shift) = (op.a.bits().ilog2(), if op.a.bits() >= 16 { 4 } else { 3 });
-    let position = stored << element_shift;
-    let (unit, in_unit) = (position >> unit_shift, position % (1 << unit_shift));
-    let dense_unit = unit / 2 * 4 + (indices[line] >> (2 * unit)) as usize % 4;
-    ((dense_unit << unit_shift) + in_unit) >> element_shift
+pub fn dense_places(stored: usize) -> [u32; 8] {
+    [stored as u32; _]
 }
 
-/// Sums the products of these elements of each line of A, for one column of tiles. `place` takes a line and an element, and gives its row of B.
+/// Sums the products of these elements of each line of A, for one column of tiles. `places` gives their rows of B.
 #[inline(always)]
 pub fn multiply<V: Vectors>(
     vectors: V,
@@ -66,15 +85,16 @@ pub fn multiply<V: Vectors>(
     b: PanelOfB,
     column: usize,
     elements: Range<usize>,
-    place: impl Fn(usize, usize) -> usize,
+    places: impl Fn(usize) -> [u32; 8],
 ) -> [[f32; 8]; 8] {
     let (b, mut rows) = (b.strip(column / 2), [[0.0; 8]; 8]);
     for index in 0..8 / V::LANES {
         let mut sums = [vectors.splat(0.0); 8];
         for stored in elements.clone() {
+            let (block, places) = (&a[stored / 8], places(stored));
             for (row, sum) in sums.iter_mut().enumerate() {
-                let right = vectors.load(&b[place(row, stored)][column % 2], index);
-                *sum = vectors.multiply_add(vectors.splat(a[stored / 8][row][stored % 8]), right, *sum);
+                let right = vectors.load(&b[places[row] as usize][column % 2], index);
+                *sum = vectors.multiply_add(vectors.splat(block[row][stored % 8]), right, *sum);
             }
         }
         for (row, sum) in rows.iter_mut().zip(sums) {
