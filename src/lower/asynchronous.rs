@@ -30,8 +30,10 @@ struct Piece {
 impl Piece {
     const BYTE: Self = Self { ty: ptx::Type::U8, elements: 1, ordering: Ordering::Weak, reduction: None };
 
+    /// Long words take half the moves in scalar code, and half the shuffles in vectors.
     fn words(bytes: u32) -> Self {
-        Self { ty: ptx::Type::B32, elements: bytes / 4, ..Self::BYTE }
+        let ty = if bytes >= 8 { ptx::Type::B64 } else { ptx::Type::B32 };
+        Self { ty, elements: bytes / ty.bytes(), ..Self::BYTE }
     }
 
     fn size(self) -> u32 {
