@@ -12,6 +12,7 @@ mod loader;
 #[doc(hidden)]
 pub mod management;
 mod nvml;
+mod residence;
 mod sanitizer;
 mod spill;
 mod unpacked;

@@ -3,7 +3,7 @@
 
 use crate::cache::DiskCache;
 use crate::sanitizer::Sanitizing;
-use crate::{embedded_ptx, expect, unpacked};
+use crate::{embedded_ptx, expect, residence, unpacked};
 use ptxaot_compiler::{
     self as compiler, Dim3, Engine, ErrorCode, ErrorKind, Input, LaunchOptions, Options, Outline,
 };
@@ -59,6 +59,7 @@ impl Loader for Compiler {
             Some(outline) => Ptx::Outlined { outline, checked: Mutex::default() },
             None => Ptx::Checked(check(&sources, target, parts)?.into()),
         };
+        parts.iter().for_each(|part| residence::release(&part.bytes));
         Ok(Box::new(Source {
             ptx: ptx.into(),
             loader: self.loader.clone(),
