@@ -2,6 +2,7 @@
 
 mod blas;
 mod chart;
+mod cublas;
 mod opencl;
 mod ours;
 mod race;
@@ -11,6 +12,7 @@ mod workloads;
 
 use blas::Blas;
 use clap::Parser;
+use cublas::Cublas;
 use opencl::Peer;
 use ours::{CRANELIFT, GUARDED, INTERPRETER, NATIVE, SANITIZED};
 use race::{Contender, Race};
@@ -54,6 +56,8 @@ enum Topic {
     Codegen,
     /// The tensor-core products and OpenBLAS
     Blas,
+    /// Under `ptxaot exec`, its cuBLAS and OpenBLAS
+    Cublas,
     /// Native code and the interpreter, at a reduced size
     Interpreter,
     /// Native code and the sanitizer, with the checks of addresses and with all
@@ -101,6 +105,7 @@ impl Settings {
         }
         let against_cranelift = self.against_cranelift()?;
         let against_blas = self.against_blas()?;
+        let cublas = self.cublas_against_blas()?;
         let against_interpreter = self.against_interpreter()?;
         let [guarded, sanitized] = self.against_sanitizer()?;
         let workers = self.workers()?;
@@ -112,6 +117,7 @@ impl Settings {
             against_peers,
             against_cranelift,
             against_blas,
+            cublas,
             against_interpreter,
             guarded,
             sanitized,
@@ -165,11 +171,29 @@ impl Settings {
             |_, make| {
                 let mut times = self.race(1).best_times(&make(Size::Full), &[&NATIVE])?;
                 if let Some(blas) = &blas {
-                    times.extend(self.race(1).best_times(&workloads::plain_product(), &[blas])?);
+                    times.extend(self.race(1).best_times(&workloads::plain_product(1024), &[blas])?);
                 }
                 Ok(times)
             },
         )
+    }
+
+    fn cublas_against_blas(&self) -> Result<Table> {
+        let mut selected = self.select(Topic::Cublas, &[workloads::LIBRARY_PRODUCTS]);
+        let libraries = Cublas::installed().and_then(|ours| Ok((ours, Blas::installed()?)));
+        if let Err(error) = &libraries
+            && selected.pop().is_some()
+        {
+            println!("No table of cuBLAS: {error}");
+        }
+        let title = "Milliseconds for a product in f32, and the speed of ptxaot's cuBLAS over OpenBLAS";
+        Table::print(title, ["ptxaot", "OpenBLAS"], 1e3, &selected, |_, make| {
+            let (ours, blas) = libraries.as_ref().map_err(ToString::to_string)?;
+            let workload = make(Size::Full);
+            // They do not take turns, since OpenBLAS's threads spin for long after a call.
+            Ok([self.race(1).best_times(&workload, &[ours])?, self.race(1).best_times(&workload, &[blas])?]
+                .concat())
+        })
     }
 
     fn against_interpreter(&self) -> Result<Table> {

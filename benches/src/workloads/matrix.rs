@@ -62,9 +62,8 @@ pub fn triton_gemm(size: Size) -> Workload {
     workload
 }
 
-/// `C = A * B` in `f32`, of the size of the two products above. It has no kernel.
-pub fn plain_product() -> Workload {
-    let n = 1024;
+/// `C = A * B` in `f32`, for square matrices of order `n`. It has no kernel.
+pub fn plain_product(n: usize) -> Workload {
     let mut random = Random::new();
     let [left, right] = [(); 2].map(|()| random.uniform(n * n, -1.0..1.0));
 

@@ -49,6 +49,15 @@ const EVERYDAY: Suite = Suite {
     ],
 };
 
+/// These have no kernels.
+pub const LIBRARY_PRODUCTS: Suite = Suite {
+    name: "cuBLAS",
+    benchmarks: &[
+        ("cublas_sgemm_1024", |_| plain_product(1024)),
+        ("cublas_sgemm_3000", |_| plain_product(3000)),
+    ],
+};
+
 const CHAINS: Suite = Suite {
     name: "multiply-add chains",
     benchmarks: &[

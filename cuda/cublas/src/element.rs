@@ -133,12 +133,13 @@ macro_rules! scalar {
             }
 
             unsafe fn add_product([m, n, k]: [usize; 3], a: Strided<Self>, b: Strided<Self>, sum: Strided<Self>) {
+                // The kernels are faster for a result that is stored by rows, so this is the product of the transposes.
                 // SAFETY: the caller's promise. A complex number is an array of its parts.
                 unsafe {
                     matrixmultiply::$gemm(
-                        $($option,)* m, k, n,
-                        $one, a.0.cast(), a.1[0], a.1[1], b.0.cast(), b.1[0], b.1[1],
-                        $one, sum.0.cast(), sum.1[0], sum.1[1],
+                        $($option,)* n, k, m,
+                        $one, b.0.cast(), b.1[1], b.1[0], a.0.cast(), a.1[1], a.1[0],
+                        $one, sum.0.cast(), sum.1[1], sum.1[0],
                     );
                 }
             }

@@ -109,11 +109,11 @@ void matrices() {
         batches(type);
         elementwise(type);
     }
-    // These take several tiles, blocks or passes.
-    general(CUDA_R_32F, N, T, 530, 520, 40);
+    // With several workers, these take several tiles, blocks or passes.
+    general(CUDA_R_32F, N, T, 1030, 520, 40);
     general(CUDA_C_32F, H, N, 70, 300, 1100);
     for (auto fill : FILLS) {
-        symmetric(CUDA_C_64F, fill, 530);
+        symmetric(CUDA_C_64F, fill, 950);
         for (auto side : SIDES) triangular(CUDA_R_64F, side, fill, N, CUBLAS_DIAG_NON_UNIT, 150, 140);
     }
     for (auto half : {CUDA_R_16F, CUDA_R_16BF})

@@ -13,7 +13,7 @@ use crate::matrix::{Area, Matrix};
 use std::ops::Range;
 
 /// A tile's sums stay in the cache, and copying its operands costs little beside multiplying them.
-const LARGEST_TILE: [usize; 2] = [512, 512];
+const LARGEST_TILE: [usize; 2] = [1024, 1024];
 /// How much of the inner dimension is converted at a time.
 const DEPTH: usize = 1024;
 
@@ -36,7 +36,7 @@ impl Product {
     }
 
     pub fn launch(self, queue: &Queue, domain: Domain, count: usize) -> Result {
-        self.launch_tiled(queue, domain, count, LARGEST_TILE, &[0, 1])
+        self.launch_tiled(queue, domain, count, LARGEST_TILE, &[1, 0])
     }
 
     /// For a result that may lie where `b` does. Each task then takes whole columns, and reads them before it writes.

@@ -20,7 +20,8 @@ impl Tiling {
         Self { size, parts: [0, 1].map(|axis| size[axis].div_ceil(largest[axis])) }
     }
 
-    /// Cuts the longer of `axes` further until there are `wanted` tiles, each of whose elements costs `depth`.
+    /// Cuts further until there are `wanted` tiles, each of whose elements costs `depth`. It cuts the longest of
+    /// `axes`, and of equal ones the last.
     pub fn spread(mut self, axes: &[usize], wanted: usize, depth: usize) -> Self {
         while (1..wanted).contains(&self.count())
             && let tile = self.tile()
