@@ -69,8 +69,7 @@ def compare(operator, samples):
         if is_random(operator):
             expected, found = (tree_map(form, it) for it in [expected, found])
         found, expected = ([it for it in tree_leaves(side) if it is not None] for side in [found, expected])
-        found = tree_map(lambda it: copy_to("cpu", it), found)
-        torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-4, equal_nan=True)
+        torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-4, equal_nan=True, check_device=False)
     return "agrees in form" if is_random(operator) else "agrees"
 
 
