@@ -184,11 +184,12 @@ impl Kernel {
             let children = children.kernels.as_slice();
             let kernel = |child: &Child| &*child.kernel.cast::<Self>();
             let launchable = |child: &Child| Launchable::new(child.address, kernel(child).signature());
+            let kernels = Vec::from_iter(children.iter().map(kernel));
             DeviceRuntime::serve(
                 children.iter().map(launchable).collect(),
                 options,
                 |options| self.run_grid(options, args),
-                |index, options, args| kernel(&children[index]).run_grid(options, Arguments::Bytes(args)),
+                |index, options, args| kernels[index].run_grid(options, Arguments::Bytes(args)),
             )
         }
     }

@@ -137,4 +137,12 @@ impl LaunchOptions {
     pub fn stack_size(self, bytes: usize) -> Self {
         Self { stack_size: bytes, ..self }
     }
+
+    /// Whether the grid should start no more blocks, and drop those that poll.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.as_ref().is_some_and(Interrupt::is_raised)
+            || self.device_runtime.as_ref().is_some_and(DeviceRuntime::has_failed)
+    }
 }

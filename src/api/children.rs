@@ -36,13 +36,13 @@ impl Children {
         }
     }
 
-    /// Has `run` run the grid of a launch, and then those of its descendants.
+    /// Has `run` run the grid of a launch, and those of its descendants.
     pub fn launch(
         &self,
         kernel: usize,
         options: &LaunchOptions,
         args: &[&[u8]],
-        run: impl Fn(usize, &LaunchOptions, &[&[u8]]) -> Result<(), Error>,
+        run: impl Fn(usize, &LaunchOptions, &[&[u8]]) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
         if !self.calls_device_runtime[kernel] {
             return run(kernel, options, args);

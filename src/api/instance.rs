@@ -9,9 +9,9 @@ use crate::ptx::Variables;
 use ptxaot_runtime::engine::{Arguments, on_large_stack};
 use ptxaot_runtime::{Dim3, LaunchOptions};
 use rustc_hash::FxHashMap;
-use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// What runs the kernels of an [`Instance`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -152,14 +152,14 @@ impl Instance {
             // SAFETY: the caller's promise.
             return unsafe { self.launch(kernel, options, args) }.map(|()| true);
         };
-        let is_clean = Cell::new(true);
+        let is_clean = AtomicBool::new(true);
         self.children.launch(self.kernel(kernel)?, options, args, |kernel, options, args| {
             // SAFETY: as above.
             let has_no_findings = unsafe { supervised.launch_task(task, kernel, options, args) }?;
-            is_clean.set(is_clean.get() && has_no_findings);
+            is_clean.fetch_and(has_no_findings, Ordering::Relaxed);
             Ok(())
         })?;
-        Ok(is_clean.get())
+        Ok(is_clean.into_inner())
     }
 
     /// The bytes of a `.global` or `.const` variable, which the host may read and write between

@@ -184,7 +184,7 @@ impl Probe<'_> {
         }
     }
 
-    /// Checks the bounds of a copy or a fill that comes after the grid. What it will write counts as defined from now on.
+    /// Checks the bounds of a copy or a fill that comes later. What it will write counts as defined from now on.
     fn foresee(
         &mut self,
         lane: usize,

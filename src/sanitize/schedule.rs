@@ -2,7 +2,7 @@
 //!
 //! A cluster counts as one block here.
 
-use ptxaot_runtime::engine::{BlockRunner, FloatEnvironment, Interrupt, Launch, OBSERVER, Progress};
+use ptxaot_runtime::engine::{BlockRunner, FloatEnvironment, Launch, OBSERVER, Progress};
 use ptxaot_runtime::{Dim3, Error};
 
 /// A seed shuffles each run of this many blocks. As a whole run can be resident, a block can still wait for
@@ -56,8 +56,7 @@ pub fn run<R: BlockRunner>(
     };
     let most = MAX_RESIDENT.max(launch.occupancy() * launch.workers as usize);
     let mut rounds = 0;
-    let is_interrupted = || launch.options.interrupt.as_ref().is_some_and(Interrupt::is_raised);
-    while (!residents.is_empty() || waiting.peek().is_some()) && !is_interrupted() {
+    while (!residents.is_empty() || waiting.peek().is_some()) && !launch.options.is_interrupted() {
         let is_stalled = rounds > PATIENCE * residents.len() && residents.len() < most;
         if (residents.len() < wanted || is_stalled)
             && let Some(index) = waiting.next()
@@ -70,6 +69,9 @@ pub fn run<R: BlockRunner>(
         }
         rounds += 1;
         if rounds.is_multiple_of(TURN) {
+            if let Some(runtime) = &launch.options.device_runtime {
+                runtime.stall();
+            }
             give_way();
         }
         let mut turn = 0;

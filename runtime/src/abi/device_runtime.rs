@@ -40,6 +40,8 @@ pub enum Call {
     Fill = 16,
     /// `to, pitch, byte, width, height, stream`
     FillRows = 17,
+    /// `stream, event, flags`
+    WaitForEvent = 18,
 }
 
 impl Call {

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use super::courtesy::Courtesy;
-use super::{BlockRunner, FloatEnvironment, GUARD, Interrupt, Launch, OBSERVER, Progress, process};
+use super::{BlockRunner, FloatEnvironment, GUARD, Launch, OBSERVER, Progress, process};
 use crate::{Dim3, Error, ErrorCode};
 
 /// The most blocks that a worker claims at once.
@@ -23,6 +23,8 @@ const MAX_CHUNK: u64 = 1024;
 const SHORT_PATIENCE: Duration = Duration::from_micros(50);
 /// How long a worker's blocks poll before it takes on one that it need not hold.
 const PATIENCE: Duration = Duration::from_millis(10);
+/// How long they poll before other grids of the device runtime may start, which they may be waiting for.
+const STALL: Duration = Duration::from_micros(200);
 /// The most blocks that a worker holds in a launch that is not cooperative.
 const MAX_RESIDENT: usize = 256;
 
@@ -164,7 +166,11 @@ impl Grid<'_> {
             }
             turn = (turn + 1) % residents.len();
             let now = Instant::now();
-            if now - *waiting_since.get_or_insert(now) >= patience {
+            let waited = now - *waiting_since.get_or_insert(now);
+            if let Some(runtime) = self.launch.options.device_runtime.as_ref().filter(|_| waited >= STALL) {
+                runtime.stall();
+            }
+            if waited >= patience {
                 // The blocks that had no turn are first next time.
                 residents.rotate_left(turn);
                 break;
@@ -235,7 +241,6 @@ impl Grid<'_> {
 
     #[inline]
     fn must_stop(&self) -> bool {
-        self.failure.get().is_some()
-            || self.launch.options.interrupt.as_ref().is_some_and(Interrupt::is_raised)
+        self.failure.get().is_some() || self.launch.options.is_interrupted()
     }
 }

@@ -1,24 +1,25 @@
 //! CUDA's device runtime: launches from kernels, and what goes with them.
-//!
-//! CUDA does not promise that a child runs before its parent has ended, and here none does. Then each runs in the
-//! order of the launches, with all its descendants before the next, and the tail launches come last. That keeps
-//! every order that streams and events can ask for, so those are mere handles.
 
+mod order;
+mod server;
 mod transfer;
 
 pub use transfer::Transfer;
 
-use super::{Interrupt, Signature, check_options, cluster_shape};
+use super::{Signature, check_options, cluster_shape};
 use crate::abi::device_runtime::{Call, Request};
-use crate::{Dim3, Error, LaunchOptions, Param};
+use crate::{Dim3, LaunchOptions, Param};
+use order::{Id, Stream};
+use server::{Server, lock};
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{fmt, mem, slice};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::{fmt, slice};
 
-/// `cudaStreamTailLaunch`
+/// `cudaStreamTailLaunch` and `cudaStreamFireAndForget`. Those below stand for the default stream.
 const TAIL_STREAM: u64 = 3;
+const FIRE_AND_FORGET: u64 = 4;
 /// Above the streams that have names.
-const HANDLE: u64 = 0x100;
+const FIRST_HANDLE: u64 = 0x100;
 const BUFFER_ALIGN: u64 = 64;
 
 // `cudaError_t`
@@ -81,7 +82,7 @@ impl Launchable {
 
 /// A launch from a kernel.
 struct Child {
-    /// An index into [`Shared::kernels`].
+    /// An index into [`Server::kernels`].
     kernel: usize,
     options: LaunchOptions,
     params: Vec<u8>,
@@ -90,62 +91,30 @@ struct Child {
 enum Task {
     Launch(Child),
     Transfer(Transfer),
+    /// For an event. It waits for all that the grid has asked for before, and so events are mere handles.
+    Wait,
 }
 
-/// What the threads of the running grid have asked for.
+/// What the calls of a grid's threads have left for their later ones.
 #[derive(Default)]
-struct Grid {
+struct Calls {
     /// The buffers that have been handed out, with their sizes, and their launches if those are known.
     buffers: HashMap<u64, (u64, Option<Child>)>,
-    tasks: Vec<Task>,
-    /// Those of the tail stream.
-    tails: Vec<Task>,
     last_errors: HashMap<Thread, u32>,
 }
 
 /// A block's index, and a thread's in that.
 pub type Thread = (Dim3, u32);
 
-struct Shared {
-    kernels: Vec<Launchable>,
-    grid: Mutex<Grid>,
+/// What one grid calls.
+#[derive(Clone)]
+pub struct DeviceRuntime {
+    server: Arc<Server>,
+    grid: Id,
+    calls: Arc<Mutex<Calls>>,
 }
 
-/// Serves one launch of the host's, and all that descend from it.
-#[derive(Clone)]
-pub struct DeviceRuntime(Arc<Shared>);
-
 impl DeviceRuntime {
-    /// Calls `parent`, and then `child` for each launch that it or a child makes, with an index into `kernels`.
-    /// Performs their copies and fills in turn.
-    pub fn serve<E: From<Error>>(
-        kernels: Vec<Launchable>,
-        options: &LaunchOptions,
-        parent: impl FnOnce(&LaunchOptions) -> Result<(), E>,
-        mut child: impl FnMut(usize, &LaunchOptions, &[&[u8]]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let runtime = Self(Arc::new(Shared { kernels, grid: Mutex::default() }));
-        let options = LaunchOptions { device_runtime: Some(runtime.clone()), ..options.clone() };
-        parent(&options)?;
-        let mut pending = Vec::new();
-        loop {
-            let Grid { tasks, tails, .. } = mem::take(&mut *runtime.grid());
-            pending.extend(tasks.into_iter().chain(tails).rev());
-            match pending.pop().filter(|_| !options.interrupt.as_ref().is_some_and(Interrupt::is_raised)) {
-                None => return Ok(()),
-                // SAFETY: whoever made the call has vouched for its arguments.
-                Some(Task::Transfer(transfer)) => unsafe { transfer.perform()? },
-                Some(Task::Launch(Child { kernel, options: mut own, params })) => {
-                    let value = |param: &Param| &params[param.offset as usize..][..param.size as usize];
-                    let values = Vec::from_iter(runtime.0.kernels[kernel].params.iter().map(value));
-                    (own.stack_size, own.interrupt) = (options.stack_size, options.interrupt.clone());
-                    own.device_runtime = Some(runtime.clone());
-                    child(kernel, &own, &values)?;
-                }
-            }
-        }
-    }
-
     /// Gives the function's result, or says why the kernel must fail.
     ///
     /// # Safety
@@ -159,7 +128,7 @@ impl DeviceRuntime {
     ) -> Result<u64, &'static str> {
         let (call, mut arguments) = (request.call, Arguments(&request.arguments));
         let failure = |error: u32| {
-            self.grid().last_errors.insert(thread, error);
+            self.calls().last_errors.insert(thread, error);
             error.into()
         };
         let output = |place: u64, value: u64| {
@@ -170,13 +139,14 @@ impl DeviceRuntime {
             unsafe { (place as *mut u8).copy_from(value.to_le_bytes().as_ptr(), call.output_size()) };
             SUCCESS.into()
         };
+        let stream = |handle| self.stream(handle, thread);
         Ok(match call {
             Call::ParameterBuffer | Call::ConfiguredBuffer => {
                 let (first, mut child) = (arguments.long(), None);
                 let size = if call == Call::ParameterBuffer {
                     arguments.long()
                 } else if let Some(configured) = self.configure(first, &mut arguments)? {
-                    self.0.kernels[child.insert(configured).kernel].limits.param_size.into()
+                    self.server.kernels[child.insert(configured).kernel].limits.param_size.into()
                 } else {
                     failure(INVALID_CONFIGURATION);
                     return Ok(0);
@@ -184,28 +154,28 @@ impl DeviceRuntime {
                 let buffer = heap.allocate(size.max(1), BUFFER_ALIGN);
                 match buffer {
                     0 => _ = failure(MEMORY_ALLOCATION),
-                    _ => _ = self.grid().buffers.insert(buffer, (size, child)),
+                    _ => _ = self.calls().buffers.insert(buffer, (size, child)),
                 }
                 buffer
             }
             Call::Launch => {
                 let (kernel, buffer) = (arguments.long(), arguments.long());
                 let (child, entry) =
-                    (self.configure(kernel, &mut arguments)?, self.grid().buffers.remove(&buffer));
+                    (self.configure(kernel, &mut arguments)?, self.calls().buffers.remove(&buffer));
                 let size = entry.map(|(size, _)| size);
                 // SAFETY: the buffer has this size, if it is one.
-                unsafe { self.launch(child, (buffer, size), arguments.long(), heap) }
+                unsafe { self.launch(child, (buffer, size), stream(arguments.long()), heap) }
                     .map_or_else(failure, |()| 0)
             }
             Call::LaunchConfigured => {
                 let buffer = arguments.long();
-                let (size, child) = self.grid().buffers.remove(&buffer).unzip();
+                let (size, child) = self.calls().buffers.remove(&buffer).unzip();
                 // SAFETY: as above.
-                unsafe { self.launch(child.flatten(), (buffer, size), arguments.long(), heap) }
+                unsafe { self.launch(child.flatten(), (buffer, size), stream(arguments.long()), heap) }
                     .map_or_else(failure, |()| 0)
             }
-            Call::TakeLastError => self.grid().last_errors.remove(&thread).unwrap_or(SUCCESS).into(),
-            Call::PeekAtLastError => self.grid().last_errors.get(&thread).copied().unwrap_or(SUCCESS).into(),
+            Call::TakeLastError => self.calls().last_errors.remove(&thread).unwrap_or(SUCCESS).into(),
+            Call::PeekAtLastError => self.calls().last_errors.get(&thread).copied().unwrap_or(SUCCESS).into(),
             Call::ErrorName | Call::ErrorString => {
                 let (error, known) =
                     (arguments.word(), [SUCCESS, INVALID_VALUE, MEMORY_ALLOCATION, INVALID_CONFIGURATION]);
@@ -225,14 +195,18 @@ impl DeviceRuntime {
                 unsafe { heap.free(arguments.long()) };
                 SUCCESS.into()
             }
-            Call::CreateHandle => output(arguments.long(), HANDLE),
+            Call::CreateHandle => output(arguments.long(), self.new_handle()),
             Call::Copy | Call::CopyRows | Call::Fill | Call::FillRows => match Transfer::of(request) {
                 Some(transfer) => {
-                    self.submit(Task::Transfer(transfer), transfer.stream);
+                    self.submit(Task::Transfer(transfer), stream(transfer.stream));
                     SUCCESS.into()
                 }
                 None => failure(INVALID_VALUE),
             },
+            Call::WaitForEvent => {
+                self.submit(Task::Wait, stream(arguments.long()));
+                SUCCESS.into()
+            }
             Call::Order => SUCCESS.into(),
             Call::Device => output(arguments.long(), 0),
             Call::DeviceCount => output(arguments.long(), 1),
@@ -241,11 +215,15 @@ impl DeviceRuntime {
 
     /// Reads `grid, block, shared bytes`. `None` if they are past a limit.
     fn configure(&self, address: u64, arguments: &mut Arguments) -> Result<Option<Child>, &'static str> {
-        let kernel = self.0.kernels.iter().position(|kernel| kernel.address == address);
+        let kernel = self.server.kernels.iter().position(|kernel| kernel.address == address);
         let kernel = kernel.ok_or("it launches an address that is no kernel of its module")?;
         let options =
             LaunchOptions::new(arguments.size(), arguments.size()).dynamic_shared(arguments.word() as usize);
-        Ok(self.0.kernels[kernel].admits(&options).then_some(Child { kernel, options, params: Vec::new() }))
+        Ok(self.server.kernels[kernel].admits(&options).then_some(Child {
+            kernel,
+            options,
+            params: Vec::new(),
+        }))
     }
 
     /// Frees the buffer, unless it has no size, as one that was not handed out.
@@ -257,7 +235,7 @@ impl DeviceRuntime {
         &self,
         child: Option<Child>,
         (buffer, size): (u64, Option<u64>),
-        stream: u64,
+        stream: Stream,
         heap: &mut impl Heap,
     ) -> Result<(), u32> {
         let mut params = Vec::new();
@@ -269,7 +247,7 @@ impl DeviceRuntime {
             }
         }
         let child = child.ok_or(INVALID_CONFIGURATION)?;
-        let ends = self.0.kernels[child.kernel].params.iter().map(|param| param.offset + param.size);
+        let ends = self.server.kernels[child.kernel].params.iter().map(|param| param.offset + param.size);
         if params.len() < ends.max().unwrap_or(0) as usize {
             return Err(INVALID_VALUE);
         }
@@ -277,19 +255,32 @@ impl DeviceRuntime {
         Ok(())
     }
 
-    fn submit(&self, task: Task, stream: u64) {
-        let Grid { tasks, tails, .. } = &mut *self.grid();
-        if stream == TAIL_STREAM { tails.push(task) } else { tasks.push(task) }
+    /// The stream that a thread means by a handle.
+    fn stream(&self, handle: u64, (block, _): Thread) -> Stream {
+        match handle {
+            ..TAIL_STREAM => Stream::Block(block.into()),
+            TAIL_STREAM => Stream::Tail,
+            FIRE_AND_FORGET => Stream::Named(self.new_handle()),
+            _ => Stream::Named(handle),
+        }
     }
 
-    fn grid(&self) -> MutexGuard<'_, Grid> {
-        self.0.grid.lock().unwrap_or_else(PoisonError::into_inner)
+    fn new_handle(&self) -> u64 {
+        FIRST_HANDLE + self.server.order().fresh()
+    }
+
+    fn submit(&self, task: Task, stream: Stream) {
+        self.server.order().submit(self.grid, stream, matches!(task, Task::Wait), task);
+    }
+
+    fn calls(&self) -> MutexGuard<'_, Calls> {
+        lock(&self.calls)
     }
 }
 
 impl PartialEq for DeviceRuntime {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.calls, &other.calls)
     }
 }
 
