@@ -4,7 +4,12 @@ use super::body::Body;
 use crate::ptx::{
     BitOp, ClusterOp, ClusterRegister, Comparison, Compute, Conversion, Destination, IntegerOp,
 };
+use crate::ptx::{FloatModifiers, FloatOp, Precision};
 use crate::ptx::{LabelId, Op, Operand, Relation, Rounding, Space, Special, Type, Value};
+
+pub fn single(value: f32) -> Operand {
+    Operand::literal(Type::F32, value.to_bits().into())
+}
 
 impl Body<'_> {
     /// The result and the literal have the type of `a`.
@@ -16,6 +21,12 @@ impl Body<'_> {
     /// The result has the type of `a`.
     pub fn integer(&mut self, op: IntegerOp, a: Operand, b: Operand) -> Operand {
         self.compute(Compute::Integer(op, a.ty), a.ty, vec![a, b])
+    }
+
+    /// Of two `.f32` values.
+    pub fn float(&mut self, op: FloatOp, rounding: Rounding, a: Operand, b: Operand) -> Operand {
+        let modifiers = FloatModifiers { precision: Precision::Rounded(rounding), ..Default::default() };
+        self.compute(Compute::Float(op, Type::F32, modifiers), Type::F32, vec![a, b])
     }
 
     /// False if an operand is NaN.

@@ -53,6 +53,9 @@ const REGISTERS: &[(&str, &[u32], Reading)] = &[
     ("%reserved_smem_offset_cap", &[32], Constant(RESERVED_SHARED)),
     ("%reserved_smem_offset_0", &[32], Reserved(0)),
     ("%reserved_smem_offset_1", &[32], Reserved(RESERVED_SHARED / 2)),
+    // The device has one locality domain, and all its multiprocessors count as that one's own.
+    ("%locality_domain_id", &[32], Constant(0)),
+    ("%locality_domain_supplemental_sm", &[32], Constant(0)),
     // No launch is part of a graph.
     ("%current_graph_exec", &[64], Constant(0)),
     ("%is_explicit_cluster", &[1], Scalar(Special::Cluster(ClusterRegister::IsExplicit))),
@@ -65,8 +68,7 @@ const REGISTERS: &[(&str, &[u32], Reading)] = &[
 ];
 
 /// The registers that PTX has, and that have no reading here.
-pub const UNSUPPORTED: &[&str] =
-    &["%locality_domain_id", "%locality_domain_supplemental_sm", "%perctamemoryoffset", "%perctamemorysize"];
+pub const UNSUPPORTED: &[&str] = &["%perctamemoryoffset", "%perctamemorysize"];
 
 #[derive(Clone, Copy)]
 pub struct SpecialName {

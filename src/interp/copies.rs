@@ -31,7 +31,7 @@ pub struct Delivery {
     used: u64,
     /// What each 16 of the other bits become.
     fill: u16,
-    rounds_to_tf32: bool,
+    change: Option<Change>,
     /// A bit for each byte of a chunk that is copied, unless all are.
     byte_mask: Option<u64>,
     /// How many bytes at the start and at the end are left alone.
@@ -42,6 +42,14 @@ pub struct Delivery {
     /// The shared address of the object that is told of it.
     pub mbarrier: Option<u64>,
     pub is_multicast: bool,
+}
+
+/// What a tensor copy does to the bytes that it has read.
+#[derive(Clone, Copy)]
+enum Change {
+    RoundToTf32,
+    /// Joins the low six bits of two bytes, and keeps eight of those from this one up.
+    PackSixBits(u64),
 }
 
 /// The bytes of a [`Delivery`] that move together.
@@ -62,7 +70,7 @@ impl Delivery {
             size,
             used: size,
             fill: 0,
-            rounds_to_tf32: false,
+            change: None,
             byte_mask: None,
             ignored: (0, 0),
             scope: None,
@@ -85,6 +93,18 @@ impl Delivery {
         ranks.map(to_block).collect()
     }
 
+    /// Turns what has been read of a piece into what is written.
+    pub fn convert(self, bytes: &mut [u8]) {
+        match self.change {
+            None => {}
+            Some(Change::RoundToTf32) => round_to_tf32(bytes),
+            Some(Change::PackSixBits(first)) => {
+                let joined = u16::from(bytes[1] & 0x3f) << 6 | u16::from(bytes[0] & 0x3f);
+                bytes.copy_from_slice(&[(joined >> first) as u8, 0]);
+            }
+        }
+    }
+
     pub fn pieces(self) -> impl Iterator<Item = Piece> {
         let chunk = self.size.clamp(1, MAX_PIECE as u64);
         let (first, end) = (self.ignored.0, self.size.saturating_sub(self.ignored.1));
@@ -98,7 +118,10 @@ impl Delivery {
             (start..start + chunk).step_by(size as usize).filter(is_copied).map(move |offset| Piece {
                 offset,
                 size: size as usize,
-                used: self.used.saturating_sub(offset).min(size) as usize,
+                used: match self.change {
+                    Some(Change::PackSixBits(_)) => 2,
+                    _ => self.used.saturating_sub(offset).min(size) as usize,
+                },
             })
         })
     }
@@ -171,11 +194,17 @@ fn tensor_deliveries(
             let delivery = Delivery {
                 used: if is_inside { size } else { 0 },
                 fill: traversal.fill(),
-                rounds_to_tf32: traversal.rounds(),
+                change: traversal.rounds().then_some(Change::RoundToTf32),
                 mbarrier: mbarrier.map(|row| row[lane]),
                 ..Delivery::new(shared, global, size)
             };
             deliveries.extend(delivery.multicast(blocks.map(|row| row[lane]), memory));
+        } else if is_inside && traversal.packs() {
+            deliveries.extend((0..size).map(|byte| {
+                let (element, first) = (8 * byte / 6, 8 * byte % 6);
+                let delivery = Delivery::new((global.0, global.1 + byte), (shared.0, shared.1 + element), 1);
+                Delivery { change: Some(Change::PackSixBits(first)), ..delivery }
+            }));
         } else if is_inside {
             deliveries.push(Delivery { reduction, ..Delivery::new(global, shared, size) });
         }
@@ -242,9 +271,7 @@ fn deliver(delivery: Delivery, memory: &Memory, lane: usize) -> Result<(), Fault
         if used != 0 {
             memory.read(lane, from_space, from.wrapping_add(offset), &mut bytes[..used])?;
         }
-        if delivery.rounds_to_tf32 {
-            round_to_tf32(&mut bytes[..used]);
-        }
+        delivery.convert(&mut bytes[..used]);
         let (target, bytes) = (to.wrapping_add(offset), &bytes[..size]);
         match delivery.reduction {
             None => memory.write(lane, to_space, target, bytes)?,

@@ -99,6 +99,7 @@ impl TensorCopy {
         match self.0.mode {
             Mode::FourRows => (5, 0),
             Mode::Im2col if self.loads() => (rank, rank - 2),
+            Mode::Wide => (rank, 2),
             _ => (rank, 0),
         }
     }

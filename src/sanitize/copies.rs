@@ -104,6 +104,7 @@ impl Probe<'_> {
             let mut bytes = [0; MAX_PIECE];
             if let Some(source) = &source {
                 bytes[..piece.used].copy_from_slice(peek(source));
+                delivery.convert(&mut bytes[..piece.used]);
             }
             let target = self.write_piece(transfer, piece, bytes, stores)?;
 

@@ -61,6 +61,8 @@ struct Task {
     context: Arc<Context>,
     /// `None` once it has been started.
     work: Option<Work>,
+    /// What the observer knows it by: its own ticket, or that of the work which it is a part of.
+    whole: Ticket,
     dependencies: Vec<Ticket>,
     /// How many of those are not done.
     blockers: usize,
@@ -116,11 +118,22 @@ static WATCH_OFFERED: Condvar = Condvar::new();
 static NAP_CUT_SHORT: Condvar = Condvar::new();
 
 /// Has `work` done after all of `dependencies`.
-pub fn submit(context: &Arc<Context>, mut dependencies: Vec<Ticket>, work: Work) -> Ticket {
+pub fn submit(context: &Arc<Context>, dependencies: Vec<Ticket>, work: Work) -> Ticket {
+    submit_within(None, context, dependencies, work)
+}
+
+/// The same for a part of work that is running, and that will [`wait`] for it. The observer sees only that `whole`,
+/// since all that comes after it has been submitted already.
+pub fn submit_within(
+    whole: Option<Ticket>,
+    context: &Arc<Context>,
+    mut dependencies: Vec<Ticket>,
+    work: Work,
+) -> Ticket {
     let mut state = lock(&STATE);
     state.last.0 += 1;
     let ticket = state.last;
-    if let Some(observer) = observer() {
+    if let Some(observer) = observer().filter(|_| whole.is_none()) {
         observer.submitted(
             ticket.0,
             context.handle.number() as u64,
@@ -133,7 +146,9 @@ pub fn submit(context: &Arc<Context>, mut dependencies: Vec<Ticket>, work: Work)
         state.task(*dependency).dependents.push(ticket);
     }
     let (context, work, blockers) = (context.clone(), Some(work), dependencies.len());
-    let task = Task { context, work, dependencies, blockers, dependents: Vec::new(), has_sleeper: false };
+    let whole = whole.unwrap_or(ticket);
+    let task =
+        Task { context, work, whole, dependencies, blockers, dependents: Vec::new(), has_sleeper: false };
     state.tasks.insert(ticket, task);
     if blockers == 0 && state.unblock(ticket) {
         state.complete(ticket);
@@ -263,15 +278,15 @@ fn run(mut state: Guard, ticket: Ticket) -> Guard {
     state.fill_watch();
     let is_exiting = state.phase != Phase::Running;
     let task = state.task(ticket);
-    let (context, work) =
-        (task.context.clone(), task.work.take().expect("a ready task has not been started"));
+    let (context, whole, work) =
+        (task.context.clone(), task.whole, task.work.take().expect("a ready task has not been started"));
     drop(state);
     if work.is_host_code() {
         // It may tell the program's threads that it has been reached.
         note_awaited(&[ticket]);
     }
     let is_skipped = is_exiting && work.is_host_code();
-    if !is_skipped && panic::catch_unwind(AssertUnwindSafe(|| work.run(&context, ticket))).is_err() {
+    if !is_skipped && panic::catch_unwind(AssertUnwindSafe(|| work.run(&context, whole))).is_err() {
         context.fail(Status::UNKNOWN);
     }
     // What it held is free by the time that it counts as done.

@@ -204,6 +204,9 @@ declare! {
     safe fn cuGraphAddNode_v2(
         node: Passed, graph: Graph, after: Passed, data: Passed, count: usize, any: &mut AnyNode,
     );
+    safe fn cuGraphConditionalHandleCreate(
+        handle: Passed, graph: Graph, context: Passed, default: u32, flags: u32,
+    );
     safe fn cuGraphNodeGetParams(node: Node, any: &mut MaybeUninit<AnyNode>);
     safe fn cuGraphNodeSetParams(node: Node, any: &mut AnyNode);
     safe fn cuGraphExecNodeSetParams(executable: Executable, node: Node, any: &mut AnyNode);

@@ -24,15 +24,17 @@ pub struct TensorMap {
     pub lower_corner: [i16; 3],
     pub upper_corner: [i16; 3],
     pub last_axis: u8,
-    /// An index into [`Element::ALL`].
+    /// An [`Element`].
     pub element: u8,
-    /// None, or within 32, 64 or 128 bytes.
+    /// None, or rows of 32, 64, 128 or 96 bytes.
     pub swizzle: u8,
-    /// What a swizzle of 128 bytes keeps together: 0 for 16 bytes, 1 for 32 and 3 for 64.
+    /// What a swizzle of 128 bytes keeps together: 0 for 16 bytes, 1 for 32 and 3 for 64. 2 is as 1, and
+    /// also exchanges the halves of each 16 bytes in odd lines.
     pub atomicity: u8,
     /// Nonzero if what lies outside the tensor reads as [`OUT_OF_BOUNDS_NAN`], and not as zero.
     pub fills_with_nan: u8,
-    pub is_im2col: u8,
+    /// A [`Mode`]. Copies of four rows use a map for tiles.
+    pub mode: u8,
     pub reserved: [u8; 2],
 }
 
@@ -41,6 +43,7 @@ const _: () = assert!(size_of::<TensorMap>() == 128);
 /// Each 16 bits of it, in every type.
 pub const OUT_OF_BOUNDS_NAN: u16 = 0x7ff7;
 
+#[repr(u8)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
     U8,
@@ -59,31 +62,17 @@ pub enum Element {
     B4,
     /// In shared memory, each 16 of these and of the next take 16 bytes.
     B4Padded,
+    /// A load leaves the padding after the 16, and a store takes each from a byte of its own.
     B6Padded,
 }
 
 impl Element {
-    pub const ALL: [Self; 16] = {
-        use Element::*;
-        [
-            U8,
-            U16,
-            U32,
-            S32,
-            U64,
-            S64,
-            F16,
-            F32,
-            F32Flushed,
-            F64,
-            Bf16,
-            Tf32,
-            Tf32Flushed,
-            B4,
-            B4Padded,
-            B6Padded,
-        ]
-    };
+    pub const LAST: Self = Self::B6Padded;
+
+    pub fn from_code(code: u8) -> Option<Self> {
+        // SAFETY: the variants are bytes, numbered from zero.
+        (code <= Self::LAST as u8).then(|| unsafe { std::mem::transmute::<u8, Self>(code) })
+    }
 
     pub fn bits(self) -> u32 {
         match self {
@@ -128,6 +117,8 @@ pub enum Mode {
     /// `.tile::gather4` and `.tile::scatter4`, whose coordinates are a column and four rows.
     FourRows = 1,
     Im2col = 2,
+    /// `.im2col::w`, which stays in one row of each image.
+    Wide = 3,
 }
 
 /// What an instruction's modifiers say.
@@ -145,6 +136,7 @@ pub struct Operation {
 pub struct Request {
     pub operation: Operation,
     pub coordinates: [i32; MAX_RANK],
-    /// For a load in `im2col`, what is added to the coordinates of axes 1 to 3. Otherwise zero.
+    /// For a load in `im2col`, what is added to the coordinates of axes 1 to 3. For a wide one, the
+    /// pixels of its halo, and what is added along axis 1. Otherwise zero.
     pub offsets: [u32; 3],
 }

@@ -10,6 +10,13 @@ const LINE: u64 = 128;
 const MAX_BOX: u32 = 256;
 const MAX_PIXELS: u32 = 1024;
 const MAX_STEP: u32 = 8;
+const MAX_HALO: u32 = 511;
+const MAX_WIDE_OFFSET: u32 = 31;
+
+// Codes of `TensorMap::swizzle` and `TensorMap::atomicity`.
+const SWIZZLE_128: u8 = 3;
+const SWIZZLE_96: u8 = 4;
+const FLIP: u8 = 2;
 
 /// Why a map or a copy is not valid.
 pub type Objection = &'static str;
@@ -19,13 +26,12 @@ fn require(condition: bool, otherwise: Objection) -> Result<(), Objection> {
 }
 
 impl TensorMap {
-    /// Applies the rules of `cuTensorMapEncodeTiled` and `cuTensorMapEncodeIm2col`, and gives the type.
+    /// Applies the rules that the `cuTensorMapEncode` functions share, and gives the type.
     pub fn check(&self) -> Result<Element, Objection> {
-        let (rank, is_im2col) = (usize::from(self.last_axis) + 1, self.is_im2col != 0);
+        let (rank, is_im2col) = (usize::from(self.last_axis) + 1, self.mode != Mode::Tile as u8);
         let least_rank = if is_im2col { 3 } else { 1 };
         require((least_rank..=MAX_RANK).contains(&rank), "the tensor map's rank is out of range")?;
-        let element =
-            *Element::ALL.get(usize::from(self.element)).ok_or("the tensor map has no valid type")?;
+        let element = Element::from_code(self.element).ok_or("the tensor map has no valid type")?;
         require(self.fills_with_nan == 0 || element.is_float(), "only floats can be filled with NaN")?;
 
         let alignment = if element.is_padded() { 2 * CHUNK } else { CHUNK };
@@ -46,7 +52,11 @@ impl TensorMap {
         require(has_whole_rows, "the rows do not suit a type of under 8 bits")?;
         let row_bits = u64::from(width * element.bits());
         require(row_bits.is_multiple_of(8 * CHUNK), "a row of the box is not a multiple of 16 bytes")?;
-        require(self.swizzle <= 3 && matches!(self.atomicity, 0 | 1 | 3), "the swizzle is not valid")?;
+        require(self.swizzle <= SWIZZLE_96 && self.atomicity <= 3, "the swizzle is not valid")?;
+        require(
+            !element.is_padded() || self.swizzle != SWIZZLE_96 && !self.flips(),
+            "the swizzle does not suit a padded type",
+        )?;
         require(
             self.swizzle == 0 || row_bits <= 8 * self.swizzle_width(),
             "the box is wider than its swizzle",
@@ -55,20 +65,30 @@ impl TensorMap {
     }
 
     fn swizzle_width(&self) -> u64 {
-        CHUNK << self.swizzle
+        if self.swizzle == SWIZZLE_96 { 6 * CHUNK } else { CHUNK << self.swizzle }
+    }
+
+    /// The bytes within which a swizzle exchanges its atoms.
+    fn swizzle_span(&self) -> u64 {
+        if self.swizzle == SWIZZLE_96 { 2 * CHUNK } else { self.swizzle_width() }
+    }
+
+    fn flips(&self) -> bool {
+        (self.swizzle, self.atomicity) == (SWIZZLE_128, FLIP)
     }
 
     /// The bytes that a swizzle keeps together.
     fn swizzle_atom(&self) -> u64 {
         match (self.swizzle, self.atomicity) {
-            (3, 1) => 2 * CHUNK,
-            (3, 3) => 4 * CHUNK,
+            (SWIZZLE_128, 1 | FLIP) => 2 * CHUNK,
+            (SWIZZLE_128, 3) => 4 * CHUNK,
             _ => CHUNK,
         }
     }
 }
 
 /// Bytes that are adjacent in both memories: a chunk, or else one element or word.
+/// Where a traversal [packs](Traversal::packs), it is a chunk of shared memory and 12 bytes of the tensor.
 #[derive(Clone, Copy)]
 pub struct Piece {
     pub shared: u64,
@@ -99,7 +119,13 @@ impl<'a> Traversal<'a> {
     pub fn new(map: &'a TensorMap, request: &'a Request, tile: u64) -> Result<Self, Objection> {
         let (element, operation) = (map.check()?, request.operation);
         require(u32::from(map.last_axis) + 1 == operation.rank, "the tensor map has another rank")?;
-        require((map.is_im2col != 0) == (operation.mode == Mode::Im2col), "the tensor map has another mode")?;
+        let mode = if operation.mode == Mode::FourRows { Mode::Tile } else { operation.mode };
+        require(map.mode == mode as u8, "the tensor map has another mode")?;
+        let [halo, offset, _] = request.offsets;
+        require(
+            mode != Mode::Wide || halo <= MAX_HALO && offset <= MAX_WIDE_OFFSET,
+            "the halo or the offset is too large",
+        )?;
         require(operation.mode != Mode::FourRows || map.box_sizes[1] == 1, "the box must have one row")?;
         require(
             admits(element, operation.action),
@@ -127,18 +153,23 @@ impl<'a> Traversal<'a> {
             && matches!(self.element, Element::Tf32 | Element::Tf32Flushed)
     }
 
+    /// Whether each byte of shared memory gives only its low six bits.
+    pub fn packs(&self) -> bool {
+        self.request.operation.action == Action::Store && self.element == Element::B6Padded
+    }
+
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(Piece)) {
         let (map, element) = (self.map, self.element);
         let (filled, unit) = match element.is_padded() {
-            true => (self.bytes_of(16), 4),
+            true => (self.bytes_of(16), if self.packs() { 12 } else { 4 }),
             false => (CHUNK as i64, element.bits().div_ceil(8) as usize),
         };
         let (first, length) =
             (self.bytes_of(self.request.coordinates[0].into()), self.bytes_of(map.sizes[0].into()));
         let chunks = self.bytes_of(map.box_sizes[0].into()) / filled;
         let pitch = if map.swizzle == 0 { chunks as u64 * CHUNK } else { map.swizzle_width() };
-        let (atom, width) = (map.swizzle_atom(), map.swizzle_width());
+        let (atom, span, flips) = (map.swizzle_atom(), map.swizzle_span(), map.flips());
         let mut cursors = self.cursors();
         for row in 0..self.rows() {
             let start = self.row_address(&cursors);
@@ -147,15 +178,18 @@ impl<'a> Traversal<'a> {
             for chunk in 0..chunks {
                 let (linear, at) =
                     (self.tile.wrapping_add(row * pitch + chunk as u64 * CHUNK), first + chunk * filled);
-                let shared = linear ^ ((linear / LINE * atom) & (width - 1));
+                let shared = linear ^ ((linear / LINE * atom) & (span - 1));
+                let flip = if flips { linear / LINE % 2 * (CHUNK / 2) } else { 0 };
                 if filled == CHUNK as i64
+                    && flip == 0
                     && (0..length).contains(&at) == (0..length).contains(&(at + filled - 1))
                 {
                     visit(Piece { shared, global: global(at), size: CHUNK as usize });
                     continue;
                 }
                 for offset in (0..filled).step_by(unit) {
-                    visit(Piece { shared: shared + offset as u64, global: global(at + offset), size: unit });
+                    let shared = shared + (offset as u64 ^ flip);
+                    visit(Piece { shared, global: global(at + offset), size: unit });
                 }
             }
             self.advance(&mut cursors, row);
@@ -179,6 +213,7 @@ impl<'a> Traversal<'a> {
             }
             Mode::FourRows => 4,
             Mode::Im2col => box_sizes[1].into(),
+            Mode::Wide => (box_sizes[1] + self.request.offsets[0]).into(),
         }
     }
 
@@ -186,15 +221,16 @@ impl<'a> Traversal<'a> {
         let map = self.map;
         array::from_fn(|axis| {
             let at = self.request.coordinates[axis].into();
+            let between_corners = |offset: i64| Cursor {
+                at: at + offset,
+                restart: i64::from(map.lower_corner[axis - 1]) + offset,
+                end: i64::from(map.sizes[axis]) + i64::from(map.upper_corner[axis - 1]) + offset,
+            };
+            let is_spatial = (1..map.last_axis.into()).contains(&axis);
             match self.request.operation.mode {
-                Mode::Im2col if (1..map.last_axis.into()).contains(&axis) => {
-                    let offset = i64::from(self.request.offsets[axis - 1]);
-                    Cursor {
-                        at: at + offset,
-                        restart: i64::from(map.lower_corner[axis - 1]) + offset,
-                        end: i64::from(map.sizes[axis]) + i64::from(map.upper_corner[axis - 1]) + offset,
-                    }
-                }
+                Mode::Im2col if is_spatial => between_corners(self.request.offsets[axis - 1].into()),
+                Mode::Wide if axis == 1 => between_corners(self.request.offsets[1].into()),
+                Mode::Wide if is_spatial => Cursor { at, restart: at, end: at + 1 },
                 Mode::Tile => Cursor { at, restart: at, end: at + i64::from(map.box_sizes[axis]) },
                 _ => Cursor { at, restart: at, end: i64::MAX },
             }
@@ -232,7 +268,7 @@ fn admits(element: Element, action: Action) -> bool {
     let bits = element.bits();
     match action {
         Action::Load => true,
-        Action::Store => !element.is_padded(),
+        Action::Store => element != Element::B4Padded,
         Action::Add => element.is_float() || bits >= 32,
         Action::Min | Action::Max => element.is_float() == (bits == 16) && bits >= 16,
         Action::Inc | Action::Dec => element == Element::U32,

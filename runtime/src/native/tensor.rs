@@ -32,6 +32,12 @@ pub unsafe fn copy(traversal: &Traversal, action: Action) {
                     },
                 );
             }
+            Action::Store if traversal.packs() => traversal.for_each(|Piece { shared, global, size }| {
+                let Some(global) = global else { return };
+                let elements = (shared as *const [u8; 16]).read();
+                let bits = elements.iter().rfold(0, |high, &element| high << 6 | u128::from(element & 0x3f));
+                (global as *mut u8).copy_from(bits.to_le_bytes().as_ptr(), size);
+            }),
             Action::Store => traversal.for_each(
                 #[inline(always)]
                 |Piece { shared, global, size }| {

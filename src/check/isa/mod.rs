@@ -16,11 +16,13 @@ mod packed;
 mod pairs;
 mod scaled;
 mod sparse;
+mod stochastic;
 mod surfaces;
 mod synchronize;
 mod targets;
 mod tensors;
 mod textures;
+mod turns;
 mod unsupported;
 mod video;
 
@@ -75,6 +77,7 @@ pub const CLASSES: &[(&str, &str)] = &[
     ("TIMES", "x1|x2|x4|x8|x16|x32|x64"),
     ("SPARSITY", "sp::1:2|sp::1:4|sp::1:8|sp::1:16|sp::2:4|sp::2:8|sp::2:16|sp::4:8|sp::4:16"),
     ("DIM", "1d|2d|3d|4d|5d"),
+    ("LOAD_MODE", "tile|tile::gather4|im2col|im2col::w"),
     ("STORE_MODE", "tile|tile::scatter4|im2col_no_offs"),
     ("HINT", "L2::cache_hint"),
     ("UNREPORTED", "mbarrier::report::disabled"),
@@ -88,10 +91,12 @@ pub fn forms() -> impl Iterator<Item = Form> {
         packed::FORMS,
         bits::FORMS,
         float::FORMS,
+        turns::FORMS,
         pairs::FORMS,
         compare::FORMS,
         convert::FORMS,
         scaled::FORMS,
+        stochastic::FORMS,
         sparse::FORMS,
         moves::FORMS,
         memory::FORMS,

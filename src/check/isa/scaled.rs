@@ -7,8 +7,8 @@ use crate::check::body::Body;
 use crate::check::decode::Site;
 use crate::check::form::{Form, form};
 use crate::check::operand::Fit;
-use crate::ptx::{Compute, Conversion, FloatModifiers, FloatOp, IntegerOp, Op, Operand, Precision};
-use crate::ptx::{Relation, Rounding, Type};
+use crate::check::rewrite::single;
+use crate::ptx::{Compute, Conversion, FloatOp, IntegerOp, Op, Operand, Relation, Rounding, Type};
 
 pub const FORMS: &[Form] = &[
     form("cvt.rn|rz.satfinite{.relu}{.pzo}.scaled::n1::ue8m0.NARROW2.f32        d, a, b, scale", narrow),
@@ -104,16 +104,7 @@ fn scale(site: &mut Site, op: FloatOp, from: Type, values: Pair) -> Checked<Pair
 
 /// With a power of two, the result is exact unless it is far outside the range of each narrow format.
 fn arithmetic(body: &mut Body, op: FloatOp, a: Operand, b: Operand) -> Operand {
-    let precision = Precision::Rounded(Rounding::NearestEven);
-    body.compute(
-        Compute::Float(op, Type::F32, FloatModifiers { precision, ..Default::default() }),
-        a.ty,
-        vec![a, b],
-    )
-}
-
-fn single(value: f32) -> Operand {
-    Operand::literal(Type::F32, value.to_bits().into())
+    body.float(op, Rounding::NearestEven, a, b)
 }
 
 fn finish(site: &mut Site, to: Type, [low, high]: Pair) -> Checked<Op> {

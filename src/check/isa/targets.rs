@@ -32,6 +32,7 @@ const INTRODUCED: &[(&str, u32)] = &[
     ("* f32x2|e2m1x2|e2m3x2|e3m2x2|ue8m0x2|s2f6x2", 100),
     ("clusterlaunchcontrol", 100),
     ("spcompress|spdecompress", 107),
+    ("cvt rs", 100),
     ("redux f32", 100),
     ("st bulk", 100),
     ("ldmatrix|stmatrix m16n16|m8n16|m16n8", 100),

@@ -1,5 +1,6 @@
 //! Tensor maps: the copies that they describe, and changes to them.
 
+use super::compute;
 use super::copies::{check_policy, multicast_mask};
 use super::memory::{scope, space};
 use crate::check::Checked;
@@ -9,9 +10,9 @@ use crate::check::decode::Site;
 use crate::check::form::{Form, form, unsupported};
 use crate::check::operand::Fit;
 use crate::diagnostic::Diagnostic;
-use crate::ptx::{Access, AsyncCopy, Fence, Op, Operand, Ordering, Space, TensorCopy, Type, WarpOp};
+use crate::ptx::{Access, AsyncCopy, Compute, Fence, Op, Operand, Ordering, Space, TensorCopy, Type, WarpOp};
 use crate::syntax::{self, Expression};
-use ptxaot_runtime::abi::tensor::{Action, MAX_RANK, Mode, Operation, TensorMap};
+use ptxaot_runtime::abi::tensor::{Action, Element, MAX_RANK, Mode, Operation, TensorMap};
 use std::mem::offset_of;
 
 /// The syntax of a load to this space.
@@ -20,7 +21,7 @@ macro_rules! load {
         concat!(
             "cp.async.bulk.tensor.DIM.",
             $space,
-            ".global{.tile|tile::gather4|im2col}.TX{.UNREPORTED}{.cta_group::1}{.HINT} ..."
+            ".global{.LOAD_MODE}.TX{.UNREPORTED}{.cta_group::1}{.HINT} ..."
         )
     };
 }
@@ -34,9 +35,11 @@ macro_rules! change {
 
 pub const FORMS: &[Form] = &[
     unsupported("cp.cta_group::2... ...", "pairs of blocks"),
-    unsupported("cp|applypriority.im2col::w*|im2col_no_offs::w... ...", "wide `im2col` modes"),
+    unsupported(
+        "cp|applypriority.im2col::w::128|im2col_no_offs::w... ...",
+        "wide copies other than `.im2col::w`",
+    ),
     unsupported("cp|applypriority.override::*... ...", "copies that override their tensor map"),
-    unsupported("tensormap.query... ...", "queries of a tensor map"),
     form(load!("shared::cta"), copy),
     form(load!("shared::cluster{.MULTICAST}"), copy),
     form("cp.async.bulk.tensor.DIM.global.shared::cta{.STORE_MODE}.bulk_group{.HINT} ...", copy),
@@ -45,12 +48,9 @@ pub const FORMS: &[Form] = &[
          {.tile|im2col_no_offs}.bulk_group{.HINT} ...",
         copy,
     ),
+    form("cp.async.bulk.prefetch.tensor.DIM.L2.global{.LOAD_MODE}{.HINT|L2::evict_last} ...", hint),
     form(
-        "cp.async.bulk.prefetch.tensor.DIM.L2.global{.tile|tile::gather4|im2col}{.HINT|L2::evict_last} ...",
-        hint,
-    ),
-    form(
-        "applypriority.async.bulk.tensor.DIM{.global}.bulk_group{.tile|tile::gather4|im2col}\
+        "applypriority.async.bulk.tensor.DIM{.global}.bulk_group{.LOAD_MODE}\
          .L2::evict_normal ...",
         hint,
     ),
@@ -67,6 +67,7 @@ pub const FORMS: &[Form] = &[
          [to], [from], size",
         publish,
     ),
+    form("tensormap.query.alloc_class_large{.global|CTA}.b1024  p:pred = #[map]", is_large),
 ];
 
 fn operation(site: &Site, action: Action) -> Checked<TensorCopy> {
@@ -76,10 +77,13 @@ fn operation(site: &Site, action: Action) -> Checked<TensorCopy> {
         ("tile::scatter4", Mode::FourRows),
         ("im2col", Mode::Im2col),
         ("im2col_no_offs", Mode::Im2col),
+        ("im2col::w", Mode::Wide),
     ]);
     match mode {
         Some(Mode::FourRows) if rank != 2 => Err(site.invalid("a copy of four rows must be `.2d`")),
-        Some(Mode::Im2col) if rank < 3 => Err(site.invalid("`im2col` needs three dimensions or more")),
+        Some(Mode::Im2col | Mode::Wide) if rank < 3 => {
+            Err(site.invalid("`im2col` needs three dimensions or more"))
+        }
         _ => Ok(TensorCopy(Operation { action, mode: mode.unwrap_or(Mode::Tile), rank })),
     }
 }
@@ -118,7 +122,7 @@ fn copy(site: &mut Site) -> Checked<Op> {
     let plain = if site.has("bulk_group") { Store } else { Load };
     let copy = operation(site, site.pick(&reductions).or(site.pick(&others)).unwrap_or(plain))?;
     let (loads, multicast) = (copy.loads(), multicast_mask(site));
-    let before_blocks = 2 + usize::from(loads) + usize::from(site.has("im2col"));
+    let before_blocks = 2 + usize::from(loads) + usize::from(copy.lengths().1 != 0);
     check_policy(site, before_blocks + usize::from(multicast.is_some()), 0)?;
 
     let tile = site.body.address(&site.operands[usize::from(!loads)], Space::Shared)?.operand();
@@ -139,7 +143,7 @@ fn copy(site: &mut Site) -> Checked<Op> {
 /// `[map, {coordinates}], {offsets}, policy`
 fn hint(site: &mut Site) -> Checked<Op> {
     let copy = operation(site, Action::Load)?;
-    check_policy(site, 1 + usize::from(site.has("im2col")), 0)?;
+    check_policy(site, 1 + usize::from(copy.lengths().1 != 0), 0)?;
     position(site.body, copy, &site.operands[0])?;
     offsets(site, copy, 1).map(|_| Op::Nop)
 }
@@ -177,18 +181,26 @@ fn replace(site: &mut Site) -> Checked<Op> {
 }
 
 fn choose(site: &mut Site) -> Checked<Op> {
-    let (offset, last, refused) = site.choice(&[
-        ("elemtype", (offset_of!(TensorMap, element), 15, None)),
-        ("fill_mode", (offset_of!(TensorMap, fills_with_nan), 1, None)),
-        ("swizzle_mode", (offset_of!(TensorMap, swizzle), 4, Some((&[4][..], "swizzles of 96 bytes")))),
-        ("swizzle_atomicity", (offset_of!(TensorMap, atomicity), 3, Some((&[2], "swizzles that flip")))),
-        ("interleave_layout", (offset_of!(TensorMap, reserved), 2, Some((&[1, 2], "interleaved tensors")))),
+    let (offset, last) = site.choice(&[
+        ("elemtype", (offset_of!(TensorMap, element), Element::LAST as u64)),
+        ("fill_mode", (offset_of!(TensorMap, fills_with_nan), 1)),
+        ("swizzle_mode", (offset_of!(TensorMap, swizzle), 4)),
+        ("swizzle_atomicity", (offset_of!(TensorMap, atomicity), 3)),
+        ("interleave_layout", (offset_of!(TensorMap, reserved), 2)),
     ]);
     let code = site.body.immediate(&site.operands[1], last)?;
-    if let Some((_, feature)) = refused.filter(|(codes, _)| codes.contains(&code)) {
-        return Err(Diagnostic::unsupported(site.operands[1].span, format!("{feature} are not supported")));
+    // The manual does not say what the sizes and the coordinates of such a tensor count.
+    if site.has("interleave_layout") && code != 0 {
+        return Err(Diagnostic::unsupported(site.operands[1].span, "interleaved tensors are not supported"));
     }
     store(site, offset, Operand::literal(Type::B8, code))
+}
+
+/// The driver gives each map the class of small allocations.
+fn is_large(site: &mut Site) -> Checked<Op> {
+    site.body.address(&site.operands[1], space(site))?;
+    site.sources.push(Operand::literal(Type::Pred, 0));
+    compute(Compute::Move)
 }
 
 /// The warp meets, and then each lane copies the whole map.

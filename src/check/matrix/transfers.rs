@@ -3,11 +3,11 @@
 use super::{check_wmma_is_aligned, element_types, register_type, shape, wmma_registers};
 use crate::check::Checked;
 use crate::check::decode::Site;
-use crate::check::form::{Form, form, unsupported};
+use crate::check::form::{Form, form};
 use crate::check::isa::memory::space;
 use crate::check::operand::Fit;
 use crate::ptx::matrix::{Fragment, MatrixType, Role, Rows, Shape, Storage};
-use crate::ptx::{Matrix, Op, Operand, Space, Type};
+use crate::ptx::{BitOp, Compute, IntegerOp, Matrix, Op, Operand, Product, Space, Type};
 use crate::syntax::Expression;
 
 pub const FORMS: &[Form] = &[
@@ -77,7 +77,10 @@ pub const FORMS: &[Form] = &[
     form("ldmatrix.sync.aligned.m16n16.x1|x2.trans{.CTA}.b8x16.b6x16_p32|b4x16_p64        r, [p]", rows),
     form("ldmatrix.sync.aligned.m8n16.x1|x2|x4{.CTA}.b8x16.b6x16_p32|b4x16_p64            r, [p]", rows),
     form("stmatrix.sync.aligned.m16n8.x1|x2|x4.trans{.CTA}.b8                             [p], r", rows),
-    unsupported("ldmatrix.m8n16.s4... ...", "matrices of signed 4-bit elements"),
+    form(
+        "ldmatrix.sync.aligned.m8n16.x1|x2|x4{.CTA}.s8.s4                                r, [p]",
+        signed_rows,
+    ),
 ];
 
 /// Checks the address at operand `at`, and makes its base the first source.
@@ -120,11 +123,32 @@ fn rows(site: &mut Site) -> Checked<Op> {
         ("m16n8", (Role::Accumulator, 16, 8, MatrixType::U8)),
     ]);
     let tile = Fragment { role, shape: Shape { m, n, k: n }, ty };
-    let stored = site.pick(&[("b6x16_p32", MatrixType::U6), ("b4x16_p64", MatrixType::U4)]).unwrap_or(ty);
+    let packed = [("b6x16_p32", MatrixType::U6), ("b4x16_p64", MatrixType::U4), ("s4", MatrixType::U4)];
+    let stored = site.pick(&packed).unwrap_or(ty);
     let count = site.choice(&[("x1", 1), ("x2", 2), ("x4", 4)]);
     move_registers(site, loads, Type::B32, count * tile.registers())?;
     let rows = Rows { tile, stored, storage };
     Ok(Op::Matrix(if loads { Matrix::LoadRows(rows) } else { Matrix::StoreRows(rows) }))
+}
+
+/// Loads the elements as unsigned ones, and then copies each one's sign to the rest of its byte.
+fn signed_rows(site: &mut Site) -> Checked<Op> {
+    let load = rows(site)?;
+    let word = |bits| Operand::literal(Type::U32, bits);
+    for result in &mut site.results {
+        let [(loaded, elements), (masked, signs)] = [(); 2].map(|()| site.body.temporary(Type::U32));
+        let extend = Compute::Integer(IntegerOp::Mad { part: Product::Low, saturate: false }, Type::U32);
+        site.body.afterwards.extend([
+            (
+                Op::Compute(Compute::Bits(BitOp::And, Type::B32)),
+                vec![masked],
+                vec![elements, word(0x0808_0808)],
+            ),
+            (Op::Compute(extend), vec![*result], vec![signs, word(0xf0 / 0x08), elements]),
+        ]);
+        *result = loaded;
+    }
+    Ok(load)
 }
 
 fn move_registers(site: &mut Site, loads: bool, ty: Type, count: usize) -> Checked<()> {

@@ -66,7 +66,34 @@ static void construct() {
     CHECK(result[0] == 23 && result[1] == 63);
 }
 
+__global__ void double_up_to(int *value, int limit, cudaGraphConditionalHandle goes_on) {
+    cudaGraphSetConditional(goes_on, (*value *= 2) < limit);
+}
+
+static void loop() {
+    int *value = managed<int>(1);
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t executable;
+    cudaGraphNodeParams any = {cudaGraphNodeTypeConditional};
+    any.conditional.type = cudaGraphCondTypeWhile, any.conditional.size = 1;
+    OK(cudaStreamCreate(&stream));
+    OK(cudaGraphCreate(&graph, 0));
+    OK(cudaGraphConditionalHandleCreate(&any.conditional.handle, graph, 1, cudaGraphCondAssignDefault));
+    OK(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &any));
+    cudaGraph_t body = any.conditional.phGraph_out[0];
+    OK(cudaStreamBeginCaptureToGraph(stream, body, nullptr, nullptr, 0, cudaStreamCaptureModeGlobal));
+    double_up_to<<<1, 1, 0, stream>>>(value, 100, any.conditional.handle);
+    OK(cudaStreamEndCapture(stream, nullptr));
+    OK(cudaGraphInstantiate(&executable, graph, 0));
+    *value = 3;
+    run(executable);
+    EQUAL(*value, 192);
+}
+
 void graphs() {
     capture_and_update();
     construct();
+    loop();
 }

@@ -110,6 +110,8 @@ impl Device {
             MEMORY_POOLS | HOST_MEMORY_POOLS | HOST_NUMA_MEMORY_POOLS => 1,
             COOPERATIVE_LAUNCH | STREAM_MEMORY_64_BIT | STREAM_WAIT_NOR => 1,
             CONCURRENT_KERNELS | COPIES_OVERLAP | VIRTUAL_MEMORY | HOST_VIRTUAL_MEMORY => 1,
+            // To ask for compressed memory is a hint, which changes nothing that a program can read.
+            GENERIC_COMPRESSION => 1,
             COPY_ENGINES => 2,
             // The others are of features that the device lacks.
             1..END => 0,
@@ -164,6 +166,7 @@ pub mod attribute {
     pub const DIRECT_MANAGED_ACCESS: u32 = 101;
     pub const VIRTUAL_MEMORY: u32 = 102;
     pub const BLOCKS_PER_MULTIPROCESSOR: u32 = 106;
+    pub const GENERIC_COMPRESSION: u32 = 107;
     pub const RESERVED_SHARED_PER_BLOCK: u32 = 111;
     pub const READ_ONLY_HOST_REGISTER: u32 = 113;
     pub const MEMORY_POOLS: u32 = 115;

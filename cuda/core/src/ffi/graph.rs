@@ -1,8 +1,10 @@
 //! Graphs, their edges, their memory and their user objects.
 
 use super::arguments::{Ordinal, Out, Text, Untyped, array, null_pointer};
+use crate::device::context::Context;
 use crate::driver::driver;
 use crate::error::{Result, check_flags, invalid, require};
+use crate::graph::conditional::Condition;
 use crate::graph::user_object::UserObject;
 use crate::graph::{Edge, EdgeData, Graph, Graphs, Node};
 use crate::handles::{Handle, lock};
@@ -17,6 +19,7 @@ const MOST_USED: u32 = 1;
 const RESERVED: u32 = 2;
 const MOST_RESERVED: u32 = 3;
 
+const ASSIGN_DEFAULT: u32 = 1;
 const NO_DESTRUCTOR_SYNC: u32 = 1;
 const MOVE_REFERENCES: u32 = 1;
 
@@ -56,6 +59,24 @@ entry_points!(
         let (text, path) = (graphs()?.dot(graph)?, path.path()?);
         fs::write(path, text).map_err(|why| {
             Status::OPERATING_SYSTEM.because(format_args!("cannot write {}: {why}", path.display()))
+        })
+    }
+
+    /// Any context can use the handle.
+    #[export(cuGraphConditionalHandleCreate = 12030)]
+    fn create_condition(
+        handle: Out<usize>,
+        graph: Handle<Graph>,
+        _context: Handle<Context>,
+        default: u32,
+        flags: u32,
+    ) -> Result {
+        check_flags(flags, ASSIGN_DEFAULT)?;
+        handle.set_with(|| {
+            let condition = Condition::new(driver()?.memory.clone(), (flags != 0).then_some(default))?;
+            let address = condition.address;
+            graphs()?.graph_mut(graph)?.conditions.push(condition.into());
+            Ok(address)
         })
     }
 

@@ -342,10 +342,7 @@ entry_points!(
         // SAFETY: the arrays have that length.
         let (after, params) =
             (unsafe { dependencies(after, data, count) }?, params.ok_or_else(null_pointer)?);
-        node.set_with(|| match params.moved_child()? {
-            Some(child) => graphs()?.adopt(graph, after, child),
-            None => params.for_new_node(graph).and_then(|operation| graphs()?.add(graph, after, operation)),
-        })
+        node.set_with(|| params.add(graph, after))
     }
 
     #[export(cuGraphKernelNodeGetAttribute = 11000)]

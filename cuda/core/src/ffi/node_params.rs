@@ -2,6 +2,7 @@
 
 use super::arguments::{array, null_pointer};
 use super::copy::Copy3D;
+use super::graph::graphs;
 use super::launch::{Arguments, set_attribute};
 use crate::code::function::{Function, Kernel};
 use crate::device::context::Context;
@@ -9,7 +10,8 @@ use crate::driver::driver;
 use crate::error::{Result, invalid, require};
 use crate::event::Event;
 use crate::graph::allocation::PoolProperties;
-use crate::graph::{Graph, NodeKind, Operation};
+use crate::graph::conditional::Control;
+use crate::graph::{Edge, Graph, Node, NodeKind, Operation};
 use crate::handles::Handle;
 use crate::status::Status;
 use crate::work::copy::{Fill, Pattern};
@@ -235,6 +237,46 @@ impl Params for AllocationParams {
     }
 }
 
+/// `CUDA_CONDITIONAL_NODE_PARAMS`. Its context makes no difference.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct ConditionalParams {
+    handle: usize,
+    control: u32,
+    count: u32,
+    bodies: *const Handle<Graph>,
+    context: Handle<Context>,
+}
+
+impl ConditionalParams {
+    /// Adds a node, and notes its bodies here.
+    fn add(&mut self, graph: Handle<Graph>, after: Vec<Edge>) -> Result<Handle<Node>> {
+        let controls = [Control::If, Control::While, Control::Switch];
+        let control = *controls.get(self.control as usize).ok_or_else(|| invalid("there is no such type"))?;
+        let mut graphs = graphs()?;
+        let node = graphs.add_conditional(graph, after, (self.handle, control, self.count as usize))?;
+        self.bodies = graphs.node(node)?.operation.children().as_ptr();
+        Ok(node)
+    }
+}
+
+impl Params for ConditionalParams {
+    fn decode(&self, _: Option<&Operation>) -> Result<Operation> {
+        Err(invalid("a conditional node cannot be changed"))
+    }
+
+    fn encode(operation: &Operation) -> Option<Self> {
+        let Operation::Conditional(it) = operation else { return None };
+        Some(Self {
+            handle: it.condition.address,
+            control: it.control as u32,
+            count: it.bodies.len() as u32,
+            bodies: it.bodies.as_ptr(),
+            context: crate::device::context::current(),
+        })
+    }
+}
+
 /// `CUgraphNodeParams`
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -259,6 +301,7 @@ union Union {
     allocation: AllocationParams,
     free: FreeParams,
     values: ValuesParams,
+    conditional: ConditionalParams,
 }
 
 /// `CUDA_MEMCPY_NODE_PARAMS`
@@ -282,29 +325,28 @@ impl AnyParams {
         use NodeKind::*;
         const LAST: u32 = 18;
         require(self.reserved == [0; 3] && self.kind <= LAST, "there is no such type of node")?;
-        let kinds = [Kernel, Copy, Fill, Host, Child, Empty, Wait, Record, Allocate, Free, Values];
+        let kinds =
+            [Kernel, Copy, Fill, Host, Child, Empty, Wait, Record, Allocate, Free, Values, Conditional];
         kinds.into_iter().find(|&kind| kind as u32 == self.kind).ok_or_else(|| {
             Status::NOT_SUPPORTED
                 .reporting(format_args!("error: graph nodes of type {} are not supported", self.kind))
         })
     }
 
-    /// The graph that a new node is to take over, if any.
-    pub fn moved_child(&self) -> Result<Option<Handle<Graph>>> {
-        if self.kind()? != NodeKind::Child {
-            return Ok(None);
-        }
+    /// Adds a node, and notes here what the program must know of it.
+    pub fn add(&mut self, graph: Handle<Graph>, after: Vec<Edge>) -> Result<Handle<Node>> {
         // SAFETY: the type says which member there is.
-        let child = unsafe { self.union.child };
-        Ok((child.is_moved != 0).then_some(child.graph))
-    }
-
-    pub fn for_new_node(&mut self, graph: Handle<Graph>) -> Result<Operation> {
-        match self.kind()? {
-            // SAFETY: as above.
-            NodeKind::Allocate => unsafe { self.union.allocation.reserve(graph) },
-            _ => self.decode(None),
-        }
+        let operation = unsafe {
+            match self.kind()? {
+                NodeKind::Child if self.union.child.is_moved != 0 => {
+                    return graphs()?.adopt(graph, after, self.union.child.graph);
+                }
+                NodeKind::Conditional => return self.union.conditional.add(graph, after),
+                NodeKind::Allocate => self.union.allocation.reserve(graph),
+                _ => self.decode(None),
+            }
+        }?;
+        graphs()?.add(graph, after, operation)
     }
 }
 
@@ -325,6 +367,7 @@ impl Params for AnyParams {
                 NodeKind::Allocate => union.allocation.decode(old),
                 NodeKind::Free => union.free.decode(old),
                 NodeKind::Values => union.values.decode(old),
+                NodeKind::Conditional => union.conditional.decode(old),
             }
         }
     }
@@ -343,6 +386,7 @@ impl Params for AnyParams {
             NodeKind::Allocate => union.allocation = Params::encode(operation)?,
             NodeKind::Free => union.free = Params::encode(operation)?,
             NodeKind::Values => union.values = Params::encode(operation)?,
+            NodeKind::Conditional => union.conditional = Params::encode(operation)?,
         }
         Some(Self { kind: operation.kind() as u32, reserved: [0; _], union, end: 0 })
     }

@@ -4,13 +4,20 @@ use super::arguments::{Out, array, null_pointer};
 use crate::driver::driver;
 use crate::error::{Result, invalid, require};
 use crate::status::Status;
-use ptxaot_runtime::abi::tensor::{ALIGN, Element, MAX_RANK, TensorMap};
+use ptxaot_runtime::abi::tensor::{ALIGN, Element, MAX_RANK, Mode, TensorMap};
 
 /// In the order of `CUtensorMapDataType`.
 const ELEMENTS: [Element; 16] = {
     use Element::*;
     [U8, U16, U32, S32, U64, S64, F16, F32, F64, Bf16, F32Flushed, Tf32, Tf32Flushed, B4, B4Padded, B6Padded]
 };
+
+// `CUtensorMapIm2ColWideMode`
+const WIDE: u32 = 0;
+const WIDE_128: u32 = 1;
+
+/// `CU_TENSOR_MAP_SWIZZLE_64B`, `_128B` and `_128B_ATOM_32B`
+const WIDE_SWIZZLES: [u32; 3] = [2, 3, 4];
 
 // `CUtensorMapAllocClass`
 const SMALL_ALLOCATION: u32 = 1;
@@ -60,22 +67,48 @@ entry_points!(
         let options = Options { interleave, swizzle, promotion, fill };
         // SAFETY: NVIDIA's contract.
         let common = unsafe { describe(element, rank, address, sizes, strides, steps, options) }?;
-        require(rank >= 3, "`im2col` needs three dimensions or more")?;
+        let axes = spatial_axes(rank)?;
         // SAFETY: as above.
-        let (lower, upper): ([i32; 3], [i32; 3]) =
-            unsafe { (padded(lower_corner, rank - 2)?, padded(upper_corner, rank - 2)?) };
-        // The coordinates of a corner share 16 bits.
-        let limit = 1 << (16 / (rank - 2) - 1);
-        require(
-            lower.iter().chain(&upper).all(|it| (-limit..limit).contains(it)),
-            "a corner is out of range",
-        )?;
-        let has_area = |axis: usize| i64::from(common.sizes[axis + 1]) > (lower[axis] - upper[axis]).into();
-        require((0..rank as usize - 2).all(has_area), "the box is empty")?;
-        let [lower_corner, upper_corner] = [lower, upper].map(|corner| corner.map(|it| it as i16));
+        let corners = unsafe { [padded(lower_corner, axes)?, padded(upper_corner, axes)?] };
         let box_sizes = [channels, pixels, 0, 0, 0];
+        let common = TensorMap { box_sizes, mode: Mode::Im2col as u8, ..common };
         // SAFETY: as above.
-        unsafe { write(map, TensorMap { box_sizes, lower_corner, upper_corner, is_im2col: 1, ..common }) }
+        unsafe { write(map, with_corners(common, corners, axes)?) }
+    }
+
+    #[export(cuTensorMapEncodeIm2colWide = 12080)]
+    fn encode_wide(
+        map: *mut TensorMap,
+        element: u32,
+        rank: u32,
+        address: u64,
+        sizes: *const u64,
+        strides: *const u64,
+        lower_corner: i32,
+        upper_corner: i32,
+        channels: u32,
+        pixels: u32,
+        steps: *const u32,
+        interleave: u32,
+        mode: u32,
+        swizzle: u32,
+        promotion: u32,
+        fill: u32,
+    ) -> Result {
+        let options = Options { interleave, swizzle, promotion, fill };
+        // SAFETY: NVIDIA's contract.
+        let common = unsafe { describe(element, rank, address, sizes, strides, steps, options) }?;
+        spatial_axes(rank)?;
+        if mode == WIDE_128 {
+            return Err(
+                Status::NOT_SUPPORTED.reporting("error: wide tensor maps of 128 pixels are not supported")
+            );
+        }
+        require(mode == WIDE, "there is no such mode")?;
+        require(WIDE_SWIZZLES.contains(&swizzle), "a wide map needs a swizzle of 64 or 128 bytes")?;
+        let common = TensorMap { box_sizes: [channels, pixels, 0, 0, 0], mode: Mode::Wide as u8, ..common };
+        // SAFETY: as above.
+        unsafe { write(map, with_corners(common, [[lower_corner, 0, 0], [upper_corner, 0, 0]], 1)?) }
     }
 
     #[export(cuTensorMapReplaceAddress = 12000)]
@@ -119,13 +152,12 @@ unsafe fn describe(
     require((1..=MAX_RANK as u32).contains(&rank), "the rank is not from 1 to 5")?;
     let element = *ELEMENTS.get(element as usize).ok_or_else(|| invalid("there is no such type"))?;
     require(interleave <= 2 && promotion <= 3 && fill <= 1, "an option has no valid value")?;
-    let unsupported = |what| Err(Status::NOT_SUPPORTED.because(format_args!("{what} are not supported")));
+    if interleave != 0 {
+        return Err(Status::NOT_SUPPORTED.reporting("error: interleaved tensor maps are not supported"));
+    }
     let (swizzle, atomicity) = match swizzle {
-        _ if interleave != 0 => return unsupported("interleaved tensors"),
         0..=3 => (swizzle as u8, 0),
-        4 => (3, 1),
-        5 => return unsupported("swizzles that flip"),
-        6 => (3, 3),
+        4..=6 => (3, swizzle as u8 - 3),
         _ => return Err(invalid("there is no such swizzle")),
     };
     // SAFETY: the caller's promise.
@@ -146,6 +178,22 @@ unsafe fn describe(
         fills_with_nan: fill as u8,
         ..TensorMap::default()
     })
+}
+
+/// Those between the channels and the images.
+fn spatial_axes(rank: u32) -> Result<u32> {
+    require(rank >= 3, "`im2col` needs three dimensions or more").map(|()| rank - 2)
+}
+
+/// Bounds the box along so many axes, from axis 1 on.
+fn with_corners(map: TensorMap, [lower, upper]: [[i32; 3]; 2], axes: u32) -> Result<TensorMap> {
+    // The coordinates of a corner share 16 bits.
+    let limit = 1 << (16 / axes - 1);
+    require(lower.iter().chain(&upper).all(|it| (-limit..limit).contains(it)), "a corner is out of range")?;
+    let has_area = |axis: usize| i64::from(map.sizes[axis + 1]) > (lower[axis] - upper[axis]).into();
+    require((0..axes as usize).all(has_area), "the box is empty")?;
+    let [lower_corner, upper_corner] = [lower, upper].map(|corner| corner.map(|it| it as i16));
+    Ok(TensorMap { lower_corner, upper_corner, ..map })
 }
 
 /// # Safety

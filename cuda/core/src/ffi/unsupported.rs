@@ -65,17 +65,16 @@ unsupported! {
     cuStreamEndCaptureToCig_ptsz = 13010, cuVDPAUCtxCreate_v2 = 3020, cuVDPAUGetDevice = 3010,
     cuWaitExternalSemaphoresAsync = 10000, cuWaitExternalSemaphoresAsync_ptsz = 10000,
 
-    // Conditional nodes, and capturing a graph again.
-    cuGraphConditionalHandleCreate = 12030, cuStreamBeginRecaptureToGraph = 13030,
-    cuStreamBeginRecaptureToGraph_ptsz = 13030,
+    // Capturing a graph again.
+    cuStreamBeginRecaptureToGraph = 13030, cuStreamBeginRecaptureToGraph_ptsz = 13030,
 
-    // Arrays and textures with 32-bit sizes, sparse and planar arrays, references of no module, and wide tensor maps.
+    // Arrays and textures with 32-bit sizes, sparse and planar arrays, and references of no module.
     cuArray3DCreate = 2000, cuArray3DGetDescriptor = 2000, cuArrayCreate = 2000, cuArrayGetDescriptor = 2000,
     cuArrayGetMemoryRequirements = 11060, cuArrayGetPlane = 11020, cuArrayGetSparseProperties = 11010,
     cuMemMapArrayAsync = 11010, cuMemMapArrayAsync_ptsz = 11010, cuMemcpyAtoA = 2000, cuMemcpyAtoD = 2000,
     cuMemcpyAtoH = 2000, cuMemcpyAtoHAsync = 2000, cuMemcpyDtoA = 2000, cuMemcpyHtoA = 2000,
     cuMemcpyHtoAAsync = 2000, cuMipmappedArrayGetMemoryRequirements = 11060,
-    cuMipmappedArrayGetSparseProperties = 11010, cuTensorMapEncodeIm2colWide = 12080, cuTexRefCreate = 2000,
+    cuMipmappedArrayGetSparseProperties = 11010, cuTexRefCreate = 2000,
     cuTexRefDestroy = 2000, cuTexRefGetAddress = 2000, cuTexRefSetAddress = 2000, cuTexRefSetAddress2D = 2020,
 
     // Sharing with other processes and devices.

@@ -17,6 +17,10 @@ impl Graphs {
                     Operation::Work(Work::Launch(launch)) => launch.function.name().to_owned(),
                     Operation::Work(Work::Routine(routine)) => routine.name.clone(),
                     Operation::Child(child) => format!("graph_{}", child.id()),
+                    Operation::Conditional(conditional) => {
+                        let bodies = conditional.bodies.iter().map(|body| format!(" graph_{}", body.id()));
+                        format!("Conditional{}", String::from_iter(bodies))
+                    }
                     other => format!("{:?}", other.kind()),
                 };
                 text += &format!("graph_{id}_node_{0} [label=\"{0}\\n{label}\"];\n", node.local_id);

@@ -1,6 +1,7 @@
 //! Instantiated graphs. A launch submits each node to the scheduler, so later changes do not reach it.
 
 use super::allocation::{GraphAllocation, GraphMemory};
+use super::conditional::Condition;
 use super::user_object::UserObject;
 use super::{Graph, Graphs, Node, NodeKind, Operation};
 use crate::device::context::Context;
@@ -31,18 +32,22 @@ impl Resource for Executable {
 }
 
 /// A copy of a graph.
+#[derive(Clone)]
 pub(super) struct Plan {
     /// In the order in which their nodes were added, which is that of their handles.
     pub steps: Vec<Step>,
     /// The indices of the steps, each after those that it depends on.
     order: Vec<usize>,
     pub user_objects: Vec<Arc<UserObject>>,
+    pub conditions: Vec<Arc<Condition>>,
 }
 
+#[derive(Clone)]
 pub(super) struct Step {
     pub node: Handle<Node>,
     pub operation: Operation,
-    pub child: Option<Plan>,
+    /// One for each of the operation's.
+    pub children: Vec<Plan>,
     pub dependencies: Vec<usize>,
     /// Whether nothing depends on it.
     pub is_exit: bool,
@@ -52,7 +57,7 @@ pub(super) struct Step {
 /// Why a graph cannot be instantiated.
 pub struct Refusal {
     pub error: Error,
-    /// A node of a cycle, or null.
+    /// A node of a cycle or one that is out of place, or null.
     pub node: Handle<Node>,
 }
 
@@ -71,16 +76,23 @@ impl Plan {
             for &dependency in &dependencies {
                 dependents[dependency].push(steps.len());
             }
-            let child = if let Operation::Child(child) = node.operation {
-                Some(Self::new(graphs, child)?)
-            } else {
-                None
-            };
+            let mut children = Vec::new();
+            for &child in node.operation.children() {
+                if node.operation.kind() == NodeKind::Conditional
+                    && let Some(node) = graphs.misfit_in(child)?
+                {
+                    return Err(Refusal {
+                        error: invalid("a conditional node's body cannot have such a node"),
+                        node,
+                    });
+                }
+                children.push(Self::new(graphs, child)?);
+            }
             let operation = node.operation.clone();
             steps.push(Step {
                 node: handle,
                 operation,
-                child,
+                children,
                 dependencies,
                 is_exit: false,
                 is_enabled: true,
@@ -105,7 +117,7 @@ impl Plan {
         }
         let user_objects =
             graphs.graph(graph)?.user_objects.values().map(|(object, _)| object.clone()).collect();
-        Ok(Self { steps, order, user_objects })
+        Ok(Self { steps, order, user_objects, conditions: graphs.graph(graph)?.conditions.clone() })
     }
 
     /// The step of a node, here or in a child.
@@ -113,7 +125,7 @@ impl Plan {
         match self.steps.binary_search_by_key(&node, |step| step.node) {
             Ok(index) => Ok(&mut self.steps[index]),
             Err(_) => {
-                let mut children = self.steps.iter_mut().filter_map(|step| step.child.as_mut());
+                let mut children = self.steps.iter_mut().flat_map(|step| &mut step.children);
                 children
                     .find_map(|child| child.step(node).ok())
                     .ok_or_else(|| invalid("the node was not instantiated here"))
@@ -123,22 +135,23 @@ impl Plan {
 
     fn gather(&self, resources: &mut Resources) -> Result {
         resources.user_objects.extend(self.user_objects.iter().cloned());
+        resources.conditions.extend(self.conditions.iter().cloned());
         for step in &self.steps {
-            match (&step.operation, &step.child) {
-                (Operation::Allocate(allocation), _) => resources.allocated.push(allocation.clone()),
-                (Operation::Free(allocation), _) => resources.freed.push(allocation.clone()),
-                (Operation::Wait(event), _) => _ = event.ticket()?,
-                (Operation::Work(Work::Launch(launch)), _) => launch.check_context()?,
-                (_, Some(child)) => child.gather(resources)?,
-                _ => {}
+            match &step.operation {
+                Operation::Allocate(allocation) => resources.allocated.push(allocation.clone()),
+                Operation::Free(allocation) => resources.freed.push(allocation.clone()),
+                Operation::Wait(event) => _ = event.ticket()?,
+                Operation::Work(Work::Launch(launch)) => launch.check_context()?,
+                _ => step.children.iter().try_for_each(|child| child.gather(resources))?,
             }
         }
         Ok(())
     }
 
-    /// Returns the ticket of the whole.
-    fn submit(&self, context: &Arc<Context>, start: Vec<Ticket>) -> Ticket {
-        let start = scheduler::submit(context, start, Work::Nothing);
+    /// Returns the ticket of its end. The body of a conditional node runs `within` that node's work.
+    pub fn submit(&self, context: &Arc<Context>, start: Vec<Ticket>, within: Option<Ticket>) -> Ticket {
+        let submit = |context, after, work| scheduler::submit_within(within, context, after, work);
+        let start = submit(context, start, Work::Nothing);
         let (mut tickets, mut exits) = (vec![start; self.steps.len()], vec![start]);
         for &index in &self.order {
             let step = &self.steps[index];
@@ -146,28 +159,31 @@ impl Plan {
             if after.is_empty() {
                 after.push(start);
             }
-            tickets[index] = match (&step.operation, &step.child) {
-                (_, Some(child)) => child.submit(context, after),
-                (Operation::Work(work), _) if step.is_enabled => {
+            tickets[index] = match &step.operation {
+                Operation::Child(_) => step.children[0].submit(context, after, within),
+                Operation::Conditional(node) => {
+                    submit(context, after, node.work(context, step.children.clone()))
+                }
+                Operation::Work(work) if step.is_enabled => {
                     let own = if let Work::Launch(launch) = work {
                         &launch.function.module.context
                     } else {
                         context
                     };
-                    scheduler::submit(own, after, work.clone())
+                    submit(own, after, work.clone())
                 }
-                (Operation::Record(event), _) => event.record_after(after),
-                (Operation::Wait(event), _) => {
+                Operation::Record(event) => event.record_after(after),
+                Operation::Wait(event) => {
                     after.extend(event.ticket());
-                    scheduler::submit(context, after, Work::Nothing)
+                    submit(context, after, Work::Nothing)
                 }
-                _ => scheduler::submit(context, after, Work::Nothing),
+                _ => submit(context, after, Work::Nothing),
             };
             if step.is_exit {
                 exits.push(tickets[index]);
             }
         }
-        scheduler::submit(context, exits, Work::Nothing)
+        submit(context, exits, Work::Nothing)
     }
 }
 
@@ -177,6 +193,7 @@ struct Resources {
     allocated: Vec<Arc<GraphAllocation>>,
     freed: Vec<Arc<GraphAllocation>>,
     user_objects: Vec<Arc<UserObject>>,
+    conditions: Vec<Arc<Condition>>,
 }
 
 impl Executable {
@@ -191,11 +208,12 @@ impl Executable {
                 .reporting("error: a graph cannot be launched from the device")
                 .into());
         }
-        if graphs.graph(graph)?.is_being_captured {
+        if graphs.family(graph)?.iter().any(|member| graphs.graphs[member].is_being_captured) {
             return Err(Status::ILLEGAL_STATE.because("the graph is being captured").into());
         }
         if graphs.graph(graph)?.executable.strong_count() > 0 {
             graphs.check_no_memory_nodes(graph, "have two executables")?;
+            graphs.check_no_conditionals(graph, "have two executables")?;
         }
         let plan = Mutex::new(Plan::new(graphs, graph)?);
         let executable = Arc::new(Self { flags: flags & !UPLOAD, plan, last_launch: Mutex::default() });
@@ -212,11 +230,16 @@ impl Executable {
         let (plan, mut last_launch) = (lock(&self.plan), lock(&self.last_launch));
         let mut resources = Resources::default();
         plan.gather(&mut resources)?;
-        let Resources { allocated, freed, user_objects } = &resources;
+        let Resources { allocated, freed, user_objects, conditions } = &resources;
         memory.launch(allocated, freed, self.flags & AUTO_FREE != 0)?;
         after.push(*last_launch);
-        *last_launch = plan.submit(context, after);
-        if !allocated.is_empty() || !freed.is_empty() || !user_objects.is_empty() {
+        if !conditions.is_empty() {
+            let conditions = conditions.clone();
+            let reset = move |_| conditions.iter().for_each(|condition| condition.reset());
+            after = vec![scheduler::submit(context, after, Work::Steering(Arc::new(reset)))];
+        }
+        *last_launch = plan.submit(context, after, None);
+        if !allocated.is_empty() || !freed.is_empty() || !user_objects.is_empty() || !conditions.is_empty() {
             *last_launch = scheduler::submit(context, vec![*last_launch], Work::release(resources));
         }
         Ok(*last_launch)

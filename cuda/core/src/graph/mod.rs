@@ -1,6 +1,7 @@
 //! Graphs as programs build them. An [`Executable`](executable::Executable) is a copy that can be launched.
 
 pub mod allocation;
+pub mod conditional;
 mod dot;
 pub mod executable;
 pub mod update;
@@ -12,6 +13,7 @@ use crate::handles::{Handle, Resource};
 use crate::status::Status;
 use crate::work::Work;
 use allocation::GraphAllocation;
+use conditional::{Condition, Conditional};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Weak};
 use user_object::UserObject;
@@ -21,6 +23,7 @@ use user_object::UserObject;
 pub enum Operation {
     Work(Work),
     Child(Handle<Graph>),
+    Conditional(Arc<Conditional>),
     Wait(Arc<Event>),
     Record(Arc<Event>),
     Allocate(Arc<GraphAllocation>),
@@ -41,6 +44,7 @@ pub enum NodeKind {
     Allocate = 10,
     Free = 11,
     Values = 12,
+    Conditional = 13,
 }
 
 impl Operation {
@@ -52,13 +56,28 @@ impl Operation {
             Self::Work(Work::Values(_)) => NodeKind::Values,
             Self::Work(Work::Host(_) | Work::Callback(_)) => NodeKind::Host,
             Self::Work(
-                Work::Nothing | Work::Mark | Work::Free(_) | Work::Stamp(_) | Work::Release { .. },
+                Work::Nothing
+                | Work::Mark
+                | Work::Free(_)
+                | Work::Stamp(_)
+                | Work::Steering(_)
+                | Work::Release { .. },
             ) => NodeKind::Empty,
             Self::Child(_) => NodeKind::Child,
+            Self::Conditional(_) => NodeKind::Conditional,
             Self::Wait(_) => NodeKind::Wait,
             Self::Record(_) => NodeKind::Record,
             Self::Allocate(_) => NodeKind::Allocate,
             Self::Free(_) => NodeKind::Free,
+        }
+    }
+
+    /// The graphs that its node owns.
+    pub fn children(&self) -> &[Handle<Graph>] {
+        match self {
+            Self::Child(child) => std::slice::from_ref(child),
+            Self::Conditional(conditional) => &conditional.bodies,
+            _ => &[],
         }
     }
 
@@ -101,12 +120,14 @@ pub struct Graph {
     /// In the order in which they were added.
     pub nodes: Vec<Handle<Node>>,
     pub is_being_captured: bool,
-    /// Whether a node owns it.
-    is_child: bool,
+    /// The graph of the node that owns it, or null.
+    parent: Handle<Graph>,
+    /// Those whose handles were made for it.
+    pub conditions: Vec<Arc<Condition>>,
     next_local_id: u32,
     /// Each with the number of its references.
     user_objects: BTreeMap<Handle<UserObject>, (Arc<UserObject>, u64)>,
-    /// The latest, as a graph with memory nodes may have only one.
+    /// The latest, as a graph with memory or conditional nodes may have only one.
     executable: Weak<executable::Executable>,
 }
 
@@ -156,7 +177,7 @@ impl Graphs {
 
     pub fn destroy(&mut self, handle: Handle<Graph>) -> Result {
         let graph = self.graph(handle)?;
-        require(!graph.is_child, "the graph belongs to a node")?;
+        require(graph.parent.is_null(), "the graph belongs to a node")?;
         if graph.is_being_captured {
             return Err(Status::ILLEGAL_STATE.because("the graph is being captured"));
         }
@@ -171,7 +192,8 @@ impl Graphs {
     }
 
     fn remove_node(&mut self, handle: Handle<Node>) {
-        if let Some(Node { operation: Operation::Child(child), .. }) = self.nodes.remove(&handle) {
+        let Some(node) = self.nodes.remove(&handle) else { return };
+        for &child in node.operation.children() {
             self.remove_graph(child);
         }
     }
@@ -187,7 +209,7 @@ impl Graphs {
         if let Operation::Free(allocation) = &operation {
             allocation.note_free_node(graph)?;
         }
-        let operation = self.with_own_child(operation)?;
+        let operation = self.with_own_child(graph, operation)?;
         self.insert(Node { graph, operation, dependencies, local_id: 0, original: Handle::NULL })
     }
 
@@ -199,9 +221,10 @@ impl Graphs {
         child: Handle<Graph>,
     ) -> Result<Handle<Node>> {
         self.check_dependencies(graph, &dependencies)?;
-        require(!self.graph(child)?.is_child, "the child belongs to another node")?;
+        require(self.graph(child)?.parent.is_null(), "the child belongs to another node")?;
+        self.check_no_conditionals(child, "be a child")?;
         require(!self.family(child)?.contains(&graph), "a graph cannot contain itself")?;
-        self.graph_mut(child)?.is_child = true;
+        self.graph_mut(child)?.parent = graph;
         let operation = Operation::Child(child);
         self.insert(Node { graph, operation, dependencies, local_id: 0, original: Handle::NULL })
     }
@@ -225,16 +248,16 @@ impl Graphs {
         Ok(())
     }
 
-    fn with_own_child(&mut self, operation: Operation) -> Result<Operation> {
+    fn with_own_child(&mut self, graph: Handle<Graph>, operation: Operation) -> Result<Operation> {
         let Operation::Child(original) = operation else { return Ok(operation) };
         let child = self.duplicate(original)?;
-        self.graph_mut(child)?.is_child = true;
+        self.graph_mut(child)?.parent = graph;
         Ok(Operation::Child(child))
     }
 
     pub fn set_operation(&mut self, node: Handle<Node>, operation: Operation) -> Result {
         let operation = self.node(node)?.operation.replacement(operation)?;
-        let operation = self.with_own_child(operation)?;
+        let operation = self.with_own_child(self.node(node)?.graph, operation)?;
         if let Operation::Child(old) = std::mem::replace(&mut self.node_mut(node)?.operation, operation) {
             self.remove_graph(old);
         }
@@ -293,15 +316,18 @@ impl Graphs {
 
     pub fn duplicate(&mut self, original: Handle<Graph>) -> Result<Handle<Graph>> {
         self.check_no_memory_nodes(original, "be cloned")?;
-        let Graph { nodes, next_local_id, user_objects, .. } = self.graph(original)?;
+        self.check_no_conditionals(original, "be cloned")?;
+        let Graph { nodes, next_local_id, user_objects, conditions, .. } = self.graph(original)?;
         let clones = BTreeMap::from_iter(nodes.iter().map(|&node| (node, Handle::fresh())));
-        let (next_local_id, user_objects) = (*next_local_id, user_objects.clone());
+        let (next_local_id, user_objects, conditions) =
+            (*next_local_id, user_objects.clone(), conditions.clone());
         let nodes = nodes.iter().map(|node| clones[node]).collect();
         let graph = Handle::fresh();
-        self.graphs.insert(graph, Graph { nodes, next_local_id, user_objects, ..Graph::default() });
+        self.graphs
+            .insert(graph, Graph { nodes, next_local_id, user_objects, conditions, ..Graph::default() });
         for (&original, &clone) in &clones {
             let mut node = Node { graph, original, ..self.nodes[&original].clone() };
-            node.operation = self.with_own_child(node.operation)?;
+            node.operation = self.with_own_child(graph, node.operation)?;
             for edge in &mut node.dependencies {
                 edge.from = clones[&edge.from];
             }
@@ -332,7 +358,7 @@ impl Graphs {
     fn family(&self, graph: Handle<Graph>) -> Result<Vec<Handle<Graph>>> {
         let mut family = vec![graph];
         for (_, node) in self.nodes_of(graph)? {
-            if let Operation::Child(child) = node.operation {
+            for &child in node.operation.children() {
                 family.extend(self.family(child)?);
             }
         }

@@ -35,7 +35,7 @@ impl Verdict {
 }
 
 /// For each step of a plan, the step of another plan that takes its place, and the same for their children.
-struct Pairing(Vec<(usize, Option<Pairing>)>);
+struct Pairing(Vec<(usize, Vec<Pairing>)>);
 
 impl Executable {
     /// Takes all operations from a graph of the same shape, or changes nothing.
@@ -48,8 +48,8 @@ impl Executable {
         let mut plan = lock(&self.plan);
         let step = plan.step(node)?;
         let operation = step.operation.replacement(operation)?;
-        let verdict = match (&operation, &mut step.child) {
-            (&Operation::Child(graph), Some(child)) => update(child, graphs, graph).verdict,
+        let verdict = match (&operation, &mut step.children[..]) {
+            (&Operation::Child(graph), [child]) => update(child, graphs, graph).verdict,
             _ => compare(&step.operation, &operation),
         };
         if verdict != Verdict::Success {
@@ -112,8 +112,9 @@ fn pair(old: &Plan, new: &Plan) -> std::result::Result<Pairing, Outcome> {
         if verdict != Verdict::Success {
             return Err(verdict.at(new_step.node));
         }
-        let children = old_step.child.as_ref().zip(new_step.child.as_ref());
-        pairs.push((index, children.map(|(old, new)| pair(old, new)).transpose()?));
+        let children = old_step.children.iter().zip(&new_step.children);
+        pairs
+            .push((index, children.map(|(old, new)| pair(old, new)).collect::<std::result::Result<_, _>>()?));
     }
     Ok(Pairing(pairs))
 }
@@ -121,6 +122,11 @@ fn pair(old: &Plan, new: &Plan) -> std::result::Result<Pairing, Outcome> {
 fn compare(old: &Operation, new: &Operation) -> Verdict {
     if old.kind() != new.kind() {
         return Verdict::NodeTypeChanged;
+    }
+    if let (Operation::Conditional(old), Operation::Conditional(new)) = (old, new)
+        && (old.control, old.bodies.len()) != (new.control, new.bodies.len())
+    {
+        return Verdict::ParametersChanged;
     }
     let (Operation::Work(old), Operation::Work(new)) = (old, new) else { return Verdict::Success };
     let is_allowed = match (old, new) {
@@ -153,10 +159,11 @@ fn compare(old: &Operation, new: &Operation) -> Verdict {
 
 fn apply(plan: &mut Plan, new: &Plan, pairing: &Pairing) {
     plan.user_objects.clone_from(&new.user_objects);
+    plan.conditions.clone_from(&new.conditions);
     for (step, (index, children)) in plan.steps.iter_mut().zip(&pairing.0) {
         let new = &new.steps[*index];
         step.operation = new.operation.clone();
-        if let (Some(child), Some(new), Some(pairing)) = (&mut step.child, &new.child, children) {
+        for ((child, new), pairing) in step.children.iter_mut().zip(&new.children).zip(children) {
             apply(child, new, pairing);
         }
     }

@@ -28,6 +28,8 @@ const MARGIN: usize = 64 << 20;
 pub enum Kind {
     /// That of a graph's allocation node.
     Graph,
+    /// The value behind a conditional handle.
+    Condition,
     Mapped(Mapping),
     Device,
     Pooled(Arc<Pool>),
@@ -80,6 +82,7 @@ impl Kind {
     fn name(&self) -> &'static str {
         match self {
             Self::Graph => "graph",
+            Self::Condition => "condition",
             Self::Mapped(_) => "mapped",
             Self::Device => "device",
             Self::Pooled(_) => "pooled",

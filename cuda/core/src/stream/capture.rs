@@ -91,7 +91,10 @@ impl Capture {
     }
 
     fn finish(self, graphs: &mut Graphs, keeps_graph: bool) {
-        graphs.graph_mut(self.graph).expect("it cannot be destroyed meanwhile").is_being_captured = false;
+        // One that belongs to a node may have gone with that.
+        if let Ok(graph) = graphs.graph_mut(self.graph) {
+            graph.is_being_captured = false;
+        }
         if self.owns_graph && !keeps_graph {
             // It stays if the program has made it a child.
             let _ = graphs.destroy(self.graph);

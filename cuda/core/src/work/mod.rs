@@ -33,6 +33,8 @@ pub enum Work {
     Host(HostFunction),
     /// Code of the program's that runs even after a kernel has failed, and is told of that.
     Callback(Arc<dyn Fn(Status) + Send + Sync>),
+    /// Sets a graph's conditions, or acts on one. It is given its ticket.
+    Steering(Arc<dyn Fn(Ticket) + Send + Sync>),
     /// Keeps something alive until it is reached.
     Release {
         _held: Arc<dyn Send + Sync>,
@@ -91,6 +93,7 @@ impl Work {
             Self::Copy(copy) => copy.run(ticket),
             Self::Fill(fill) => fill.run(ticket),
             Self::Values(batch) => batch.run(context, ticket),
+            Self::Steering(steer) => steer(ticket),
             Self::Host(host) => as_host_code(|| (host.function)(host.data)),
         }
     }

@@ -104,6 +104,16 @@ calls! {
         driver::cuGraphExecMemsetNodeSetParams(executable, node, fill, Passed::NULL)
     }
 
+    fn cudaGraphConditionalHandleCreate(handle: Passed, graph: Graph, default: u32, flags: u32) {
+        enter()?;
+        driver::cuGraphConditionalHandleCreate(handle, graph, Passed::NULL, default, flags)
+    }
+
+    fn cudaGraphConditionalHandleCreate_v2(handle: Passed, graph: Graph, context: Passed, default: u32, flags: u32) {
+        enter()?;
+        driver::cuGraphConditionalHandleCreate(handle, graph, context, default, flags)
+    }
+
     fn cudaGraphNodeGetParams(node: Node, any: Out<AnyNode>) {
         *required(any)? = described(|found| driver::cuGraphNodeGetParams(node, found))?.for_program()?;
         Ok(())

@@ -179,6 +179,116 @@ TEST(a_user_object_lasts_until_the_last_launch_ends) {
         usleep(100);
 }
 
+/* `k(u64 handle, u64 word)`: takes one from the word, and makes what is left the condition. */
+static const char COUNT_DOWN_PTX[] =
+    PTX_HEADER ".extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);\n"
+               ".visible .entry k(.param .u64 handle, .param .u64 word) {\n"
+               "  .reg .u32 %left; .reg .u64 %handle, %word; ld.param.u64 %handle, [handle]; ld.param.u64 %word, [word];\n"
+               "  ld.u32 %left, [%word]; sub.u32 %left, %left, 1; st.u32 [%word], %left;\n"
+               "  call cudaGraphSetConditional, (%handle, %left);\n"
+               "}\n";
+
+static CUgraphNode add_count_down(CUgraph graph, CUgraphConditionalHandle handle, CUdeviceptr word) {
+    CUgraphNode node = NULL;
+    CUDA_KERNEL_NODE_PARAMS kernel = adding(1, (void *[]){&handle, &word});
+    kernel.func = function_of(COUNT_DOWN_PTX);
+    OK(cuGraphAddKernelNode(&node, graph, NULL, 0, &kernel));
+    return node;
+}
+
+/* Each launch starts it with this value. */
+static CUgraphConditionalHandle new_condition(CUgraph graph, unsigned value) {
+    CUgraphConditionalHandle handle = 0;
+    OK(cuGraphConditionalHandleCreate(&handle, graph, current_context(), value, CU_GRAPH_COND_ASSIGN_DEFAULT));
+    return handle;
+}
+
+/* Gives the bodies, or null if the node is refused. */
+static CUgraph *add_conditional(CUgraph graph, CUgraphNode after, CUgraphConditionalHandle handle, int type, int size) {
+    CUgraphNode node;
+    CUgraphNodeParams params = {.type = CU_GRAPH_NODE_TYPE_CONDITIONAL,
+                                .conditional = {handle, type, size, NULL, current_context()}};
+    return cuGraphAddNode(&node, graph, &after, NULL, after != NULL, &params) ? NULL : params.conditional.phGraph_out;
+}
+
+TEST(a_condition_chooses_a_body) {
+    const struct {
+        int type, size;
+        uint32_t results[4];
+    } cases[] = {{CU_GRAPH_COND_TYPE_IF, 1, {0, 1, 1, 1}},
+                 {CU_GRAPH_COND_TYPE_IF, 2, {2, 1, 1, 1}},
+                 {CU_GRAPH_COND_TYPE_SWITCH, 3, {1, 2, 3, 0}}};
+    CUdeviceptr word = allocate(4), total = allocate(4);
+    for (int i = 0; i < 3; i++) {
+        CUgraph graph = new_graph();
+        CUgraphConditionalHandle handle = new_condition(graph, 0);
+        CUgraph *bodies = add_conditional(graph, add_count_down(graph, handle, word), handle, cases[i].type, cases[i].size);
+        for (int body = 0; body < cases[i].size; body++)
+            add_kernel(bodies[body], NULL, total, body + 1);
+        CUgraphExec executable = instantiate(graph);
+        OK(cuGraphDestroy(graph));
+        for (int value = 0; value < 4; value++) {
+            OK(cuMemsetD32(word, value + 1, 1)), OK(cuMemsetD32(total, 0, 1)), run_graph(executable);
+            EQUAL(read_word(total), cases[i].results[value]);
+        }
+    }
+}
+
+/* A loop that counts `word` down. On each trip, a nested node adds `step` to `total`. */
+static CUgraph counted_loop(CUdeviceptr word, CUdeviceptr total, unsigned char step) {
+    CUgraph graph = new_graph();
+    CUgraphConditionalHandle goes_on = new_condition(graph, 1);
+    CUgraph body = *add_conditional(graph, add_fill(graph, NULL, word, 5), goes_on, CU_GRAPH_COND_TYPE_WHILE, 1);
+    add_count_down(body, goes_on, word);
+    add_kernel(*add_conditional(body, NULL, new_condition(graph, 1), CU_GRAPH_COND_TYPE_IF, 1), NULL, total, step);
+    return graph;
+}
+
+TEST(a_loop_starts_from_its_default_in_each_launch) {
+    CUdeviceptr word = allocate(4), total = allocate(4);
+    CUgraph other = counted_loop(word, total, 100);
+    CUgraphExec executable = instantiate(counted_loop(word, total, 1));
+    CUgraphExecUpdateResultInfo info;
+    OK(cuGraphLaunch(executable, NULL)), OK(cuGraphLaunch(executable, NULL));
+    OK(cuGraphExecUpdate(executable, other, &info)), OK(cuGraphDestroy(other));
+    OK(cuGraphLaunch(executable, NULL)), OK(cuGraphExecDestroy(executable)), EQUAL(read_word(total), 510);
+}
+
+TEST(the_branches_of_a_body_run_together) {
+    CUgraph graph = new_graph(), body = *add_conditional(graph, NULL, new_condition(graph, 1), CU_GRAPH_COND_TYPE_IF, 1);
+    CUdeviceptr baton = allocate(4);
+    CUgraphNode node;
+    for (int turn = 2; turn >= 0; turn--) {
+        CUDA_KERNEL_NODE_PARAMS kernel = adding(1, (void *[]){&baton, &turn});
+        kernel.func = function_of(RELAY_PTX);
+        OK(cuGraphAddKernelNode(&node, body, NULL, 0, &kernel));
+    }
+    if (is_ptxaot())
+        run_graph(instantiate(graph)), EQUAL(read_word(baton), 3);
+}
+
+TEST(a_failure_ends_a_loop) {
+    CUgraph graph = new_graph();
+    CUgraphConditionalHandle handle = new_condition(graph, 1);
+    add_count_down(*add_conditional(graph, NULL, handle, CU_GRAPH_COND_TYPE_WHILE, 1), handle, 0);
+    OK(cuGraphLaunch(instantiate(graph), NULL)), FAILS(cuStreamSynchronize(NULL), ILLEGAL_ADDRESS);
+}
+
+TEST(conditional_nodes_have_rules) {
+    CUgraph graph = new_graph(), clone;
+    CUgraphConditionalHandle handle = new_condition(graph, 1);
+    CUgraphNode node;
+    CUgraphExec executable, second;
+    HOLDS(!add_conditional(graph, NULL, handle, CU_GRAPH_COND_TYPE_WHILE, 2));
+    HOLDS(!add_conditional(graph, NULL, handle, CU_GRAPH_COND_TYPE_SWITCH, 0));
+    HOLDS(!add_conditional(new_graph(), NULL, handle, CU_GRAPH_COND_TYPE_IF, 1));
+    CUgraph body = *add_conditional(graph, NULL, handle, CU_GRAPH_COND_TYPE_IF, 1);
+    HOLDS(cuGraphDestroy(body)), HOLDS(cuGraphClone(&clone, graph));
+    HOLDS(cuGraphAddChildGraphNode(&node, new_graph(), NULL, 0, graph));
+    executable = instantiate(graph), HOLDS(cuGraphInstantiate(&second, graph, 0)), OK(cuGraphExecDestroy(executable));
+    HOLDS(cuGraphAddEventRecordNode(&node, body, NULL, 0, new_event()) || cuGraphInstantiate(&second, graph, 0));
+}
+
 TEST(a_graph_cannot_run_the_kernels_of_a_context_that_was_reset) {
     CUgraph graph = new_graph();
     CUcontext context;

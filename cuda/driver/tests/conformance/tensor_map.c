@@ -64,6 +64,39 @@ TEST(im2col_goes_on_to_the_next_row_and_image) {
     expect_pixels(ptx, &map, (uint32_t[]){2, 0, 5, 0, 8, 0, 11, 0});
 }
 
+/* `k(map, out)` loads three pixels and a halo of one, from the last pixel of a row, with all moved on by one. */
+static const char WIDE_PTX[] =
+    ".version 8.6\n.target sm_90\n.address_size 64\n"
+    ".visible .entry k(.param .align 64 .b8 map[128], .param .u64 out) {\n"
+    "  .shared .align 512 .b8 box[256]; .shared .b64 full; .reg .pred %p; .reg .u64 %map, %out;\n"
+    "  cvta.param.u64 %map, map; mbarrier.init.shared.b64 [full], 1;\n"
+    "  mbarrier.arrive.expect_tx.shared.b64 _, [full], 256;\n"
+    "  cp.async.bulk.tensor.4d.shared::cta.global.im2col::w.mbarrier::complete_tx::bytes\n"
+    "    [box], [%map, {0, 1, 1, 0}], [full], {1, 1};\n"
+    "wait:\n"
+    "  mbarrier.try_wait.parity.shared.b64 %p, [full], 0; @!%p bra wait;\n"
+    "  ld.param.u64 %out, [out]; cp.async.bulk.global.shared::cta.bulk_group [%out], [box], 256;\n"
+    "  cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;\n"
+    "}\n";
+
+static CUresult wide(CUtensorMap *map, int swizzle) {
+    return cuTensorMapEncodeIm2colWide(map, CU_TENSOR_MAP_DATA_TYPE_UINT32, 4, images(), SIZES, STRIDES, -1, -1, 16, 3,
+                                       ONES, 0, CU_TENSOR_MAP_IM2COL_WIDE_MODE_W, swizzle, 0, 0);
+}
+
+TEST(a_wide_copy_keeps_to_one_row_of_each_image) {
+    /* Each pixel takes four chunks, of which the tensor has one. The swizzle moves those of the second line. */
+    const uint32_t chunks[] = {6, 0, 0, 0, 10, 0, 0, 0, 0, 11, 0, 0, 0, 12, 0, 0};
+    CUdeviceptr out = allocate(256);
+    CUtensorMap map;
+    if (!is_ptxaot())
+        return;
+    FAILS(wide(&map, CU_TENSOR_MAP_SWIZZLE_NONE), INVALID_VALUE), OK(wide(&map, CU_TENSOR_MAP_SWIZZLE_64B));
+    OK(launch(function_of(WIDE_PTX), 1, 1, 0, (void *[]){&map, &out}));
+    for (int i = 0; i < 64; i++)
+        EQUAL(read_word(out + 4 * i), chunks[i / 4]);
+}
+
 TEST(a_tensor_map_has_limits) {
     const cuuint32_t box[] = {4, 1, 1, 1};
     char *tensor = images();
