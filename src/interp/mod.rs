@@ -29,7 +29,7 @@ use crate::ptx::{Module, Variables};
 use crate::source::Sources;
 use block::Block;
 use code::Code;
-use ptxaot_runtime::engine::{Arguments, Launch};
+use ptxaot_runtime::engine::{Arguments, Launch, Order};
 use ptxaot_runtime::{Error, LaunchOptions};
 use std::sync::Arc;
 
@@ -58,7 +58,7 @@ impl Interpreter {
         let code = &self.kernels[kernel];
         // SAFETY: the caller's promise.
         let launch = unsafe { Launch::new(&code.signature(), options, args)? };
-        launch.run_blocks(|worker, shared| {
+        launch.run_blocks(Order::Rising, |worker, shared| {
             Block::new(code, &launch, self.variables.constants(), worker, shared, ())
         })
     }

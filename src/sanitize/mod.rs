@@ -51,7 +51,7 @@ use crate::interp::Interpreter;
 use crate::interp::block::Block;
 use guards::{Guards, Referee};
 use inspector::{GridState, Inspector};
-use ptxaot_runtime::engine::{Arguments, Buffer, Launch};
+use ptxaot_runtime::engine::{Arguments, Buffer, Launch, Order};
 use ptxaot_runtime::{Error, ErrorCode, LaunchOptions};
 use races::Part;
 use regions::Regions;
@@ -215,7 +215,7 @@ impl Sanitized {
     /// The blocks share only the history of global memory.
     fn run_in_parallel(&self, scene: &Scene, regions: &mut Regions) -> Result<(), Error> {
         let (shared, constants) = (Arc::new(std::mem::take(regions)), self.interpreter.variables.constants());
-        let end = scene.launch.run_blocks(|worker, window| {
+        let end = scene.launch.run_blocks(Order::Rising, |worker, window| {
             let grid = Rc::new(RefCell::new(GridState::new(shared.clone())));
             Block::new(scene.code, scene.launch, constants, worker, window, Inspector::new(scene, grid))
         });

@@ -80,7 +80,7 @@ pub fn run<R: BlockRunner>(
                 .resume(&mut mode)
                 .map_err(|fault| launch.failure(runner.failed_block(*index), fault))?
             {
-                Progress::Yielded => turn += 1,
+                Progress::Yielded | Progress::Paused => turn += 1,
                 Progress::Done => {
                     spare.push(residents.remove(turn).1);
                     rounds = 0;

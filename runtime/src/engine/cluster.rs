@@ -5,7 +5,7 @@
 use std::array;
 use std::borrow::Cow;
 
-use super::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, MAX_SHARED, Progress, Signature};
+use super::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, MAX_SHARED, Order, Progress, Signature};
 use crate::abi::cluster::{ARRIVALS, COUNTED, Demands, EXPLICIT, MAX_BLOCKS, Position, STRIDE};
 use crate::abi::{PADDING, WARP_SIZE};
 use crate::{Dim3, Error, LaunchOptions};
@@ -79,12 +79,13 @@ impl Launch<'_> {
     /// calls it and, for a block of a cluster, the shared window, which outlives the block.
     pub fn run_blocks<M: Member>(
         &self,
+        order: Order,
         new_block: impl Fn(u32, Option<&Buffer>) -> Result<M, Error> + Sync,
     ) -> Result<(), Error> {
         if !self.uses_clusters {
-            return self.run(self.options.grid, |worker| new_block(worker, None));
+            return self.run(self.options.grid, order, |worker| new_block(worker, None));
         }
-        self.run(self.clusters(), |worker| self.new_cluster(&|shared| new_block(worker, Some(shared))))
+        self.run(self.clusters(), order, |worker| self.new_cluster(&|shared| new_block(worker, Some(shared))))
     }
 
     /// The blocks in each cluster.
@@ -179,16 +180,19 @@ impl<M: Member> BlockRunner for Cluster<M> {
     }
 
     fn resume(&mut self, mode: &mut FloatEnvironment) -> Result<Progress, Fault> {
+        let mut progress = Progress::Paused;
         for rank in self.running() {
             self.current = rank;
-            if self.members[rank as usize].resume(mode)? == Progress::Done {
-                self.running &= !(1 << rank);
+            match self.members[rank as usize].resume(mode)? {
+                Progress::Done => self.running &= !(1 << rank),
+                Progress::Yielded => progress = Progress::Yielded,
+                Progress::Paused => {}
             }
         }
         if self.running().all(|rank| self.has_arrived(rank)) {
             self.clear_arrivals();
         }
-        Ok(if self.running == 0 { Progress::Done } else { Progress::Yielded })
+        Ok(if self.running == 0 { Progress::Done } else { progress })
     }
 
     fn failed_block(&self, index: Dim3) -> Dim3 {

@@ -1,23 +1,22 @@
-//! Hands a grid's blocks to the workers.
+//! Runs the blocks that each worker [claims](super::claims).
 //!
-//! Workers claim blocks in order, so the first unfinished one is always running, and a block may wait for any
-//! earlier one. To wait for a later one it must be resident together with it: a worker whose blocks all
-//! yield takes on another: at once in a cooperative launch, soon while it holds fewer than a GPU's
+//! A block may wait for any earlier one. To wait for a later one it must be resident together with it: a worker whose
+//! blocks all yield takes on another: at once in a cooperative launch, soon while it holds fewer than a GPU's
 //! multiprocessor would, and otherwise when its patience ends.
+//!
+//! Blocks that pause form a *convoy*, whose members take turns. So a grid-stride loop walks memory in long runs.
 //!
 //! A cluster counts as one block here.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use super::claims::{Claims, Order};
 use super::courtesy::Courtesy;
 use super::{BlockRunner, FloatEnvironment, GUARD, Launch, OBSERVER, Progress, process};
 use crate::{Dim3, Error, ErrorCode};
 
-/// The most blocks that a worker claims at once.
-const MAX_CHUNK: u64 = 1024;
 /// How long a worker's one block polls before it is joined by another that a GPU would have started already.
 /// It is longer than most waits for an earlier block, which more blocks would only make longer.
 const SHORT_PATIENCE: Duration = Duration::from_micros(50);
@@ -34,20 +33,15 @@ impl Launch<'_> {
     pub(super) fn run<R: BlockRunner>(
         &self,
         size: Dim3,
+        order: Order,
         new_runner: impl Fn(u32) -> Result<R, Error> + Sync,
     ) -> Result<(), Error> {
         let blocks = size.volume();
-        let grid = Grid {
-            launch: self,
-            size,
-            blocks,
-            workers: blocks.min(self.workers.into()),
-            claimed: OwnCacheLine(AtomicU64::new(0)),
-            polls: AtomicBool::new(false),
-            failure: OnceLock::new(),
-        };
+        let workers = blocks.min(self.workers.into());
+        let claims = Claims::new(blocks, workers, order);
+        let grid = Grid { launch: self, size, blocks, workers, claims, failure: OnceLock::new() };
         process::get().pool.run(grid.workers as u32, &|worker| {
-            let work = || grid.work(|| new_runner(worker).map_err(|error| self.refusal(&error)));
+            let work = || grid.work(worker, || new_runner(worker).map_err(|error| self.refusal(&error)));
             let result = panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
                 Err(Error::new(ErrorCode::Internal, format!("ptxaot panicked in kernel `{}`", self.kernel)))
             });
@@ -59,70 +53,82 @@ impl Launch<'_> {
     }
 }
 
-#[repr(align(128))]
-struct OwnCacheLine<T>(T);
-
 /// What the workers of a launch share.
 struct Grid<'a> {
     launch: &'a Launch<'a>,
     size: Dim3,
     blocks: u64,
     workers: u64,
-    claimed: OwnCacheLine<AtomicU64>,
-    /// Whether a block has yielded. If it waits for its predecessor, chunks would run one after the other.
-    polls: AtomicBool,
+    claims: Claims,
     failure: OnceLock<Error>,
 }
 
-/// Consecutive blocks that one worker has claimed.
-struct Chunk {
-    next: Dim3,
-    left: u64,
-    size: u64,
-    /// Those that were not done at their first turn.
-    yielded: u64,
-    /// The number of the block after the last.
-    end: u64,
-}
-
-/// A block that has yielded.
+/// A block that has yielded or paused.
 struct Resident<R> {
     index: Dim3,
     runner: R,
 }
 
+/// What one worker holds.
+struct Worker<R> {
+    residents: Vec<Resident<R>>,
+    /// Those of the residents that are done.
+    spare_runners: Vec<R>,
+    courtesy: Courtesy,
+    mode: FloatEnvironment,
+}
+
 impl Grid<'_> {
-    fn work<R: BlockRunner>(&self, new_runner: impl Fn() -> Result<R, Error>) -> Result<(), Error> {
+    fn work<R: BlockRunner>(
+        &self,
+        number: u32,
+        new_runner: impl Fn() -> Result<R, Error>,
+    ) -> Result<(), Error> {
         if let Some(observer) = OBSERVER.get() {
             observer.enter();
         }
-        let mut mode = FloatEnvironment::enter();
-        let mut chunk = Chunk { next: Dim3::new(0, 0, 0), left: 0, size: 0, yielded: 0, end: 0 };
-        let mut residents = Vec::new();
-        let mut courtesy = Courtesy::new(self.launch.workers);
-        let mut spare = None;
-        while let Some(index) = self.next_block(&mut chunk) {
-            let runner = match &mut spare {
-                Some(runner) => runner,
-                None => spare.insert(new_runner()?),
-            };
-            runner.start(index);
-            if self.resume(runner, index, &mut mode)? == Progress::Yielded {
-                chunk.yielded += 1;
-                if !self.polls.load(Ordering::Relaxed) {
-                    self.polls.store(true, Ordering::Relaxed);
+        let mut worker = Worker {
+            residents: Vec::new(),
+            spare_runners: Vec::new(),
+            courtesy: Courtesy::new(self.launch.workers),
+            mode: FloatEnvironment::enter(),
+        };
+        let mut next_runner = None;
+        for chunk in self.claims.chunks(number) {
+            let (mut index, mut done) = (self.size.index_of(chunk.start), 0);
+            for _ in chunk {
+                if self.must_stop() {
+                    return Ok(());
                 }
-                if let Some(runner) = spare.take() {
-                    residents.push(Resident { index, runner });
+                let runner = match &mut next_runner {
+                    Some(runner) => runner,
+                    None => next_runner.insert(worker.spare_runners.pop().map_or_else(&new_runner, Ok)?),
+                };
+                runner.start(index);
+                let progress = self.resume(runner, index, &mut worker.mode)?;
+                if progress == Progress::Done {
+                    done += 1;
+                } else {
+                    worker.residents.extend(next_runner.take().map(|runner| Resident { index, runner }));
                 }
+                if progress == Progress::Yielded {
+                    self.claims.note_polling();
+                }
+                let held = worker.residents.len();
+                if held > 0 && (progress != Progress::Paused || held >= self.convoy_size()) {
+                    self.take_turns(&mut worker, self.patience(held))?;
+                }
+                index = self.size.index_after(index);
             }
-            if !residents.is_empty() {
-                let patience = self.patience(residents.len());
-                spare = self.take_turns(&mut residents, patience, &mut courtesy, &mut mode)?.or(spare);
-            }
+            self.report_done(done);
         }
-        self.take_turns(&mut residents, Duration::MAX, &mut courtesy, &mut mode)?;
-        Ok(())
+        self.take_turns(&mut worker, Duration::MAX)
+    }
+
+    /// At most the blocks that a multiprocessor holds, and such that a worker's share makes even convoys.
+    fn convoy_size(&self) -> usize {
+        let share = self.blocks.div_ceil(self.workers) as usize;
+        share.div_ceil(share.div_ceil(self.launch.occupancy()))
     }
 
     /// How long to poll before taking on a block beside these.
@@ -141,30 +147,28 @@ impl Grid<'_> {
         }
     }
 
-    /// Resumes each block in turn until none is left or `patience` ends. Returns a runner that came free.
-    fn take_turns<R: BlockRunner>(
-        &self,
-        residents: &mut Vec<Resident<R>>,
-        patience: Duration,
-        courtesy: &mut Courtesy,
-        mode: &mut FloatEnvironment,
-    ) -> Result<Option<R>, Error> {
-        if residents.is_empty() || patience.is_zero() {
-            return Ok(None);
-        }
-        let (mut free, mut turn) = (None, 0);
-        let mut waiting_since = None;
+    /// Resumes each resident in turn until none is left, or they have done nothing but poll for `patience`.
+    fn take_turns<R: BlockRunner>(&self, worker: &mut Worker<R>, patience: Duration) -> Result<(), Error> {
+        let Worker { residents, spare_runners, courtesy, mode } = worker;
+        let (mut turn, mut waiting_since) = (0, None);
         courtesy.restart();
-        while !residents.is_empty() && !self.must_stop() {
+        while !residents.is_empty() && !patience.is_zero() && !self.must_stop() {
             let Resident { index, runner } = &mut residents[turn];
-            if self.resume(runner, *index, mode)? == Progress::Done {
+            let progress = self.resume(runner, *index, mode)?;
+            if progress == Progress::Done {
                 self.report_done(1);
-                free = Some(residents.swap_remove(turn).runner);
-                (waiting_since, turn) = (None, if turn < residents.len() { turn } else { 0 });
+                spare_runners.push(residents.swap_remove(turn).runner);
+            } else {
+                turn += 1;
+            }
+            if turn == residents.len() {
+                turn = 0;
+            }
+            if progress != Progress::Yielded {
+                waiting_since = None;
                 courtesy.restart();
                 continue;
             }
-            turn = (turn + 1) % residents.len();
             let now = Instant::now();
             let waited = now - *waiting_since.get_or_insert(now);
             if let Some(runtime) = self.launch.options.device_runtime.as_ref().filter(|_| waited >= STALL) {
@@ -179,7 +183,7 @@ impl Grid<'_> {
                 courtesy.offer_if_due(now);
             }
         }
-        Ok(free)
+        Ok(())
     }
 
     #[inline]
@@ -199,38 +203,6 @@ impl Grid<'_> {
             }
         };
         outcome.map_err(|fault| self.launch.failure(runner.failed_block(index), fault))
-    }
-
-    #[inline]
-    fn next_block(&self, chunk: &mut Chunk) -> Option<Dim3> {
-        if self.must_stop() {
-            return None;
-        }
-        if chunk.left == 0 {
-            *chunk = self.claim(chunk)?;
-        }
-        let index = chunk.next;
-        chunk.next = self.size.index_after(index);
-        chunk.left -= 1;
-        Some(index)
-    }
-
-    /// Chunks grow from one block, so that polling is noticed early, and shrink again towards the end of
-    /// the grid, so that the workers finish together.
-    fn claim(&self, previous: &Chunk) -> Option<Chunk> {
-        self.report_done(previous.size - previous.yielded);
-        let share = (self.blocks - previous.end) / (8 * self.workers);
-        let polls = self.polls.load(Ordering::Relaxed);
-        let size = if polls { 1 } else { share.min(2 * previous.size).clamp(1, MAX_CHUNK) };
-        let first = self.claimed.0.fetch_add(size, Ordering::Relaxed);
-        let end = self.blocks.min(first + size);
-        (first < end).then(|| Chunk {
-            next: self.size.index_of(first),
-            left: end - first,
-            size,
-            yielded: 0,
-            end,
-        })
     }
 
     fn report_done(&self, blocks: u64) {

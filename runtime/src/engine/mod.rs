@@ -4,6 +4,7 @@
 //! make [`BlockRunner`]s. Its threads call the [`services`] and [`printf`].
 
 mod buffer;
+mod claims;
 mod cluster;
 mod courtesy;
 pub mod device_runtime;
@@ -24,6 +25,7 @@ pub mod wide;
 
 pub use crate::native::host_features;
 pub use buffer::Buffer;
+pub use claims::Order;
 pub use cluster::{Member, shape as cluster_shape};
 pub use float_mode::FloatEnvironment;
 pub use helper::on_large_stack;
@@ -67,6 +69,8 @@ pub enum Progress {
     Done,
     /// The block may be waiting for another one, and must be resumed.
     Yielded,
+    /// The block has more to do, and would do it faster in turns with its neighbours.
+    Paused,
 }
 
 /// Why a block failed. The launch adds the names of the kernel and the block.

@@ -12,11 +12,11 @@ use super::groups::BlockLayout;
 use super::routines::Caller;
 use super::scheduler::{Scheduler, Step};
 use super::stops::Wait;
-use super::threads::{ALL_LANES, bits, low_bits};
+use super::threads::{ALL_LANES, ThreadSet, bits, low_bits};
 use super::workspace::Workspace;
 use super::{barriers, routines};
 use crate::abi::cluster::Position;
-use crate::abi::{self, Context, Cut, Group, MAX_WARPS, WARP_SIZE, fault, outcome};
+use crate::abi::{self, Context, Cut, CutKind, Group, MAX_WARPS, WARP_SIZE, fault, outcome};
 use crate::engine::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, Member, Progress};
 use crate::{Dim3, Error, ErrorCode, matrix};
 
@@ -24,19 +24,26 @@ use crate::{Dim3, Error, ErrorCode, matrix};
 enum Phase<'a> {
     /// Every live thread waits at this cut.
     Together(CutRef<'a>),
-    /// Every live thread has yielded at this cut.
-    Polling(CutRef<'a>),
+    /// Every live thread has yielded or paused at this cut.
+    Resting(CutRef<'a>),
     Apart,
 }
 
-/// What the fast path needs to know of a set of threads.
+/// What the fast paths need to know of a set of threads.
 #[derive(Clone, Copy)]
 struct Crowd {
     /// One bit for each warp.
     warps: u32,
     warps_are_full: bool,
-    /// Some threads have exited, and the scheduler knows the rest.
-    has_exits: bool,
+    /// It is not the whole block, and the scheduler knows who is in it.
+    is_partial: bool,
+}
+
+impl Crowd {
+    fn part(threads: &ThreadSet) -> Self {
+        let warps_are_full = bits(threads.warps()).all(|warp| threads.lanes(warp) == ALL_LANES);
+        Self { warps: threads.warps(), warps_are_full, is_partial: true }
+    }
 }
 
 pub struct Block<'a> {
@@ -110,7 +117,7 @@ impl<'a> Block<'a> {
         let whole_block = Crowd {
             warps: low_bits(warps),
             warps_are_full: threads.is_multiple_of(WARP_SIZE),
-            has_exits: false,
+            is_partial: false,
         };
         Ok(Self {
             caller: Caller { context, failure: None, device_runtime: options.device_runtime.clone() },
@@ -137,28 +144,32 @@ impl<'a> Block<'a> {
         mut site: CutRef<'a>,
         mode: &mut FloatEnvironment,
     ) -> Result<Option<Progress>, Fault> {
-        let Crowd { warps, warps_are_full, has_exits } = self.crowd;
+        let crowd = self.crowd;
         let outcome = loop {
-            match site.cut.kind.into() {
-                Wait::Nobody => {}
-                Wait::Barrier if barriers::only_waits_for_block(site, warps) => {}
-                Wait::Members if warps_are_full && collectives::names_whole_warp(site) => {
-                    self.collectives.in_full_warps(site, warps);
-                }
-                Wait::Warp if warps_are_full => self.perform_matrix(site, warps, mode),
-                Wait::Turn => {
+            match site.cut.kind {
+                kind @ (CutKind::Yield | CutKind::Pace) => {
                     if let Phase::Together(_) = mem::replace(&mut self.state, Phase::Together(site)) {
-                        self.state = Phase::Polling(site);
-                        return Ok(Some(Progress::Yielded));
+                        self.state = Phase::Resting(site);
+                        return Ok(Some(if kind == CutKind::Pace {
+                            Progress::Paused
+                        } else {
+                            Progress::Yielded
+                        }));
                     }
                 }
-                Wait::Barrier | Wait::Members | Wait::Warp => break site.index as i32,
+                kind if Wait::from(kind) == Wait::Barrier
+                    && barriers::only_waits_for_block(site, crowd.warps) => {}
+                _ if self.perform_alone(site, crowd, mode) => {}
+                _ => break site.index as i32,
             }
-            let groups = match has_exits {
+            let groups = match crowd.is_partial {
                 true => self.workspace.groups.of_survivors(site.cut.lanes, self.scheduler.live()),
                 false => self.workspace.groups.all(site.cut.lanes),
             };
-            match call_region(site.cut, &mut self.caller, groups, mode) {
+            let outcome = call_region(site.cut, &mut self.caller, groups, mode);
+            let threads =
+                if crowd.is_partial { self.scheduler.live() } else { self.workspace.groups.everyone() };
+            match self.caller.agree(site, outcome, threads) {
                 next @ 0.. => site = self.site(next as u32),
                 outcome::EXITED => return Ok(Some(Progress::Done)),
                 outcome => break outcome,
@@ -167,18 +178,32 @@ impl<'a> Block<'a> {
         self.part(site, outcome).map(|()| None)
     }
 
+    /// Performs a cut for a crowd that has reached it, if no other thread can have a part in it.
+    #[inline]
+    fn perform_alone(&mut self, site: CutRef<'a>, crowd: Crowd, mode: &mut FloatEnvironment) -> bool {
+        match site.cut.kind.into() {
+            Wait::Nobody => {}
+            Wait::Members if crowd.warps_are_full && collectives::names_whole_warp(site) => {
+                self.collectives.in_full_warps(site, crowd.warps);
+            }
+            Wait::Warp if crowd.warps_are_full => self.perform_matrix(site, crowd.warps, mode),
+            Wait::Barrier | Wait::Members | Wait::Warp | Wait::Turn => return false,
+        }
+        true
+    }
+
     /// Hands the block to the scheduler.
     #[inline(never)]
     fn part(&mut self, site: CutRef<'a>, outcome: i32) -> Result<(), Fault> {
         self.state = Phase::Apart;
-        if self.crowd.has_exits {
+        if self.crowd.is_partial {
             self.scheduler.take_back();
         } else {
             self.scheduler.take_over(self.workspace.groups.everyone());
         }
         self.report(site, outcome)?;
         if outcome == outcome::SCATTERED {
-            // A region may report each thread even though all went the same way.
+            // Those that have not exited may all have gone the same way.
             self.reunite();
         }
         Ok(())
@@ -190,9 +215,7 @@ impl<'a> Block<'a> {
         loop {
             match self.scheduler.next(&mut self.collectives)? {
                 Step::Run(site) => {
-                    let groups = self.workspace.groups.select(site.cut.lanes, self.scheduler.running());
-                    let outcome = call_region(site.cut, &mut self.caller, groups, mode);
-                    self.report(site, outcome)?;
+                    self.run_stragglers(site, mode)?;
                     if self.reunite() {
                         return Ok(None);
                     }
@@ -204,12 +227,30 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Runs the scheduler's threads from `site`, for as long as it would choose the same ones again.
+    fn run_stragglers(&mut self, mut site: CutRef<'a>, mode: &mut FloatEnvironment) -> Result<(), Fault> {
+        let crowd = Crowd::part(self.scheduler.running());
+        loop {
+            let running = self.scheduler.running();
+            let groups = self.workspace.groups.select(site.cut.lanes, running);
+            let outcome = call_region(site.cut, &mut self.caller, groups, mode);
+            match self.caller.agree(site, outcome, running) {
+                next @ 0..
+                    if self.scheduler.others_are_past(next as u32)
+                        && self.perform_alone(self.site(next as u32), crowd, mode) =>
+                {
+                    site = self.site(next as u32);
+                }
+                outcome => return self.report(site, outcome),
+            }
+        }
+    }
+
     fn reunite(&mut self) -> bool {
         let Some(site) = self.scheduler.reunion() else { return false };
         let live = self.scheduler.live();
         if live != self.workspace.groups.everyone() {
-            let warps_are_full = bits(live.warps()).all(|warp| live.lanes(warp) == ALL_LANES);
-            self.crowd = Crowd { warps: live.warps(), warps_are_full, has_exits: true };
+            self.crowd = Crowd::part(live);
         }
         self.state = Phase::Together(site);
         true
@@ -269,6 +310,25 @@ impl<'a> Block<'a> {
     }
 }
 
+impl Caller {
+    /// A region that reports each thread may yet have sent all of its `threads` to one cut. That is then its outcome.
+    #[inline]
+    fn agree(&mut self, site: CutRef<'_>, outcome: i32, threads: &ThreadSet) -> i32 {
+        if outcome != outcome::SCATTERED {
+            return outcome;
+        }
+        for &index in site.successors() {
+            // SAFETY: there is an entry for each cut, and no region is running.
+            let arrivals = unsafe { &mut *self.context.arrivals.add(index as usize) };
+            if bits(threads.warps()).all(|warp| arrivals[warp as usize] == threads.lanes(warp)) {
+                *arrivals = Default::default();
+                return index as i32;
+            }
+        }
+        outcome
+    }
+}
+
 #[inline]
 fn call_region(cut: &Cut, caller: &mut Caller, groups: &[Group], mode: &mut FloatEnvironment) -> i32 {
     mode.flush_subnormals(cut.flush_subnormals != 0);
@@ -289,7 +349,7 @@ impl BlockRunner for Block<'_> {
     fn resume(&mut self, mode: &mut FloatEnvironment) -> Result<Progress, Fault> {
         loop {
             let progress = match self.state {
-                Phase::Together(site) | Phase::Polling(site) => self.run_together(site, mode)?,
+                Phase::Together(site) | Phase::Resting(site) => self.run_together(site, mode)?,
                 Phase::Apart => self.run_apart(mode)?,
             };
             if let Some(progress) = progress {
@@ -306,7 +366,7 @@ impl Member for Block<'_> {
 
     fn live_lanes(&self, warp: u32) -> u32 {
         match self.state {
-            Phase::Together(_) | Phase::Polling(_) if !self.crowd.has_exits => {
+            Phase::Together(_) | Phase::Resting(_) if !self.crowd.is_partial => {
                 self.workspace.groups.everyone().lanes(warp)
             }
             _ => self.scheduler.live().lanes(warp),

@@ -194,6 +194,7 @@ fn perform(kind: CutKind, party: &impl Party) {
         CutKind::WarpSync
         | CutKind::Join
         | CutKind::Yield
+        | CutKind::Pace
         | CutKind::BarrierSync
         | CutKind::BarrierArrive
         | CutKind::BarrierPopc

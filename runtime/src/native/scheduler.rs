@@ -87,6 +87,12 @@ impl<'a> Scheduler<'a> {
         &self.live
     }
 
+    /// Whether there are other threads than the running ones, and all of them are at higher cuts than this.
+    #[inline]
+    pub fn others_are_past(&self, cut: u32) -> bool {
+        self.stops.first().is_some_and(|lowest| lowest.site.index > cut)
+    }
+
     /// Every running thread has reached `site`.
     pub fn all_reached(&mut self, site: CutRef<'a>) {
         self.running.move_warps(ALL_WARPS, self.stops.waiting_at(site));

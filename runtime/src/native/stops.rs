@@ -26,7 +26,7 @@ impl From<CutKind> for Wait {
     fn from(kind: CutKind) -> Self {
         use CutKind::*;
         match kind {
-            Join => Self::Nobody,
+            Join | Pace => Self::Nobody,
             Yield => Self::Turn,
             BarrierSync | BarrierArrive | BarrierPopc | BarrierAnd | BarrierOr => Self::Barrier,
             WarpSync | ActiveMask | ShuffleUp | ShuffleDown | ShuffleButterfly | ShuffleIndex | VoteAll

@@ -1,11 +1,12 @@
 //! Many blocks, many workers and many launching threads.
 
 use std::process::Command;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::{env, thread};
 
-use ptxaot_runtime::abi::{fault, needs};
+use ptxaot_runtime::abi::{CutKind, fault, needs};
 use ptxaot_runtime::{ErrorCode, LaunchOptions};
 
 use crate::kernel::Next::{Exit, Fail, Goto};
@@ -40,6 +41,27 @@ fn a_bad_worker_count_in_a_new_process() {
 fn every_block_runs_once() {
     let program = Program::new(|t| t.finish(t.block() + u32::from(t.context.worker < t.context.workers)));
     assert_eq!(program.launch(&LaunchOptions::new([37, 11, 13], 1)).unwrap(), each(37 * 11 * 13, |i| i + 1));
+}
+
+#[test]
+fn blocks_that_pause_take_turns_with_their_neighbours() {
+    let turns = Mutex::new(Vec::new());
+    let program = Program::new(|t| {
+        t.set(0, 0);
+        Goto(1)
+    })
+    .cut(CutKind::Pace, &[], &[], |t| {
+        if t.index == 0 {
+            turns.lock().unwrap().push(t.block());
+        }
+        t.set(0, t.get(0) + 1);
+        if t.get(0) < 3 { Goto(1) } else { t.finish(t.block()) }
+    });
+    assert_eq!(program.launch(&LaunchOptions::new(6, 512)).unwrap(), each(6 * 512, |i| i / 512));
+    if ptxaot_runtime::engine::workers() == Ok(1) {
+        // A multiprocessor holds four such blocks, so six make two convoys of three.
+        assert_eq!(turns.lock().unwrap()[..6], [0, 1, 2, 0, 1, 2]);
+    }
 }
 
 #[test]
