@@ -26,7 +26,7 @@ pub fn floats(function: &Function, cfg: &Cfg) -> EntitySet<Value> {
             Op::Build => link(value, args),
             // Only integer scalars can be selected without a branch.
             Op::Select if ty.is_vector() => link(value, &args[1..]),
-            Op::Float(..) | Op::Convert(Convert::FloatToFloat, _) => {
+            Op::Float(..) | Op::Directed(..) | Op::Convert(Convert::FloatToFloat, _) => {
                 seeds.extend(args.iter().copied().chain([value]))
             }
             Op::Convert(Convert::SignedToFloat | Convert::UnsignedToFloat | Convert::HalfToFloat, _) => {

@@ -4,7 +4,7 @@ use super::format::{self, Format};
 use super::math::Math;
 use super::rounding::{Direction, Rounded};
 use super::{Typed, approx};
-use crate::ir::{Args, Builder, Extremum, FloatCondition, Type, Value};
+use crate::ir::{Args, Builder, Extremum, Float, FloatCondition, Op, Type, Value};
 use crate::ptx::{self, FloatModifiers, FloatOp, Precision, Rounding};
 
 /// `ty` is not a packed type.
@@ -78,6 +78,9 @@ fn narrow_operation(
 
 fn operation(math: Math, op: FloatOp, modifiers: FloatModifiers, values: &[Value]) -> Value {
     let (b, x) = (math.b, values[0]);
+    if math.ty() == Type::B64 && rounding(modifiers) != Rounding::NearestEven {
+        return directed(math, op, rounding(modifiers), values);
+    }
     let (direction, fusible) = match modifiers.precision {
         Precision::Rounded(rounding) => (rounding.into(), false),
         Precision::Unspecified => {
@@ -109,6 +112,21 @@ fn operation(math: Math, op: FloatOp, modifiers: FloatModifiers, values: &[Value
         FloatOp::Ex2 => approx::exp2(math, x),
         FloatOp::Tanh => approx::tanh(math, x),
     }
+}
+
+/// Binary64 arithmetic stays whole, for a machine that can switch its rounding mode.
+fn directed(math: Math, op: FloatOp, rounding: Rounding, values: &[Value]) -> Value {
+    let (op, args) = match op {
+        FloatOp::Add => (Float::Add, values),
+        FloatOp::Sub => (Float::Sub, values),
+        FloatOp::Mul => (Float::Mul, values),
+        FloatOp::Fma => (Float::Fma, values),
+        FloatOp::Div => (Float::Div, values),
+        FloatOp::Rcp => (Float::Div, &[math.literal(1.0), values[0]][..]),
+        FloatOp::Sqrt => (Float::Sqrt, values),
+        _ => unreachable!("{op:?} takes no rounding modifier"),
+    };
+    math.b.emit(Op::Directed(op, rounding), Type::B64, args)
 }
 
 fn divide(rounded: Rounded, precision: Precision, x: Value, y: Value) -> Value {

@@ -22,6 +22,7 @@ mod tests;
 mod video;
 
 pub use extrema::spell_out_extrema;
+pub use rounding::spell_out_directed;
 
 use crate::ir::{Args, Binary, Builder, Condition, Value};
 use crate::ptx::{self, AtomicOp, BitOp, Compute, FloatModifiers, FloatOp, IntegerOp, Precision, Rounding};

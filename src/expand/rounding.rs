@@ -1,4 +1,4 @@
-//! Rounding in other directions than to nearest, which is all that the IR has.
+//! Rounding in other directions than to nearest, with no change of the CPU's mode.
 //!
 //! The method is always to round to nearest, find on which side the exact result lies, and step that way.
 //! Binary32 operations learn the side from binary64. Binary64 ones learn it from a fused
@@ -6,7 +6,8 @@
 
 use super::math::Math;
 use crate::ir::{
-    Builder, Condition, Convert, Float, FloatCondition, Instruction, Op, Subnormals, Type, Value,
+    Builder, Condition, Convert, Float, FloatCondition, Instruction, LaneOp, Op, Subnormals, Type, Value,
+    low_bits,
 };
 use crate::ptx::Rounding;
 use ptxaot_runtime::abi::{self, RoutineId};
@@ -30,6 +31,20 @@ impl From<Rounding> for Direction {
             Rounding::Up => Direction::Up,
             Rounding::NearestAway => unreachable!("only conversions to .tf32 round ties away"),
         }
+    }
+}
+
+/// Writes an [`Op::Directed`], of scalars or of vectors, with arithmetic that rounds to nearest.
+pub fn spell_out_directed(b: &Builder, op: Float, rounding: Rounding, args: &[Value]) -> Value {
+    let rounded = Rounded { math: Math::new(b, b.ty(args[0]), Subnormals::Keep), direction: rounding.into() };
+    match (op, args) {
+        (Float::Add, &[x, y]) => rounded.add(x, y),
+        (Float::Sub, &[x, y]) => rounded.sub(x, y),
+        (Float::Mul, &[x, y]) => rounded.mul(x, y),
+        (Float::Fma, &[x, y, z]) => rounded.fma(x, y, z),
+        (Float::Div, &[x, y]) => rounded.div(x, y),
+        (Float::Sqrt, &[x]) => rounded.sqrt(x),
+        _ => unreachable!("{op:?} does not round"),
     }
 }
 
@@ -240,7 +255,13 @@ impl<'a, 'f> Rounded<'a, 'f> {
             Direction::Up => abi::direction::UP,
             Direction::Nearest | Direction::Odd => unreachable!("binary64 needs no routine for these"),
         };
-        b.pure_routine(RoutineId::FmaDirected, Type::B64, &[b.constant(Type::B64, direction), x, y, z])
+        let (id, direction) = (RoutineId::FmaDirected, b.constant(Type::B64, direction));
+        if !self.math.ty().is_vector() {
+            return b.pure_routine(id, Type::B64, &[direction, x, y, z]);
+        }
+        let lanes = b.function().lanes;
+        let args = [b.constant(Type::B32, low_bits(lanes)), direction, x, y, z];
+        b.emit(Op::EachLane(LaneOp::Routine { id, pure: true }), self.math.ty(), &args)
     }
 }
 

@@ -270,10 +270,11 @@ fn directed_products_and_quotients_of_doubles_are_exact() {
         (Rounding::Down, Round::TowardNegative),
         (Rounding::Up, Round::TowardPositive),
     ];
-    for (op, exact) in [(FloatOp::Mul, Double::mul_r as fn(_, _, _) -> _), (FloatOp::Div, Double::div_r)] {
+    for (op, exact) in [(Float::Mul, Double::mul_r as fn(_, _, _) -> _), (Float::Div, Double::div_r)] {
         for (rounding, round) in directions {
-            let modifiers = FloatModifiers { precision: Precision::Rounded(rounding), ..Default::default() };
-            let expansion = Expansion::new(Compute::Float(op, Type::F64, modifiers), &[(Type::F64, None); 2]);
+            let expansion = Expansion::build(&[(Type::F64, None); 2], |b, sources| {
+                spell_out_directed(b, op, rounding, &[sources[0].value, sources[1].value])
+            });
             for (x, y) in numbers.iter().flat_map(|&x| numbers.iter().map(move |&y| (x, y))) {
                 let expected = exact(Double::from_bits(x.into()), Double::from_bits(y.into()), round).value;
                 let result = Double::from_bits(expansion.run(&[x, y]).into());

@@ -346,6 +346,19 @@ impl Builder<'_> {
         self.emit(Op::Load(access), access.element.into(), &[address])
     }
 
+    /// Loads consecutive elements into all lanes.
+    pub fn load_vector(&self, first: Access, address: Value) -> Value {
+        let lanes = Lanes::contiguous(first.element, first.offset);
+        let load = self.emit(Op::LoadLanes(lanes), Type::VOID, &[address, self.nothing(), self.nothing()]);
+        self.emit(Op::Output(0), Type::from(first.element).vector(), &[load])
+    }
+
+    /// The inverse of [`Builder::load_vector`].
+    pub fn store_vector(&self, first: Access, address: Value, vector: Value) {
+        let lanes = Lanes::contiguous(first.element, first.offset);
+        self.emit(Op::StoreLanes(lanes), Type::VOID, &[address, self.nothing(), self.nothing(), vector]);
+    }
+
     pub fn store(&self, access: Access, address: Value, value: Value) {
         self.emit(Op::Store(access), Type::VOID, &[address, value]);
     }

@@ -181,6 +181,8 @@ pub struct Function {
     pub stack_reserve: Option<u32>,
     /// The bytes at [`Op::Scratch`].
     pub scratch_size: u32,
+    /// How many of the first of those keep their contents throughout the function.
+    pub kept_scratch: u32,
     constants: FxHashMap<(Op, Type), Value>,
 }
 
@@ -199,6 +201,7 @@ impl Function {
             local_size: 0,
             stack_reserve: None,
             scratch_size: 0,
+            kept_scratch: 0,
             constants: FxHashMap::default(),
         }
     }
@@ -247,6 +250,15 @@ impl Function {
     /// Whether an argument is there, rather than standing for an absent one.
     pub fn is_present(&self, value: Value) -> bool {
         self[value].ty != Type::VOID
+    }
+
+    /// A place for a value at [`Op::Scratch`], which nothing else will use.
+    pub fn keep_scratch(&mut self, ty: Type) -> Access {
+        let size = ty.element().bytes() * if ty.is_vector() { self.lanes } else { 1 };
+        let start = self.kept_scratch.next_multiple_of(size);
+        self.kept_scratch = start + size;
+        self.scratch_size = self.scratch_size.max(self.kept_scratch);
+        Access::new(Space::Local, ty.element(), start as i32)
     }
 
     pub fn add_block(&mut self) -> Block {

@@ -18,6 +18,8 @@ pub enum Op {
     Binary(Binary),
     Compare(Condition),
     Float(Float, FloatMode),
+    /// A sum, difference, product, quotient, root or [`Float::Fma`] of binary64 values, rounded down, up or toward zero.
+    Directed(Float, Rounding),
     FloatCompare(FloatCondition, Subnormals),
     Convert(Convert, Subnormals),
     /// `condition, if true, if false`
@@ -93,10 +95,11 @@ pub enum Op {
     /// `address`: fetches the line at this distance from it into the cache. Any address will do.
     Prefetch(i32),
 
-    /// `lane...`: the vector of these scalars. Like the two below, only legalization makes it.
-    Build,
-    /// The host address of the stack space where a loop over lanes finds its operands.
+    /// The host address of stack space, such as that where a loop over lanes finds its operands.
     Scratch,
+
+    /// `lane...`: the vector of these scalars. Like the one below, only legalization makes it.
+    Build,
     /// `dividend, divisor`: the CPU's own division of scalars. The divisor is not 0, nor a signed -1.
     GuardedDivision(Binary),
 }
@@ -128,7 +131,7 @@ impl Op {
     pub fn is_slow(self) -> bool {
         match self {
             Op::Binary(op) => op.is_division(),
-            Op::Float(op, _) => matches!(op, Float::Div | Float::Sqrt),
+            Op::Float(op, _) | Op::Directed(op, _) => matches!(op, Float::Div | Float::Sqrt),
             Op::Routine { .. } => true,
             _ => false,
         }
@@ -383,6 +386,16 @@ impl Space {
         matches!(self, Space::Local | Space::Interleaved(_) | Space::Frame)
     }
 
+    /// Whether no access to this space can touch the memory of one to the other, in scalar form.
+    fn is_apart_from(self, other: Space) -> bool {
+        let is_own = |space: Space| matches!(space, Space::Frame | Space::Uniforms) || space.is_read_only();
+        match (self, other) {
+            _ if self == other => false,
+            (Space::Global, Space::Shared) | (Space::Shared, Space::Global) => true,
+            _ => is_own(self) || is_own(other),
+        }
+    }
+
     pub fn has_host_addresses(self) -> bool {
         matches!(self, Space::Global | Space::Generic | Space::Texture)
     }
@@ -425,6 +438,12 @@ pub struct Access {
 impl Access {
     pub fn new(space: Space, element: Element, offset: i32) -> Self {
         Self { space, element, offset, ordering: Ordering::Weak, skips_cache: false }
+    }
+
+    /// Whether the two may change places, whatever their addresses.
+    pub fn commutes_with(self, other: Access) -> bool {
+        [self, other].iter().all(|access| access.ordering == Ordering::Weak)
+            && self.space.is_apart_from(other.space)
     }
 }
 

@@ -51,6 +51,7 @@ impl Function {
             }
             (Op::Float(Float::Round(Rounding::NearestAway), _), _) => false,
             (Op::Float(op, _), _) => args.len() == arity(op) && is_number(ty) && all_alike(),
+            (Op::Directed(op, _), _) => args.len() == arity(op) && ty.bits() == 64 && all_alike(),
             (Op::Convert(op, _), &[a]) => a.is_vector() == ty.is_vector() && converts(op, a, ty),
             (Op::Extremum(..), &[_, _]) => is_number(ty) && all_alike(),
             (Op::Select, &[condition, a, b]) => suits_lanes(condition, Type::PRED) && a == ty && b == ty,

@@ -1,6 +1,10 @@
 //! Loops over the active lanes, which reach their operands through the [scratch space](Op::Scratch).
 
 use crate::ir::*;
+use crate::target::MIN_VECTOR_LANES;
+
+/// No vector register is wider.
+const ALIGNMENT: u32 = 32;
 
 /// An operand that a loop can read one lane of.
 #[derive(Clone, Copy)]
@@ -8,6 +12,17 @@ pub enum Stashed {
     Scalar(Value),
     /// Lane 0's element, relative to the scratch space.
     Lanes(Access),
+}
+
+impl Stashed {
+    fn skip(self, lanes: u32) -> Self {
+        if let Self::Lanes(first) = self { Self::Lanes(skip(first, lanes)) } else { self }
+    }
+}
+
+/// The element that lies this many lanes on.
+fn skip(element: Access, lanes: u32) -> Access {
+    Access { offset: element.offset + (lanes * element.element.bytes()) as i32, ..element }
 }
 
 /// Hands out the scratch space to the expansion of one instruction. Nothing in it outlives that.
@@ -18,7 +33,7 @@ pub struct Scratch<'a, 'f> {
 
 impl<'a, 'f> Scratch<'a, 'f> {
     pub fn new(b: &'a Builder<'f>) -> Self {
-        Self { b, used: 0 }
+        Self { b, used: b.function().kept_scratch.next_multiple_of(ALIGNMENT) }
     }
 
     /// Room for a vector with lanes of this type.
@@ -36,15 +51,12 @@ impl<'a, 'f> Scratch<'a, 'f> {
             return Stashed::Scalar(value);
         }
         let first = self.reserve(b.ty(value));
-        let store = Op::StoreLanes(Lanes::contiguous(first.element, first.offset));
-        b.emit(store, Type::VOID, &[self.start(), b.nothing(), b.nothing(), value]);
+        b.store_vector(first, self.start(), value);
         Stashed::Lanes(first)
     }
 
     pub fn unstash(&self, first: Access) -> Value {
-        let (b, load) = (self.b, Op::LoadLanes(Lanes::contiguous(first.element, first.offset)));
-        let load = b.emit(load, Type::VOID, &[self.start(), b.nothing(), b.nothing()]);
-        b.emit(Op::Output(0), Type::from(first.element).vector(), &[load])
+        self.b.load_vector(first, self.start())
     }
 
     /// `lane` has 64 bits, here and below.
@@ -95,18 +107,46 @@ fn for_lanes(b: &Builder, mask: Value, body: impl FnOnce(Value)) {
     });
 }
 
+/// Like [`for_lanes`], for a body so short that finding the next lane would cost as much. Its lane is the sum
+/// of its two arguments.
+fn for_lanes_unrolled(b: &Builder, mask: Value, body: impl Fn(Value, u32)) {
+    let lanes = b.function().lanes;
+    let all = || {
+        let (header, done) = (b.add_block(), b.add_block());
+        let first = b.add_param(header, Type::B64);
+        b.jump(header, &[b.constant(Type::B64, 0)]);
+        b.switch_to(header);
+        for lane in 0..MIN_VECTOR_LANES {
+            body(first, lane);
+        }
+        let next = b.add(first, MIN_VECTOR_LANES);
+        b.branch(b.ne(next, lanes), Edge { target: header, args: vec![next] }, done);
+        b.switch_to(done);
+        Vec::new()
+    };
+    b.usually(b.eq(mask, low_bits(lanes)), all, || {
+        for_lanes(b, mask, |lane| body(lane, 0));
+        Vec::new()
+    });
+}
+
 /// The arguments are those of [`Op::EachLane`].
 pub fn each_lane(b: &Builder, op: Op, ty: Type, args: &[Value], is_used: bool) -> Value {
     let mut scratch = Scratch::new(b);
     let operands: Vec<Stashed> = args[1..].iter().map(|&arg| scratch.stash(arg)).collect();
     let results = is_used.then(|| scratch.reserve(ty));
-    for_lanes(b, args[0], |lane| {
-        let scalars: Args = operands.iter().map(|&operand| scratch.fetch(operand, lane)).collect();
+    let body = |lane, further| {
+        let scalars: Args =
+            operands.iter().map(|operand| scratch.fetch(operand.skip(further), lane)).collect();
         let result = b.emit(op, ty.scalar(), &scalars);
         if let Some(results) = results {
-            scratch.put(results, lane, result);
+            scratch.put(skip(results, further), lane, result);
         }
-    });
+    };
+    match op {
+        Op::Atomic(_, Access { space: Space::Shared, .. }) => for_lanes_unrolled(b, args[0], body),
+        _ => for_lanes(b, args[0], |lane| body(lane, 0)),
+    }
     results.map_or(b.nothing(), |results| scratch.unstash(results))
 }
 

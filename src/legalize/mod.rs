@@ -19,6 +19,7 @@ mod lane_loops;
 mod narrow;
 mod shifts;
 
+use crate::expand::spell_out_directed;
 use crate::ir::*;
 use crate::target::{Features, Machine};
 use cranelift_entity::SecondaryMap;
@@ -103,6 +104,10 @@ impl Legalizer<'_> {
                     _ if is_wide => scalarize(b, op, ty, &args),
                     _ => shifts::in_stages(b, kind, args[0], args[1]),
                 }
+            }
+
+            Op::Directed(op, rounding) if !features.rounding_modes => {
+                spell_out_directed(b, op, rounding, &args)
             }
 
             Op::Convert(Convert::HalfToFloat, _) if !features.half_conversion => half::widen(b, args[0]),

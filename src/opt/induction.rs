@@ -6,6 +6,7 @@
 
 use crate::ir::*;
 use crate::shapes::{Layout, Scope, Shape, Shapes};
+use rustc_hash::FxHashMap;
 
 /// How many additions may lie between a counter and its next value.
 const MAX_STEPS: usize = 16;
@@ -20,32 +21,50 @@ pub fn split_inductions(function: &mut Function) {
         let (entry, back) = layout.loop_edges(header);
         let next_cut = cuts.get(cuts.partition_point(|&cut| cut < layout.position(header)));
         let has_cut = next_cut.is_some_and(|&cut| cut <= layout.position(back.from));
+        let mut distances = FxHashMap::default();
         let params = b.function()[header].params.clone();
-        for (index, counter) in params.into_iter().enumerate() {
+        for (index, counter) in params.into_iter().enumerate().rev() {
+            let [start, next] = [entry, back].map(|edge| b.function().edge(edge).args[index]);
+            let Some(steps) = steps(&b.function(), &shapes, counter, next) else { continue };
+            // A loop whose step is not a constant may stride through the grid, and get a cut for that.
+            let may_be_saved = has_cut || steps.iter().any(|&step| b.as_constant(step).is_none());
             let is_worth_it = match shapes[counter] {
                 Shape::UNIFORM => false,
-                Shape::Strided(_) | Shape::Teamed(..) => has_cut,
+                Shape::Strided(_) | Shape::Teamed(..) => may_be_saved,
                 _ => has_cut || b.ty(counter) == Type::B64,
             };
-            let [start, next] = [entry, back].map(|edge| b.function().edge(edge).args[index]);
-            let Some(steps) = steps(&b.function(), &shapes, counter, next).filter(|_| is_worth_it) else {
+            if !is_worth_it {
                 continue;
-            };
+            }
 
-            let ty = b.ty(counter);
-            let distance = b.function_mut().create(Op::Parameter, ty, &[], b.site());
-            b.switch_to(back.from);
-            let (zero, further) =
-                (b.constant(ty, 0), steps.into_iter().fold(distance, |sum, step| b.add(sum, step)));
+            let distance =
+                *distances.entry(steps).or_insert_with_key(|steps| add_distance(&b, &layout, header, steps));
             let mut function = b.function_mut();
-            function[header].params[index] = distance;
-            function.edge_mut(entry).args[index] = zero;
-            function.edge_mut(back).args[index] = further;
+            function[header].params.remove(index);
+            for edge in [entry, back] {
+                function.edge_mut(edge).args.remove(index);
+            }
             function[counter].op = Op::Binary(Binary::Add);
             function[counter].args = Args::from_slice(&[start, distance]);
             function[header].body.insert(0, counter);
         }
     }
+}
+
+/// Gives a loop a counter that starts at zero, and grows by these steps.
+fn add_distance(b: &Builder, layout: &Layout, header: Block, steps: &[Value]) -> Value {
+    let ((entry, back), ty) = (layout.loop_edges(header), b.ty(steps[0]));
+    let distance = b.add_param(header, ty);
+    // A latch that stays empty costs no jump of its own.
+    let is_empty = b.function().definitions(back.from).next().is_none();
+    b.switch_to(match layout.cfg.incoming(back.from) {
+        [test] if is_empty && layout.loops.around(test.from).next() == Some(header) => test.from,
+        _ => back.from,
+    });
+    let (zero, further) = (b.constant(ty, 0), steps.iter().fold(distance, |sum, &step| b.add(sum, step)));
+    b.function_mut().edge_mut(entry).args.push(zero);
+    b.function_mut().edge_mut(back).args.push(further);
+    distance
 }
 
 /// The uniform values whose sum takes `counter` to `next`.
@@ -57,5 +76,5 @@ fn steps(function: &Function, shapes: &Shapes, counter: Value, mut next: Value) 
         steps.push(args[side]);
         next = args[1 - side];
     }
-    Some(steps)
+    (!steps.is_empty()).then_some(steps)
 }

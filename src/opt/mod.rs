@@ -5,6 +5,7 @@
 mod addresses;
 mod cold_sinking;
 mod contraction;
+mod copy_pairing;
 mod dce;
 mod entry_sinking;
 mod gvn;
@@ -14,6 +15,8 @@ mod induction;
 mod interleaving;
 mod licm;
 mod matrices;
+mod narrowing;
+mod range_splitting;
 mod rejoining;
 mod simplify_cfg;
 mod slot_promotion;
@@ -36,6 +39,8 @@ pub enum Pass {
     PromoteSlots,
     /// Turns short branches into selects.
     IfConversion,
+    /// Narrows the long counters of which only the low half is used.
+    NarrowParams,
     /// Splits a counter into each thread's start and a uniform count.
     SplitInductions,
     /// Passes a word to a block whole, and not in parts.
@@ -50,10 +55,14 @@ pub enum Pass {
     EntrySinking,
     /// Drops the saves of values that are in their slots already.
     DropIdleSaves,
+    /// Moves each load that is only copied down to its store.
+    PairCopies,
     /// Loop-invariant code motion.
     Licm,
     /// Moves what only cold blocks need into them.
     ColdSinking,
+    /// Keeps in memory the values that would be live across many blocks.
+    SplitLiveRanges,
 }
 
 impl Pass {
@@ -65,6 +74,7 @@ impl Pass {
         Pass::ResolveAddresses,
         Pass::PromoteSlots,
         Pass::IfConversion,
+        Pass::NarrowParams,
         Pass::SplitInductions,
         Pass::RejoinWords,
         Pass::InterleaveLocals,
@@ -72,8 +82,10 @@ impl Pass {
         Pass::CombineMatrices,
         Pass::EntrySinking,
         Pass::DropIdleSaves,
+        Pass::PairCopies,
         Pass::Licm,
         Pass::ColdSinking,
+        Pass::SplitLiveRanges,
     ];
 
     /// Returns whether it made a change that another round of passes could build on.
@@ -82,6 +94,7 @@ impl Pass {
             Pass::Gvn => return gvn::number_values(function),
             Pass::SimplifyCfg => return simplify_cfg::simplify_cfg(function),
             Pass::PromoteSlots => return slot_promotion::promote_slots(function),
+            Pass::NarrowParams => return narrowing::narrow_params(function),
             Pass::Dce => dce::remove_dead_code(function),
             Pass::ResolveAddresses => addresses::resolve_addresses(function),
             Pass::IfConversion => if_conversion::convert_branches(function),
@@ -92,8 +105,10 @@ impl Pass {
             Pass::CombineMatrices => matrices::combine_matrix_operations(function),
             Pass::EntrySinking => entry_sinking::sink_entry(function),
             Pass::DropIdleSaves => idle_saves::drop_idle_saves(function),
+            Pass::PairCopies => copy_pairing::pair_copies(function),
             Pass::Licm => licm::hoist_invariants(function),
             Pass::ColdSinking => cold_sinking::sink_into_cold_blocks(function),
+            Pass::SplitLiveRanges => range_splitting::split_live_ranges(function),
         }
         false
     }

@@ -82,6 +82,7 @@ impl Wanted {
             Op::Binary(_) => wanted.binary(),
             Op::Compare(_) | Op::FloatCompare(..) => wanted.comparisons(),
             Op::Float(..) => wanted.floats(),
+            Op::Directed(..) => wanted.directed(),
             Op::Convert(..) => wanted.conversions(),
             Op::Select => wanted.arithmetic(Op::Select, &numbers),
             Op::PermuteBytes => wanted.arithmetic(Op::PermuteBytes, &words),
@@ -183,6 +184,14 @@ impl Wanted {
         ];
         for op in operations {
             self.arithmetic(Op::Float(op, ANY.into()), &[Type::B32, Type::B64]);
+        }
+    }
+
+    fn directed(&mut self) {
+        for op in [Float::Add, Float::Sub, Float::Mul, Float::Fma, Float::Div, Float::Sqrt] {
+            for rounding in [Rounding::Zero, Rounding::Down, Rounding::Up] {
+                self.arithmetic(Op::Directed(op, rounding), &[Type::B64]);
+            }
         }
     }
 

@@ -130,6 +130,9 @@ impl<'a> Pipeline<'a> {
         self.simplify(function, MAX_ROUNDS);
         spell_out_extrema(function);
         self.run(Pass::IfConversion, function);
+        if self.run(Pass::NarrowParams, function) {
+            self.simplify(function, MAX_ROUNDS);
+        }
         self.run(Pass::SplitInductions, function);
         self.run(Pass::RejoinWords, function);
         self.simplify(function, MAX_ROUNDS);
@@ -167,6 +170,7 @@ impl<'a> Pipeline<'a> {
             self.simplify(function, MAX_ROUNDS);
             self.run(Pass::DropIdleSaves, function);
             self.run(Pass::Dce, function);
+            self.run(Pass::PairCopies, function);
             region.flushes_subnormals = regions::settle_subnormals(function, self.target);
         }
         regions
@@ -188,6 +192,7 @@ impl<'a> Pipeline<'a> {
             self.simplify(function, 1);
             self.run(Pass::ColdSinking, function);
             self.run(Pass::Dce, function);
+            self.run(Pass::SplitLiveRanges, function);
         })
     }
 

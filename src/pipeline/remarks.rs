@@ -37,6 +37,7 @@ impl<'a> Remarks<'a> {
             _ if index == 0 => format!("the start of `{}`", self.kernel.name),
             CutKind::Join => "this point, where threads wait for each other,".into(),
             CutKind::Yield => "this point, where polling threads let others run,".into(),
+            CutKind::Pace => "this point, where the threads of a grid-stride loop take turns,".into(),
             _ => "this instruction".into(),
         };
         let mut text = match version.function.lanes {
@@ -85,7 +86,6 @@ impl<'a> Remarks<'a> {
 fn explain_width(obstacle: Option<Obstacle>) -> &'static str {
     match obstacle {
         None => "the rows of its block, or the limit on lanes, allow no more",
-        Some(Obstacle::LiveValues) => "it keeps too many values across memory accesses",
         Some(Obstacle::Branches) => "its threads can be in too many branches at once",
         Some(Obstacle::Size) => "it is too long to widen",
         Some(Obstacle::DivergentLoop) => "more would be no faster, as they leave a loop at different trips",

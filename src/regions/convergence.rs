@@ -11,6 +11,9 @@
 //!    while the others may go on. Such a cut *scatters* the block. Before the first one, all threads are on time.
 //!    After it, only a barrier of the whole block makes up for that, by waiting for them all.
 //!
+//! A [pace](super::pacing) is *punctual* if it lacks only the first. The threads that are at it then hold the same uniform
+//! values, but those that have gone round it may have saved theirs for a later cut.
+//!
 //! Calling a cut divergent is always safe: each thread then saves its own values.
 
 use crate::ir::*;
@@ -22,6 +25,7 @@ pub struct Convergence {
     /// Whether, at each position of the layout, some threads may be on their way to other cuts.
     is_split: Vec<bool>,
     convergent: EntitySet<Value>,
+    punctual: EntitySet<Value>,
 }
 
 impl Convergence {
@@ -53,19 +57,25 @@ impl Convergence {
             }
         }
 
-        let mut convergent = EntitySet::new();
+        let (mut convergent, mut punctual) = (EntitySet::new(), EntitySet::new());
         for (position, meet) in cuts {
             let is_on_time =
                 position < scattered_from || (barriers_gather && is_whole_barrier(function, meet));
             if !is_split[position] && is_on_time {
                 convergent.insert(meet);
+            } else if is_on_time && kind_of(function, meet) == CutKind::Pace {
+                punctual.insert(meet);
             }
         }
-        Self { is_split, convergent }
+        Self { is_split, convergent, punctual }
     }
 
     pub fn is_convergent(&self, meet: Value) -> bool {
         self.convergent.contains(meet)
+    }
+
+    pub fn is_punctual(&self, meet: Value) -> bool {
+        self.punctual.contains(meet)
     }
 
     pub fn is_split(&self, position: usize) -> bool {
@@ -77,7 +87,7 @@ impl Convergence {
 fn scatters(function: &Function, meet: Value, is_split: bool) -> bool {
     match kind_of(function, meet) {
         // These wait for nobody.
-        CutKind::Join | CutKind::ActiveMask => false,
+        CutKind::Join | CutKind::Pace | CutKind::ActiveMask => false,
         // Its purpose is to let the others go first.
         CutKind::Yield => true,
         // A barrier for part of the block releases its warps apart from the rest.
@@ -123,11 +133,22 @@ fn is_barrier(kind: CutKind) -> bool {
 }
 
 /// Whether each thread waits here for the whole block: all name one barrier, and give no count of threads.
-pub fn is_whole_barrier(function: &Function, meet: Value) -> bool {
+fn is_whole_barrier(function: &Function, meet: Value) -> bool {
     let kind = kind_of(function, meet);
     if !is_barrier(kind) || kind == CutKind::BarrierArrive {
         return false;
     }
     let (number, thread_count) = (function[meet].args[0], function[meet].args[1]);
     function.is_literal(number) && function.as_constant(thread_count) == Some(0)
+}
+
+/// Whether no lane leaves this cut until all the live lanes of its warp can.
+pub fn waits_for_warp(function: &Function, cut: Value) -> bool {
+    use CutKind::*;
+    let Instruction { op: Op::Meet { kind, .. }, args, .. } = &function[cut] else { return false };
+    match kind {
+        Join | Yield | Pace | BarrierArrive | ActiveMask => false,
+        BarrierSync | BarrierPopc | BarrierAnd | BarrierOr | Matrix => true,
+        _ => function.as_constant(args[0]) == Some(u32::MAX.into()),
+    }
 }

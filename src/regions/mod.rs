@@ -1,15 +1,17 @@
 //! Cuts a kernel into regions, each of which takes a thread from one cut to the next.
 //!
 //! The program's own cuts are its barriers and warp operations. More are added where a thread must let
-//! others run ([`polling`]), where the lanes of a warp rely on running in step ([`lockstep`]), and where
-//! paths that have different cuts come together ([`joins`]). Every loop that has a cut passes one on each
-//! trip, so a region's loops are the kernel's loops that have none. Some of a warp's own cuts then go
-//! again ([`whole_warps`]).
+//! others run ([`polling`]) or had better ([`pacing`]), where the lanes of a warp rely on running in step
+//! ([`lockstep`]), and where paths that have different cuts come together ([`joins`]). Every loop that has a cut
+//! passes one on each trip, so a region's loops are the kernel's loops that have none. Some of a warp's own cuts
+//! then go again ([`whole_warps`]).
 
+mod arms;
 mod convergence;
 mod extract;
 mod joins;
 mod lockstep;
+mod pacing;
 mod polling;
 mod saved;
 mod slots;
@@ -22,7 +24,7 @@ pub use subnormals::settle_subnormals;
 use crate::ir::*;
 use crate::ptx;
 use crate::shapes::{Layout, Scope, Shapes};
-use convergence::{Convergence, is_whole_barrier};
+use convergence::{Convergence, split_positions, waits_for_warp};
 use cranelift_entity::SecondaryMap;
 use ptxaot_runtime::abi::{self, CutKind, Operand, WARP_SIZE};
 use rustc_hash::FxHashMap;
@@ -60,7 +62,11 @@ pub struct Region {
 impl Region {
     /// The instruction at which its threads waited, unless the compiler added the cut.
     pub fn own_site(&self) -> Site {
-        if matches!(self.kind, CutKind::Join | CutKind::Yield) { Site::default() } else { self.site }
+        if matches!(self.kind, CutKind::Join | CutKind::Yield | CutKind::Pace) {
+            Site::default()
+        } else {
+            self.site
+        }
     }
 }
 
@@ -73,7 +79,9 @@ pub struct Settings<'a> {
 }
 
 pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions {
+    pacing::pace_loops(&mut function);
     polling::add_yields(&mut function);
+    arms::close_arms(&mut function);
     let layout = Layout::normalize(&mut function);
     let in_step = lockstep::keep_in_step(&mut function, &layout, settings);
     let loop_joins = joins::add_joins(&mut function, &layout, in_step.needs_joins);
@@ -112,17 +120,24 @@ pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions 
 
 /// Finds the regions that run for the whole block at once, where a group that divides a `row` lacks no lane.
 ///
-/// The first always does. So does each of the others if no region parts its threads, not even by an exit, and no
-/// cut lets them go on apart.
+/// The first always does. So does one whose cut is convergent, and waits for whole warps, unless some threads may
+/// have exited by then, or be on their way out.
 fn fill_groups(kernel: &CutKernel, regions: &mut [Region], row: u32) {
-    let stays_together = (0..regions.len()).all(|index| {
-        let waits_for_all =
-            kernel.cuts[index].meet.is_none_or(|meet| is_whole_barrier(&kernel.function, meet));
-        regions[index].is_unanimous && kernel.is_convergent(index) && waits_for_all
-    });
-    let count = if stays_together { regions.len() } else { 1 };
-    for region in &mut regions[..count] {
-        region.full_lanes = 1 << row.trailing_zeros().min(WARP_SIZE.ilog2());
+    let CutKernel { function, layout, in_block, .. } = kernel;
+    let exits = |block: Block| function[block].terminator == Terminator::Exit;
+    let is_split = split_positions(layout, in_block, |block| exits(block) || function.has_cut(block));
+    let first_loss = (0..layout.order().len()).find(|&at| is_split[at] && exits(layout.order()[at]));
+    for (index, (region, cut)) in regions.iter_mut().zip(&kernel.cuts).enumerate() {
+        let position = layout.position(cut.head);
+        let has_all = |meet| {
+            kernel.is_convergent(index)
+                && waits_for_warp(function, meet)
+                && !is_split[position]
+                && first_loss.is_none_or(|loss| position < loss)
+        };
+        if cut.meet.is_none_or(has_all) {
+            region.full_lanes = 1 << row.trailing_zeros().min(WARP_SIZE.ilog2());
+        }
     }
 }
 
@@ -182,10 +197,33 @@ fn plain_cut(function: &mut Function, kind: CutKind, site: Site) -> Value {
     function.create(Op::Meet { kind, results: 0 }, Type::VOID, &[], site)
 }
 
+/// Has a loop pass a cut once in so many trips. For more than one, it is wrapped in an outer loop, which passes the cut
+/// whenever the inner one has used up its trips.
+fn cut_now_and_then(function: &mut Function, layout: &Layout, header: Block, cut: Value, trips: u32) {
+    let (entry, back) = layout.loop_edges(header);
+    if trips == 1 {
+        return function[back.from].body.push(cut);
+    }
+    let outer = function.funnel_with_params(&[entry]);
+    let budget = function.constant(Type::B32, trips.into());
+    function.edge_mut(Incoming { from: outer, index: 0 }).args.push(budget);
+    let mut args = function.edge(back).args.clone();
+
+    let b = Builder::new(function);
+    let (trips_left, rest) = (b.add_param(header, Type::B32), b.add_block());
+    b.function_mut()[rest].body.push(cut);
+    b.switch_to(rest);
+    b.jump(outer, &args);
+    b.switch_to(back.from);
+    let trips_left = b.sub(trips_left, 1);
+    args.push(trips_left);
+    b.branch(b.ne(trips_left, 0), Edge { target: header, args }, rest);
+}
+
 /// The position of the first instruction at or after the start of a block.
 fn site_near(function: &Function, layout: &Layout, block: Block) -> Site {
     let onward = layout.order()[layout.position(block)..].iter().flat_map(|&block| &function[block].body);
-    onward.map(|&value| function[value].site).next().unwrap_or_default()
+    onward.map(|&value| function[value].site).find(|site| site.index().is_some()).unwrap_or_default()
 }
 
 impl std::fmt::Display for Regions {

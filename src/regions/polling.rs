@@ -1,6 +1,6 @@
 //! Makes each loop that may be waiting for another thread yield.
 
-use super::{plain_cut, site_near};
+use super::{cut_now_and_then, plain_cut, site_near};
 use crate::ir::*;
 use crate::ptx::Ordering;
 use crate::shapes::Layout;
@@ -29,15 +29,16 @@ pub fn add_yields(function: &mut Function) {
         let site = site_near(function, &layout, header);
         let pause = plain_cut(function, CutKind::Yield, site);
         let blocks = layout.loop_blocks(header);
-        if !waiting.contains(&header) {
-            yield_now_and_then(function, &layout, header, pause, TRIPS_PER_COUNTED_YIELD);
+        let trips = if !waiting.contains(&header) {
+            TRIPS_PER_COUNTED_YIELD
         } else if blocks[1..].iter().any(|block| waiting.contains(block))
             || blocks.iter().any(|&block| function.has_cut(block))
         {
-            function[layout.latch(header)].body.push(pause);
+            1
         } else {
-            yield_now_and_then(function, &layout, header, pause, TRIPS_PER_YIELD);
-        }
+            TRIPS_PER_YIELD
+        };
+        cut_now_and_then(function, &layout, header, pause, trips);
     }
 }
 
@@ -76,23 +77,4 @@ fn is_counted(function: &Function, layout: &Layout, homes: &Homes, header: Block
         }
     }
     !seen.is_empty()
-}
-
-/// Wraps the loop in an outer one, which yields whenever the inner one has used up its trips.
-fn yield_now_and_then(function: &mut Function, layout: &Layout, header: Block, pause: Value, trips: u32) {
-    let (entry, back) = layout.loop_edges(header);
-    let outer = function.funnel_with_params(&[entry]);
-    let budget = function.constant(Type::B32, trips.into());
-    function.edge_mut(Incoming { from: outer, index: 0 }).args.push(budget);
-    let mut args = function.edge(back).args.clone();
-
-    let b = Builder::new(function);
-    let (trips_left, rest) = (b.add_param(header, Type::B32), b.add_cold_block());
-    b.function_mut()[rest].body.push(pause);
-    b.switch_to(rest);
-    b.jump(outer, &args);
-    b.switch_to(back.from);
-    let trips_left = b.sub(trips_left, 1);
-    args.push(trips_left);
-    b.branch(b.ne(trips_left, 0), Edge { target: header, args }, rest);
 }

@@ -6,7 +6,7 @@
 //! - A value is computed again only by pure operations, from values that cross the same cut.
 //! - A value is saved once only if it is the same in every thread of the block, and the cut is
 //!   [convergent](super::convergence). All threads then wait at this cut, so none needs the block's cells
-//!   for the values of another.
+//!   for the values of another. A punctual cut will do too, with cells that no other cut has.
 //! - Any other value has a [slot](super::slots), in which each thread has its own lane.
 
 use super::CutKernel;
@@ -86,9 +86,10 @@ impl Crossing {
         let mut saved: Vec<Value> =
             available.iter().copied().filter(|&value| !recomputed.contains(value)).collect();
         saved.sort_unstable();
-        let (per_block, mut per_thread): (Vec<Value>, Vec<Value>) = saved
-            .iter()
-            .partition(|&&value| kernel.is_convergent(index) && kernel.in_block.is_uniform(value));
+        let is_punctual = cut.meet.is_some_and(|meet| kernel.convergence.is_punctual(meet));
+        let has_cells = is_punctual || kernel.is_convergent(index);
+        let (per_block, mut per_thread): (Vec<Value>, Vec<Value>) =
+            saved.iter().partition(|&&value| has_cells && kernel.in_block.is_uniform(value));
 
         // The scheduler finds the cut's operands in the frame, even uniform ones, and leaves its results there.
         let arguments = cut.meet.iter().flat_map(|&meet| &function[meet].args);
@@ -105,7 +106,7 @@ impl Crossing {
             frame.record(result, slots[operand]);
             slots.insert(result, slots[operand]);
         }
-        let cells = uniforms.assign(&per_block);
+        let cells = if is_punctual { uniforms.set_aside(&per_block) } else { uniforms.assign(&per_block) };
         let mut crossing = Self { available, ..Self::default() };
         for value in per_block {
             crossing.stored.push((value, cells[&value]));

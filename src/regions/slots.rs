@@ -122,6 +122,11 @@ impl<'a> SlotAllocator<'a> {
         self.latest_of_web.insert(self.webs.of(value), slot);
     }
 
+    /// Gives each of a cut's values a slot that no other cut will have.
+    pub fn set_aside(&mut self, values: &[Value]) -> FxHashMap<Value, Access> {
+        values.iter().map(|&value| (value, self.grow(self.function[value].ty.element()))).collect()
+    }
+
     /// Highest first, so that the lowest is the cheapest to remove.
     fn free_slots(&self, assignment: &Assignment) -> Vec<Access> {
         let reserved: FxHashSet<&Access> =
@@ -131,9 +136,14 @@ impl<'a> SlotAllocator<'a> {
     }
 
     fn add_slot(&mut self, element: Element) -> Access {
+        let slot = self.grow(element);
+        self.slots.push(slot);
+        slot
+    }
+
+    fn grow(&mut self, element: Element) -> Access {
         let slot = Access::new(self.space, element, self.size as i32);
         self.size += if self.space == Space::Frame { WARP_SIZE * element.bytes() } else { CELL_SIZE };
-        self.slots.push(slot);
         slot
     }
 }

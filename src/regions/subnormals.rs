@@ -19,7 +19,7 @@ pub fn settle_subnormals(function: &mut Function, target: &Target) -> bool {
         return false;
     }
     let needs_subnormals = |op: Op| match op {
-        Op::Atomic(Atomic::AddFloat(Subnormals::Keep), _) => true,
+        Op::Atomic(Atomic::AddFloat(Subnormals::Keep), _) | Op::Directed(..) => true,
         Op::Float(Float::Fma, _) if !target.has_fma() => true,
         op => mode(op) == Some(Subnormals::Keep),
     };

@@ -9,6 +9,7 @@ mod rules;
 mod teams;
 
 pub use layout::Layout;
+pub use rules::linear_stride;
 
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;

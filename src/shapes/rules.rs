@@ -68,18 +68,6 @@ impl Rules<'_> {
         if op.is_commutative() && self.shapes.is_uniform(x) { (y, x) } else { (x, y) }
     }
 
-    /// The stride of a sum, or of a product with a constant, if its operands have these. Both distribute
-    /// over `base + lane * stride` in arithmetic that wraps.
-    pub(super) fn linear(&self, op: Binary, [stride, other]: [i64; 2], y: Value) -> Option<i64> {
-        match (op, self.function.as_constant(y)) {
-            (Add, _) => Some(stride + other),
-            (Sub, _) => Some(stride - other),
-            (Mul, Some(factor)) => stride.checked_mul(self.function[y].ty.signed(factor)),
-            (Shl, Some(count @ ..31)) => Some(stride << count),
-            _ => None,
-        }
-    }
-
     /// The stride of `x op y` for a uniform `y`, if the lanes of `x` differ only in `lane_bits`, and its base
     /// leaves those clear. The operation must keep all of these bits, or drop them all.
     fn bitwise(&self, op: Binary, stride: i64, lane_bits: u64, y: Value) -> Option<i64> {
@@ -110,6 +98,7 @@ impl Rules<'_> {
             (Op::Input(Input::Window(Space::Local)), _) => Some(self.function.local_size.into()),
             (Op::Ballot, _) => Some(0),
             (Op::ReadLane, &[_, lane]) => shapes.is_uniform(lane).then_some(0),
+            (Op::Output(_), &[meet]) => self.is_alike_in_warp(meet).then_some(0),
             _ if differs_for_equal_arguments(op) => None,
             _ if args.iter().all(|&arg| shapes.is_uniform(arg)) => Some(0),
             (Op::Unary(Unary::Not), &[x]) => Some(-self.proved(x)?),
@@ -126,13 +115,19 @@ impl Rules<'_> {
         }
     }
 
+    /// Whether a cut has the whole warp for its members, and gives them all one result.
+    fn is_alike_in_warp(&self, meet: Value) -> bool {
+        let Instruction { op: Op::Meet { kind, .. }, args, .. } = &self.function[meet] else { return false };
+        is_warp_reduction(*kind) && self.function.as_constant(args[0]) == Some(u32::MAX.into())
+    }
+
     fn proved(&self, value: Value) -> Option<i64> {
         if let Strided(stride) = self.shapes[value] { Some(stride) } else { None }
     }
 
     fn prove_binary(&self, op: Binary, (x, y): (Value, Value), lanes: u32) -> Option<i64> {
         let (stride, other) = (self.proved(x)?, self.proved(y)?);
-        self.linear(op, [stride, other], y).or_else(|| {
+        linear_stride(self.function, op, [stride, other], y).or_else(|| {
             let lane_bits = self.shapes.lane_bits(self.function, x, lanes).filter(|_| other == 0)?;
             self.bitwise(op, stride, lane_bits, y)
         })
@@ -192,7 +187,7 @@ impl Rules<'_> {
     fn guess_binary(&self, op: Binary, (x, y): (Value, Value), lanes: u32) -> Option<i64> {
         let (stride, other) = (self.shapes[x].stride()?, self.shapes[y].stride()?);
         match op {
-            Add | Sub | Mul | Shl => self.linear(op, [stride, other], y),
+            Add | Sub | Mul | Shl => linear_stride(self.function, op, [stride, other], y),
             // A sum of fields.
             Or if stride == 0 && self.shapes[y].is_strided() => Some(other),
             // A clamp, which few lanes reach.
@@ -239,11 +234,31 @@ impl Rules<'_> {
     }
 }
 
+/// The stride of a sum, or of a product with a constant `y`, if its operands have these. Both distribute
+/// over `base + lane * stride` in arithmetic that wraps.
+pub fn linear_stride(function: &Function, op: Binary, [stride, other]: [i64; 2], y: Value) -> Option<i64> {
+    match (op, function.as_constant(y)) {
+        (Add, _) => Some(stride + other),
+        (Sub, _) => Some(stride - other),
+        (Mul, Some(factor)) => stride.checked_mul(function[y].ty.signed(factor)),
+        (Shl, Some(count @ ..31)) => Some(stride << count),
+        _ => None,
+    }
+}
+
+fn is_warp_reduction(kind: CutKind) -> bool {
+    use CutKind::*;
+    matches!(
+        kind,
+        VoteAll | VoteAny | VoteUniform | VoteBallot | ReduceAdd | ReduceAnd | ReduceOr | ReduceXor
+    ) || matches!(kind, ReduceMinSigned | ReduceMinUnsigned | ReduceMaxSigned | ReduceMaxUnsigned)
+}
+
 /// A load from memory that threads share is not among these: all lanes may read it at the same moment.
 fn differs_for_equal_arguments(op: Op) -> bool {
     match op {
         Op::Load(access) => access.space.is_per_thread(),
-        Op::Atomic(..) | Op::Routine { pure: false, .. } | Op::Output(_) => true,
+        Op::Atomic(..) | Op::Routine { pure: false, .. } => true,
         _ => false,
     }
 }

@@ -5,7 +5,7 @@
 //! the team's number apart, and nothing carries from one to the other.
 
 use super::Shape;
-use super::rules::{MAX_STRIDE, Rules};
+use super::rules::{MAX_STRIDE, Rules, linear_stride};
 use crate::ir::*;
 use Binary::*;
 
@@ -51,7 +51,7 @@ impl Rules<'_> {
         if right.stride != 0 && right.teams != teams {
             return None;
         }
-        if let Some(stride) = self.linear(op, [left.stride, right.stride], y) {
+        if let Some(stride) = linear_stride(self.function, op, [left.stride, right.stride], y) {
             return Some(Spread { teams, stride });
         }
         let team_bits = self.team_bits(x, left).filter(|_| right.stride == 0)?;

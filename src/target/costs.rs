@@ -17,6 +17,9 @@ pub struct Costs {
     pub integer_division: f32,
     /// A float quotient or square root.
     pub float_division: f32,
+    /// What it adds to round in another direction than to nearest, for each register and for each instruction.
+    pub directed_rounding: f32,
+    pub mode_switch: f32,
     /// Counting or reversing bits.
     pub bit_count: f32,
     /// A conversion that saturates, or is from an unsigned integer.
@@ -60,6 +63,8 @@ impl Costs {
         high_product: 8.0,
         integer_division: 30.0,
         float_division: 8.0,
+        directed_rounding: 12.0,
+        mode_switch: 0.0,
         bit_count: 14.0,
         checked_conversion: 6.0,
         half_to_float: 8.0,
@@ -86,6 +91,8 @@ impl Costs {
         high_product: 5.0,
         integer_division: 36.0,
         float_division: 10.0,
+        directed_rounding: 0.0,
+        mode_switch: 20.0,
         bit_count: 14.0,
         checked_conversion: 5.0,
         half_to_float: 3.0,

@@ -2,7 +2,7 @@
 
 use super::Vectorizer;
 use crate::ir::*;
-use crate::shapes::Shape;
+use crate::shapes::{Shape, linear_stride};
 
 /// Keeps the offset of every lane within 32 bits.
 pub const MAX_STEP: i64 = 1 << 24;
@@ -24,6 +24,8 @@ pub struct Index {
     pub value: Value,
     pub signed: bool,
     pub scale: i64,
+    /// It may pass the limit of its type from one lane to the next.
+    pub may_wrap: bool,
 }
 
 /// An address with no index, which is right where all the guards are true.
@@ -72,7 +74,11 @@ impl Vectorizer<'_, '_> {
                 stride: stride + step,
                 index: None,
             },
-            _ => Address { base: window, stride, index: Some(Index { value, signed: true, scale: 1 }) },
+            _ => Address {
+                base: window,
+                stride,
+                index: Some(Index { value, signed: true, scale: 1, may_wrap: false }),
+            },
         }
     }
 
@@ -83,7 +89,7 @@ impl Vectorizer<'_, '_> {
         let indexed = |value, signed| Address {
             base: self.b.constant(Type::B64, 0),
             stride: 0,
-            index: Some(Index { value, signed, scale: 1 }),
+            index: Some(Index { value, signed, scale: 1, may_wrap: self.source[value].ty == Type::B32 }),
         };
         let Instruction { op, ref args, .. } = self.source[value];
         let term = |index: usize| self.terms(args[index], depth - 1);
@@ -128,23 +134,49 @@ impl Vectorizer<'_, '_> {
     }
 
     pub(super) fn linear(&self, address: Address) -> Option<Linear> {
-        let (b, stride) = (&self.b, self.expected_stride(address)?);
-        let Some(Index { value, signed, .. }) = address.index else {
+        let stride = self.expected_stride(address)?;
+        let Some(Index { value, signed, may_wrap, .. }) = address.index else {
             return Some(Linear { address, guards: Vec::new() });
         };
-        let (mut first, step) = (self.form(value), self.shapes[value].stride()?);
         let mut guards = Vec::new();
-        if !self.shapes[value].is_strided() {
-            let actual = first;
-            first = b.extract(actual, 0);
-            let strays = b.emit(Op::ToBits, Type::B32, &[b.not(b.eq(actual, self.spread(first, step)))]);
-            guards.push(b.eq(b.and(self.mask, strays), 0));
+        let first = self.likely_base(value, DEPTH, &mut guards);
+        if may_wrap {
+            guards.push(self.stays_in_range(value, first, self.shapes[value].stride()?, signed));
         }
-        if b.ty(first) == Type::B32 {
-            guards.push(self.stays_in_range(value, first, step, signed));
-        }
-        let base = address.at_index(b, first);
+        let base = address.at_index(&self.b, first);
         Some(Linear { address: Address { base, stride, index: None }, guards })
+    }
+
+    /// The base of a value that has a stride, certain or not. It is right where the guards that this adds are true.
+    /// They test only the innermost part that is in doubt, which other accesses and other trips are likelier to share.
+    fn likely_base(&self, value: Value, depth: u32, guards: &mut Vec<Value>) -> Value {
+        let (b, Instruction { op, ty, args, .. }) = (&self.b, &self.source[value]);
+        let Shape::Likely(step) = self.shapes[value] else { return self.form(value) };
+        if depth > 0 && self.stride_from_args(value) == Some(step) {
+            let bases: Args = args.iter().map(|&arg| self.likely_base(arg, depth - 1, guards)).collect();
+            return b.emit(*op, *ty, &bases);
+        }
+        let actual = self.form(value);
+        let lane = if self.loops_diverge {
+            b.unary(Unary::TrailingZeros, self.mask)
+        } else {
+            b.constant(Type::B32, 0)
+        };
+        let base = b.sub(b.extract(actual, lane), b.mul(b.resize(lane, *ty, false), step));
+        let strays = b.emit(Op::ToBits, Type::B32, &[b.not(b.eq(actual, self.spread(base, step)))]);
+        guards.push(b.eq(b.and(self.mask, strays), 0));
+        base
+    }
+
+    /// The stride that a value is sure to have, if its one argument that is in doubt has its likely one.
+    fn stride_from_args(&self, value: Value) -> Option<i64> {
+        let Instruction { op: Op::Binary(op), ref args, .. } = self.source[value] else { return None };
+        let strides = [self.shapes[args[0]].stride()?, self.shapes[args[1]].stride()?];
+        match strides {
+            _ if !args.iter().any(|&arg| self.shapes[arg].is_strided()) => None,
+            [0, 0] if op == Binary::Mul => Some(0),
+            _ => linear_stride(self.source, op, strides, args[1]),
+        }
     }
 
     /// The index as an argument of [`Op::LoadLanes`] or [`Op::StoreLanes`].
@@ -158,7 +190,7 @@ impl Vectorizer<'_, '_> {
         match address.index {
             None if address.stride == 0 => address.base,
             None => self.spread(address.base, address.stride),
-            Some(Index { value, signed, scale }) => {
+            Some(Index { value, signed, scale, .. }) => {
                 let offsets = b.mul(b.resize(self.vector(value), Type::B64, signed), scale);
                 b.add(self.spread(address.base, address.stride), offsets)
             }

@@ -24,12 +24,10 @@ impl Vectorizer<'_, '_> {
         let Some(index) = address.index.filter(|index| !self.shapes[index.value].is_strided()) else {
             return Gather::ActiveLanes;
         };
-        // An offset into a window is too small to wrap.
-        let cannot_wrap = self.source[index.value].ty == Type::B64 || !access.space.has_host_addresses();
         match (self.shapes[index.value], self.source.possible_bits(index.value)) {
             _ if address.stride != 0 && self.is_padded(access, address) => Gather::AllLanes,
             _ if address.stride != 0 => Gather::ActiveLanes,
-            (Shape::Teamed(teams, step), _) if cannot_wrap && (step * index.scale).abs() <= MAX_STEP => {
+            (Shape::Teamed(teams, step), _) if !index.may_wrap && (step * index.scale).abs() <= MAX_STEP => {
                 Gather::ByTeams(teams, step * index.scale)
             }
             (_, bit) if bit.is_power_of_two() => Gather::TwoRows(bit),

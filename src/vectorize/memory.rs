@@ -15,6 +15,8 @@ use ptxaot_runtime::abi::PADDING;
 const PAGE_SIZE: i64 = 4096;
 
 const MAX_FIELD_BYTES: i32 = 32;
+/// A gather takes more at once, as it has more to do before its first load.
+const MAX_GATHERED_BYTES: i32 = 64;
 
 /// How far ahead the other fields of a load are sought.
 const LOOKAHEAD: usize = 64;
@@ -38,14 +40,22 @@ impl Vectorizer<'_, '_> {
             self.values[value] = Some(self.b.load(Access { space, ..access }, address.base));
             return;
         }
-        let fields = if self.has_fields(access, address) { self.adjacent_loads(rest) } else { vec![value] };
-        let access = self.access(fields[0]).0;
-        if !matches!(self.gather_for(access, address), Gather::ByTeams(..) | Gather::TwoRows(_)) {
+        let gather = self.gather_for(access, address);
+        let fields = if self.has_fields(access, address) {
+            self.adjacent_loads(rest, gather == Gather::AllLanes && self.expected_stride(address).is_none())
+        } else {
+            vec![Some(value)]
+        };
+        let first = fields[0].expect("a gap lies between two loads");
+        let access = self.access(first).0;
+        if !matches!(gather, Gather::ByTeams(..) | Gather::TwoRows(_)) {
             self.remark(access, address, fields.len());
         }
-        self.prefetch(fields[0], address);
+        self.prefetch(first, address);
         for (field, loaded) in fields.iter().zip(self.load(access, address, fields.len())) {
-            self.values[*field] = Some(loaded);
+            if let Some(field) = *field {
+                self.values[field] = Some(loaded);
+            }
         }
     }
 
@@ -64,7 +74,9 @@ impl Vectorizer<'_, '_> {
                     other == Access { offset: access.offset + size, ..access }
                         && self.access(next).1 == pointer
                 }
-                op if op.is_pure() && op.access().is_none() && index < covered + LOOKAHEAD => continue,
+                _ if index >= covered + LOOKAHEAD => false,
+                Op::Load(other) if !is_save && other.commutes_with(access) => continue,
+                op if op.is_pure() && op.access().is_none() => continue,
                 _ => false,
             };
             if !joins {
@@ -73,8 +85,12 @@ impl Vectorizer<'_, '_> {
             stores.push(next);
             covered = index + 1;
         }
-        for &between in rest[..covered].iter().filter(|&&value| self.source[value].op.is_pure()) {
-            self.values[between] = Some(self.instruction(between));
+        for (index, &between) in rest[..covered].iter().enumerate() {
+            match self.source[between].op {
+                Op::Store(_) => {}
+                Op::Load(_) => self.loads(&rest[index..]),
+                _ => self.values[between] = Some(self.instruction(between)),
+            }
         }
         if is_save && self.lanes > 1 {
             self.save(&stores);
@@ -120,23 +136,41 @@ impl Vectorizer<'_, '_> {
         self.lanes > 1 && bytes >= 4 && access.ordering == Ordering::Weak && !is_dense
     }
 
-    /// The loads of adjacent elements that include the first of `rest`, by address.
-    fn adjacent_loads(&self, rest: &[Value]) -> Vec<Value> {
+    /// The loads of adjacent elements that include the first of `rest`, by address. A gather of records
+    /// bridges a gap of one element, such as the `w` of a `float4`, which is in the same page as a neighbour.
+    fn adjacent_loads(&self, rest: &[Value], is_gather: bool) -> Vec<Option<Value>> {
         let (access, pointer) = self.access(rest[0]);
         let bytes = access.element.bytes() as i32;
-        let nearby =
-            || rest.iter().copied().take(LOOKAHEAD).take_while(|&value| !self.source[value].op.has_effect());
+        let may_pass = |&value: &Value| match self.source[value].op {
+            Op::Store(store) => access.commutes_with(store),
+            op => !op.has_effect(),
+        };
+        let nearby = || rest.iter().copied().take(LOOKAHEAD).take_while(may_pass);
         let at = |offset: i32| {
             let op = Op::Load(Access { offset, ..access });
             nearby().find(|&value| {
                 self.source[value].op == op && self.access(value).1 == pointer && self.values[value].is_none()
             })
         };
-        let limit = (MAX_FIELD_BYTES / bytes) as usize;
-        let mut fields: Vec<Value> =
-            (1..).map_while(|step| at(access.offset - step * bytes)).take(limit - 1).collect();
+        let neighbours = |step: i32, room: usize| {
+            let mut found = Vec::new();
+            while found.len() < room {
+                let next = access.offset + step * (found.len() as i32 + 1);
+                match at(next) {
+                    None if is_gather && found.len() + 1 < room && at(next + step).is_some() => {
+                        found.push(None)
+                    }
+                    None => break,
+                    load => found.push(load),
+                }
+            }
+            found
+        };
+        let limit = (if is_gather { MAX_GATHERED_BYTES } else { MAX_FIELD_BYTES } / bytes) as usize;
+        let mut fields = neighbours(-bytes, limit - 1);
         fields.reverse();
-        fields.extend((0..).map_while(|step| at(access.offset + step * bytes)).take(limit - fields.len()));
+        fields.push(Some(rest[0]));
+        fields.extend(neighbours(bytes, limit - fields.len()));
         fields
     }
 

@@ -28,10 +28,6 @@ use group::Group;
 /// Code grows with the square of the number of masks that are kept at once.
 const MAX_WAITING: usize = 40;
 
-/// In vector form each memory access has blocks of its own, and compiling takes memory for each value that
-/// is live across each block. Past this many such crossings, a region stays scalar.
-const MAX_CROSSINGS: u64 = 4_000_000;
-
 pub struct Vectorized {
     pub function: Function,
     pub machine: Machine,
@@ -43,8 +39,6 @@ pub struct Vectorized {
 /// What keeps a region from having wider groups.
 #[derive(Clone, Copy, Debug)]
 pub enum Obstacle {
-    /// Too many values live across too many accesses to compile in good time.
-    LiveValues,
     /// Lanes may wait at too many places at once.
     Branches,
     /// It is too long to repeat for more registers.
@@ -76,7 +70,7 @@ pub struct Prepared<'a> {
     homes: Homes,
     /// In a group of the usual width.
     typical_shapes: Shapes,
-    has_many_crossings: bool,
+    loops_diverge: bool,
     line: &'a (dyn Fn(Site) -> u32 + Sync),
 }
 
@@ -85,9 +79,9 @@ impl<'a> Prepared<'a> {
         let mut source = region.function.clone();
         let layout = Layout::normalize(&mut source);
         let typical_shapes = Shapes::new(&source, &layout, group_of(region, TYPICAL_LANES));
-        let has_many_crossings = cost::access_crossings(&source, &layout) > MAX_CROSSINGS;
+        let loops_diverge = cost::loops_diverge(&source, &layout, &typical_shapes);
         let homes = source.homes(&layout.cfg);
-        Self { region, source, layout, homes, typical_shapes, has_many_crossings, line }
+        Self { region, source, layout, homes, typical_shapes, loops_diverge, line }
     }
 
     /// The region's instructions.
@@ -107,12 +101,8 @@ impl<'a> Prepared<'a> {
     /// Fails where code of this width would grow out of proportion, and the region can do with one lane.
     pub fn vectorize(&self, lanes: u32, machine: Machine) -> Result<Vectorized, Obstacle> {
         let Self { region, source, layout, homes, line, .. } = self;
-        let may_refuse = lanes > 1 && !region.needs_whole_warps;
-        if may_refuse && self.has_many_crossings {
-            return Err(Obstacle::LiveValues);
-        }
         let shapes = Shapes::new(source, layout, group_of(region, lanes));
-        if may_refuse && shapes.most_waiting() > MAX_WAITING {
+        if !region.needs_whole_warps && shapes.most_waiting() > MAX_WAITING {
             return Err(Obstacle::Branches);
         }
         let mut function = Function::new(lanes);
@@ -133,6 +123,7 @@ impl<'a> Prepared<'a> {
             machine: &machine,
             line,
             lanes,
+            loops_diverge: self.loops_diverge,
             group,
             values: SecondaryMap::new(),
             remarks: Vec::new(),
@@ -150,7 +141,7 @@ impl<'a> Prepared<'a> {
         let Vectorized { function, remarks, .. } = wider;
         let gathers = remarks.iter().any(|&(_, remark)| remark != Remark::Tested);
         let loops_over_lanes = function.values.values().any(|it| matches!(it.op, Op::EachLane(_)));
-        if cost::loops_diverge(&self.source, &self.layout, &self.typical_shapes) {
+        if self.loops_diverge {
             Obstacle::DivergentLoop
         } else if gathers || loops_over_lanes {
             Obstacle::LaneByLane
@@ -164,11 +155,8 @@ impl<'a> Prepared<'a> {
         let Vectorized { function, machine, .. } = version;
         // Past four registers, spills take back what longer runs of memory save.
         let lanes_in_flight = function.lanes.min(4 * machine.register_lanes());
-        cost::per_thread(
-            function,
-            machine,
-            cost::loops_diverge(&self.source, &self.layout, &self.typical_shapes),
-        ) + cost::wasted_lines(&self.source, &self.layout, &self.typical_shapes, lanes_in_flight)
+        cost::per_thread(function, machine, self.loops_diverge)
+            + cost::wasted_lines(&self.source, &self.layout, &self.typical_shapes, lanes_in_flight)
     }
 }
 
@@ -194,6 +182,8 @@ struct Vectorizer<'a, 'f> {
     machine: &'a Machine,
     line: &'a dyn Fn(Site) -> u32,
     lanes: u32,
+    /// Masks are then seldom full.
+    loops_diverge: bool,
     group: Group,
     /// The lanes that run the current block.
     mask: Value,

@@ -49,6 +49,14 @@ const CASES: &[Case] = &[
         JOIN: st.global.b32 [%data], %i;",
     ),
     case(
+        Pass::NarrowParams,
+        Form::Ssa,
+        None,
+        "cvt.u64.u32 %d, %i;
+        LOOP: cvt.u32.u64 %x, %d; keep.b32 %x; cvt.s64.s32 %d, %x; add.u64 %d, %d, %data;
+        setp.lt.u32 %p, %x, %n; @%p bra LOOP;",
+    ),
+    case(
         Pass::SplitInductions,
         Form::Ssa,
         None,
@@ -108,6 +116,13 @@ const CASES: &[Case] = &[
         keep.b32 %x;",
     ),
     case(
+        Pass::PairCopies,
+        Form::Regions,
+        Some("B32+"),
+        "mad.wide.u32 %d, %i, 4, %data; ld.global.b32 %x, [%d]; ld.global.b32 %y, [%d+4096];
+        st.shared.b32 [%own], %x; st.shared.b32 [%own+4096], %y;",
+    ),
+    case(
         Pass::Licm,
         Form::Vector,
         Some("Float"),
@@ -139,10 +154,25 @@ pub fn trials() -> Vec<Trial> {
     for case in CASES {
         trials.push(case.kernel.trial("pass", &format!("{:?}", case.pass), || case.text(&options(8))));
     }
-    for &pass in Pass::ALL {
+    trials.push(Trial::test("pass::SplitLiveRanges", long_ranges_go_through_memory));
+    for &pass in Pass::ALL.iter().filter(|&&pass| pass != Pass::SplitLiveRanges) {
         trials.push(Trial::test(format!("skipping::{pass:?}"), move || skipping_changes_its_snapshot(pass)));
     }
     trials
+}
+
+/// No kernel that is short enough for a snapshot has such ranges.
+fn long_ranges_go_through_memory() -> Result<(), Failed> {
+    const VALUES: usize = 300;
+    let locate = |row: usize| format!("mad.lo.u32 %x, %n, {row}, %i; mad.wide.u32 %d, %x, 4, %data;");
+    let loads: String =
+        (0..VALUES).map(|row| format!("{} ld.global.b32 %v{row}, [%d];", locate(row))).collect();
+    let stores: String =
+        (0..VALUES).map(|row| format!("{} st.global.b32 [%d+4], %v{row};", locate(row))).collect();
+    let kernel = Kernel(format!(".reg .b32 %v<{VALUES}>; {loads} {stores}").leak());
+    let vector_stores = |options| kernel.print(Form::Vector, &options).matches("StoreLanes").count();
+    let [with, without] = [options(8), options(8).skip(Pass::SplitLiveRanges)].map(vector_stores);
+    if with >= without + VALUES { Ok(()) } else { Err(format!("{with} stores, against {without}").into()) }
 }
 
 fn skipping_changes_its_snapshot(pass: Pass) -> Result<(), Failed> {

@@ -64,8 +64,50 @@ const CASES: &[(&str, u32, &[&str], &str)] = &[
     (
         "directed_rounding",
         4,
-        &["call", "vmulpd"],
+        &["call", "vldmxcsr", "vmulpd"],
         "cvt.rn.f64.s32 %d, %i; mul.rp.f64 %d, %d, 0.3; keep.b64 %d;",
+    ),
+    (
+        "halves_of_doubles",
+        8,
+        &["vpermq", "vpmovzxdq", "vpxor"],
+        "mad.lo.u32 %z, %i, 4, %own; ld.shared.b64 %d, [%z];
+        mov.b64 {%x, %y}, %d; xor.b32 %y, %y, 0x80000000; mov.b64 %d, {%x, %y}; st.shared.b64 [%z], %d;",
+    ),
+    (
+        "grid_stride",
+        32,
+        &["endbr64", "vpcmpeqd"],
+        "mov.u32 %x, %nctaid.x; shl.b32 %x, %x, 8;
+        LOOP: mad.wide.s32 %d, %i, 4, %data; st.global.b32 [%d], 0;
+        add.s32 %i, %i, %x; setp.lt.s32 %p, %i, %n; @%p bra LOOP;",
+    ),
+    (
+        "restored_fields",
+        8,
+        &["vextractps", "vunpcklps"],
+        "mad.wide.u32 %d, %i, 4, %data; ld.global.b32 %x, [%d]; ld.global.b32 %y, [%d+4096];
+        bar.sync 0; mad.lo.u32 %z, %i, 4, %own; st.shared.v2.b32 [%z], {%x, %y};",
+    ),
+    (
+        "records_with_gaps",
+        8,
+        &["vinsertf128", "vpmuludq", "imul"],
+        "ld.shared.b32 %x, [%own]; mad.wide.u32 %d, %x, 48, %data;
+        ld.global.v4.b32 {%x, %y, %z, _}, [%d]; mad.lo.u32 %n, %x, %y, %z;
+        ld.global.v4.b32 {%x, %y, %z, _}, [%d+16]; mad.lo.u32 %x, %x, %y, %z; xor.b32 %x, %x, %n;
+        st.shared.b32 [%own], %x;",
+    ),
+    (
+        "shuffle_beside_a_divergent_arm",
+        32,
+        &["endbr64"],
+        "setp.eq.u32 %p, %n, 0; @%p bra OTHER;
+        bar.sync 0; shfl.sync.down.b32 %x, %i, 1, 31, -1;
+        setp.eq.u32 %p, %x, 3; @%p bra JOIN; keep.b32 %x; bra JOIN;
+        OTHER: bar.sync 0; shfl.sync.up.b32 %x, %i, 1, 0, -1;
+        setp.eq.u32 %p, %x, 5; @%p bra JOIN; keep.b32 %x;
+        JOIN: bar.sync 0; keep.b32 %i;",
     ),
 ];
 

@@ -84,7 +84,7 @@ pub enum Role {
     /// Sets the flags for the next reader. Only moves may come between the two.
     SetsFlags,
     ReadsFlags,
-    /// Must stay, but changes nothing that the program can see.
+    /// Must stay, but changes no memory.
     Hint,
     /// Writes memory, or must keep its place among other accesses.
     Effect,

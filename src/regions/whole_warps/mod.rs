@@ -10,7 +10,7 @@
 
 mod operations;
 
-use super::convergence::split_positions;
+use super::convergence::{split_positions, waits_for_warp};
 use crate::ir::*;
 use crate::shapes::{Layout, Scope, Shapes};
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -70,10 +70,12 @@ fn partial_cuts(function: &Function, layout: &Layout) -> EntitySet<Block> {
     let matters = |block: Block| function[block].body.iter().any(|&value| !function[value].op.is_pure());
     let is_split = split_positions(layout, &shapes, matters);
     // Lanes that wait at different cuts of one family go on together, but each on its own path.
+    let names_members =
+        |block| cut_of(function, block).is_some_and(|cut| function.is_present(function[cut].args[0]));
     let family = |block| match kind_of(function, block)? {
-        Join | Yield | ActiveMask => None,
-        BarrierArrive | BarrierPopc | BarrierAnd | BarrierOr => Some(BarrierSync),
-        kind => Some(kind),
+        Join | Yield | Pace | ActiveMask => None,
+        BarrierSync | BarrierArrive | BarrierPopc | BarrierAnd | BarrierOr => Some(BarrierSync),
+        kind => names_members(block).then_some(kind),
     };
     let blocks = || layout.order().iter().copied();
     let is_split = |&block: &Block| is_split[layout.position(block)];
@@ -101,16 +103,6 @@ fn arrivals_apart(function: &Function, layout: &Layout, partial: &EntitySet<Bloc
         }
     }
     apart
-}
-
-fn waits_for_warp(function: &Function, cut: Value) -> bool {
-    use CutKind::*;
-    let Instruction { op: Op::Meet { kind, .. }, args, .. } = &function[cut] else { return false };
-    match kind {
-        Join | Yield | BarrierArrive | ActiveMask => false,
-        BarrierSync | BarrierPopc | BarrierAnd | BarrierOr | Matrix => true,
-        _ => function.as_constant(args[0]) == Some(u32::MAX.into()),
-    }
 }
 
 /// The blocks whose cuts start or end a region that has a loop, or much code.

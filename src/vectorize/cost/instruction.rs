@@ -47,6 +47,11 @@ impl Pricer<'_> {
             Op::Binary(kind) if kind.is_division() && ty == Type::B64.vector() => {
                 lanes * (SCALAR_DIVISION + 3.0 * self.machine.costs.broadcast)
             }
+            Op::Directed(op, _) if ty.is_vector() => {
+                let Costs { mode_switch, directed_rounding, .. } = *self.machine.costs;
+                let nearest = self.per_register(Op::Float(op, Subnormals::Keep.into()), ty, args);
+                mode_switch + self.registers(ty) * (nearest + directed_rounding)
+            }
             Op::Output(_) | Op::Ramp(_) => 0.0,
             Op::Splat | Op::Extract => self.machine.costs.broadcast,
             _ => {
@@ -100,6 +105,7 @@ impl Pricer<'_> {
             Op::Convert(Convert::HalfToFloat, _) => spelled_out.half_to_float,
             Op::Convert(Convert::FloatToHalf, _) => spelled_out.float_to_half,
             Op::Convert(..) => SCALAR_CONVERSION,
+            Op::Directed(..) => SCALAR_FLOAT + spelled_out.directed_rounding,
             Op::PermuteBytes => SCALAR * spelled_out.fixed_permutation,
             Op::Packed(..) => SCALAR * spelled_out.packed,
             Op::DotProduct(_) => SCALAR * spelled_out.dot_product,
@@ -142,7 +148,10 @@ impl Pricer<'_> {
             Op::Float(Float::Fma | Float::MulAdd, _) | Op::Convert(..) | Op::Load(_) | Op::LoadLanes(_) => {
                 4.0
             }
-            Op::Float(Float::Add | Float::Sub | Float::Mul, _) | Op::Binary(Binary::Mul) | Op::ToBits => 3.0,
+            Op::Directed(..)
+            | Op::Float(Float::Add | Float::Sub | Float::Mul, _)
+            | Op::Binary(Binary::Mul)
+            | Op::ToBits => 3.0,
             Op::Output(_) => 0.0,
             // Some CPUs take one cycle for simple vector instructions, and some two.
             _ if ty.is_vector() => 1.5,

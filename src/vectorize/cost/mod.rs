@@ -105,21 +105,6 @@ pub fn wasted_lines(source: &Function, layout: &Layout, shapes: &Shapes, lanes: 
     layout.order().iter().map(block_cost).sum()
 }
 
-/// The memory accesses between each value's definition and its last use, summed over all values.
-pub fn access_crossings(source: &Function, layout: &Layout) -> u64 {
-    let (mut accesses, mut crossings) = (0, 0);
-    // How many accesses came before each value's definition or latest use.
-    let mut last_seen = SecondaryMap::<Value, Option<u64>>::new();
-    for &value in layout.order().iter().flat_map(|&block| &source[block].body) {
-        for &arg in source[value].args.iter().filter(|&&arg| !source.is_literal(arg)) {
-            crossings += accesses - last_seen[arg].replace(accesses).unwrap_or(accesses);
-        }
-        accesses += u64::from(source[value].op.access().is_some());
-        last_seen[value] = Some(accesses);
-    }
-    crossings
-}
-
 /// How often a block inside this many loops is taken to run.
 fn trips(depth: i32) -> f32 {
     TRIPS.powi(depth.min(8))

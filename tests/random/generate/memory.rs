@@ -118,6 +118,36 @@ impl Generator {
         ))
     }
 
+    /// Some of the fields of a record, whose index may be clamped or random.
+    pub(super) fn load_record(&mut self, _: &Context) -> Option<Statement> {
+        let fields = self.rng.within(3..=18);
+        let mut text = format!(
+            "<and.b32 %t0, $R, <1|3|255>|min.u32 %t0, %t, 37|max.s32 %t0, %t, 3>; <|add.s32 %t0, %t0, %b;>
+             mad.wide.<u32|s32> %a0, %t0, {}, %in;",
+            4 * fields
+        );
+        for field in (0..fields).filter(|_| !self.rng.one_in(5)) {
+            text += &format!("ld.global.u32 %t1, [%a0+{}]; mad.lo.u32 %r0, %r0, 5, %t1;", 4 * field);
+        }
+        self.simple(&text)
+    }
+
+    /// A loop over the input, which is long enough for its threads to take turns.
+    pub(super) fn stride_through_grid(&mut self, context: &Context) -> Option<Statement> {
+        (context.counters.len() <= 1).then_some(())?;
+        let [index, step, limit, trips] = ["index", "step", "limit", "trips"].map(|name| self.register(name));
+        let [head, end] = ["STRIDE", "END"].map(|purpose| self.label(purpose));
+        self.simple(&format!(
+            "mov.u32 {step}, %nctaid.x; mul.lo.u32 {step}, {step}, <64|100|256>;
+             and.b32 {limit}, <$R|%u0|%u1>, 31; mad.lo.u32 {limit}, {limit}, {step}, <0|5|70>;
+             mov.u32 {index}, %i; mov.u32 {trips}, 0; <|setp.ge.s32 %q, {index}, {limit}; @%q bra {end};>
+             {head}: mad.wide.s32 %a0, {index}, 4, %in; ld.global.u32 %t0, [%a0]; mad.lo.u32 %r1, %r1, 3, %t0;
+             add.u32 {trips}, {trips}, 1; add.s32 {index}, {index}, {step};
+             setp.lt.s32 %q, {index}, {limit}; @%q bra {head};
+             {end}: add.u32 $R, {trips}, <0|{index}>;"
+        ))
+    }
+
     pub(super) fn access_array(&mut self, context: &Context) -> Option<Statement> {
         if !context.frozen.is_empty() && self.rng.one_in(2) {
             let (index, among) = self.rng.pick(&context.frozen);

@@ -130,6 +130,14 @@ impl Generator {
         self.one_of(FLOAT)
     }
 
+    /// As the math library does to a double.
+    pub(super) fn change_high_half(&mut self, _: &Context) -> Option<Statement> {
+        self.simple(
+            "mov.b64 {%t0, %t1}, $D; <|and.b32 %t1, %t1, 0x7ff00000;> <|setp.<lt|gt|eq>.s32 $P, %t1, <0|-1|0x40000000>;>
+             <add.u32|and.b32|or.b32|xor.b32> %t1, %t1, $r; mov.b64 $D, {%t0, %t1};",
+        )
+    }
+
     pub(super) fn compare(&mut self, _: &Context) -> Option<Statement> {
         self.one_of(PREDICATE)
     }

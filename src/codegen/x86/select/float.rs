@@ -1,9 +1,9 @@
 //! Floating-point arithmetic and conversions. Each pair of opcodes is for binary32 and for binary64.
 
 use super::build::immediate;
+use super::rounding::rounding_field;
 use super::vector::picks;
 use super::*;
-use crate::ptx::Rounding;
 
 /// The predicates of `vcmpps`.
 const EQUAL: u8 = 0;
@@ -201,12 +201,5 @@ impl Selector<'_> {
 
 fn rounding_control(rounding: Rounding) -> Operand {
     const NO_INEXACT_EXCEPTION: u8 = 8;
-    let direction = match rounding {
-        Rounding::NearestEven => 0,
-        Rounding::Down => 1,
-        Rounding::Up => 2,
-        Rounding::Zero => 3,
-        Rounding::NearestAway => unreachable!("the IR has no rounding away from zero"),
-    };
-    immediate(NO_INEXACT_EXCEPTION | direction)
+    immediate(NO_INEXACT_EXCEPTION | rounding_field(rounding))
 }

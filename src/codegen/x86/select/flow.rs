@@ -54,6 +54,7 @@ impl Selector<'_> {
     fn block(&mut self, block: Block, is_cold: bool) {
         let source = self.source;
         self.origin = (block, Site::default());
+        self.widened.clear();
         let mut params = Vec::new();
         for &param in &source[block].params {
             params.extend(self.values[param].iter().filter_map(|part| part.uses()[0]));
@@ -81,6 +82,7 @@ impl Selector<'_> {
             self.values[value] = self.instruction(value);
         }
         self.origin.1 = terminator_site(source, block);
+        self.set_rounding(Rounding::NearestEven);
         let exit = self.exit(&source[block].terminator);
         let body = std::mem::take(&mut self.body);
         self.output.blocks.push(inst::BlockData { params, body, exit, exit_origin: self.origin, is_cold });

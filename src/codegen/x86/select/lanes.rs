@@ -19,8 +19,15 @@ const HALF_BYTES: u32 = VECTOR_BYTES / 2;
 struct Addresses {
     lanes: Lanes,
     base: Address,
-    /// The kind of the indices, which are in the scratch space after what legalization uses.
-    index: Option<Element>,
+    index: Option<Indices>,
+}
+
+/// How the indices lie in the scratch space, after what the IR uses.
+#[derive(Clone, Copy)]
+enum Indices {
+    Plain(Element),
+    /// Multiplied by a scale that no address can have. Each part has a register of its even lanes, and one of its odd.
+    Scaled,
 }
 
 impl Addresses {
@@ -30,6 +37,19 @@ impl Addresses {
 
     fn runs(self) -> impl Iterator<Item = Addresses> {
         self.lanes.runs(HALF_BYTES).into_iter().map(move |lanes| Addresses { lanes, ..self })
+    }
+
+    /// For a load, where three last fields are cheaper with the one before them than in two runs.
+    fn overlapping_runs(self) -> Vec<Addresses> {
+        let mut runs: Vec<Addresses> = self.runs().collect();
+        if let [.., whole, pair, _] = runs[..]
+            && (whole.lanes.fields, pair.lanes.fields) == (4, 2)
+        {
+            let offset = pair.lanes.offset - self.lanes.element.bytes() as i32;
+            runs.truncate(runs.len() - 2);
+            runs.push(Addresses { lanes: Lanes { offset, ..whole.lanes }, ..self });
+        }
+        runs
     }
 
     fn ty(self) -> Type {
@@ -66,8 +86,9 @@ impl Selector<'_> {
             return vec![self.load_contiguous(addresses, args[2])];
         }
         let mut columns = Vec::new();
-        for run in addresses.runs() {
-            let first_column = columns.len();
+        for run in addresses.overlapping_runs() {
+            let first_column = (run.lanes.offset - lanes.offset) as usize / lanes.element.bytes() as usize;
+            columns.truncate(first_column);
             columns.resize(first_column + usize::from(run.lanes.fields), Parts::new());
             for (index, lanes) in self.lanes_of_parts(run).enumerate() {
                 let twin = self.lanes_of_parts(run).take(index).position(|it| run.are_alike(&it, &lanes));
@@ -105,14 +126,30 @@ impl Selector<'_> {
         if !self.source.is_present(args[1]) {
             return Addresses { lanes, base: self.address(args[0]), index: None };
         }
+        let (mut index, mut parts) = (Indices::Plain(self.ty(args[1]).element()), self.parts(args[1]));
+        if self.ty(args[1]).bits() == 32 && lanes.scale > 0 && !matches!(lanes.scale, 1 | 2 | 4 | 8) {
+            (index, parts) = (Indices::Scaled, self.scale_indices(lanes, &parts));
+        }
         let mut end = self.indices_start();
-        for part in self.parts(args[1]) {
+        for part in parts {
             let slot = Address::from(Base::Scratch).offset(end as i32);
             self.emit(Role::Effect, VEX_Vmovups_ymmm256_ymm, [Operand::Memory(slot), part]);
             end += VECTOR_BYTES;
         }
         self.output.scratch_size = self.output.scratch_size.max(end);
-        Addresses { lanes, base: self.base(args[0]), index: Some(self.ty(args[1]).element()) }
+        Addresses { lanes, base: self.base(args[0]), index: Some(index) }
+    }
+
+    fn scale_indices(&mut self, lanes: Lanes, parts: &[Operand]) -> Parts {
+        let multiply =
+            if lanes.signed_index { VEX_Vpmuldq_ymm_ymm_ymmm256 } else { VEX_Vpmuludq_ymm_ymm_ymmm256 };
+        let scale = self.repeated(Element::B64, lanes.scale as u64);
+        let mut products = Parts::new();
+        for &even in parts {
+            let odd = self.op(VEX_Vpsrlq_ymm_ymm_imm8, [even, immediate(32)]);
+            products.extend(self.each(multiply, &[even, odd], scale));
+        }
+        products
     }
 
     fn indices_start(&self) -> u32 {
@@ -121,24 +158,23 @@ impl Selector<'_> {
 
     fn lane_memory(&mut self, Addresses { lanes, base, index }: Addresses, lane: u32) -> Operand {
         let mut address = base.offset(lanes.start(lane));
-        if let Some(element) = index {
-            let slot =
-                Address::from(Base::Scratch).offset((self.indices_start() + lane * element.bytes()) as i32);
-            let opcode = match element {
-                Element::B64 => Mov_r64_rm64,
-                _ if lanes.signed_index => Movsxd_r64_rm32,
-                _ => Mov_r32_rm32,
-            };
-            let mut index = self.op(opcode, [Operand::Memory(slot)]);
-            match lanes.scale {
-                scale @ (1 | 2 | 4 | 8) => address.scale = scale as u8,
-                scale @ 1.. if scale.count_ones() == 1 => {
-                    index = self.update(Shl_rm64_imm8, index, [immediate(scale.ilog2())])
-                }
-                scale => index = self.op(Imul_r64_rm64_imm32, [index, immediate(scale)]),
+        let Some(indices) = index else { return Operand::Memory(address) };
+        let (place, opcode, scale) = match indices {
+            Indices::Plain(Element::B64) => (8 * lane, Mov_r64_rm64, lanes.scale),
+            Indices::Plain(_) if lanes.signed_index => (4 * lane, Movsxd_r64_rm32, lanes.scale),
+            Indices::Plain(_) => (4 * lane, Mov_r32_rm32, lanes.scale),
+            Indices::Scaled => ((lane / 8 * 2 + lane % 2) * VECTOR_BYTES + lane % 8 / 2 * 8, Mov_r64_rm64, 1),
+        };
+        let slot = Address::from(Base::Scratch).offset((self.indices_start() + place) as i32);
+        let mut index = self.op(opcode, [Operand::Memory(slot)]);
+        match scale {
+            1 | 2 | 4 | 8 => address.scale = scale as u8,
+            1.. if scale.count_ones() == 1 => {
+                index = self.update(Shl_rm64_imm8, index, [immediate(scale.ilog2())])
             }
-            address.index = Some(self.register(index));
+            _ => index = self.op(Imul_r64_rm64_imm32, [index, immediate(scale)]),
         }
+        address.index = Some(self.register(index));
         Operand::Memory(address)
     }
 

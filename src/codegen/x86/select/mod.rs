@@ -15,6 +15,7 @@ mod masks;
 mod memory;
 mod narrow;
 mod permute;
+mod rounding;
 mod scalar;
 mod vector;
 
@@ -25,6 +26,7 @@ use super::inst::{
 use crate::codegen::classes;
 use crate::codegen::trail::{Origin, Shown};
 use crate::ir::{self, *};
+use crate::ptx::Rounding;
 use Opcode::*;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use regalloc2::{RegClass, VReg};
@@ -58,9 +60,11 @@ pub fn select(source: &ir::Function, debug_from: Option<Site>, has_offset_table:
         constants: FxHashMap::default(),
         body: Vec::new(),
         origin: (source.entry, Site::default()),
+        rounding: Rounding::NearestEven,
         values: SecondaryMap::new(),
         known: FxHashMap::default(),
         wide_masks: FxHashMap::default(),
+        widened: FxHashMap::default(),
         fields: FxHashMap::default(),
     };
     selector.blocks(&cfg, &order);
@@ -95,11 +99,15 @@ struct Selector<'a> {
     /// The instructions of the current block.
     body: Vec<Inst>,
     origin: Origin,
+    /// The CPU's mode at the end of `body`.
+    rounding: Rounding,
     values: SecondaryMap<Value, Parts>,
     /// The vectors that differ from lane to lane, but are constant.
     known: FxHashMap<Value, Vec<u64>>,
     /// The predicates that also have a form with 64-bit lanes.
     wide_masks: FxHashMap<Value, Parts>,
+    /// Those that were given such a form in the current block.
+    widened: FxHashMap<Value, Parts>,
     /// The results of each [`Op::LoadLanes`].
     fields: FxHashMap<Value, Vec<Parts>>,
 }
@@ -114,6 +122,7 @@ impl Selector<'_> {
             self.known.insert(value, lanes);
             return parts;
         }
+        self.prepare_rounding(op);
         match op {
             Op::Unary(op) if ty.is_vector() => self.vector_unary(value, op, args[0]),
             Op::Unary(op) => smallvec![self.scalar_unary(op, args[0])],
@@ -124,7 +133,7 @@ impl Selector<'_> {
                 self.vector_compare(value, condition, args[0], args[1])
             }
             Op::Compare(_) => smallvec![self.scalar_compare(value)],
-            Op::Float(op, _) => self.float(op, args),
+            Op::Float(op, _) | Op::Directed(op, _) => self.float(op, args),
             Op::FloatCompare(condition, _) => self.float_compare(value, condition, args[0], args[1]),
             Op::Convert(op, _) => self.convert(op, ty, args[0]),
             Op::Select if ty.is_vector() || args[1..].iter().any(|&arm| self.is_in_vector(arm)) => {

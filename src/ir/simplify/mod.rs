@@ -3,6 +3,8 @@
 //! Every rule gives something strictly simpler or more canonical, so that rewriting ends. Constants go
 //! on the right.
 
+mod doubles;
+
 use super::*;
 use Binary::*;
 
@@ -27,7 +29,8 @@ pub(super) fn simplify(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Option<
             _ => rules.binary(op, x, y),
         },
         (Op::Compare(condition), &[x, y]) => {
-            rules.compare(condition, x, y).or_else(|| rules.vector_compare(condition, x, y))
+            let simpler = rules.compare(condition, x, y).or_else(|| rules.compare_whole(condition, x, y));
+            simpler.or_else(|| rules.vector_compare(condition, x, y))
         }
         (Op::Select, &[condition, x, y]) => rules.select(condition, x, y),
         (Op::PermuteBytes, &[low, high, selectors]) => {
@@ -46,6 +49,7 @@ pub(super) fn simplify(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Option<
         (Op::Convert(Convert::UnsignedToFloat, mode), &[x]) if rules.is_non_negative(x) => {
             Some(b.convert(Convert::SignedToFloat, mode, ty, x))
         }
+        (Op::Convert(Convert::SignedToFloat, _), &[x]) if ty.bits() == 64 => rules.rounded_double(x),
         (Op::Splat, &[x]) => {
             matches!(rules.op(x), Op::Constant(_) | Op::Undefined).then(|| b.emit(rules.op(x), ty, &[]))
         }
@@ -146,6 +150,7 @@ impl Rules<'_, '_> {
                 let dual = if op == And { Or } else { And };
                 Some(self.b.not(self.b.binary(dual, self.arg(x, 0), self.arg(y, 0))))
             }
+            Or if let Some(whole) = self.rejoin(x, y) => Some(whole),
             Add | Or | Xor => self.rotation(x, y).or_else(|| self.rotation(y, x)),
             _ => self.unsigned_twin(op, x, y),
         }
@@ -225,6 +230,10 @@ impl Rules<'_, '_> {
                 self.constant(0)
             };
         }
+        if let (ShrSigned, ..=32, Some((inner, 32))) = (op, count, self.with_constant(x, Shl)) {
+            // This is how LLVM scales the low half of a long counter.
+            return Some(b.shl(b.resize(b.unary(Unary::Truncate, inner), ty, true), 32 - count));
+        }
         let unshifted =
             self.with_constant(x, Shl).filter(|&(_, first)| first == count).map(|(inner, _)| inner);
         match (op, unshifted) {
@@ -293,7 +302,7 @@ impl Rules<'_, '_> {
             (_, Op::Constant(_), _) if is_logic => Some(b.and(b.not(condition), y)),
             (_, _, Op::Constant(1)) if is_logic => Some(b.or(b.not(condition), x)),
             (_, _, Op::Constant(_)) if is_logic => Some(b.and(condition, x)),
-            _ => None,
+            _ => self.select_whole(condition, x, y),
         }
     }
 
