@@ -183,6 +183,8 @@ impl Plan {
                 exits.push(tickets[index]);
             }
         }
+        // A thread that waits works from the last of these, and should take the branches in the order of their nodes.
+        exits.reverse();
         submit(context, exits, Work::Nothing)
     }
 }
