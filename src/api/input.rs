@@ -75,6 +75,12 @@ impl Input {
         Some(needed..=newest)
     }
 
+    /// At least the start of a fatbin's [targets](Self::container_targets), from its headers alone: that is much quicker
+    /// where it has only machine code. `None` if `bytes` are no fatbin.
+    pub fn sufficient_target(bytes: &[u8]) -> Option<u32> {
+        container::sufficient_target(bytes)
+    }
+
     /// The translation units in nvcc's objects and archives, or in what was linked from those. Each file comes after its
     /// name. A unit with kernels but no PTX is an error.
     pub fn translation_units<'a>(files: &[(&str, &'a [u8])]) -> Result<Vec<TranslationUnit<'a>>, Error> {

@@ -16,8 +16,17 @@ unsafe extern "C" fn ptxaot_expect_image(image: *const u8) -> Status {
     }
     // SAFETY: the caller gives a whole image.
     let image = unsafe { image::measure(image) };
-    let raise = || Input::container_targets(image).map(|targets| raise_to(*targets.start()));
-    if panic::catch_unwind(raise).is_ok() { Status::SUCCESS } else { Status::UNKNOWN }
+    if panic::catch_unwind(|| raise_for(image)).is_ok() { Status::SUCCESS } else { Status::UNKNOWN }
+}
+
+/// A library may have hundreds of images, so one is searched for PTX only if that could matter.
+fn raise_for(image: &[u8]) {
+    let so_far = raise_to(0).target();
+    if Input::sufficient_target(image).is_none_or(|target| target > so_far)
+        && let Some(targets) = Input::container_targets(image)
+    {
+        raise_to(*targets.start());
+    }
 }
 
 /// The capability by which to choose among the versions of PTX in the files of a module.

@@ -172,6 +172,16 @@ pub fn open<'a>(name: &str, bytes: &'a [u8]) -> Result<Option<Contents<'a>>, Dia
     search.finish(name, cubin::is_cubin(bytes), false).map(Some)
 }
 
+/// A target that is enough for whatever PTX a fatbin holds. It unpacks nothing, so machine code counts as if it had PTX.
+pub fn sufficient_target(bytes: &[u8]) -> Option<u32> {
+    fatbin::split(bytes).try_fold(0, |sufficient, fatbin| {
+        let entries = fatbin.and_then(fatbin::entries).ok()?;
+        let oldest =
+            |kind| entries.iter().filter(|it| it.kind == kind).map(|it| it.target.architecture).min();
+        Some(sufficient.max(oldest(Kind::Ptx).or_else(|| oldest(Kind::Cubin)).unwrap_or(0)))
+    })
+}
+
 /// What is known of a module that has no PTX of its own.
 struct Compiled<T> {
     item: T,
