@@ -4,7 +4,7 @@ use ptxaot_cuda_core::capability;
 use ptxaot_cuda_core::device::{self, system_memory};
 use ptxaot_cuda_core::environment::{Capability, Settings};
 
-pub use device::{NAME, PCI_BUS_ID};
+pub use device::{NAME, PCI_BUS_ID, has_pci_address};
 pub use ptxaot_cuda_core::VERSION as CUDA_VERSION;
 
 pub const DRIVER_VERSION: &str = env!("CARGO_PKG_VERSION");

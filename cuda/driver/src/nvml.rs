@@ -1,14 +1,17 @@
-//! The part of NVML with which builds and test runners find a device. `libnvidia-ml.so.1` is another name for the driver.
+//! The part of NVML with which builds and test runners find a device, and which PyTorch and XLA ask.
+//! `libnvidia-ml.so.1` is another name for the driver.
 
 #![allow(non_snake_case, reason = "the functions have NVML's names")]
 
 use crate::management::{self, CUDA_VERSION, DRIVER_VERSION, NAME};
-use std::ffi::{c_char, c_int};
+use std::ffi::{CStr, c_char, c_int};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 // `nvmlReturn_t`
 const UNINITIALIZED: c_int = 1;
 const INVALID_ARGUMENT: c_int = 2;
+const NOT_SUPPORTED: c_int = 3;
+const NOT_FOUND: c_int = 6;
 const INSUFFICIENT_SIZE: c_int = 7;
 const UNKNOWN: c_int = 999;
 
@@ -58,6 +61,15 @@ queries! {
         if index == 0 { set(device, DEVICE) } else { Err(INVALID_ARGUMENT) }
     }
 
+    fn nvmlDeviceGetHandleByPciBusId | nvmlDeviceGetHandleByPciBusId_v2(id: *const c_char, device: Out<usize>) {
+        if id.is_null() {
+            return Err(INVALID_ARGUMENT);
+        }
+        // SAFETY: it is a C string.
+        let id = unsafe { CStr::from_ptr(id) }.to_string_lossy();
+        if management::has_pci_address(&id).ok_or(INVALID_ARGUMENT)? { set(device, DEVICE) } else { Err(NOT_FOUND) }
+    }
+
     fn nvmlDeviceGetIndex(device: usize, index: Out<u32>) {
         check(device)?;
         set(index, 0)
@@ -86,6 +98,31 @@ queries! {
         check(device)?;
         set(memory, management::memory())
     }
+
+    // Each process has a driver of its own, so the device keeps no list of them.
+    fn nvmlDeviceGetComputeRunningProcesses
+        | nvmlDeviceGetComputeRunningProcesses_v2
+        | nvmlDeviceGetComputeRunningProcesses_v3(device: usize, count: Out<u32>) {
+        check(device)?;
+        set(count, 0)
+    }
+
+    // The bus is as nominal as the clock rates.
+    fn nvmlDeviceGetCurrPcieLinkGeneration(device: usize, generation: Out<u32>) {
+        check(device)?;
+        set(generation, 3)
+    }
+
+    fn nvmlDeviceGetCurrPcieLinkWidth(device: usize, lanes: Out<u32>) {
+        check(device)?;
+        set(lanes, 16)
+    }
+
+    fn nvmlDeviceGetNvLinkState
+        | nvmlDeviceGetNvLinkRemoteDeviceType
+        | nvmlDeviceGetNvLinkRemotePciInfo_v2(device: usize) {
+        check(device).and(Err(NOT_SUPPORTED))
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -110,6 +147,8 @@ extern "C" fn nvmlErrorString(code: c_int) -> *const c_char {
         0 => c"success",
         UNINITIALIZED => c"NVML is not initialized",
         INVALID_ARGUMENT => c"an argument is invalid",
+        NOT_SUPPORTED => c"the device does not support this",
+        NOT_FOUND => c"there is no such device",
         INSUFFICIENT_SIZE => c"the buffer is too small",
         _ => c"an unknown error",
     };

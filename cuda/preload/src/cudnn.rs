@@ -3,13 +3,11 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr;
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 // `cudnnStatus_t`
 const SUCCESS: c_int = 0;
 const BAD_PARAM: c_int = 2000;
-const NOT_SUPPORTED: c_int = 3000;
 
 static ALLOWS_HANDLES: AtomicBool = AtomicBool::new(false);
 
@@ -30,20 +28,12 @@ extern "C" fn change_nothing() -> c_int {
     SUCCESS
 }
 
-extern "C" fn refuse() -> c_int {
-    static TOLD: Once = Once::new();
-    TOLD.call_once(|| eprintln!("ptxaot: cuDNN is not supported"));
-    NOT_SUPPORTED
-}
-
 /// What a program gets for a function that it has looked up.
 pub fn replacement(name: &[u8]) -> Option<*mut c_void> {
     match name {
         _ if !ALLOWS_HANDLES.load(Ordering::Relaxed) => None,
         b"cudnnCreate" => Some(create as _),
         b"cudnnSetStream" | b"cudnnDestroy" => Some(change_nothing as _),
-        // Each graph of operations starts here.
-        b"cudnnBackendCreateDescriptor" => Some(refuse as _),
         _ => None,
     }
 }

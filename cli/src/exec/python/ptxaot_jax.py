@@ -12,12 +12,16 @@ XLA_FLAGS = [
     "--xla_gpu_generate_line_info=true",
     # Convolutions then use XLA's own kernels, and not cuDNN.
     "--xla_gpu_experimental_disable_binary_libraries=true",
+    # cuBLAS is ten times as fast here.
+    "--xla_gpu_enable_triton_gemm=false",
     # Each candidate would be compiled and timed.
     "--xla_gpu_autotune_level=0",
 ]
 SETTINGS = {
     # The check asks CUPTI for its version.
     "JAX_SKIP_CUDA_CONSTRAINTS_CHECK": "1",
+    # The default one warns, each time, that its memory cannot be shared with other processes.
+    "XLA_PYTHON_CLIENT_ALLOCATOR": "cuda_async",
     # It would take three quarters of the machine's memory.
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
 }
@@ -26,8 +30,8 @@ SETTINGS = {
 def prepare_plugin(plugin: Any) -> None:
     """JAX imports the plug-in as it starts its back ends, so the program has made its own settings by now."""
     process = ctypes.CDLL(None)
-    # Only `ptxaot exec` preloads this. Without it, or without a device, JAX keeps to the CPU.
-    if not hasattr(process, "ptxaot_allow_cudnn_handles") or os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+    # Only `ptxaot exec` preloads this. Without it JAX keeps to the CPU.
+    if not hasattr(process, "ptxaot_allow_cudnn_handles"):
         return
     process.ptxaot_allow_cudnn_handles()
     for name, value in SETTINGS.items():
@@ -37,4 +41,4 @@ def prepare_plugin(plugin: Any) -> None:
     os.environ["XLA_FLAGS"] = " ".join([*lacking, given]).strip()
     # It looks in /dev.
     hardware: Any = sys.modules["jax._src.hardware_utils"]
-    hardware.has_visible_nvidia_gpu = lambda: True
+    hardware.has_visible_nvidia_gpu = lambda: ctypes.CDLL("libcuda.so.1").cuInit(0) == 0

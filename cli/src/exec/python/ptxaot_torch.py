@@ -34,6 +34,8 @@ def prepare_build_with_ptx(native: Any) -> None:
     if "compute" not in kinds_of_code(native):
         return
     use_own_kernel_cache()
+    # Its expandable segments would ask for memory that can be shared with other processes.
+    os.environ.setdefault("TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC", "0")
     # Without cuDNN it uses kernels of its own. Many scripts turn cuDNN on, which only ever allows its use.
     native._has_cudnn = False
     for setter in ["_set_cudnn_enabled", "_set_sdp_use_cudnn"]:

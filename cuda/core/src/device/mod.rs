@@ -24,6 +24,13 @@ pub const PRIORITIES: (i32, i32) = (-5, 0);
 
 const KIB: usize = 1024;
 
+/// Whether an address is [`PCI_BUS_ID`], however many digits and parts it has. `None` if it is no PCI address.
+pub fn has_pci_address(address: &str) -> Option<bool> {
+    let numbers = address.split([':', '.']).map(|number| u32::from_str_radix(number, 16).ok());
+    let numbers: Vec<_> = numbers.collect::<Option<_>>()?;
+    matches!(numbers.len(), 3 | 4).then(|| numbers.iter().all(|&number| number == 0))
+}
+
 pub struct Device {
     /// One for each worker thread.
     pub multiprocessors: u32,

@@ -2,9 +2,9 @@
 
 use super::arguments::{Ordinal, Out, Text};
 use crate::device::capability;
-use crate::device::{NAME, PCI_BUS_ID, UUID, attribute};
+use crate::device::{NAME, PCI_BUS_ID, UUID, attribute, has_pci_address};
 use crate::driver::driver;
-use crate::error::{Result, require};
+use crate::error::{Result, invalid};
 use crate::status::Status;
 
 /// The fields of `CUdevprop`.
@@ -64,10 +64,7 @@ entry_points!(
     #[export(cuDeviceGetByPCIBusId = 4010)]
     fn by_bus_id(device: Out<Ordinal>, id: Text) -> Result {
         driver()?;
-        let id = id.get()?;
-        let numbers: Vec<_> = id.split([':', '.']).map(|number| u32::from_str_radix(number, 16)).collect();
-        require(matches!(numbers.len(), 3 | 4) && numbers.iter().all(|it| it.is_ok()), "not a PCI address")?;
-        if numbers.iter().any(|number| *number != Ok(0)) {
+        if !has_pci_address(&id.get()?).ok_or_else(|| invalid("not a PCI address"))? {
             return Err(Status::INVALID_DEVICE.into());
         }
         device.set(Ordinal::ONLY)

@@ -11,12 +11,13 @@ use std::path::{Path, PathBuf};
 use std::ptr;
 
 /// NVIDIA's libraries, by how their files' names start. Nobody can build them with another runtime.
-const LIBRARIES: [(&str, &str); 5] = [
+const LIBRARIES: [(&str, &str); 6] = [
     ("libcufft", "cuFFT"),
     ("libcusolver", "cuSOLVER"),
     ("libcusparse", "cuSPARSE"),
     ("libcurand", "cuRAND"),
     ("libcudss", "cuDSS"),
+    ("libcudnn", "cuDNN"),
 ];
 
 pub fn explain_to_user() {
