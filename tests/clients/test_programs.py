@@ -1,36 +1,17 @@
-"""Programs that nvcc builds, under the `ptxaot exec` that $PTXAOT names."""
+"""Programs that nvcc and GCC build, and scripts, under `ptxaot exec`."""
 
 import ctypes
-import os
 import random
 import re
-import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
+from support import HERE, PTXAOT, TOOLKIT, outcome, output_of, run
 
-PTXAOT = os.environ["PTXAOT"]
-HERE = Path(__file__).parent
-TOOLKIT = Path(sysconfig.get_path("purelib"), "nvidia/cu13")
 CUDART = "libcudart.so.13"
 CUDA_12 = TOOLKIT.parent / "cuda_runtime"
 CUDART_12 = "libcudart.so.12"
-
-
-def output_of(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def run(*command, options=(), **environment):
-    command = [PTXAOT, "exec", *options, "--", *command]
-    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
-
-
-def outcome(*command, **settings):
-    done = run(*command, **settings)
-    return done.returncode, done.stdout, done.stderr
 
 
 @pytest.fixture(scope="session")
@@ -113,12 +94,14 @@ def test_unloaded_library_with_a_path_to_nvidias_runtime(nvcc, tmp_path):
     assert outcome(tmp_path / "host", plugin) == (0, "2\n2\n2\n", "")
 
 
-@pytest.mark.parametrize("target", ["sm_30", "sm_80"])
-def test_gcc_offloads_openmp(target, tmp_path):
-    offload = ["-fopenmp", "-foffload=nvptx-none", f"-foffload-options=-misa={target}"]
+@pytest.mark.parametrize(
+    ("language", "target"), [("openmp", "sm_30"), ("openmp", "sm_80"), ("openacc", "sm_80")]
+)
+def test_gcc_offloads(language, target, tmp_path):
+    offload = [f"-f{language}", "-foffload=nvptx-none", f"-foffload-options=-misa={target}"]
     host_only = ["-no-pie", "-fcf-protection=none", "-fno-stack-protector"]
-    output_of("gcc", "-O2", *offload, *host_only, HERE / "programs/openmp.c", "-o", tmp_path / "openmp")
-    assert outcome(tmp_path / "openmp") == (0, "49995000 on the device\n", "")
+    output_of("gcc", "-O2", *offload, *host_only, HERE / f"programs/{language}.c", "-o", tmp_path / "program")
+    assert outcome(tmp_path / "program") == (0, "49995000 on the device\n", "")
 
 
 def test_static_runtime_is_explained(nvcc):

@@ -54,6 +54,17 @@ def test_kernel_that_nvrtc_compiles():
     assert_close(torch.special.erfcx(random(64).cuda()).cpu(), torch.special.erfcx(random(64)))
 
 
+def test_convolution_where_a_script_asks_for_cudnn():
+    image, weights = random(1, 2, 8, 8), random(3, 2, 3, 3)
+    with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        assert_close(torch.conv2d(image.cuda(), weights.cuda()).cpu(), torch.conv2d(image, weights))
+
+
+def test_running_out_of_memory():
+    with pytest.raises(torch.OutOfMemoryError):
+        torch.empty(1 << 40, device="cuda")
+
+
 def test_profiler():
     with torch.profiler.profile() as profile:
         random(8).cuda().add(1)

@@ -1,0 +1,2 @@
+def has_visible_nvidia_gpu():
+    return False

@@ -1,0 +1,1 @@
+"""Stands in for conda-forge's Triton, which has no `bin` folder in its back end."""
