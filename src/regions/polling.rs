@@ -32,7 +32,7 @@ pub fn add_yields(function: &mut Function) {
         let trips = if !waiting.contains(&header) {
             TRIPS_PER_COUNTED_YIELD
         } else if blocks[1..].iter().any(|block| waiting.contains(block))
-            || blocks.iter().any(|&block| function.has_cut(block))
+            || blocks.iter().any(|&block| function.has_cut(block) || reads_clock(function, block))
         {
             1
         } else {
@@ -40,6 +40,12 @@ pub fn add_yields(function: &mut Function) {
         };
         cut_now_and_then(function, &layout, header, pause, trips);
     }
+}
+
+/// Time passes for all threads alike, so those that wait for it should do so together, not one group after another.
+fn reads_clock(function: &Function, block: Block) -> bool {
+    let is_clock = |&value: &Value| matches!(function[value].op, Op::Routine { id: RoutineId::Clock, .. });
+    function[block].body.iter().any(is_clock)
 }
 
 fn polls(function: &Function, uses: &SecondaryMap<Value, u32>, value: Value) -> bool {

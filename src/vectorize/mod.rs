@@ -24,6 +24,7 @@ use crate::shapes::{Layout, Scope, Shape, Shapes, TYPICAL_LANES};
 use crate::target::Machine;
 use cranelift_entity::SecondaryMap;
 use group::Group;
+use ptxaot_runtime::abi::RoutineId;
 
 /// Code grows with the square of the number of masks that are kept at once.
 const MAX_WAITING: usize = 40;
@@ -233,6 +234,8 @@ impl Vectorizer<'_, '_> {
             Op::Input(input) => self.group.input(b, input, ty),
             Op::Atomic(atomic, access) => self.atomic(atomic, access, ty, args),
             Op::Routine { id, .. } if wide::takes_mask(id) => self.wide_access(id, args),
+            // As in a warp, the lanes read it at one moment.
+            Op::Routine { id: RoutineId::Clock, .. } if !is_scalar => self.spread(b.emit(op, ty, &[]), 0),
             Op::Routine { id, pure } if !is_scalar => self.each_lane(
                 LaneOp::Routine { id, pure },
                 ty,
