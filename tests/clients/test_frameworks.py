@@ -1,9 +1,12 @@
 """Frameworks, each in a process of its own, and what `exec` adjusts for them. The largest have stand-ins."""
 
+import re
 import sys
+import zipfile
+from pathlib import Path
 
 import pytest
-from support import HERE, TOOLKIT, outcome, output_of, run
+from support import HERE, PTXAOT, TOOLKIT, outcome, output_of, run
 
 STAND_INS = HERE / "stand_ins"
 WITH_PTX, WITHOUT_PTX = "sm_80 sm_120 compute_120", "sm_80 sm_120"
@@ -91,6 +94,31 @@ def test_a_triton_with_no_assembler_gets_its_environments(tmp_path):
     assert python(script, tmp_path)[1] == "None\n"
 
 
+def test_tritons_header_agrees_with_nvidias(tmp_path):
+    script = " from triton.backends.nvidia import driver; print(driver.include_dirs[-1])"
+    ours = Path(python(script)[1].strip())
+    header = (ours / "cuda.h").read_text()
+    facts = re.findall(r"(CU\w+) = ", header)
+    facts += [f"sizeof({it})" for it in ["CUdeviceptr", "CUtensorMap", "CUlaunchAttribute", "CUlaunchConfig"]]
+    facts += [f"offsetof(CUlaunchAttribute, value.clusterDim.{axis})" for axis in "xyz"]
+    fields = ["gridDimZ", "blockDimX", "sharedMemBytes", "hStream", "attrs", "numAttrs"]
+    facts += [f"offsetof(CUlaunchConfig, {field})" for field in fields]
+    # C refuses a second declaration that differs.
+    functions = "\n".join(re.findall(r"^CUresult cu.*", header, re.MULTILINE))
+    prints = "".join(f'printf("{fact} %d\\n", (int){fact});' for fact in facts)
+    source, program = tmp_path / "facts.c", tmp_path / "facts"
+    includes = "".join(f'#include "{name}.h"\n' for name in ["cuda", "stddef", "stdio"])
+    source.write_text(f"{includes}{functions}\nint main() {{ {prints} }}")
+
+    def facts_with(*folders):
+        output_of("cc", source, *(f"-I{folder}" for folder in folders), "-o", program)
+        return output_of(program)
+
+    assert facts_with(ours) == facts_with(TOOLKIT / "include")
+    # It gives way to NVIDIA's.
+    assert "CUDA_VERSION" in output_of("cc", "-E", "-dM", source, f"-I{ours}", f"-I{TOOLKIT}/include")
+
+
 def test_nvml_has_what_torch_asks_when_memory_runs_out():
     script = """
         from ctypes import CDLL, byref, c_uint, c_void_p
@@ -124,6 +152,65 @@ def test_jax_gets_its_settings_and_keeps_the_programs(nvidias_library):
     assert lines == ["1001 91000", "0 91000", "True false"], errors
     assert "--xla_gpu_generate_line_info=true" in flags
     assert [flag for flag in flags.split() if "autotune" in flag] == ["--xla_gpu_autotune_level=4"]
+
+
+def test_jax_keeps_flags_from_a_file(tmp_path):
+    (tmp_path / "flags").write_text("--xla_gpu_autotune_level=4\n")
+    script = " import os, jax._src.hardware_utils, jax_plugins.xla_cuda13; print(os.environ['XLA_FLAGS'])"
+    flags = python(script, PYTHONPATH=STAND_INS, XLA_FLAGS=tmp_path / "flags")[1].split()
+    assert "--xla_gpu_generate_line_info=true" in flags
+    assert [flag for flag in flags if "autotune" in flag] == ["--xla_gpu_autotune_level=4"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "errors"),
+    [
+        ({"JAX_PLATFORMS": "cpu"}, ""),
+        ({"VERSION": "0.4.30"}, "ptxaot: JAX 0.4.30 is too old to use the device\n"),
+    ],
+)
+def test_a_jax_that_will_not_use_the_device_gets_no_flags(setting, errors):
+    script = " import os, jax_plugins.xla_cuda13; print(os.environ.get('XLA_FLAGS'))"
+    assert python(script, PYTHONPATH=STAND_INS, **setting) == (0, "None\n", errors)
+
+
+@pytest.mark.parametrize("change", [["PYTHONPATH=.:elsewhere"], ["PYTHONPATH="], ["-u", "PYTHONPATH"]])
+def test_adjustments_outlive_a_scripts_python_path(change):
+    folder = output_of(PTXAOT, "config", "--driver-dir").strip()
+    script = "import os, sys; print(os.environ['PYTHONPATH'], 'ptxaot_imports' in sys.modules)"
+    given = change[0].partition("=")[2]
+    expected = f"{folder}:{given}".rstrip(":")
+    assert outcome("env", *change, sys.executable, "-c", script) == (0, f"{expected} True\n", "")
+
+
+def test_other_programs_keep_the_python_path_that_they_are_given():
+    assert outcome("env", "PYTHONPATH=mine", "printenv", "PYTHONPATH") == (0, "mine\n", "")
+
+
+def test_triton_finds_the_driver_without_the_library_path():
+    script = "from triton.backends.nvidia import driver; print(driver.CudaDriver.is_active())"
+    assert outcome("env", "-u", "LD_LIBRARY_PATH", sys.executable, "-c", script) == (0, "True\n", "")
+
+
+def test_a_module_with_a_clients_name_is_left_alone(tmp_path):
+    (tmp_path / "cupy.py").write_text("from numpy import *")
+    assert python(" import cupy; print(cupy.ones(2))", PYTHONPATH=tmp_path) == (0, "[1. 1.]\n", "")
+
+
+def test_only_the_client_in_an_archive_is_adjusted(tmp_path):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        for name in ["__init__", "context"]:
+            archive.writestr(f"warp/{name}.py", "")
+        archive.writestr("warp/other.py", "class Runtime: pass")
+    assert python(" import warp.context, warp.other", PYTHONPATH=tmp_path / "all.zip") == (0, "", "")
+
+
+@pytest.mark.parametrize("order", ["$0:$LD_PRELOAD", "$LD_PRELOAD:$0"])
+def test_another_tool_still_sees_lookups(order, tmp_path):
+    tracer = tmp_path / "tracer.so"
+    output_of("cc", "-shared", "-fPIC", HERE / "programs/lookup_tracer.c", "-o", tracer)
+    command = [sys.executable, "-c", "import ctypes; ctypes.CDLL('libm.so.6').cos"]
+    assert outcome("sh", "-c", f'LD_PRELOAD={order} "$@"', tracer, *command) == (0, "traced\n", "")
 
 
 @pytest.mark.parametrize("flags", [[], ["-fsanitize=address"]])

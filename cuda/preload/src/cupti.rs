@@ -43,6 +43,8 @@ extern "C" fn cuptiGetResultString(_result: c_int, text: Option<&mut *const c_ch
 pub fn replacement(name: &[u8]) -> Option<*mut c_void> {
     match name {
         b"cuptiGetResultString" | b"cuptiGetErrorMessage" => Some(cuptiGetResultString as _),
-        _ => name.starts_with(b"cupti").then_some(refuse as _),
+        // A name such as `cupti_callback` is some other library's.
+        [b'c', b'u', b'p', b't', b'i', b'A'..=b'Z', ..] => Some(refuse as _),
+        _ => None,
     }
 }

@@ -38,17 +38,20 @@ unsafe extern "C" fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_
 
 /// Sanitizers and allocators come here before they have started, so this must not use them.
 extern "C" fn choose(library: *mut c_void) -> Lookup {
-    if library == libc::RTLD_NEXT || library == libc::RTLD_DEFAULT { glibc_lookup() } else { find_or_replace }
+    if library == libc::RTLD_NEXT || library == libc::RTLD_DEFAULT { next_lookup() } else { find_or_replace }
 }
 
-fn glibc_lookup() -> Lookup {
+/// What the program would call without this library: glibc's function, or that of another tool in front of it.
+pub fn next_lookup() -> Lookup {
     // With no lock, as finding it may come back here.
     static FOUND: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
     // SAFETY: the names are C strings, and glibc has the function, with this signature.
     unsafe {
         if FOUND.load(Ordering::Relaxed).is_null() {
-            FOUND
-                .store(libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), VERSION.as_ptr()), Ordering::Relaxed);
+            let glibcs = libc::dlvsym(libc::RTLD_NEXT, c"dlsym".as_ptr(), VERSION.as_ptr());
+            // A search by version passes over a tool's function, which has none.
+            let next = mem::transmute::<*mut c_void, Lookup>(glibcs)(libc::RTLD_NEXT, c"dlsym".as_ptr());
+            FOUND.store(next, Ordering::Relaxed);
         }
         mem::transmute::<*mut c_void, Lookup>(FOUND.load(Ordering::Relaxed))
     }
@@ -57,7 +60,7 @@ fn glibc_lookup() -> Lookup {
 /// What a library lacks stays missing.
 unsafe extern "C" fn find_or_replace(library: *mut c_void, name: *const c_char) -> *mut c_void {
     // SAFETY: the caller keeps the contract of `dlsym`.
-    let (found, name) = unsafe { (glibc_lookup()(library, name), CStr::from_ptr(name).to_bytes()) };
+    let (found, name) = unsafe { (next_lookup()(library, name), CStr::from_ptr(name).to_bytes()) };
     if found.is_null() {
         return found;
     }

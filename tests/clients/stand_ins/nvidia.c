@@ -6,3 +6,6 @@ int cudnnGetVersion(void) { return 91000; }
 int cuptiSubscribe(void) { abort(); }
 int cuptiGetDeviceId(void) { abort(); }
 int cuptiGetResultString(void) { abort(); }
+
+// Not one of CUPTI's names.
+int cupti_calls = 7;

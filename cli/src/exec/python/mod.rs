@@ -8,8 +8,10 @@ pub static FILES: &[(&str, &[u8])] = files![
     "sitecustomize.py",
     "ptxaot_cuda_core.py",
     "ptxaot_cupy.py",
+    "ptxaot_imports.py",
     "ptxaot_jax.py",
     "ptxaot_torch.py",
     "ptxaot_triton.py",
-    "ptxaot_warp.py"
+    "ptxaot_warp.py",
+    "triton-include/cuda.h"
 ];

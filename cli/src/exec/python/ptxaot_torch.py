@@ -57,12 +57,12 @@ def count_no_devices_in_cpp(native: Any) -> None:
 
 def hide_device_without_ptx(cuda: Any) -> None:
     """Only PyTorch loses the device. Triton, and any other client in the process, keeps it."""
-    native: Any = sys.modules["torch._C"]
+    native: Any = sys.modules.get("torch._C")
     if kinds_of_code(native) != {"sm"}:
         return
     count_no_devices_in_cpp(native)
 
-    @functools.cache
+    @functools.lru_cache(maxsize=None)
     def count_devices() -> int:
         tell = functools.partial(print, f"ptxaot: {NO_PTX}", file=sys.__stderr__)
         # pytest hides what is written while it runs, and the line explains why tests were skipped.

@@ -1,4 +1,4 @@
-"""Lets Triton's kernels take PyTorch's CPU tensors, lets Triton time them, and finds it an assembler.
+"""Lets Triton's kernels take PyTorch's CPU tensors, lets Triton time them, and finds it an assembler and a header.
 
 Triton would ask PyTorch for the device, its stream and its clock. Where PyTorch has none, the driver answers.
 """
@@ -16,7 +16,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-CUDA = ctypes.CDLL("libcuda.so.1")
+FOLDER = Path(__file__).parent
+# By its path, since a script may have replaced the library path.
+CUDA = ctypes.CDLL(str(FOLDER / "libcuda.so.1"))
 DEVICE = DEFAULT_STREAM = 0
 # `CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR` and `_MINOR`
 CAPABILITY = (75, 76)
@@ -106,7 +108,7 @@ def torch_has_device() -> bool:
 
 
 def take_cpu_tensors(nvidia: Any) -> None:
-    """`nvidia` is Triton's back end. With a PyTorch that has the device, it goes on using that."""
+    """With a PyTorch that has the device, it goes on using that."""
     driver, launcher = nvidia.CudaDriver, nvidia.CudaLauncher
     make_driver, make_launcher = driver.__init__, launcher.__init__
 
@@ -139,9 +141,16 @@ def take_cpu_tensors(nvidia: Any) -> None:
     driver.get_empty_cache_for_benchmark = driver.clear_cache = lambda *_: None
 
 
+def prepare_back_end(nvidia: Any) -> None:
+    take_cpu_tensors(nvidia)
+    # conda-forge's Triton neither brings the `cuda.h` that its launchers include, nor depends on it.
+    getattr(nvidia, "include_dirs", []).append(str(FOLDER / "triton-include"))
+
+
 def use_environments_assembler(compiler: Any) -> None:
     """conda-forge's Triton brings no `ptxas`, and for capability 10.0 up it seeks a name that nothing has."""
-    assembler = Path(sys.prefix, "bin/ptxas")
-    if assembler.exists() and not Path(compiler.__file__).with_name("bin").exists():
+    places = (Path(prefix, "bin/ptxas") for prefix in [sys.prefix, sys.base_prefix])
+    assembler = next(filter(Path.exists, places), None)
+    if assembler and not Path(compiler.__file__).with_name("bin").exists():
         chosen = os.environ.setdefault("TRITON_PTXAS_PATH", str(assembler))
         os.environ.setdefault("TRITON_PTXAS_BLACKWELL_PATH", chosen)
