@@ -32,5 +32,6 @@ fn a_whole_program_has_it_only_if_it_calls_it() {
     folder.shell("ptxaot link cc host.c -lcublas nowhere/libcublasLt.so -lcudart -o host").exits(0);
     folder.shell("env -i ./host").prints(&results(13));
     folder.write("plain.c", "int cudaFree(void *); int main(void) { return cudaFree(0); }");
-    folder.shell("ptxaot link cc plain.c -lcublas -o plain && ./plain && ! grep -q cublas plain").exits(0);
+    folder.shell("ptxaot link cc plain.c -lcublas -o plain && ./plain").exits(0);
+    folder.shell("grep -l cublasCreate_v2 host plain").prints("host\n");
 }
