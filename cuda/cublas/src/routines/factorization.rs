@@ -164,7 +164,8 @@ fn factor_qr<T: Scalar>(matrix: &Matrix) -> (Dense<T>, Vec<T>) {
     for (step, tau) in taus.iter_mut().enumerate() {
         let (column, rest) = a.split(step);
         let (head, tail) = column[step..].split_first_mut().expect("the diagonal is among them");
-        let (first, tail_norm) = (head.widen(), norm(|| tail.iter().map(|value| value.widen())));
+        let values = || tail.iter().map(|value| value.widen());
+        let (first, tail_norm) = (head.widen(), norm(values().map(|value| value.norm_sqr()).sum(), values));
         if tail_norm == 0.0 && first.im == 0.0 {
             continue;
         }

@@ -5,9 +5,12 @@ use crate::element::Scalar;
 use crate::launch::{Operands, Routine};
 use crate::matrix::Matrix;
 use num_complex::Complex64;
+use std::array;
 
 /// The elements that are converted at a time.
 const CHUNK: usize = 1024;
+/// The sums that are kept apart, so that no addition waits for the one before it.
+const LANES: usize = 8;
 
 /// As in BLAS, the size of a complex number is `|re| + |im|` for all but the norm.
 #[derive(Clone, Copy)]
@@ -36,19 +39,18 @@ impl Routine for Reduction {
     }
 
     fn run<T: Scalar>(&self, index: usize, _: usize) {
-        let values = || elements::<T>(self.vector.get(index)).map(T::widen);
+        let vector = self.vector.get(index);
+        let values = || elements::<T>(vector).map(T::widen);
         let sizes = || values().map(|value| value.l1_norm());
         let result: Complex64 = match self.measure {
             Measure::Dot(other) if T::TYPE.is_complex() => {
-                values().zip(elements::<T>(other.get(index))).map(|(x, y)| x * y.widen()).sum()
+                sum([vector, other.get(index)], |[x, y]: [T; 2]| x.widen() * y.widen())
             }
             Measure::Dot(other) => {
-                let products =
-                    values().zip(elements::<T>(other.get(index))).map(|(x, y)| x.re * y.real_part());
-                products.fold(0.0, |sum, product| sum + product).into()
+                sum([vector, other.get(index)], |[x, y]: [T; 2]| x.real_part() * y.real_part()).into()
             }
-            Measure::Norm => norm(values).into(),
-            Measure::SumOfSizes => sizes().fold(0.0, |sum, size| sum + size).into(),
+            Measure::Norm => norm(sum([vector], |[x]: [T; 1]| x.widen().norm_sqr()), values).into(),
+            Measure::SumOfSizes => sum([vector], |[x]: [T; 1]| x.widen().l1_norm()).into(),
             Measure::Largest => (first_largest(sizes()).map_or(0, |at| at + 1) as f64).into(),
             Measure::Smallest => (first_largest(sizes().map(|it| -it)).map_or(0, |at| at + 1) as f64).into(),
         };
@@ -79,6 +81,25 @@ impl Routine for RowSums {
     }
 }
 
+/// Adds a term for each position of vectors of one length. The term of zeros must be zero.
+fn sum<T: Scalar, S: Scalar, const N: usize>(vectors: [Matrix; N], term: impl Fn([T; N]) -> S) -> S {
+    let length = vectors[0].layout.size[0];
+    let (mut chunks, mut sums) = ([[T::zero(); CHUNK]; N], [S::zero(); LANES]);
+    for start in (0..length).step_by(CHUNK) {
+        let count = CHUNK.min(length - start);
+        for (vector, chunk) in vectors.iter().zip(&mut chunks) {
+            vector.read([start, 0], &mut chunk[..count]);
+            chunk[count..].fill(T::zero());
+        }
+        for group in 0..count.div_ceil(LANES) {
+            for (lane, sum) in sums.iter_mut().enumerate() {
+                *sum += term(array::from_fn(|vector| chunks[vector][group * LANES + lane]));
+            }
+        }
+    }
+    sums.into_iter().fold(S::zero(), |total, sum| total + sum)
+}
+
 fn elements<T: Scalar>(vector: Matrix) -> impl Iterator<Item = T> {
     let length = vector.layout.size[0];
     (0..length).step_by(CHUNK).flat_map(move |start| {
@@ -88,9 +109,8 @@ fn elements<T: Scalar>(vector: Matrix) -> impl Iterator<Item = T> {
     })
 }
 
-/// The Euclidean norm. Where the squares would overflow or vanish, the values are scaled first.
-pub fn norm<I: Iterator<Item = Complex64>>(values: impl Fn() -> I) -> f64 {
-    let squares = values().fold(0.0, |sum, value| sum + value.norm_sqr());
+/// The Euclidean norm, from the sum of the `squares`. If those have overflowed or vanished, it scales the values.
+pub fn norm<I: Iterator<Item = Complex64>>(squares: f64, values: impl Fn() -> I) -> f64 {
     if squares.is_nan() || (f64::MIN_POSITIVE / f64::EPSILON..=f64::MAX).contains(&squares) {
         return squares.sqrt();
     }
