@@ -162,7 +162,7 @@ impl Factor {
             batch.get(index).read(start, &mut factors);
             values.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
         } else if let Some(factor) = self.value::<T>(index).filter(|factor| !factor.is_one()) {
-            values.iter_mut().for_each(|value| *value *= factor);
+            values.iter_mut().for_each(|value| *value = value.times(factor));
         }
     }
 }

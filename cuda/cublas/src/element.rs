@@ -90,7 +90,9 @@ pub enum Domain {
 /// A matrix's first element, and the elements from one row to the next and from one column to the next.
 pub type Strided<T> = (*mut T, [isize; 2]);
 
-pub trait Scalar: ComplexFloat + AddAssign + SubAssign + MulAssign + 'static {
+pub trait Scalar:
+    ComplexFloat + AddAssign + SubAssign + MulAssign + MulAssign<<Self as ComplexFloat>::Real> + 'static
+{
     const TYPE: Type;
 
     /// A real type drops the imaginary part.
@@ -105,6 +107,15 @@ pub trait Scalar: ComplexFloat + AddAssign + SubAssign + MulAssign + 'static {
     ///
     /// All three are aligned and valid for their sizes, and nothing else uses `sum`.
     unsafe fn add_product(m_n_k: [usize; 3], a: Strided<Self>, b: Strided<Self>, sum: Strided<Self>);
+
+    /// Unlike with `*`, a real factor keeps the two parts apart, so an infinity in one makes no NaN of the other.
+    fn times(mut self, factor: Self) -> Self {
+        match factor.widen().im == 0.0 {
+            true => self *= factor.re(),
+            false => self *= factor,
+        }
+        self
+    }
 
     fn from_real(value: f64) -> Self {
         Self::narrow(value.into())

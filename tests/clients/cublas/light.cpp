@@ -26,6 +26,7 @@ struct Layout {
 struct Problem {
     Matrix a, b, c, d;
     Scalar alpha{CUDA_R_32F, 2}, beta{CUDA_R_32F, -1};
+    Layout c_layout{c};
     cublasLtMatmulDescOpaque_t descriptor;
 
     Problem(cudaDataType input = CUDA_R_32F, cudaDataType result = CUDA_R_32F, cudaDataType other = CUDA_R_32F)
@@ -44,7 +45,7 @@ struct Problem {
 
     cublasStatus_t run(const void *alphas = nullptr, const void *betas = nullptr) {
         return cublasLtMatmul(reinterpret_cast<cublasLtHandle_t>(handle), &descriptor, alphas ? alphas : alpha, a,
-                              Layout(a), b, Layout(b), betas ? betas : beta, c, Layout(c), d, Layout(d), nullptr,
+                              Layout(a), b, Layout(b), betas ? betas : beta, c, c_layout, d, Layout(d), nullptr,
                               nullptr, 0, nullptr);
     }
 
@@ -106,6 +107,27 @@ static void pointer_modes() {
     REQUIRE(!it.run(alphas) && it.d.is(by_row(it.product(), alphas)));
     it.set(CUBLASLT_MATMUL_DESC_POINTER_MODE, CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST);
     REQUIRE(!it.run(alphas) && it.d.is(by_row(it.product(), alphas) + -1.0 * View(it.c)));
+
+    // That would make `alpha` an array of pointers.
+    it.set(CUBLASLT_MATMUL_DESC_POINTER_MODE, CUBLASLT_POINTER_MODE_DEVICE);
+    it.set(CUBLASLT_MATMUL_DESC_ALPHA_BATCH_STRIDE, int64_t(1));
+    REQUIRE(it.run() == CUBLAS_STATUS_NOT_SUPPORTED);
+}
+
+static void unfit_scale() {
+    Problem it(CUDA_R_16F, CUDA_R_16F);
+    it.set(CUBLASLT_MATMUL_DESC_SCALE_TYPE, CUDA_R_16F);
+    REQUIRE(it.run() == CUBLAS_STATUS_NOT_SUPPORTED);
+}
+
+static void repeated_addend() {
+    Problem it;
+    it.c_layout.set(CUBLASLT_MATRIX_LAYOUT_LD, int64_t(0));
+    for (auto order : {CUBLASLT_ORDER_COL, CUBLASLT_ORDER_ROW}) {
+        it.c_layout.set(CUBLASLT_MATRIX_LAYOUT_ORDER, order);
+        auto less_c = [&](double x, int i, int j) { return x - it.c.get(order == CUBLASLT_ORDER_COL ? i : j, 0).real(); };
+        REQUIRE(!it.run() && it.d.is(each(2.0 * it.product(), less_c)));
+    }
 }
 
 static void eight_bit_floats() {
@@ -166,6 +188,8 @@ static void batch_by_rows() {
 void light() {
     for (auto type : {CUDA_R_32F, CUDA_R_16F, CUDA_R_16BF}) epilogues(type);
     pointer_modes();
+    unfit_scale();
+    repeated_addend();
     eight_bit_floats();
     batch_by_rows();
 }

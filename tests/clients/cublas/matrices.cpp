@@ -33,6 +33,13 @@ static void batches(cudaDataType type) {
     Scalar one(type, 1), zero(type, 0);
     BLAS(type, gemmStridedBatched, N, N, 5, 3, 4, one, a, a.ld, 4 * a.ld, b, b.ld, 0, zero, c, c.ld, 3 * c.ld, 2);
     for (int i : {0, 1}) REQUIRE(agree(columns(c, 3 * i, 3), columns(a, 4 * i, 4) * b, 0));
+    // A stride may lead to another allocation.
+    auto apart = [size = intptr_t(size_of(type))](const Matrix &from, const Matrix &to) {
+        return (intptr_t(to.data) - intptr_t(from.data)) / size;
+    };
+    BLAS(type, gemmStridedBatched, N, N, 5, 3, 4, one, a, a.ld, 0, other, b.ld, apart(other, b), zero, first, first.ld,
+         apart(first, second), 2);
+    REQUIRE(first.is(columns(a, 0, 4) * other) && second.is(columns(a, 0, 4) * b));
     Pair as(a, a), bs(b, other), cs(first, second);
     BLAS(type, gemmBatched_64, N, N, 5, 3, 4, one, as, a.ld, bs, b.ld, zero, cs, first.ld, 2);
     REQUIRE(first.is(columns(a, 0, 4) * b) && second.is(columns(a, 0, 4) * other));
@@ -41,11 +48,11 @@ static void batches(cudaDataType type) {
 // What a factor of zero multiplies is not read.
 static void zero_factors() {
     Matrix a(CUDA_R_32F, 3, 3), c(CUDA_R_32F, 3, 3);
-    float zero = 0, two = 2;
+    float zero = 0, two = 2, infinity = INFINITY;
     c.assign(NAN * View(a));
     OK(cublasSgemm(handle, N, N, 3, 3, 3, &two, a, a.ld, a, a.ld, &zero, c, c.ld));
     OK(cublasSgemm(handle, N, N, 3, 3, 3, &zero, nullptr, 3, nullptr, 3, &two, c, c.ld));
-    OK(cublasSgemm(handle, N, N, 3, 3, 0, &two, nullptr, 3, nullptr, 1, &two, c, c.ld));
+    OK(cublasSgemm(handle, N, N, 3, 3, 0, &infinity, nullptr, 3, nullptr, 1, &two, c, c.ld));
     OK(cublasSgemm(handle, N, N, 0, 3, 3, &two, nullptr, 1, nullptr, 3, &two, nullptr, 1));
     REQUIRE(c.is(8.0 * View(a) * a));
 }
@@ -82,6 +89,27 @@ static void triangular(cudaDataType type, cublasSideMode_t side, cublasFillMode_
     REQUIRE(b.is(4.0 * (side == LEFT ? factor * old : old * factor)));
     BLAS(type, trsm, side, fill, operation, diagonal, m, n, inverse, a, a.ld, b, b.ld);
     REQUIRE(b.is(old));
+}
+
+// Only the last row of the product depends on that of `b`.
+static void infinite_last_row(int order) {
+    Matrix a(CUDA_R_32F, order, order), b(CUDA_R_32F, order, 2), c(CUDA_R_32F, order, 2);
+    View expected = whole(a, LOWER, N, true) * b;
+    float one = 1;
+    b.set(order - 1, 0, INFINITY);
+    OK(cublasStrmm(handle, LEFT, LOWER, N, CUBLAS_DIAG_UNIT, order, 2, &one, a, a.ld, b, b.ld, c, c.ld));
+    REQUIRE(agree({order - 1, 2, View(c).at}, {order - 1, 2, expected.at}, 0));
+    REQUIRE(c.get(order - 1, 0).real() == INFINITY);
+}
+
+// Programs transpose any words so.
+static void negative_zero() {
+    Scalar a(CUDA_R_32F, -0.0), c(CUDA_R_32F, 1);
+    float one = 1, zero = 0;
+    OK(cublasSgeam(handle, T, N, 1, 1, &one, a, 1, &zero, nullptr, 1, c, 1));
+    REQUIRE(c.is(a) && std::signbit(c.value().real()));
+    OK(cublasSgeam(handle, T, N, 1, 1, &zero, a, 1, &zero, nullptr, 1, c, 1));
+    REQUIRE(c.is(a) && !std::signbit(c.value().real()));
 }
 
 static void elementwise(cudaDataType type) {
@@ -121,4 +149,6 @@ void matrices() {
     mixed(CUDA_R_16F, CUDA_R_16F, CUDA_R_16F, CUBLAS_COMPUTE_16F, 8);
     mixed(CUDA_R_8I, CUDA_R_32I, CUDA_R_32I, CUBLAS_COMPUTE_32I, 1100);
     zero_factors();
+    infinite_last_row(70);
+    negative_zero();
 }

@@ -86,6 +86,10 @@ void refusals() {
     REQUIRE(cublasSscal_64(handle, INT64_MAX, &one, a, INT64_MAX) == CUBLAS_STATUS_EXECUTION_FAILED);
     REQUIRE(cublasSgemmEx(handle, N, N, 2, 2, 2, &one, a, CUDA_R_16F, 2, a, CUDA_R_32F, 2, &one, a, CUDA_R_32F, 2) ==
             CUBLAS_STATUS_NOT_SUPPORTED);
+    REQUIRE(cublasSgemmStridedBatched(handle, N, N, 2, 2, 2, &one, a, 2, 0, a, 2, 0, &one, a, 2, 13, 2) ==
+            CUBLAS_STATUS_EXECUTION_FAILED);
+    REQUIRE(cublasScalEx(handle, 4, Scalar(CUDA_C_32F, {0, 1}), CUDA_C_32F, a, CUDA_R_32F, 1, CUDA_R_32F) ==
+            CUBLAS_STATUS_NOT_SUPPORTED);
     REQUIRE(cublasStpmv(handle, LOWER, N, CUBLAS_DIAG_UNIT, 2, a, a, 1) == CUBLAS_STATUS_NOT_SUPPORTED);
     int fault;
     REQUIRE(cublasSgeqrfBatched(handle, 4, 4, nullptr, 3, nullptr, &fault, 1) == CUBLAS_STATUS_INVALID_VALUE);

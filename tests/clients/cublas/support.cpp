@@ -92,7 +92,7 @@ template <class Part> static Number load(std::complex<Part> value) { return valu
 template <class Element> static void store(Element &place, Number value) { place = Element(value.real()); }
 template <class Part> static void store(std::complex<Part> &place, Number value) { place = value; }
 
-static size_t size_of(cudaDataType type) {
+size_t size_of(cudaDataType type) {
     return typed(type, nullptr, [](auto *elements) { return sizeof *elements; });
 }
 

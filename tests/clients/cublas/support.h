@@ -80,6 +80,7 @@ struct Scalar : Matrix {
 
 constexpr cudaDataType TYPES[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
 cudaDataType real(cudaDataType type);
+size_t size_of(cudaDataType type);
 
 // An array of two pointers, as the batched functions take.
 struct Pair {

@@ -59,6 +59,11 @@ static void extremes() {
     }
     OK(cublasDnrm2(handle, 0, nullptr, 1, &norm));
     REQUIRE(norm == 0);
+
+    Scalar z(CUDA_C_32F, {INFINITY, 1});
+    float two = 2;
+    OK(cublasCsscal(handle, 1, &two, z, 1));
+    REQUIRE(!cudaDeviceSynchronize() && z.value() == Number(INFINITY, 2));
 }
 
 static void half_vectors(cudaDataType type) {
@@ -90,6 +95,10 @@ static void level_2(cudaDataType type, int n) {
         BLAS(type, gemvStridedBatched, operation, n, n, alpha, a, a.ld, 0, x, 2, 0, beta, y, 1, 0, 1);
         check_y(apply(operation, a));
     }
+    View old_y = snapshot(y), backwards = alpha.value() * View(a) * apply(T, reversed(x));
+    BLAS(type, gemv, N, n, n, alpha, a, a.ld, x, -2, beta, y, -1);
+    REQUIRE(y.is(reversed(apply(T, backwards)) + beta.value() * old_y));
+    y.assign(old_y);
     HERMITIAN(type, ger, gerc, n, n, alpha, x, 2, y, 1, a, a.ld);
     check_a(old_a + alpha.value() * outer);
     for (auto fill : FILLS) {

@@ -52,12 +52,21 @@ impl Operand {
         self.address..self.address.saturating_add(self.count.saturating_mul(size_of::<usize>()))
     }
 
-    fn check(&self, memory: &Memory) -> Result<Arc<Allocation>> {
+    /// Gives the allocations that it is in.
+    fn check(&self, memory: &Memory) -> Result<Vec<Arc<Allocation>>> {
         if self.is_indirect {
-            return memory.accessible(self.address, self.table().len(), READ);
+            return Ok(vec![memory.accessible(self.address, self.table().len(), READ)?]);
         }
+        let access = if self.is_written { READ_WRITE } else { READ };
         let bytes = self.span().ok_or_else(|| invalid("it is past the end of memory"))?;
-        memory.accessible(bytes.start, bytes.len(), if self.is_written { READ_WRITE } else { READ })
+        match memory.accessible(bytes.start, bytes.len(), access) {
+            // A stride may lead from one allocation to another.
+            Err(_) if self.count > 1 => {
+                let size = (self.rows - 1) * self.pitch + self.width;
+                self.matrices().map(|address| memory.accessible(address, size, access)).collect()
+            }
+            whole => Ok(vec![whole?]),
+        }
     }
 
     fn span(&self) -> Option<Range<usize>> {
@@ -66,14 +75,18 @@ impl Operand {
         Some(self.address.min(last)..self.address.max(last).checked_add(size)?)
     }
 
-    fn runs(&self) -> impl Iterator<Item = Range<usize>> {
-        let matrices = (0..self.count).map(|index| match self.is_indirect {
+    fn matrices(&self) -> impl Iterator<Item = usize> {
+        (0..self.count).map(|index| match self.is_indirect {
             // SAFETY: the array is in an allocation that is held.
             true => unsafe { (self.address as *const usize).add(index).read_unaligned() },
             false => self.address.wrapping_add_signed(self.stride * index as isize),
-        });
-        let starts =
-            matrices.flat_map(move |it| (0..self.rows).map(move |row| it.wrapping_add(row * self.pitch)));
+        })
+    }
+
+    fn runs(&self) -> impl Iterator<Item = Range<usize>> {
+        let starts = self
+            .matrices()
+            .flat_map(move |it| (0..self.rows).map(move |row| it.wrapping_add(row * self.pitch)));
         starts.map(|start| start..start.saturating_add(self.width))
     }
 }
@@ -88,12 +101,12 @@ pub struct Routine {
 
 impl Routine {
     pub fn new(memory: &Memory, name: String, code: Code, operands: &[Operand]) -> Result<Self> {
-        let held = operands.iter().map(|operand| operand.check(memory)).collect::<Result<_>>();
+        let held = operands.iter().map(|operand| operand.check(memory)).collect::<Result<Vec<_>>>();
         let held = held.map_err(|error| {
             let why = error.reason;
             error.status.reporting(format_args!("error: an operand of {name} is not device memory: {why}"))
         })?;
-        Ok(Self { name, code, operands: operands.into(), _held: held })
+        Ok(Self { name, code, operands: operands.into(), _held: held.concat() })
     }
 
     pub(super) fn run(&self, context: &Context, ticket: Ticket) {

@@ -26,7 +26,7 @@ functions! {
         call: &Call, n: Int, alpha: Pointer, alpha_type: DataType, x: Pointer, x_type: DataType, inc_x: Int,
         execution: DataType,
     ) -> Result {
-        scal(call, [common_type(&[x_type], execution)?, alpha_type.get()?], n, alpha, x, inc_x)
+        scal(call, with_factor(common_type(&[x_type], execution)?, alpha_type)?, n, alpha, x, inc_x)
     }
 
     #[export_with_64(
@@ -45,7 +45,8 @@ functions! {
         call: &Call, n: Int, alpha: Pointer, alpha_type: DataType, x: Pointer, x_type: DataType, inc_x: Int,
         y: Pointer, y_type: DataType, inc_y: Int, execution: DataType,
     ) -> Result {
-        axpy(call, [common_type(&[x_type, y_type], execution)?, alpha_type.get()?], n, alpha, x, inc_x, y, inc_y)
+        let types = with_factor(common_type(&[x_type, y_type], execution)?, alpha_type)?;
+        axpy(call, types, n, alpha, x, inc_x, y, inc_y)
     }
 
     #[export_with_64(cublasScopy_v2 = F32, cublasDcopy_v2 = F64, cublasCcopy_v2 = C32, cublasZcopy_v2 = C64)]
@@ -146,4 +147,13 @@ fn common_type(operands: &[DataType], execution: DataType) -> Result<Type> {
         return Err(unsupported(format_args!("operands of {types:?}, computed in {execution:?}")));
     }
     Ok(types[0])
+}
+
+/// The types of the vectors of an `Ex` function and of its `alpha`, whose imaginary part real vectors would lose.
+fn with_factor(element: Type, factor: DataType) -> Result<[Type; 2]> {
+    let factor = factor.get()?;
+    if factor.is_complex() && !element.is_complex() {
+        return Err(unsupported(format_args!("operands of {element:?}, scaled by {factor:?}")));
+    }
+    Ok([element, factor])
 }

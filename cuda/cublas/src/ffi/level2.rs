@@ -9,7 +9,7 @@ use crate::element::Type::{self, BF16, C32, C64, F16, F32, F64};
 use crate::error::{Result, require};
 use crate::matrix::Structure::{Hermitian, Symmetric};
 use crate::routines::product::Product;
-use crate::routines::triangular::Solve;
+use crate::routines::triangular::{Action, Triangular};
 
 functions! {
     #[export_with_64(cublasSgemv_v2 = F32, cublasDgemv_v2 = F64, cublasCgemv_v2 = C32, cublasZgemv_v2 = C64)]
@@ -71,7 +71,7 @@ functions! {
     ) -> Result {
         let [n] = sizes([n])?;
         let (a, x) = (operation.apply(fill.of(a, diagonal.kind(element)?, n, lda)?)?, vector(x, element, n, inc_x)?);
-        Product::new(Factor::ONE, a, x, Factor::ZERO, x).launch_in_place(&call.queue, element.domain())
+        call.launch(element, Triangular { action: Action::Multiply(x), alpha: Factor::ONE, a, result: x })
     }
 
     #[export_with_64(cublasStrsv_v2 = F32, cublasDtrsv_v2 = F64, cublasCtrsv_v2 = C32, cublasZtrsv_v2 = C64)]
@@ -80,8 +80,8 @@ functions! {
         lda: Int, x: Pointer, inc_x: Int,
     ) -> Result {
         let [n] = sizes([n])?;
-        let (a, b) = (operation.apply(fill.of(a, diagonal.kind(element)?, n, lda)?)?, vector(x, element, n, inc_x)?);
-        call.launch(element, Solve { alpha: Factor::ONE, a, b })
+        let (a, x) = (operation.apply(fill.of(a, diagonal.kind(element)?, n, lda)?)?, vector(x, element, n, inc_x)?);
+        call.launch(element, Triangular { action: Action::Solve, alpha: Factor::ONE, a, result: x })
     }
 
     // The operation is that on `y`.

@@ -9,7 +9,7 @@ use crate::error::{Result, require};
 use crate::matrix::Structure::{Hermitian, Symmetric};
 use crate::routines::elementwise::{Assignment, Formula, Term};
 use crate::routines::product::Product;
-use crate::routines::triangular::Solve;
+use crate::routines::triangular::{Action, Triangular};
 
 functions! {
     #[export_with_64(
@@ -80,7 +80,8 @@ functions! {
         let b = side.as_left(Batch::columns(b, element, size, ldb)?)?;
         let c = side.as_left(Batch::columns(c, element, size, ldc)?)?;
         let a = side.as_left(operation.apply(fill.of(a, diagonal.kind(element)?, b.size()[0], lda)?)?)?;
-        Product::new(call.factor(alpha, element)?, a, b, Factor::ZERO, c).launch_in_place(&call.queue, element.domain())
+        let alpha = call.factor(alpha, element)?;
+        call.launch(element, Triangular { action: Action::Multiply(b), alpha, a, result: c })
     }
 
     #[export_with_64(cublasStrsm_v2 = F32, cublasDtrsm_v2 = F64, cublasCtrsm_v2 = C32, cublasZtrsm_v2 = C64)]
@@ -180,5 +181,6 @@ fn solve(
     let [m, n, count] = sizes(m_n_count)?;
     let b = side.as_left(Batch::columns(b.0, element, [m, n], b.1)?)?;
     let a = side.as_left(operation.apply(fill.of(a.0, diagonal.kind(element)?, b.size()[0], a.1)?)?)?;
-    call.queue.launch(element.domain(), count, Solve { alpha: call.factor(alpha, element)?, a, b })
+    let system = Triangular { action: Action::Solve, alpha: call.factor(alpha, element)?, a, result: b };
+    call.queue.launch(element.domain(), count, system)
 }

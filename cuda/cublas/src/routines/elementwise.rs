@@ -76,7 +76,9 @@ impl Routine for Assignment {
             match &self.formula {
                 Formula::Multiple(term) => term.read(index, start, &mut values),
                 Formula::Sum(terms) => {
-                    values.fill(T::zero());
+                    // Only the negative zero keeps the sign of a zero that is added to it.
+                    let is_empty = terms.iter().all(|term| term.factor.is_zero(index));
+                    values.fill(if is_empty { T::zero() } else { -T::zero() });
                     terms.iter().for_each(|term| term.add_to(index, start, &mut values, &mut scratch));
                 }
             }
@@ -108,7 +110,9 @@ impl Routine for Exchange {
         let rotation = self.rotation.map(|pair| pair.map(|it| it.value::<T>(index).expect("it is a scalar")));
         for (x, y) in x.column_mut(0).iter_mut().zip(y.column_mut(0)) {
             (*x, *y) = match rotation {
-                Some([cosine, sine]) => (cosine * *x + sine * *y, cosine * *y - sine.conj() * *x),
+                Some([cosine, sine]) => {
+                    (x.times(cosine) + y.times(sine), y.times(cosine) - x.times(sine.conj()))
+                }
                 None => (*y, *x),
             };
         }

@@ -36,28 +36,12 @@ impl Product {
     }
 
     pub fn launch(self, queue: &Queue, domain: Domain, count: usize) -> Result {
-        self.launch_tiled(queue, domain, count, LARGEST_TILE, &[1, 0])
-    }
-
-    /// For a result that may lie where `b` does. Each task then takes whole columns, and reads them before it writes.
-    pub fn launch_in_place(self, queue: &Queue, domain: Domain) -> Result {
-        self.launch_tiled(queue, domain, 1, [usize::MAX, LARGEST_TILE[1]], &[1])
-    }
-
-    fn launch_tiled(
-        self,
-        queue: &Queue,
-        domain: Domain,
-        count: usize,
-        largest: [usize; 2],
-        axes: &[usize],
-    ) -> Result {
         // More tiles than workers even out their loads.
         let wanted = match cuda::workers()? {
             1 => 1,
             workers => (2 * workers).div_ceil(count.max(1)),
         };
-        let tiling = Tiling::new(self.d.size(), largest).spread(axes, wanted, self.a.size()[1]);
+        let tiling = Tiling::new(self.d.size(), LARGEST_TILE).spread(wanted, self.a.size()[1]);
         queue.launch(domain, count, Tiled { product: self, tiling })
     }
 }
@@ -92,9 +76,9 @@ impl Routine for Tiled {
             return;
         }
         let depth = a.size()[1];
-        let mut sums = match depth == 0 || factors.iter().any(|factor| factor.is_zero(index)) {
-            true => Dense::zeros([rows.len(), columns.len()]),
-            false => multiply::<T>(&a.get(index), &b.get(index), area, 0..depth),
+        let (mut sums, factors) = match depth == 0 || factors.iter().any(|factor| factor.is_zero(index)) {
+            true => (Dense::zeros([rows.len(), columns.len()]), &[][..]),
+            false => (multiply::<T>(&a.get(index), &b.get(index), area, 0..depth), &factors[..]),
         };
         let (d, mut scratch) = (d.get(index), Vec::new());
         for column in columns.clone() {

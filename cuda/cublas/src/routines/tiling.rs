@@ -20,14 +20,13 @@ impl Tiling {
         Self { size, parts: [0, 1].map(|axis| size[axis].div_ceil(largest[axis])) }
     }
 
-    /// Cuts further until there are `wanted` tiles, each of whose elements costs `depth`. It cuts the longest of
-    /// `axes`, and of equal ones the last.
-    pub fn spread(mut self, axes: &[usize], wanted: usize, depth: usize) -> Self {
+    /// Cuts the longer side until there are `wanted` tiles, each of whose elements costs `depth`.
+    pub fn spread(mut self, wanted: usize, depth: usize) -> Self {
         while (1..wanted).contains(&self.count())
             && let tile = self.tile()
             && tile[0].saturating_mul(tile[1]).saturating_mul(depth) >= 2 * LEAST_WORK
-            && let Some(&axis) =
-                axes.iter().max_by_key(|&&axis| tile[axis]).filter(|&&axis| tile[axis] > GRAIN)
+            && let axis = usize::from(tile[1] > tile[0])
+            && tile[axis] > GRAIN
         {
             self.parts[axis] *= 2;
         }

@@ -6,7 +6,7 @@ use crate::batch::{Batch, Factor, Place, Pointer};
 use crate::element::{Domain, Type};
 use crate::error::{Result, invalid, require, unsupported};
 use crate::ffi::arguments::{Operation, sizes};
-use crate::ffi::compute::Compute;
+use crate::ffi::compute::{Arithmetic, Compute};
 use crate::launch::Queue;
 use crate::routines::elementwise::Term;
 use crate::routines::epilogue::{Activation, Epilogue};
@@ -70,8 +70,9 @@ impl Plan {
         refuse_unsupported(&operation)?;
         let [count] = sizes([layouts[3].record()?.value(layout::BATCH_COUNT).into()])?;
         let matrix = |index: usize| {
-            let layout = if index == 2 && layouts[index].is_null() { layouts[3] } else { layouts[index] };
-            decode_matrix(&layout.record()?, pointers.matrices[index], count)
+            let is_addend = index == 2;
+            let layout = if is_addend && layouts[index].is_null() { layouts[3] } else { layouts[index] };
+            decode_matrix(&layout.record()?, pointers.matrices[index], count, is_addend)
         };
         let a = Operation(operation.value(matmul::TRANSA)).apply(matrix(0)?)?;
         let b = Operation(operation.value(matmul::TRANSB)).apply(matrix(1)?)?;
@@ -84,9 +85,10 @@ impl Plan {
 
         let [a_type, b_type, c_type, d_type] = [a, b, c, d].map(|matrix| matrix.layout.element);
         let compute = Compute::decode(operation.value(matmul::COMPUTE_TYPE))?;
-        let domain = compute.arithmetic([a_type, b_type, d_type])?.domain;
+        let Arithmetic { domain, scale: usual_scale } = compute.arithmetic([a_type, b_type, d_type])?;
         let scale = Type::decode(operation.value(matmul::SCALE_TYPE))?;
-        if c_type != d_type || scale.is_fp8() || scale.is_complex() && !d_type.is_complex() {
+        let is_scale_fit = scale == usual_scale || (d_type, scale) == (Type::I8, Type::F32);
+        if c_type != d_type || !is_scale_fit {
             return Err(unsupported(format_args!(
                 "C of {c_type:?} and D of {d_type:?}, scaled by {scale:?}"
             )));
@@ -112,6 +114,11 @@ fn refuse_unsupported(operation: &Record<Matmul>) -> Result {
     let features = [
         (operation.value(matmul::TRANSC) != 0, "an operation on C"),
         (operation.value(matmul::FILL_MODE) != FULL_MATRIX, "a fill mode"),
+        (
+            operation.value(matmul::ALPHA_BATCH_STRIDE) != 0
+                || operation.value(matmul::BETA_BATCH_STRIDE) != 0,
+            "an alpha or a beta for each product of a group",
+        ),
         (is_set(matmul::AMAX_D_POINTER) || is_set(matmul::EPILOGUE_AUX_AMAX_POINTER), "an absolute maximum"),
         (is_set(matmul::C_SCALE_POINTER) || is_set(matmul::D_SCALE_POINTER), "a scale of C or D"),
         (
@@ -122,7 +129,8 @@ fn refuse_unsupported(operation: &Record<Matmul>) -> Result {
     features.iter().find(|(is_used, _)| *is_used).map_or(Ok(()), |(_, feature)| Err(unsupported(feature)))
 }
 
-fn decode_matrix(record: &Record<Layout>, pointer: Pointer, count: usize) -> Result<Batch> {
+/// If it `may_repeat`, a leading dimension of zero repeats its first column, or its first row.
+fn decode_matrix(record: &Record<Layout>, pointer: Pointer, count: usize, may_repeat: bool) -> Result<Batch> {
     let [rows, columns, own_count] = sizes([
         record.value(layout::ROWS),
         record.value(layout::COLS),
@@ -137,16 +145,20 @@ fn decode_matrix(record: &Record<Layout>, pointer: Pointer, count: usize) -> Res
         1 => Place::Listed(pointer),
         mode => return Err(unsupported(format_args!("the batch mode {mode}"))),
     };
-    let operation = match record.value(layout::ORDER) {
-        0 => Operation::NONE,
-        1 => Operation::TRANSPOSE,
+    let (operation, stored @ [length, others]) = match record.value(layout::ORDER) {
+        0 => (Operation::NONE, [rows, columns]),
+        1 => (Operation::TRANSPOSE, [columns, rows]),
         order => {
             return Err(unsupported(format_args!(
                 "the order {order}, which is neither by columns nor by rows"
             )));
         }
     };
-    operation.of(place, Type::decode(record.value(layout::TYPE))?, [rows, columns], record.value(layout::LD))
+    let element = Type::decode(record.value(layout::TYPE))?;
+    operation.apply(match record.value(layout::LD) {
+        0 if may_repeat => Batch::vector(place, element, length, 1).repeated(others),
+        leading => Batch::columns(place, element, stored, leading)?,
+    })
 }
 
 /// Decodes what the operation's descriptor adds to the matrices.
@@ -169,14 +181,12 @@ impl Decoder {
     fn alpha_and_beta(&self, [alpha, beta]: [Pointer; 2]) -> Result<[Factor; 2]> {
         let Self { operation, scale, .. } = self;
         let host = |pointer| Factor::from_host(pointer, *scale);
-        let scalar = |pointer, stride| {
-            Factor::Scalar(Batch::scalar(Place::Strided(pointer, operation.value(stride)), *scale))
-        };
+        let scalar = |pointer| Factor::Scalar(Batch::scalar(pointer, *scale));
         let vector =
             |pointer, stride| Factor::Elementwise(self.for_each_row(Place::Strided(pointer, stride), *scale));
         Ok(match operation.value(matmul::POINTER_MODE) {
             0 => [host(alpha)?, host(beta)?],
-            1 => [scalar(alpha, matmul::ALPHA_BATCH_STRIDE), scalar(beta, matmul::BETA_BATCH_STRIDE)],
+            1 => [scalar(alpha), scalar(beta)],
             2 => [vector(alpha, 0), vector(beta, 0)],
             3 => [vector(alpha, 0), Factor::ZERO],
             4 => [vector(alpha, operation.value(matmul::ALPHA_VECTOR_BATCH_STRIDE)), host(beta)?],
