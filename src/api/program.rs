@@ -43,9 +43,14 @@ impl Program {
         Self { sources: sources.into(), module: module.into(), warnings: warnings.join("\n") }
     }
 
-    /// The kernels that were selected, in source order.
+    /// The kernels that were selected and those that they may launch, in source order.
     pub fn kernels(&self) -> impl ExactSizeIterator<Item = Kernel<'_>> {
         self.module.kernels.iter().map(|kernel| Kernel { module: &self.module, kernel })
+    }
+
+    /// Those that a user may mean by `name`, as for [`globals_named`](Self::globals_named).
+    pub fn kernels_named(&self, name: &str) -> Vec<Kernel<'_>> {
+        named(name, &Vec::from_iter(self.kernels()), Kernel::name)
     }
 
     /// The variables that the host can look up, in source order.

@@ -78,11 +78,12 @@ impl Run {
         let assignments = parse_each("--global", &self.globals, Assignment::parse)?;
         let sources = Sources {
             paths: paths.iter().map(PathBuf::from).collect(),
-            kernels: Vec::from_iter(self.kernel),
+            kernels: Vec::from_iter(self.kernel.clone()),
         };
 
         let program = sources.check(&sources.read()?)?;
-        let Surveyed { kernel, uses_dynamic_shared, .. } = signature::only_kernel(&program)?;
+        let Surveyed { kernel, uses_dynamic_shared, .. } =
+            signature::chosen_kernel(&program, self.kernel.as_deref())?;
         signature::check_arguments(kernel, &arguments)?;
 
         let labels: Vec<_> = (1..=arguments.len()).map(|number| format!("argument {number}")).collect();

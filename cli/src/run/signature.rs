@@ -10,8 +10,13 @@ use crate::inspect::{parameter_table, title};
 use crate::terminal::counted;
 use ptxaot_compiler::{Kernel, Parameter, Program, Surveyed};
 
-pub fn only_kernel(program: &Program) -> Result<Surveyed<'_>> {
-    match <[_; 1]>::try_from(program.survey()?) {
+/// Even with a `name` the program may have others, which that kernel launches.
+pub fn chosen_kernel<'a>(program: &'a Program, name: Option<&str>) -> Result<Surveyed<'a>> {
+    let mut kernels = program.survey()?;
+    if let Some(named) = name.map(|name| program.kernels_named(name)) {
+        kernels.retain(|it| named.iter().any(|kernel| kernel.name() == it.kernel.name()));
+    }
+    match <[_; 1]>::try_from(kernels) {
         Ok([kernel]) => Ok(kernel),
         Err(kernels) if kernels.is_empty() => Err(Failure::invalid("the input has no kernel")),
         Err(kernels) => {

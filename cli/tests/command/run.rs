@@ -78,6 +78,16 @@ fn one_of_several_kernels_must_be_chosen() {
 }
 
 #[test]
+fn a_chosen_kernel_may_launch_another() {
+    let folder = Folder::new();
+    folder.write("k.ptx", include_str!("../../../tests/ptx/polling/children.ptx"));
+    for engine in ENGINES {
+        let run = format!("ptxaot run k.ptx --engine {engine} --kernel family --grid 1 --block 1");
+        folder.shell(&format!("{run} out:-:u32:1")).prints("argument 1 = [90]\n");
+    }
+}
+
+#[test]
 fn a_kernel_may_be_chosen_by_its_demangled_name() {
     let folder = Folder::new();
     let kernels =
