@@ -70,7 +70,7 @@ pub fn run<R: BlockRunner>(
         rounds += 1;
         if rounds.is_multiple_of(TURN) {
             if let Some(runtime) = &launch.options.device_runtime {
-                runtime.stall();
+                runtime.stall(TURN).map_err(|fault| launch.failure(residents[0].0, fault))?;
             }
             give_way();
         }
@@ -86,6 +86,9 @@ pub fn run<R: BlockRunner>(
                     rounds = 0;
                     if let Some(observer) = OBSERVER.get() {
                         observer.advance(1, size.volume());
+                    }
+                    if let Some(runtime) = &launch.options.device_runtime {
+                        runtime.advance();
                     }
                 }
             }

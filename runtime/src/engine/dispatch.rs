@@ -147,32 +147,33 @@ impl Grid<'_> {
         }
     }
 
-    /// Resumes each resident in turn until none is left, or they have done nothing but poll for `patience`.
+    /// Resumes each resident in turn until none is left, or they have polled for `patience` and none has ended.
     fn take_turns<R: BlockRunner>(&self, worker: &mut Worker<R>, patience: Duration) -> Result<(), Error> {
         let Worker { residents, spare_runners, courtesy, mode } = worker;
         let (mut turn, mut waiting_since) = (0, None);
         courtesy.restart();
         while !residents.is_empty() && !patience.is_zero() && !self.must_stop() {
-            let Resident { index, runner } = &mut residents[turn];
-            let progress = self.resume(runner, *index, mode)?;
+            let &mut Resident { index, ref mut runner } = &mut residents[turn];
+            let progress = self.resume(runner, index, mode)?;
             if progress == Progress::Done {
                 self.report_done(1);
                 spare_runners.push(residents.swap_remove(turn).runner);
+                waiting_since = None;
+                courtesy.restart();
             } else {
                 turn += 1;
             }
             if turn == residents.len() {
                 turn = 0;
             }
+            // A pause ends no wait, as a polling loop may have a grid-stride loop inside.
             if progress != Progress::Yielded {
-                waiting_since = None;
-                courtesy.restart();
                 continue;
             }
             let now = Instant::now();
             let waited = now - *waiting_since.get_or_insert(now);
             if let Some(runtime) = self.launch.options.device_runtime.as_ref().filter(|_| waited >= STALL) {
-                runtime.stall();
+                runtime.stall(usize::from(turn == 0)).map_err(|fault| self.launch.failure(index, fault))?;
             }
             if waited >= patience {
                 // The blocks that had no turn are first next time.
@@ -208,6 +209,9 @@ impl Grid<'_> {
     fn report_done(&self, blocks: u64) {
         if let Some(observer) = OBSERVER.get() {
             observer.advance(blocks, self.blocks);
+        }
+        if let Some(runtime) = self.launch.options.device_runtime.as_ref().filter(|_| blocks > 0) {
+            runtime.advance();
         }
     }
 

@@ -5,9 +5,14 @@
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::mem;
+use std::time::{Duration, Instant};
 
 /// The grids that a GPU runs at once.
-const MAX_STALLED: usize = 128;
+pub const MAX_STALLED: usize = 128;
+/// How long an [`Impasse`] may last. Grids that seem to poll may be at work, so it must also last for so many rounds,
+/// which take a slow engine longer.
+const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENT_ROUNDS: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Stream {
@@ -52,6 +57,17 @@ struct Family<T> {
     tails: VecDeque<T>,
 }
 
+/// A task is ready, but as many grids as may run have stalled, and none has advanced since.
+struct Impasse {
+    since: Instant,
+    /// Those of all the grids together.
+    rounds: usize,
+}
+
+/// An [`Impasse`] has lasted too long.
+#[derive(Debug, PartialEq)]
+pub struct Gridlock;
+
 pub struct Order<T> {
     families: BTreeMap<Id, Family<T>>,
     last: Id,
@@ -60,12 +76,20 @@ pub struct Order<T> {
     stalled: usize,
     /// Whether nothing has changed since a search for a task to relieve a stall found none.
     is_exhausted: bool,
+    impasse: Option<Impasse>,
 }
 
 impl<T> Order<T> {
     /// With the host's launch as its one task.
     pub fn new() -> Self {
-        Self { families: BTreeMap::new(), last: 0, working: 1, stalled: 0, is_exhausted: false }
+        Self {
+            families: BTreeMap::new(),
+            last: 0,
+            working: 1,
+            stalled: 0,
+            is_exhausted: false,
+            impasse: None,
+        }
     }
 
     pub fn fresh(&mut self) -> Id {
@@ -120,19 +144,36 @@ impl<T> Order<T> {
         }
     }
 
-    /// Starts a task beside the running ones, if all those have stalled.
-    pub fn relieve(&mut self) -> Option<(Place, T)> {
-        if self.working > 0 || self.stalled >= MAX_STALLED || self.is_exhausted {
-            return None;
+    /// The grid has done something other than poll.
+    pub fn advance(&mut self, grid: Id) {
+        if mem::replace(&mut self.family(grid).phase, Phase::Working) == Phase::Stalled {
+            (self.working, self.stalled, self.impasse) = (self.working + 1, self.stalled - 1, None);
         }
-        let found = self.families.iter().rev().find_map(|(&grid, family)| Some((grid, family.ready()?)));
-        self.is_exhausted = found.is_none();
-        found.map(|(grid, task)| self.start(Place { grid, task }))
+    }
+
+    /// Starts a task beside the running ones, if all those have stalled. One of them has polled for `rounds` more.
+    pub fn relieve(&mut self, rounds: usize, now: Instant) -> Result<Option<(Place, T)>, Gridlock> {
+        if let Some(impasse) = &mut self.impasse {
+            impasse.rounds += rounds;
+            let is_over = |it: &mut Impasse| it.rounds >= PATIENT_ROUNDS && now - it.since >= PATIENCE;
+            return self.impasse.take_if(is_over).map_or(Ok(None), |_| Err(Gridlock));
+        }
+        if self.working > 0 || self.is_exhausted {
+            return Ok(None);
+        }
+        match self.families.iter().rev().find_map(|(&grid, family)| Some((grid, family.ready()?))) {
+            Some((grid, task)) if self.stalled < MAX_STALLED => {
+                return Ok(Some(self.start(Place { grid, task })));
+            }
+            Some(_) => self.impasse = Some(Impasse { since: now, rounds: 0 }),
+            None => self.is_exhausted = true,
+        }
+        Ok(None)
     }
 
     /// Looks among the grid's tasks, or if all are done, among its nearest ancestor's that are not.
     fn go_on(&mut self, mut grid: Id) -> Option<(Place, T)> {
-        self.is_exhausted = false;
+        (self.is_exhausted, self.impasse) = (false, None);
         loop {
             let family = self.family(grid);
             if family.phase != Phase::Ended || !family.entries.is_empty() {
@@ -173,5 +214,56 @@ impl<T> Family<T> {
             busy.insert(entry.stream);
         }
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Gridlock, Id, MAX_STALLED, Order, PATIENCE, PATIENT_ROUNDS, Stream};
+    use std::time::Instant;
+
+    /// As many grids as may run, each the child of the one before, and the last of them.
+    fn stalled_chain(now: Instant) -> (Order<()>, Id) {
+        let mut order = Order::new();
+        let mut grid = order.open(None);
+        order.stall(grid);
+        for _ in 1..MAX_STALLED {
+            order.submit(grid, Stream::Named(0), false, ());
+            let (place, ()) = order.relieve(1, now).unwrap().unwrap();
+            grid = order.open(Some(place));
+            order.stall(grid);
+        }
+        (order, grid)
+    }
+
+    fn is_gridlock(order: &mut Order<()>, rounds: usize, now: Instant) -> bool {
+        order.relieve(rounds, now).inspect(|task| assert!(task.is_none())).err() == Some(Gridlock)
+    }
+
+    #[test]
+    fn a_task_that_cannot_start_fails_after_both_the_time_and_the_rounds() {
+        let start = Instant::now();
+        for (rounds, now) in [(PATIENT_ROUNDS, start), (1, start + PATIENCE)] {
+            let (mut order, grid) = stalled_chain(start);
+            order.submit(grid, Stream::Named(0), false, ());
+            assert!(!is_gridlock(&mut order, 1, start));
+            assert!(!is_gridlock(&mut order, rounds, now));
+            assert!(is_gridlock(&mut order, PATIENT_ROUNDS, start + PATIENCE));
+        }
+    }
+
+    #[test]
+    fn grids_may_poll_while_no_task_is_ready_or_one_of_them_advances() {
+        let start = Instant::now();
+        let (mut order, grid) = stalled_chain(start);
+        for step in 0..6 {
+            if step == 2 {
+                order.submit(grid, Stream::Named(0), false, ());
+            } else if step > 2 {
+                order.advance(grid);
+                order.stall(grid);
+            }
+            assert!(!is_gridlock(&mut order, PATIENT_ROUNDS, start + PATIENCE * step));
+        }
     }
 }

@@ -4,14 +4,16 @@
 //! all its descendants before the next. CUDA promises no more. But on a GPU a grid can poll for what its child or its
 //! sibling does, so whenever all running grids have stalled, a new thread starts on a task that need not wait for them.
 
-use super::order::{Id, Order, Place};
+use super::order::{Gridlock, Id, MAX_STALLED, Order, Place};
 use super::{Calls, Child, DeviceRuntime, Launchable, Task};
+use crate::engine::Fault;
 use crate::engine::helper::Helper;
 use crate::{Error, ErrorCode, LaunchOptions, Param};
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 /// Runs a task that has been started, and those that follow it. `None` stands for one that has found no thread.
 type Strand<'a> = dyn Fn(Option<(Place, Task)>) + Sync + 'a;
@@ -86,13 +88,28 @@ impl DeviceRuntime {
         self.server.has_failed.load(Ordering::Relaxed)
     }
 
-    /// The grid has been polling for some time, and goes on with that.
-    pub fn stall(&self) {
+    /// The grid has been polling for some time, and has now done so for `rounds` more, in which each of a worker's
+    /// blocks has a turn.
+    pub fn stall(&self, rounds: usize) -> Result<(), Fault> {
         let mut order = self.server.order();
         order.stall(self.grid);
-        let Some(task) = order.relieve() else { return };
+        let relief = order.relieve(rounds, Instant::now());
         drop(order);
-        self.server.start_helper(task);
+        let task = relief.map_err(|Gridlock| {
+            let why = format!(
+                "{MAX_STALLED} grids keep polling while another waits to start, and no more can run together"
+            );
+            Fault::new(ErrorCode::Deadlock, 0, 0, why)
+        })?;
+        if let Some(task) = task {
+            self.server.start_helper(task);
+        }
+        Ok(())
+    }
+
+    /// A block of the grid has ended.
+    pub fn advance(&self) {
+        self.server.order().advance(self.grid);
     }
 }
 
