@@ -8,7 +8,7 @@
 
 use super::access::{Batch, is_in_memory};
 use super::probe::Probe;
-use crate::interp::lanes::{Lanes, Row};
+use crate::interp::lanes::{Lanes, Row, WARP_SIZE};
 use crate::interp::memory::Intent;
 use crate::ptx::Space;
 
@@ -22,11 +22,12 @@ impl Probe<'_> {
         if !self.may_look_back(batch) {
             return;
         }
+        let warp = self.thread(0) / WARP_SIZE;
         let (signals, order) = (&mut self.grid.signals, &mut self.block.order);
         let addresses = batch.lanes.into_iter().map(|lane| batch.bytes(lane).start);
         match batch.first.intent {
-            Intent::Write => signals.set_flags(order, addresses),
-            Intent::Read => signals.see_flags(order, addresses),
+            Intent::Write => signals.set_flags(order, warp, addresses),
+            Intent::Read => signals.see_flags(order, warp, addresses),
             Intent::Update => {}
         }
     }

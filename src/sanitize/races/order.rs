@@ -34,6 +34,8 @@ pub struct Order {
     exchanged: [u32; MAX_WARPS as usize],
     /// The blocks whose flags this one has seen, directly or through others, each with the time up to which its reads are done.
     ended_reads: Clock,
+    /// The same for what each warp has seen since its last barrier, which the other warps do not know.
+    newly_ended_reads: [Clock; MAX_WARPS as usize],
 }
 
 /// A thread's clocks. A barrier joins each of them, so a fence also serves a strong access that another thread
@@ -94,20 +96,31 @@ impl Order {
         let clock = &self.threads[self.index(thread)].clocks[PAST];
         let covers = |agent| earlier.time < clock.time(key(earlier.block, agent, earlier.thread.into()));
         covers(earlier.agent)
-            || (is_synchronous && (covers(Agent::WARP) || covers(Agent::BLOCK) || self.has_ended(earlier)))
+            || (is_synchronous
+                && (covers(Agent::WARP) || covers(Agent::BLOCK) || self.has_ended(earlier, thread)))
     }
 
-    fn has_ended(&self, read: &Record) -> bool {
-        read.is_weak_read() && read.time < self.ended_reads.time(key(read.block, Agent::BLOCK, 0))
+    fn has_ended(&self, read: &Record, thread: usize) -> bool {
+        let covers = |ended: &Clock| read.time < ended.time(key(read.block, Agent::BLOCK, 0));
+        read.is_weak_read()
+            && (covers(&self.ended_reads) || covers(&self.newly_ended_reads[thread / WARP_SIZE]))
     }
 
-    /// The reads that a flag of this block says are done: those before its last barrier, and those that it knows of.
-    pub(super) fn ended_reads(&self) -> Clock {
-        self.ended_reads.with(Claim { key: key(self.block, Agent::BLOCK, 0), time: self.settled })
+    /// The reads that a flag of this warp says are done: its block's before the last barrier, and those that it knows of.
+    pub(super) fn ended_reads(&self, warp: usize) -> Clock {
+        let own = Claim { key: key(self.block, Agent::BLOCK, 0), time: self.settled };
+        self.ended_reads.join(&self.newly_ended_reads[warp]).with(own)
     }
 
-    pub(super) fn end_reads(&mut self, seen: &Clock) {
-        self.ended_reads = self.ended_reads.join(seen);
+    pub(super) fn end_reads(&mut self, warp: usize, seen: &Clock) {
+        self.newly_ended_reads[warp] = self.newly_ended_reads[warp].join(seen);
+    }
+
+    /// The warp has come to a barrier.
+    fn share_ended_reads(&mut self, warp: usize) {
+        if !self.newly_ended_reads[warp].is_empty() {
+            self.ended_reads = self.ended_reads.join(&std::mem::take(&mut self.newly_ended_reads[warp]));
+        }
     }
 
     fn follows_in_warp(&self, earlier: &Record, thread: usize) -> bool {
@@ -231,6 +244,7 @@ impl Order {
     pub fn synchronize_block(&mut self) {
         let claim = self.claim(Agent::BLOCK, 0);
         self.settled = claim.time;
+        (0..self.threads.len().div_ceil(WARP_SIZE)).for_each(|warp| self.share_ended_reads(warp));
         if self.has_signals {
             let pooled = self.pool(0..self.threads.len(), &[claim]);
             self.threads.iter_mut().for_each(|thread| thread.clocks = pooled.clone());
@@ -239,6 +253,7 @@ impl Order {
 
     /// A warp arrives at a barrier with a thread count.
     pub fn arrive(&mut self, barrier: u8, first: usize) {
+        self.share_ended_reads(first / WARP_SIZE);
         let claim = self.claim(Agent::WARP, first);
         let pooled = self.pool(first..first + WARP_SIZE, &[claim]);
         for (arrived, clock) in self.barriers[usize::from(barrier)].iter_mut().zip(&pooled) {

@@ -68,13 +68,15 @@ impl Signals {
         }
     }
 
-    pub fn set_flags(&mut self, order: &Order, addresses: impl Iterator<Item = u64>) {
-        let ended = order.ended_reads();
+    pub fn set_flags(&mut self, order: &Order, warp: usize, addresses: impl Iterator<Item = u64>) {
+        let ended = order.ended_reads(warp);
         self.flags.extend(addresses.map(|address| (address, ended.clone())));
     }
 
-    pub fn see_flags(&self, order: &mut Order, addresses: impl Iterator<Item = u64>) {
-        addresses.filter_map(|address| self.flags.get(&address)).for_each(|ended| order.end_reads(ended));
+    pub fn see_flags(&self, order: &mut Order, warp: usize, addresses: impl Iterator<Item = u64>) {
+        addresses
+            .filter_map(|address| self.flags.get(&address))
+            .for_each(|ended| order.end_reads(warp, ended));
     }
 
     /// Comes before each use of an `mbarrier`, with the parity of the phase that it is in.
