@@ -2,12 +2,14 @@
 //!
 //! Each routine is written once, over an [`Isa`], and is compiled for each instruction set.
 
+mod accumulator;
 mod bytes;
 mod dense;
 mod doubles;
 mod isa;
 mod memory;
 mod panels;
+mod picked;
 mod product;
 mod scalar;
 mod scaled;

@@ -28,16 +28,21 @@ struct CacheLine([u8; CACHE_LINE]);
 
 /// The memory for the panels of A and of B. It grows to what the largest product needs.
 #[derive(Default)]
-pub struct Room([Shelf; 2]);
+pub struct Room([Panels; 2]);
 
 #[derive(Default)]
-struct Shelf {
+struct Panels {
     memory: Vec<CacheLine>,
     /// For each panel, the [key](Multiplicand::key) and the index of the warp that it was made for.
     owners: Vec<(u64, usize)>,
 }
 
 impl Room {
+    /// The bytes that it holds.
+    pub fn size(&self) -> usize {
+        self.0.iter().map(|panels| size_of_val(&panels.memory[..])).sum()
+    }
+
     /// Calls `multiply` for each warp, with its panels of A and B. Each has the given length and is filled by the
     /// given function.
     #[inline(always)]
@@ -60,7 +65,7 @@ impl Room {
     }
 }
 
-impl Shelf {
+impl Panels {
     /// The panel for the warp with this index.
     #[inline(always)]
     fn panel<T: Plain>(

@@ -6,7 +6,7 @@ use super::panels::Room;
 use super::sources::Sources;
 use super::warp::{Warp, Warps};
 use super::widen::{OfA, OfB, PanelOfA, PanelOfB, widen};
-use super::{Format, Operation, Tile, flag, scaled, sparse};
+use super::{Format, Operation, Tile, flag, picked, scaled, sparse};
 
 pub fn perform<I: Isa>(isa: I, op: Operation, warps: &Warps<'_>, room: &mut Room) {
     match op.d {
@@ -60,13 +60,13 @@ fn uncommon(isa: impl Isa, op: Operation, warps: &Warps<'_>, room: &mut Room) {
                     }
                     for column in 0..op.columns {
                         for row in 0..op.rows {
-                            let sums = sparse::multiply(
+                            let sums = picked::multiply(
                                 ops,
                                 a.strip(row),
                                 b,
                                 column,
                                 0..b.height,
-                                sparse::dense_places,
+                                picked::dense_places,
                             );
                             sources.c.add(ops, op, warp, column * op.rows + row, &sums);
                         }

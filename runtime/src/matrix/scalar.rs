@@ -2,9 +2,10 @@
 
 use std::mem::MaybeUninit;
 
+use super::accumulator::{Accumulator, write_floats};
 use super::isa::Isa;
 use super::panels::Room;
-use super::sources::{Accumulator, Multiplicand, Sources, write_floats};
+use super::sources::{Multiplicand, Sources};
 use super::warp::{Spare, Warp, Warps};
 use super::widen::widen_halves;
 use super::{Format, Operation, Plane, Tile, fill, flag};

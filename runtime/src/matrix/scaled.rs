@@ -6,7 +6,7 @@ use super::isa::TileOps;
 use super::sources::Sources;
 use super::warp::{Spare, Warp};
 use super::widen::{PanelOfA, PanelOfB};
-use super::{Operation, Tile, fill, flag, sparse};
+use super::{Operation, Tile, fill, flag, picked, sparse};
 
 #[inline(always)]
 pub fn product(
@@ -32,9 +32,9 @@ pub fn product(
             let stored = block * length..(block + 1) * length;
             let sums = if is_sparse {
                 let places = sparse::Places::new(op, warp.read(sources.metadata, metadata), 0, row);
-                sparse::multiply(ops, strip, b, 0, stored, |at| places.of(at))
+                picked::multiply(ops, strip, b, 0, stored, |at| places.of(at))
             } else {
-                sparse::multiply(ops, strip, b, 0, stored, sparse::dense_places)
+                picked::multiply(ops, strip, b, 0, stored, picked::dense_places)
             };
             // A row of sums has its even columns first.
             let columns: [f64; 8] =

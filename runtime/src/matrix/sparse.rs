@@ -1,13 +1,11 @@
 //! Products with a sparse A. Only the rows of B that the metadata selects are used, so an infinity in
 //! another does no harm.
 
-use std::ops::Range;
-
-use super::isa::{TileOps, Vectors};
+use super::isa::TileOps;
 use super::sources::Sources;
 use super::warp::{Spare, Warp};
-use super::widen::{BlockOfA, PanelOfA, PanelOfB};
-use super::{Operation, Tile, fill};
+use super::widen::{PanelOfA, PanelOfB};
+use super::{Operation, Tile, fill, picked};
 
 #[inline(always)]
 pub fn product(
@@ -24,7 +22,8 @@ pub fn product(
     for row in 0..op.rows {
         let places = Places::new(op, metadata, selector, row);
         for column in 0..op.columns {
-            let sums = multiply(ops, a.strip(row), b, column, 0..b.height / 2, |stored| places.of(stored));
+            let sums =
+                picked::multiply(ops, a.strip(row), b, column, 0..b.height / 2, |stored| places.of(stored));
             sources.c.add(ops, op, warp, column * op.rows + row, &sums);
         }
     }
@@ -69,37 +68,4 @@ impl Places {
             ((dense_unit << self.unit_shift) + in_unit) >> self.element_shift
         })
     }
-}
-
-/// The same for a dense A.
-#[inline(always)]
-pub fn dense_places(stored: usize) -> [u32; 8] {
-    [stored as u32; _]
-}
-
-/// Sums the products of these elements of each line of A, for one column of tiles. `places` gives their rows of B.
-#[inline(always)]
-pub fn multiply<V: Vectors>(
-    vectors: V,
-    a: &[BlockOfA],
-    b: PanelOfB,
-    column: usize,
-    elements: Range<usize>,
-    places: impl Fn(usize) -> [u32; 8],
-) -> [[f32; 8]; 8] {
-    let (b, mut rows) = (b.strip(column / 2), [[0.0; 8]; 8]);
-    for index in 0..8 / V::LANES {
-        let mut sums = [vectors.splat(0.0); 8];
-        for stored in elements.clone() {
-            let (block, places) = (&a[stored / 8], places(stored));
-            for (row, sum) in sums.iter_mut().enumerate() {
-                let right = vectors.load(&b[places[row] as usize][column % 2], index);
-                *sum = vectors.multiply_add(vectors.splat(block[row][stored % 8]), right, *sum);
-            }
-        }
-        for (row, sum) in rows.iter_mut().zip(sums) {
-            vectors.store(row, index, sum);
-        }
-    }
-    rows
 }

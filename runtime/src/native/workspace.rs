@@ -86,7 +86,7 @@ impl Workspace {
     }
 
     pub fn release(self: Box<Self>, worker: u32) {
-        if self.memory.size() <= MAX_KEPT {
+        if self.memory.size() + self.matrices.size() <= MAX_KEPT {
             // What each bin held moves on to the next, and what the last held is freed.
             let mut workspace = self;
             for bin in bins(worker) {
