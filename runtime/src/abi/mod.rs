@@ -254,7 +254,8 @@ pub enum CutKind {
     Join = 0,
     /// The threads are polling: they go on after all others have had a turn.
     Yield = 1,
-    /// Nothing to wait for, but the neighbouring blocks will touch the same memory, and had better keep up.
+    /// Nothing to wait for, but the neighbouring blocks will touch the same memory, and had better keep up. From
+    /// version 2.
     Pace = 2,
 
     /// `= barrier, thread count`, where a count of 0 stands for the whole block.

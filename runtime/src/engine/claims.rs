@@ -79,3 +79,22 @@ impl Claims {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_worker_takes_its_own_part_and_then_what_the_others_have_left() {
+        let claims = Claims::new(10, 3, Order::Any);
+        assert_eq!(claims.chunks(0).next(), Some(0..1));
+        assert_eq!(Vec::from_iter(claims.chunks(1).flatten()), [4, 5, 6, 7, 8, 9, 1, 2, 3]);
+        assert_eq!(claims.chunks(2).next(), None);
+    }
+
+    #[test]
+    fn blocks_that_may_wait_start_in_order() {
+        let claims = Claims::new(1000, 3, Order::Rising);
+        assert!(claims.chunks(2).flatten().eq(0..1000));
+    }
+}

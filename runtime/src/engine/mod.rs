@@ -53,7 +53,7 @@ pub trait BlockRunner {
     /// Puts every thread of the block at `index` at the kernel's entry.
     fn start(&mut self, index: Dim3);
 
-    /// Runs the block until it is done, or until every thread that can run is polling.
+    /// Runs the block until it is done, until it pauses, or until every thread that can run is polling.
     ///
     /// The CPU is in the IEEE default mode unless a runner changes it through `mode`.
     fn resume(&mut self, mode: &mut FloatEnvironment) -> Result<Progress, Fault>;

@@ -20,6 +20,9 @@ use crate::abi::{self, Context, Cut, CutKind, Group, MAX_WARPS, WARP_SIZE, fault
 use crate::engine::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, Member, Progress};
 use crate::{Dim3, Error, ErrorCode, matrix};
 
+/// How many paces a block passes before it pauses at each. A short loop would not pay for holding several blocks.
+const PACES_ALONE: u32 = 32;
+
 #[derive(Clone, Copy)]
 enum Phase<'a> {
     /// Every live thread waits at this cut.
@@ -40,7 +43,8 @@ struct Crowd {
 }
 
 impl Crowd {
-    fn part(threads: &ThreadSet) -> Self {
+    /// Some of a block's threads.
+    fn of(threads: &ThreadSet) -> Self {
         let warps_are_full = bits(threads.warps()).all(|warp| threads.lanes(warp) == ALL_LANES);
         Self { warps: threads.warps(), warps_are_full, is_partial: true }
     }
@@ -50,6 +54,8 @@ pub struct Block<'a> {
     caller: Caller,
     cuts: &'a [Cut],
     state: Phase<'a>,
+    /// How many paces it has passed without a pause.
+    paces: u32,
     whole_block: Crowd,
     /// The threads that run together.
     crowd: Crowd,
@@ -123,6 +129,7 @@ impl<'a> Block<'a> {
             caller: Caller { context, failure: None, device_runtime: options.device_runtime.clone() },
             cuts,
             state: Phase::Apart,
+            paces: 0,
             whole_block,
             crowd: whole_block,
             frames,
@@ -147,6 +154,7 @@ impl<'a> Block<'a> {
         let crowd = self.crowd;
         let outcome = loop {
             match site.cut.kind {
+                CutKind::Pace if self.paces < PACES_ALONE => self.paces += 1,
                 kind @ (CutKind::Yield | CutKind::Pace) => {
                     if let Phase::Together(_) = mem::replace(&mut self.state, Phase::Together(site)) {
                         self.state = Phase::Resting(site);
@@ -229,7 +237,7 @@ impl<'a> Block<'a> {
 
     /// Runs the scheduler's threads from `site`, for as long as it would choose the same ones again.
     fn run_stragglers(&mut self, mut site: CutRef<'a>, mode: &mut FloatEnvironment) -> Result<(), Fault> {
-        let crowd = Crowd::part(self.scheduler.running());
+        let crowd = Crowd::of(self.scheduler.running());
         loop {
             let running = self.scheduler.running();
             let groups = self.workspace.groups.select(site.cut.lanes, running);
@@ -250,7 +258,7 @@ impl<'a> Block<'a> {
         let Some(site) = self.scheduler.reunion() else { return false };
         let live = self.scheduler.live();
         if live != self.workspace.groups.everyone() {
-            self.crowd = Crowd::part(live);
+            self.crowd = Crowd::of(live);
         }
         self.state = Phase::Together(site);
         true
@@ -341,7 +349,7 @@ impl BlockRunner for Block<'_> {
     #[inline]
     fn start(&mut self, index: Dim3) {
         self.caller.context.block_index = index.into();
-        self.crowd = self.whole_block;
+        (self.crowd, self.paces) = (self.whole_block, 0);
         self.state = Phase::Together(self.site(0));
     }
 

@@ -51,11 +51,11 @@ fn blocks_that_pause_take_turns_with_their_neighbours() {
         Goto(1)
     })
     .cut(CutKind::Pace, &[], &[], |t| {
-        if t.index == 0 {
+        if t.index == 0 && t.get(0) >= 35 {
             turns.lock().unwrap().push(t.block());
         }
         t.set(0, t.get(0) + 1);
-        if t.get(0) < 3 { Goto(1) } else { t.finish(t.block()) }
+        if t.get(0) < 40 { Goto(1) } else { t.finish(t.block()) }
     });
     assert_eq!(program.launch(&LaunchOptions::new(6, 512)).unwrap(), each(6 * 512, |i| i / 512));
     if ptxaot_runtime::engine::workers() == Ok(1) {
@@ -72,6 +72,18 @@ fn a_block_may_wait_for_the_one_before() {
         finished.compare_exchange(block, block + 1, AcqRel, Acquire).map_or(Goto(1), |place| t.finish(place))
     });
     assert_eq!(program.launch(&LaunchOptions::new(500, 1)).unwrap(), each(500, |i| i));
+}
+
+#[test]
+fn a_block_may_work_while_it_waits_for_a_later_one() {
+    let flag = AtomicBool::new(false);
+    let program = Program::new(|t| {
+        flag.fetch_or(t.block() == 63, Release);
+        Goto(1)
+    })
+    .poll(|t| if flag.load(Acquire) { t.finish(1) } else { Goto(2) })
+    .cut(CutKind::Pace, &[], &[], |_| Goto(1));
+    assert_eq!(program.launch(&LaunchOptions::new(64, 1)).unwrap(), [1; 64]);
 }
 
 #[test]
