@@ -5,11 +5,16 @@ use crate::memory::mapping::{READ, READ_WRITE};
 use crate::memory::{Allocation, Memory};
 use crate::observer::{Transfer, observer};
 use crate::scheduler::Ticket;
+use ptxaot_runtime::engine;
 use std::sync::Arc;
-use std::{ptr, slice};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{iter, ptr, slice};
 
 /// The most bytes of pageable memory that are set aside, so that an asynchronous copy need not wait.
 const MAX_STAGED: usize = 1 << 20;
+
+/// What a worker takes of a long copy at a time: a huge page.
+const SHARED_PIECE: usize = 2 << 20;
 
 /// The size of a box: bytes in a row, rows in a layer, and layers.
 #[repr(C)]
@@ -160,9 +165,26 @@ impl Copy {
         for (index, (to, from)) in self.to.rows(self.extent).zip(self.from.rows(self.extent)).enumerate() {
             let from = self.staged.as_ref().map_or(from.cast_const(), |rows| rows[index * width..].as_ptr());
             // SAFETY: each row is staged or in an allocation that is held, or else `new` was promised it.
-            unsafe { ptr::copy(from, to, width) };
+            unsafe { copy_row(from, to, width) };
         }
     }
+}
+
+/// Like [`ptr::copy`]. The workers share a long row, which mostly costs the faults of pages that are new.
+unsafe fn copy_row(from: *const u8, to: *mut u8, width: usize) {
+    if width < 2 * SHARED_PIECE || from.addr().abs_diff(to.addr()) < width {
+        // SAFETY: the caller's promise.
+        return unsafe { ptr::copy(from, to, width) };
+    }
+    let (from, to, claimed) = (from as usize, to as usize, AtomicUsize::new(0));
+    engine::share(width / SHARED_PIECE, &|| {
+        let starts = iter::repeat_with(|| claimed.fetch_add(SHARED_PIECE, Ordering::Relaxed));
+        for start in starts.take_while(|&start| start < width) {
+            let size = SHARED_PIECE.min(width - start);
+            // SAFETY: the caller's promise. The rows lie apart, and each piece is claimed once.
+            unsafe { ptr::copy_nonoverlapping((from + start) as *const u8, (to + start) as *mut u8, size) };
+        }
+    });
 }
 
 /// `CUDA_MEMSET_NODE_PARAMS`: sets `height` rows of `count` elements.

@@ -232,3 +232,15 @@ TEST(a_pool_may_hold_host_memory) {
     EQUAL(*(uint32_t *)address, 6), EQUAL(POINTER(MEMORY_TYPE, address), CU_MEMORYTYPE_HOST);
     OK(cuMemFreeAsync(address, NULL));
 }
+
+TEST(long_copies_are_whole) {
+    enum { WORDS = (9 << 20) / 4 + 3 };
+    uint32_t *host = malloc(4 * WORDS), *back = calloc(WORDS + 1, 4);
+    CUdeviceptr device = allocate(4 * WORDS);
+    for (uint32_t i = 0; i < WORDS; i++) host[i] = i + 1;
+    OK(cuMemcpyHtoD(device, host, 4 * WORDS));
+    OK(cuMemcpyDtoH(back, device, 4 * WORDS));
+    EQUAL(memcmp(host, back, 4 * WORDS), 0), EQUAL(back[WORDS], 0);
+    OK(cuMemFree(device));
+    free(host), free(back);
+}
