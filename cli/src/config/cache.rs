@@ -4,8 +4,10 @@ use super::private_temp;
 use crate::failure::{Failure, Result};
 use crate::files;
 use std::fs;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::hash::{BuildHasher, BuildHasherDefault, Hash};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
+use twox_hash::XxHash64;
 
 const CHOOSE_ANOTHER: &str = "on Linux, XDG_CACHE_HOME chooses another cache folder";
 
@@ -34,7 +36,7 @@ pub fn unpack_programs(kind: &str, contents: &[(&str, &[u8])]) -> Result<PathBuf
     let folder = folder_avoiding(&[':', ';', ' ', '$', ',', '"', '\'', '&', '(', ')'], kind, contents)?;
     for (name, bytes) in contents {
         let path = folder.join(name);
-        let is_ready = fs::read(&path).is_ok_and(|found| found == *bytes);
+        let is_ready = holds(&path, bytes);
         if is_ready && fs::metadata(&path).is_ok_and(|found| found.permissions().mode() & 0o100 != 0) {
             continue;
         }
@@ -78,12 +80,12 @@ fn folder_avoiding(unusable: &[char], kind: &str, inputs: impl Hash) -> Result<P
 }
 
 pub fn digest(value: impl Hash) -> String {
-    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(value))
+    format!("{:016x}", BuildHasherDefault::<XxHash64>::new().hash_one(value))
 }
 
 /// Leaves a file that is already right untouched, since build systems watch its time.
 pub fn store(path: &Path, bytes: &[u8]) -> Result<()> {
-    if fs::read(path).is_ok_and(|found| found == bytes) {
+    if holds(path, bytes) {
         return Ok(());
     }
     let folder = path.parent().expect("a cached file is in a folder");
@@ -91,4 +93,19 @@ pub fn store(path: &Path, bytes: &[u8]) -> Result<()> {
         .map_err(|error| Failure::writing(folder, error))
         .and_then(|()| files::write(path, bytes))
         .map_err(|failure| failure.note(CHOOSE_ANOTHER))
+}
+
+/// Every `exec` asks this of tens of megabytes, which are slow to read into new memory.
+fn holds(path: &Path, mut bytes: &[u8]) -> bool {
+    let Ok(file) = fs::File::open(path) else { return false };
+    let mut reader = BufReader::with_capacity(1 << 16, file);
+    while let Ok(piece) = reader.fill_buf() {
+        let size = piece.len();
+        match bytes.strip_prefix(piece) {
+            Some(rest) if size > 0 => bytes = rest,
+            _ => return size == 0 && bytes.is_empty(),
+        }
+        reader.consume(size);
+    }
+    false
 }
