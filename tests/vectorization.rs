@@ -44,12 +44,38 @@ fn a_scalar_region_is_told_why_at_its_cuda_line() {
     assert_eq!(text, expected);
 }
 
-fn run(program: &Program, mut words: [u32; 4]) -> [u32; 4] {
+fn run(program: &Program, words: [u32; 4]) -> [u32; 4] {
+    run_with(program, &Options::new(), words)
+}
+
+fn run_with(program: &Program, options: &Options, mut words: [u32; 4]) -> [u32; 4] {
     let pointer = (words.as_mut_ptr() as u64).to_ne_bytes();
-    let instance = program.load(Engine::Native, &Options::new()).unwrap();
+    let instance = program.load(Engine::Native, options).unwrap();
     // SAFETY: each of the four threads touches only its own word.
     unsafe { instance.launch("k", &LaunchOptions::new(1, 4), &[&pointer]).unwrap() };
     words
+}
+
+#[test]
+fn values_that_live_across_hundreds_of_accesses_are_kept() {
+    const ROWS: u32 = 300;
+    let load = |row| {
+        format!(
+            "ld.global.u32 %v{row}, [%out];
+            mul.wide.u32 %w{row}, %v{row}, {row}; setp.gt.u32 %t{row}, %v{row}, {row};"
+        )
+    };
+    let add = |row| format!("cvt.u32.u64 %x, %w{row}; @%t{row} red.global.add.u32 [%out], %x;");
+    let body = format!(
+        ".reg .b32 %v<{ROWS}>; .reg .b64 %w<{ROWS}>; .reg .pred %t<{ROWS}>; {} {}",
+        String::from_iter((0..ROWS).map(load)),
+        String::from_iter((0..ROWS).map(add))
+    );
+    let (program, options) = (kernel("", &body), Options::new().force_lanes(4));
+    assert!(program.print(Form::Vector, &options).unwrap().contains("Scratch"));
+    let words = [0, 7, 200, 1000];
+    let expected = words.map(|word| word + (0..ROWS.min(word)).map(|row| word * row).sum::<u32>());
+    assert_eq!(run_with(&program, &options, words), expected);
 }
 
 #[test]

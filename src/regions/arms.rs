@@ -26,11 +26,17 @@ fn close(function: &mut Function, cfg: &Cfg, edges: &[Incoming], depth: u32) {
     if edges.len() <= 2 || depth == 0 {
         return;
     }
-    let fork = edges.iter().fold(edges[0].from, |fork, edge| cfg.common_dominator(fork, edge.from));
-    let mut arms = BTreeMap::<Block, Vec<Incoming>>::new();
+    // Each walk up the dominators is made only for an edge that the last one's result does not cover.
+    let wider = |fork, edge: &Incoming| {
+        if cfg.dominates(fork, edge.from) { fork } else { cfg.common_dominator(fork, edge.from) }
+    };
+    let fork = edges.iter().fold(edges[0].from, wider);
+    let (mut arms, mut arm) = (BTreeMap::<Block, Vec<Incoming>>::new(), None);
     for &edge in edges {
         let dominators = std::iter::successors(Some(edge.from), |&block| cfg.dominator(block));
-        if let Some(arm) = dominators.take_while(|&block| block != fork).last() {
+        arm = arm.filter(|&arm| cfg.dominates(arm, edge.from));
+        arm = arm.or_else(|| dominators.take_while(|&block| block != fork).last());
+        if let Some(arm) = arm {
             arms.entry(arm).or_default().push(edge);
         }
     }

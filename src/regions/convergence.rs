@@ -74,6 +74,20 @@ impl Convergence {
         self.convergent.contains(meet)
     }
 
+    /// The cuts that every thread of the block leaves at once. They are convergent and wait for whole warps, and no
+    /// thread can have exited by then, or be on its way out.
+    pub fn complete_cuts(&self, function: &Function, layout: &Layout, shapes: &Shapes) -> EntitySet<Value> {
+        let exits = |block: Block| function[block].terminator == Terminator::Exit;
+        let is_split = split_positions(layout, shapes, |block| exits(block) || function.has_cut(block));
+        let blocks = layout.order().iter().zip(is_split);
+        let before_any_exit = blocks.take_while(|&(&block, is_split)| !(is_split && exits(block)));
+        let unsplit = before_any_exit.filter(|&(_, is_split)| !is_split);
+        let values = unsplit.flat_map(|(&block, _)| function[block].body.iter().copied());
+        let mut complete = EntitySet::new();
+        complete.extend(values.filter(|&value| self.is_convergent(value) && waits_for_warp(function, value)));
+        complete
+    }
+
     pub fn is_punctual(&self, meet: Value) -> bool {
         self.punctual.contains(meet)
     }

@@ -24,7 +24,7 @@ pub use subnormals::settle_subnormals;
 use crate::ir::*;
 use crate::ptx;
 use crate::shapes::{Layout, Scope, Shapes};
-use convergence::{Convergence, split_positions, waits_for_warp};
+use convergence::Convergence;
 use cranelift_entity::SecondaryMap;
 use ptxaot_runtime::abi::{self, CutKind, Operand, WARP_SIZE};
 use rustc_hash::FxHashMap;
@@ -119,23 +119,10 @@ pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions 
 }
 
 /// Finds the regions that run for the whole block at once, where a group that divides a `row` lacks no lane.
-///
-/// The first always does. So does one whose cut is convergent, and waits for whole warps, unless some threads may
-/// have exited by then, or be on their way out.
 fn fill_groups(kernel: &CutKernel, regions: &mut [Region], row: u32) {
-    let CutKernel { function, layout, in_block, .. } = kernel;
-    let exits = |block: Block| function[block].terminator == Terminator::Exit;
-    let is_split = split_positions(layout, in_block, |block| exits(block) || function.has_cut(block));
-    let first_loss = (0..layout.order().len()).find(|&at| is_split[at] && exits(layout.order()[at]));
-    for (index, (region, cut)) in regions.iter_mut().zip(&kernel.cuts).enumerate() {
-        let position = layout.position(cut.head);
-        let has_all = |meet| {
-            kernel.is_convergent(index)
-                && waits_for_warp(function, meet)
-                && !is_split[position]
-                && first_loss.is_none_or(|loss| position < loss)
-        };
-        if cut.meet.is_none_or(has_all) {
+    let complete = kernel.convergence.complete_cuts(&kernel.function, &kernel.layout, &kernel.in_block);
+    for (region, cut) in regions.iter_mut().zip(&kernel.cuts) {
+        if cut.meet.is_none_or(|meet| complete.contains(meet)) {
             region.full_lanes = 1 << row.trailing_zeros().min(WARP_SIZE.ilog2());
         }
     }

@@ -250,8 +250,19 @@ fn is_warp_reduction(kind: CutKind) -> bool {
     use CutKind::*;
     matches!(
         kind,
-        VoteAll | VoteAny | VoteUniform | VoteBallot | ReduceAdd | ReduceAnd | ReduceOr | ReduceXor
-    ) || matches!(kind, ReduceMinSigned | ReduceMinUnsigned | ReduceMaxSigned | ReduceMaxUnsigned)
+        VoteAll
+            | VoteAny
+            | VoteUniform
+            | VoteBallot
+            | ReduceAdd
+            | ReduceAnd
+            | ReduceOr
+            | ReduceXor
+            | ReduceMinSigned
+            | ReduceMinUnsigned
+            | ReduceMaxSigned
+            | ReduceMaxUnsigned
+    )
 }
 
 /// A load from memory that threads share is not among these: all lanes may read it at the same moment.

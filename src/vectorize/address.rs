@@ -157,10 +157,13 @@ impl Vectorizer<'_, '_> {
             return b.emit(*op, *ty, &bases);
         }
         let actual = self.form(value);
-        let lane = if self.loops_diverge {
-            b.unary(Unary::TrailingZeros, self.mask)
-        } else {
-            b.constant(Type::B32, 0)
+        let lane = match op {
+            _ if self.loops_diverge => b.unary(Unary::TrailingZeros, self.mask),
+            // A clamp changes the lanes at the ends, which are then often inactive.
+            Op::Binary(Binary::MaxSigned | Binary::MaxUnsigned) | Op::Select => {
+                b.literal(Type::B32, self.lanes / 2)
+            }
+            _ => b.constant(Type::B32, 0),
         };
         let base = b.sub(b.extract(actual, lane), b.mul(b.resize(lane, *ty, false), step));
         let strays = b.emit(Op::ToBits, Type::B32, &[b.not(b.eq(actual, self.spread(base, step)))]);

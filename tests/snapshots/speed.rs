@@ -83,6 +83,14 @@ const CASES: &[(&str, u32, &[&str], &str)] = &[
         add.s32 %i, %i, %x; setp.lt.s32 %p, %i, %n; @%p bra LOOP;",
     ),
     (
+        "clamped_neighbours",
+        16,
+        &["vpcmpeqd"],
+        "sub.s32 %x, %i, 1; max.s32 %x, %x, %n; mov.u32 %y, words; mad.lo.u32 %x, %x, 4, %y;
+        ld.shared.b32 %y, [%x]; mad.lo.u32 %x, %n, 64, %x; ld.shared.b32 %z, [%x];
+        add.u32 %x, %y, %z; keep.b32 %x;",
+    ),
+    (
         "restored_fields",
         8,
         &["vextractps", "vunpcklps"],

@@ -1,7 +1,7 @@
 //! Algebraic identities, applied to each instruction as it is built.
 //!
-//! Every rule gives something strictly simpler or more canonical, so that rewriting ends. Constants go
-//! on the right.
+//! Every rule gives something simpler, faster or more canonical, which no rule undoes, so that rewriting ends.
+//! Constants go on the right.
 
 mod doubles;
 

@@ -54,7 +54,7 @@ impl Selector<'_> {
     fn block(&mut self, block: Block, is_cold: bool) {
         let source = self.source;
         self.origin = (block, Site::default());
-        self.widened.clear();
+        self.widened_in_block.clear();
         let mut params = Vec::new();
         for &param in &source[block].params {
             params.extend(self.values[param].iter().filter_map(|part| part.uses()[0]));

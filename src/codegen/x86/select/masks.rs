@@ -89,10 +89,10 @@ impl Selector<'_> {
             _ if !self.ty(condition).is_vector() => smallvec![masks[0]; self.part_count(ty)],
             _ if ty.bits() < 64 => masks,
             Some(wide) => wide.clone(),
-            None if let Some(wide) = self.widened.get(&condition) => wide.clone(),
+            None if let Some(wide) = self.widened_in_block.get(&condition) => wide.clone(),
             None => {
                 let wide = self.widen(VEX_Vpmovsxdq_ymm_xmmm128, &masks, ty);
-                self.widened.entry(condition).or_insert(wide).clone()
+                self.widened_in_block.entry(condition).or_insert(wide).clone()
             }
         }
     }

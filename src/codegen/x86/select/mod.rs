@@ -64,7 +64,7 @@ pub fn select(source: &ir::Function, debug_from: Option<Site>, has_offset_table:
         values: SecondaryMap::new(),
         known: FxHashMap::default(),
         wide_masks: FxHashMap::default(),
-        widened: FxHashMap::default(),
+        widened_in_block: FxHashMap::default(),
         fields: FxHashMap::default(),
     };
     selector.blocks(&cfg, &order);
@@ -107,7 +107,7 @@ struct Selector<'a> {
     /// The predicates that also have a form with 64-bit lanes.
     wide_masks: FxHashMap<Value, Parts>,
     /// Those that were given such a form in the current block.
-    widened: FxHashMap<Value, Parts>,
+    widened_in_block: FxHashMap<Value, Parts>,
     /// The results of each [`Op::LoadLanes`].
     fields: FxHashMap<Value, Vec<Parts>>,
 }
