@@ -60,6 +60,8 @@ pub struct Version {
 
 pub struct Variant {
     pub row_multiple: u32,
+    /// The set of [warp widths](abi::warp_width) that it is for, or zero for all that its regions are right for.
+    warp_widths: u32,
     /// For each region, an index into [`CompiledKernel::versions`].
     pub versions: Vec<usize>,
 }
@@ -68,14 +70,21 @@ impl Variant {
     /// `regions` has the versions of each region, for the first widths: its last one serves the others. Also gives
     /// all those versions, end to end.
     pub fn for_each_width(row_widths: &[u32], regions: Vec<Vec<Version>>) -> (Vec<Variant>, Vec<Version>) {
-        let mut variants: Vec<Variant> =
-            row_widths.iter().map(|&row_multiple| Variant { row_multiple, versions: Vec::new() }).collect();
+        let mut variants: Vec<Variant> = row_widths
+            .iter()
+            .map(|&row_multiple| Variant { row_multiple, warp_widths: 0, versions: Vec::new() })
+            .collect();
         let mut all = Vec::new();
         for versions in regions {
             for (index, variant) in variants.iter_mut().enumerate() {
                 variant.versions.push(all.len() + index.min(versions.len() - 1));
             }
             all.extend(versions);
+        }
+        // Scalar code beside vectors is for rows of one thread or two, so it must be tried first.
+        if let [_, .., 1] = row_widths {
+            variants.rotate_right(1);
+            variants[0].warp_widths = 1 | 2;
         }
         // Any variant is right for any block, so the last one takes all that are left.
         variants.last_mut().expect("a kernel has a variant").row_multiple = 1;
@@ -86,7 +95,7 @@ impl Variant {
 impl CompiledKernel {
     /// The bits of [`abi::Variant::needs`].
     fn needs(&self, variant: &Variant) -> u32 {
-        let mut needs = self.regions.warp_widths << abi::needs::WARP_WIDTHS_SHIFT;
+        let mut needs = (self.regions.warp_widths | variant.warp_widths) << abi::needs::WARP_WIDTHS_SHIFT;
         if self.stack_reserve.is_some() {
             needs |= abi::needs::STACK;
         }

@@ -30,7 +30,11 @@ pub fn row_widths(kernel: &ptx::Kernel, regions: &Regions, machine: &Machine) ->
     match (kernel.required_block, regions.blocks) {
         _ if regions.regions.iter().any(|region| region.needs_whole_warps) => vec![WARP_SIZE],
         (Some([row, ..]), _) => vec![lanes_for_row(row, machine)],
-        (None, _) if regions.reads_rows => vec![USUAL_ROW, machine.register_lanes()],
+        // Its cuts are too few for the narrowest rows, which another compilation takes.
+        (None, _) if regions.reads_rows && regions.warp_widths != 0 => {
+            vec![USUAL_ROW, machine.register_lanes()]
+        }
+        (None, _) if regions.reads_rows => vec![USUAL_ROW, machine.register_lanes(), 1],
         (None, Blocks::Usual) => vec![WARP_SIZE],
         // Only a block with several narrow rows is left, which such a kernel has little use for.
         (None, Blocks::Any) => vec![1],
