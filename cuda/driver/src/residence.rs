@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
-use std::slice;
+use std::{fs, slice};
 
 /// Less than this is not worth the search.
 const LEAST: usize = 1 << 20;
@@ -10,7 +10,8 @@ const LEAST: usize = 1 << 20;
 /// If the image is constant data of the program or a library, its pages go back to the file that they came from.
 pub fn release(image: &[u8]) {
     let start = image.as_ptr() as usize;
-    if image.len() < LEAST || !is_constant_data(start..start + image.len()) {
+    let bytes = start..start + image.len();
+    if image.len() < LEAST || !is_constant_data(bytes.clone()) || !is_in_file(&bytes) {
         return;
     }
     // SAFETY: these whole pages of the image were never writable, so the file gives the same bytes again.
@@ -19,6 +20,17 @@ pub fn release(image: &[u8]) {
         let (first, end) = (start.next_multiple_of(page), (start + image.len()) / page * page);
         libc::madvise(first as *mut c_void, end - first, libc::MADV_DONTNEED);
     }
+}
+
+/// A packed executable has unpacked its data into memory with no file behind it.
+fn is_in_file(bytes: &Range<usize>) -> bool {
+    let holds = |mapping: &str| {
+        let mut fields = mapping.split_whitespace();
+        let ((start, end), inode) = (fields.next()?.split_once('-')?, fields.nth(3)?);
+        let address = |text| usize::from_str_radix(text, 16).ok();
+        Some(address(start)? <= bytes.start && bytes.end <= address(end)? && inode != "0")
+    };
+    fs::read_to_string("/proc/self/maps").is_ok_and(|maps| maps.lines().any(|line| holds(line) == Some(true)))
 }
 
 /// Code does not count, since a debugger may have written to it.
@@ -37,4 +49,16 @@ fn is_constant_data(mut bytes: Range<usize>) -> bool {
 
     // SAFETY: the callback takes a range.
     unsafe { libc::dl_iterate_phdr(Some(holds), (&raw mut bytes).cast()) != 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_constants_are_in_a_file() {
+        let addresses = |bytes: &[u8]| bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len();
+        assert!(is_in_file(&addresses(b"constant")));
+        assert!(!is_in_file(&addresses(&vec![1; LEAST])));
+    }
 }
