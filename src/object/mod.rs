@@ -67,19 +67,19 @@ pub struct Variant {
 }
 
 impl Variant {
-    /// `regions` has the versions of each region, for the first widths: its last one serves the others. Also gives
-    /// all those versions, end to end.
-    pub fn for_each_width(row_widths: &[u32], regions: Vec<Vec<Version>>) -> (Vec<Variant>, Vec<Version>) {
+    /// `regions` has the lanes of each region's versions, widest first. A variant takes the first that fits its rows.
+    pub fn for_each_width(row_widths: &[u32], regions: &[Vec<u32>]) -> Vec<Variant> {
         let mut variants: Vec<Variant> = row_widths
             .iter()
             .map(|&row_multiple| Variant { row_multiple, warp_widths: 0, versions: Vec::new() })
             .collect();
-        let mut all = Vec::new();
+        let mut first = 0;
         for versions in regions {
-            for (index, variant) in variants.iter_mut().enumerate() {
-                variant.versions.push(all.len() + index.min(versions.len() - 1));
+            for variant in &mut variants {
+                let fitting = versions.iter().position(|&lanes| lanes <= variant.row_multiple);
+                variant.versions.push(first + fitting.expect("the last version suits every width"));
             }
-            all.extend(versions);
+            first += versions.len();
         }
         // Scalar code beside vectors is for rows of one thread or two, so it must be tried first.
         if let [_, .., 1] = row_widths {
@@ -88,7 +88,7 @@ impl Variant {
         }
         // Any variant is right for any block, so the last one takes all that are left.
         variants.last_mut().expect("a kernel has a variant").row_multiple = 1;
-        (variants, all)
+        variants
     }
 }
 
@@ -158,4 +158,16 @@ fn unwound_functions<'a>(
             frame: &code.call_frame,
         })
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_variant_takes_the_widest_versions_that_fit_its_rows() {
+        let variants = Variant::for_each_width(&[16, 8, 1], &[vec![8, 1], vec![16, 8, 1], vec![1]]);
+        let versions: Vec<&[usize]> = variants.iter().map(|variant| &*variant.versions).collect();
+        assert_eq!(versions, [[1, 4, 5], [0, 2, 5], [0, 3, 5]]);
+    }
 }

@@ -97,7 +97,10 @@ impl<'a> Pipeline<'a> {
         };
         let versions: Result<Vec<_>, String> = regions.regions.par_iter().map(compile).collect();
         let versions = versions.map_err(|problem| self.failure(kernel, &problem))?;
-        let (variants, versions) = Variant::for_each_width(&row_widths, versions);
+        let lanes: Vec<Vec<u32>> =
+            versions.iter().map(|region| region.iter().map(|version| version.code.lanes).collect()).collect();
+        let variants = Variant::for_each_width(&row_widths, &lanes);
+        let versions = versions.into_iter().flatten().collect();
         let target = self.target.clone();
         Ok(CompiledKernel {
             target,
