@@ -73,7 +73,7 @@ impl Program {
         self.module.skipped.iter().map(|skipped| Skipped { program: self, skipped })
     }
 
-    /// The kernels that were selected and those that were skipped, in source order.
+    /// The kernels that were selected, those that they may launch, and those that were skipped, in source order.
     pub fn survey(&self) -> Result<Vec<Surveyed<'_>>, Error> {
         let module = &*self.module;
         let mut kernels: Vec<_> = module.kernels.iter().map(|kernel| (kernel, &[][..])).collect();

@@ -27,7 +27,7 @@ pub fn add_yields(function: &mut Function) {
         polling.iter().copied().filter(|&header| !is_counted(function, &layout, &homes, header)).collect();
     for header in polling {
         let site = site_near(function, &layout, header);
-        let pause = plain_cut(function, CutKind::Yield, site);
+        let cut = plain_cut(function, CutKind::Yield, site);
         let blocks = layout.loop_blocks(header);
         let trips = if !waiting.contains(&header) {
             TRIPS_PER_COUNTED_YIELD
@@ -38,7 +38,7 @@ pub fn add_yields(function: &mut Function) {
         } else {
             TRIPS_PER_YIELD
         };
-        cut_now_and_then(function, &layout, header, pause, trips);
+        cut_now_and_then(function, &layout, header, cut, trips);
     }
 }
 

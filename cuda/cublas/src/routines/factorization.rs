@@ -1,4 +1,6 @@
 //! LU and QR for batches of small matrices, with one task for each. The factors have LAPACK's form.
+//!
+//! Callers rely on that form also for singular and complex matrices, where neither `faer` nor `nalgebra` always gives it.
 
 use super::reduction::{first_largest, norm};
 use super::triangular::solve;

@@ -106,7 +106,7 @@ struct Selector<'a> {
     known: FxHashMap<Value, Vec<u64>>,
     /// The predicates that also have a form with 64-bit lanes.
     wide_masks: FxHashMap<Value, Parts>,
-    /// Those that were given such a form in the current block.
+    /// Those that were widened in the current block, whose wide form holds only there.
     widened_in_block: FxHashMap<Value, Parts>,
     /// The results of each [`Op::LoadLanes`].
     fields: FxHashMap<Value, Vec<Parts>>,
