@@ -96,6 +96,7 @@ mod counting {
     fn a_library_with_the_runtime_is_unloaded_whole() {
         let folder = with_host("plugin", "-shared -fPIC -o plugin.so");
         folder.shell(&format!("cc {STRICT} hosts/unload.c -ldl")).prints("");
-        run(&folder, 3, "1000").prints("");
+        // glibc counts the freed chunks in a thread's cache as in use, and aligned allocations fill that slowly.
+        folder.shell("GLIBC_TUNABLES=glibc.malloc.tcache_count=0 PTXAOT_THREADS=3 ./a.out 1000").prints("");
     }
 }
