@@ -12,7 +12,7 @@ pub struct Sources {
     /// PTX files, or files that hold PTX, to link together; - is standard input
     #[arg(value_name = "FILE", required = true)]
     pub paths: Vec<PathBuf>,
-    /// Take only this kernel, by its PTX or demangled name; may be repeated
+    /// Take only this kernel, by its PTX or demangled name, and those that it may launch; may be repeated
     #[arg(long = "kernel", value_name = "NAME")]
     pub kernels: Vec<String>,
 }
