@@ -14,6 +14,7 @@ mod builder;
 mod byte_routes;
 mod cfg;
 mod copy;
+mod cuts;
 mod division;
 mod eval;
 mod known_bits;

@@ -159,10 +159,10 @@ fn is_whole_barrier(function: &Function, meet: Value) -> bool {
 /// Whether no lane leaves this cut until all the live lanes of its warp can.
 pub fn waits_for_warp(function: &Function, cut: Value) -> bool {
     use CutKind::*;
-    let Instruction { op: Op::Meet { kind, .. }, args, .. } = &function[cut] else { return false };
+    let Op::Meet { kind, .. } = function[cut].op else { return false };
     match kind {
         Join | Yield | Pace | BarrierArrive | ActiveMask => false,
         BarrierSync | BarrierPopc | BarrierAnd | BarrierOr | Matrix => true,
-        _ => function.as_constant(args[0]) == Some(u32::MAX.into()),
+        _ => function.names_whole_warp(cut),
     }
 }

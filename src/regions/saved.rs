@@ -14,8 +14,6 @@ use super::slots::{SlotAllocator, Webs};
 use crate::ir::*;
 use crate::shapes::Shape;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ptxaot_runtime::abi::CutKind;
-use ptxaot_runtime::abi::matrix::Operation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What it takes to compute a value again, with its expression counted as a tree.
@@ -135,11 +133,8 @@ fn heirs(
     operands.iter().for_each(|&operand| *uses.entry(operand).or_default() += 1);
     let accumulator = |result: Value| {
         let Instruction { op: Op::Output(index), args, .. } = &function[result] else { return None };
-        let Instruction { op: Op::Meet { kind: CutKind::Matrix, .. }, args, .. } = &function[args[0]] else {
-            return None;
-        };
-        let op = Operation::decode(function.as_constant(args[0])?);
-        op.is_common_product().then(|| args[1 + op.first_c() + usize::from(*index)])
+        let op = function.matrix_operation(args[0]).filter(|op| op.is_common_product())?;
+        Some(function[args[0]].args[1 + op.first_c() + usize::from(*index)])
     };
     let pairs = results.iter().filter_map(|&result| Some((result, accumulator(result)?)));
     pairs.filter(|(_, operand)| uses.get(operand) == Some(&1) && !available.contains(operand)).collect()

@@ -117,8 +117,8 @@ impl Rules<'_> {
 
     /// Whether a cut has the whole warp for its members, and gives them all one result.
     fn is_alike_in_warp(&self, meet: Value) -> bool {
-        let Instruction { op: Op::Meet { kind, .. }, args, .. } = &self.function[meet] else { return false };
-        is_warp_reduction(*kind) && self.function.as_constant(args[0]) == Some(u32::MAX.into())
+        let Op::Meet { kind, .. } = self.function[meet].op else { return false };
+        is_warp_reduction(kind) && self.function.names_whole_warp(meet)
     }
 
     fn proved(&self, value: Value) -> Option<i64> {

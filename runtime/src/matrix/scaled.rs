@@ -3,6 +3,7 @@
 //! The factors are applied in `f64`, where neither their product nor a scaled sum overflows or rounds.
 
 use super::isa::TileOps;
+use super::memory::evens_first;
 use super::sources::Sources;
 use super::warp::{Spare, Warp};
 use super::widen::{PanelOfA, PanelOfB};
@@ -38,7 +39,7 @@ pub fn product(
             };
             // A row of sums has its even columns first.
             let columns: [f64; 8] =
-                fill(|place| factor(of_b[(place % 4 * 2 + place / 4) * 4 + lane_b % 4], byte_b + block));
+                fill(|place| factor(of_b[evens_first(place) * 4 + lane_b % 4], byte_b + block));
             for (line, (totals, sums)) in totals.iter_mut().zip(sums).enumerate() {
                 let of_line = factor(of_a[4 * line + lanes_a % 2 * 2 + row], byte_a + block);
                 *totals = fill(|place| totals[place] + f64::from(sums[place]) * of_line * columns[place]);

@@ -1,7 +1,7 @@
 //! Lets a product load its own multiplicands. They then need no slots, and warps that read the same ones share them.
 
 use super::product::Product;
-use super::{operation, source};
+use super::source;
 use crate::ir::*;
 use cranelift_entity::EntitySet;
 use ptxaot_runtime::abi::matrix::{Action, Format, Operation, TileAddress, flag};
@@ -10,7 +10,8 @@ use rustc_hash::FxHashSet;
 /// Whether this is a matrix operation that only reads memory.
 pub fn is_load(function: &Function, value: Value) -> bool {
     use Action::*;
-    operation(function, value)
+    function
+        .matrix_operation(value)
         .is_some_and(|op| matches!(op.action, LoadA | LoadB | LoadC | LoadLines | LoadBytes))
 }
 
@@ -26,7 +27,7 @@ impl Tile {
     pub fn of(function: &Function, tile: Value) -> Option<Self> {
         let unrounded = before_rounding(function, tile);
         let (load, index) = source(function, unrounded.unwrap_or(tile))?;
-        let op = operation(function, load)?;
+        let op = function.matrix_operation(load)?;
         let suits = matches!(op.action, Action::LoadA | Action::LoadB)
             || op.action == Action::LoadLines && op.has(flag::SHARED);
         suits.then_some(Self { load, index, is_rounded: unrounded.is_some() })
@@ -89,7 +90,7 @@ impl Loads {
         let mut plan = None;
         for &tile in tiles {
             let Tile { load, index, is_rounded } = self.tile(function, tile)?;
-            let (mut op, args) = (operation(function, load)?, &function[load].args);
+            let (mut op, args) = (function.matrix_operation(load)?, &function[load].args);
             let (has_lines, stride) = (op.action == Action::LoadLines, args.get(3).copied());
             if is_rounded {
                 op.flags |= flag::ROUNDS;

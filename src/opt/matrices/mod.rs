@@ -10,12 +10,10 @@ mod turning;
 use super::dce::remove_dead_code;
 use crate::ir::*;
 use product::Product;
-use ptxaot_runtime::abi::CutKind;
-use ptxaot_runtime::abi::matrix::Operation;
 
 pub fn combine_matrix_operations(function: &mut Function) {
     let cfg = Cfg::new(function);
-    if !function.instructions(&cfg).any(|value| Product::at(function, value).is_some()) {
+    if !function.instructions(&cfg).any(|value| Product::operation(function, value).is_some()) {
         return;
     }
     hoisting::hoist_products(function, &cfg);
@@ -32,12 +30,7 @@ pub fn combine_matrix_operations(function: &mut Function) {
 fn ends_stretch(function: &Function, value: Value) -> bool {
     function[value].op.has_effect()
         && !loads::is_load(function, value)
-        && Product::at(function, value).is_none()
-}
-
-fn operation(function: &Function, value: Value) -> Option<Operation> {
-    let Op::Meet { kind: CutKind::Matrix, .. } = function[value].op else { return None };
-    function.as_constant(function[value].args[0]).map(Operation::decode)
+        && Product::operation(function, value).is_none()
 }
 
 /// The cut that a value is a result of, and which result.

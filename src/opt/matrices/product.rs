@@ -1,6 +1,5 @@
 //! A product's operands, and the three ways in which two products make one.
 
-use super::operation;
 use crate::ir::*;
 use ptxaot_runtime::abi::CutKind;
 use ptxaot_runtime::abi::matrix::{Action, Operation};
@@ -20,10 +19,14 @@ pub struct Product {
 }
 
 impl Product {
+    /// That of an instruction, if it is such a product.
+    pub fn operation(function: &Function, value: Value) -> Option<Operation> {
+        function.matrix_operation(value).filter(|op| op.action == Action::Product && op.is_common_product())
+    }
+
     /// With no results filled in.
     pub fn at(function: &Function, meet: Value) -> Option<Self> {
-        let op =
-            operation(function, meet).filter(|op| op.action == Action::Product && op.is_common_product())?;
+        let op = Self::operation(function, meet)?;
         let Instruction { op: Op::Meet { results, .. }, args, .. } = &function[meet] else { return None };
         let (a, rest) = args[1..].split_at(op.first_b());
         let (b, rest) = rest.split_at(op.first_c() - op.first_b());

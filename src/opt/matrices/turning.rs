@@ -2,7 +2,7 @@
 //! stored by rows is then not transposed twice.
 
 use super::product::Product;
-use super::{operation, source};
+use super::source;
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use petgraph::unionfind::UnionFind;
@@ -11,7 +11,8 @@ use rustc_hash::FxHashSet;
 
 pub fn turn_b_when_loaded(function: &mut Function, cfg: &Cfg) {
     let is_load = |value| {
-        operation(function, value)
+        function
+            .matrix_operation(value)
             .is_some_and(|op| op.b.bits() == 16 && matches!(op.action, Action::LoadB | Action::LoadLines))
     };
     let product =
@@ -52,7 +53,7 @@ pub fn turn_b_when_loaded(function: &mut Function, cfg: &Cfg) {
     }));
     let spoiled: FxHashSet<u32> = spoilers.iter().map(|value| classes.find_mut(value.as_u32())).collect();
     for cut in cuts.into_iter().filter(|cut| !spoiled.contains(&classes.find(cut.as_u32()))) {
-        let op = operation(function, cut).expect("it is a matrix operation");
+        let op = function.matrix_operation(cut).expect("it is a matrix operation");
         let code = Operation { flags: op.flags | flag::B_BY_ROWS, ..op }.encode();
         function[cut].args[0] = function.constant(Type::B64, code);
     }

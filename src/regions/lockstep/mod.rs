@@ -96,9 +96,9 @@ fn fewest_cuts(cuts_for: impl Fn(Option<u32>) -> BTreeSet<ProgramPoint>) -> (BTr
 /// Whether it is a cut that some lanes of a warp may take while others go on.
 fn may_part_warp(function: &Function, value: Value) -> bool {
     use CutKind::*;
-    let Instruction { op: Op::Meet { kind, .. }, args, .. } = &function[value] else { return false };
+    let Op::Meet { kind, .. } = function[value].op else { return false };
     match kind {
         BarrierSync | BarrierArrive | BarrierPopc | BarrierAnd | BarrierOr | Matrix => false,
-        _ => args.first().and_then(|&members| function.as_constant(members)) != Some(u32::MAX.into()),
+        _ => !function.names_whole_warp(value),
     }
 }
