@@ -2,7 +2,7 @@
 
 use super::math::Math;
 use super::rounding::{Direction, Nearest};
-use crate::ir::{Binary, Builder, Condition, Convert, Subnormals, Type, Value, low_bits};
+use crate::ir::{Binary, Builder, Condition, Convert, Op, Subnormals, Type, Value, low_bits};
 use crate::ptx::{self, Rounding};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +23,7 @@ enum TopExponent {
 
 pub const F16: Format = Format::new(5, 10, TopExponent::Special);
 const BF16: Format = Format::new(8, 7, TopExponent::Special);
-const TF32: Format = Format::new(8, 10, TopExponent::Special);
+pub const TF32: Format = Format::new(8, 10, TopExponent::Special);
 const E5M2: Format = Format::new(5, 2, TopExponent::Special);
 const E4M3: Format = Format::new(4, 3, TopExponent::NumbersAndNan);
 const E3M2: Format = Format::new(3, 2, TopExponent::Numbers);
@@ -161,6 +161,8 @@ impl Format {
     pub fn encode(self, b: &Builder, x: Value, rounding: Rounding) -> Value {
         if self == F16 && rounding == Rounding::NearestEven {
             b.convert(Convert::FloatToHalf, Subnormals::Any, Type::B32, x)
+        } else if self == TF32 && rounding == Rounding::NearestAway {
+            b.emit(Op::RoundToTf32, Type::B32, &[x])
         } else {
             self.encode_by_arithmetic(b, x, rounding)
         }

@@ -19,10 +19,12 @@ mod permute;
 mod rounding;
 #[cfg(test)]
 mod tests;
+mod tf32;
 mod video;
 
 pub use extrema::spell_out_extrema;
 pub use rounding::spell_out_directed;
+pub use tf32::spell_out_tf32;
 
 use crate::ir::{Args, Binary, Builder, Condition, Value};
 use crate::ptx::{self, AtomicOp, BitOp, Compute, FloatModifiers, FloatOp, IntegerOp, Precision, Rounding};

@@ -361,3 +361,17 @@ fn common_forms_with_constants_are_short() {
     assert_eq!(cost(BitOp::Prmt(Permute::Generic), Type::B32, &[None, None, Some(0x5410)]), 3);
     assert_eq!(cost(BitOp::Lop3 { table: 0xca, combine: None }, Type::B32, &[None; 3]), 3);
 }
+
+#[test]
+fn rounding_to_tf32_is_spelled_out_as_it_folds() {
+    let op = conversion(Type::Tf32, Type::F32, Some(Rounding::NearestAway));
+    let whole = Expansion::new(op, &[(Type::F32, None)]);
+    assert_eq!(whole.operations(), [Op::RoundToTf32]);
+    let spelled = Expansion::build(&[(Type::F32, None)], |b, sources| {
+        format::TF32.encode_by_arithmetic(b, sources[0].value, Rounding::NearestAway)
+    });
+    let edges = [0x3f80_0fff, 0x3f80_1000, 0xbf80_1000, 0x7f7f_ffff, 0xff80_0000, 0x7f80_0001, 0xffff_ffff];
+    for bits in scattered(SAMPLES).map(|bits| bits >> 32).chain(edges) {
+        assert_eq!(whole.run(&[bits]), spelled.run(&[bits]), "{bits:#x}");
+    }
+}

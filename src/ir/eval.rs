@@ -45,6 +45,7 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
             let order = |&a: &u64, &b: &u64| widen(ty, a).total_cmp(&widen(ty, b));
             if kind == Extremum::Min { numbers.min_by(order) } else { numbers.max_by(order) }.unwrap_or(a)
         }
+        (Op::RoundToTf32, &[a]) => (if widen(ty, a).is_nan() { 0x7fff_ffff } else { a + 0x1000 }) & !0x1fff,
         (Op::FloatCompare(condition, mode), &[a, b]) => {
             let [a, b] = [a, b].map(|bits| widen(from, flushed(mode, from, bits)));
             float_compare(condition, a, b).into()

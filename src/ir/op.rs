@@ -27,6 +27,8 @@ pub enum Op {
     /// `a, b`: the lesser or the greater float. It passes over a NaN, and puts -0 below +0. It is only in scalar
     /// form, until all its uses are known.
     Extremum(Extremum, Subnormals),
+    /// `cvt.rna.tf32.f32`. It is only in scalar form, until matrix products have taken over those that they can.
+    RoundToTf32,
     /// `low, high, selectors`: each byte of the result is one of the eight in two words, as four bits of the
     /// selectors say. Three of them number the byte, and the fourth fills it with its own sign.
     PermuteBytes,

@@ -54,6 +54,7 @@ impl Function {
             (Op::Directed(op, _), _) => args.len() == arity(op) && ty.bits() == 64 && all_alike(),
             (Op::Convert(op, _), &[a]) => a.is_vector() == ty.is_vector() && converts(op, a, ty),
             (Op::Extremum(..), &[_, _]) => is_number(ty) && all_alike(),
+            (Op::RoundToTf32, [_]) => ty == Type::B32 && all_alike(),
             (Op::Select, &[condition, a, b]) => suits_lanes(condition, Type::PRED) && a == ty && b == ty,
             (Op::PermuteBytes, [_, _, _]) => ty.bits() == 32 && all_alike(),
             (Op::Packed(_, element) | Op::DotProduct(DotProduct { element, .. }), [_, _]) => {

@@ -100,7 +100,7 @@ impl Wanted {
             Op::Constant(_) | Op::Undefined | Op::Parameter | Op::Output(_) => {},
             // The vector form no longer has these.
             Op::Input(_) | Op::Slot(_) | Op::Get(_) | Op::Set(_) | Op::Call(_) | Op::Meet { .. } => {},
-            Op::Extremum(..) | Op::WholeWarp | Op::Ballot | Op::ReadLane => {},
+            Op::Extremum(..) | Op::RoundToTf32 | Op::WholeWarp | Op::Ballot | Op::ReadLane => {},
             // Only the AVX2 generator gets these. `tests/snapshots/speed.rs` shows that it does.
             Op::Permute | Op::Prefetch(_) => {},
             // Legalization makes these of the others.

@@ -13,7 +13,7 @@ pub use tally::Tally;
 
 use crate::codegen::{Destination, Generators, Request};
 use crate::diagnostic::Diagnostic;
-use crate::expand::spell_out_extrema;
+use crate::expand::{spell_out_extrema, spell_out_tf32};
 use crate::ir::{Function, Sites};
 use crate::legalize::legalize;
 use crate::lower::{Lowered, Lowerer, assume_block_size, order_relaxed_accesses};
@@ -143,6 +143,7 @@ impl<'a> Pipeline<'a> {
         self.run(Pass::Contraction, function);
         assume_block_size(function, kernel);
         self.run(Pass::CombineMatrices, function);
+        spell_out_tf32(function);
         self.run(Pass::Dce, function);
         self.run(Pass::InterleaveLocals, function);
         self.simplify(function, MAX_ROUNDS);

@@ -25,30 +25,14 @@ pub struct Tile {
 
 impl Tile {
     pub fn of(function: &Function, tile: Value) -> Option<Self> {
-        let unrounded = before_rounding(function, tile);
-        let (load, index) = source(function, unrounded.unwrap_or(tile))?;
+        // CUDA asks for this between a load and a product.
+        let is_rounded = function[tile].op == Op::RoundToTf32;
+        let (load, index) = source(function, if is_rounded { function[tile].args[0] } else { tile })?;
         let op = function.matrix_operation(load)?;
         let suits = matches!(op.action, Action::LoadA | Action::LoadB)
             || op.action == Action::LoadLines && op.has(flag::SHARED);
-        suits.then_some(Self { load, index, is_rounded: unrounded.is_some() })
+        suits.then_some(Self { load, index, is_rounded })
     }
-}
-
-/// Matches `cvt.rna.tf32.f32`, which CUDA asks for between a load and a product, and gives its operand.
-fn before_rounding(function: &Function, value: Value) -> Option<Value> {
-    let undo = |value: Value, op: Binary, constant: u64| {
-        let Instruction { op: found, args, .. } = &function[value];
-        (*found == Op::Binary(op) && function.as_constant(args[1]) == Some(constant)).then(|| args[0])
-    };
-    let Instruction { op: Op::Select, args, .. } = &function[undo(value, Binary::Shl, 13)?] else {
-        return None;
-    };
-    let float = undo(undo(args[2], Binary::ShrUnsigned, 13)?, Binary::Add, 0x1000)?;
-    let is_nan = &function[args[0]];
-    let keeps_nan = matches!(is_nan.op, Op::FloatCompare(FloatCondition::Unordered, _))
-        && is_nan.args[..] == [float; 2]
-        && function.as_constant(args[1]) == Some(0x3ffff);
-    keeps_nan.then_some(float)
 }
 
 /// The loads of a stretch so far. A product may repeat them.
