@@ -420,8 +420,9 @@ fn pipelines() {
         };
         let (c, d) = (names(0, 4), names(4, 4));
         let add = mma(&c, &c);
-        let load = "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%a0, %a1, %a2, %a3}, [%i+16];
-            ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%b0, %b1}, [%row]";
+        let load_b = "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%b0, %b1}, [%row]";
+        let load =
+            format!("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{%a0, %a1, %a2, %a3}}, [%i+16]; {load_b}");
         let change = "bar.sync 0; and.b32 %s, %bits, 0x3f3f3f3f; st.shared.b32 [%row], %s; bar.sync 0";
         let repeat = "add.u32 %k, %k, 1; setp.lt.u32 %p, %k, 3; @%p bra again";
         let (split, join) = ("mov.b32 {%low, %high}, %b0", "mov.b32 %b0, {%low, %high}");
@@ -434,6 +435,13 @@ fn pipelines() {
             format!("{load}; {}; {}", mma(&d, "{%v0, %v0, %v1, %v2}"), mma("{%v0, %a0, %a1, %v1}", &d)),
             format!("{load}; {split}; again: {join}; {add}; {change}; {load}; {split}; {repeat}"),
             format!("{load}; again: {add}; {change}; {load}; {repeat}; mov.b32 %v8, %b0"),
+            // Each trip loads for the next: from elsewhere, before a change, and tiles that change places.
+            format!("{load}; again: {add}; {change}; add.u32 %i, %i, 32; {load}; {repeat}"),
+            format!("{load}; again: {add}; {load}; {change}; {repeat}"),
+            format!("{load}; {change}; again: {add}; {load}; {repeat}"),
+            format!("{load}; again: {add}; {load}; mov.b32 %a0, %a1; mov.b32 %b1, %a3; {repeat}"),
+            format!("{load}; mov.b32 %a0, %a1; again: {add}; {change}; {load}; mov.b32 %a0, %a1; {repeat}"),
+            format!("{load}; again: {add}; mov.b32 %a0, %b0; {load_b}; {repeat}"),
             format!("mov.b32 %b0, %v8; mov.b32 %b1, 0; again: mov.b32 %v8, %b0; {load}; {add}; {repeat}"),
         ] {
             // Two warps have the same A, and two more differ from them in one lane.

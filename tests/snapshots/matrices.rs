@@ -48,6 +48,22 @@ const CASES: &[(&str, Form, &str, Kernel)] = &[
             keep.v2.b32 {%x, %y};",
         ),
     ),
+    // Each trip's product loads for itself, from an address that the trip before passes on.
+    (
+        "sinking",
+        Form::Ssa,
+        "Meet",
+        Kernel(
+            ".reg .b32 %c<2>; mov.b32 %c0, 0; mov.b32 %c1, 0;
+            ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%x, %y}, [%own];
+            LOOP: bar.sync 0;
+            mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%c0, %c1}, {%x}, {%y}, {%c0, %c1};
+            xor.b32 %own, %own, 512;
+            ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%x, %y}, [%own];
+            sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p bra LOOP;
+            keep.v2.b32 {%c0, %c1};",
+        ),
+    ),
     (
         "rounding",
         Form::Ssa,

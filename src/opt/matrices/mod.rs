@@ -5,6 +5,7 @@ mod hoisting;
 mod joining;
 mod loads;
 mod product;
+mod sinking;
 mod turning;
 
 use super::dce::remove_dead_code;
@@ -16,6 +17,7 @@ pub fn combine_matrix_operations(function: &mut Function) {
     if !function.instructions(&cfg).any(|value| Product::operation(function, value).is_some()) {
         return;
     }
+    sinking::sink_loads(function, &cfg);
     hoisting::hoist_products(function, &cfg);
     let uses = function.use_counts(&cfg);
     for &block in cfg.order() {
