@@ -2,7 +2,7 @@
 
 use std::mem::transmute;
 
-use super::isa::Isa;
+use super::isa::{Isa, TileOps};
 use super::panels::Room;
 use super::sources::{Multiplicand, Sources};
 use super::warp::{Warp, Warps};
@@ -52,6 +52,7 @@ fn copy_a(isa: impl Isa, warp: Warp<'_>, a: &Multiplicand, panel: &mut [TileOfA]
         #[inline(always)]
         || {
             a.each_tile_of_doubles(
+                isa.tiles(),
                 warp,
                 #[inline(always)]
                 |(row, at), tile| {
@@ -68,11 +69,16 @@ fn transpose_b(isa: impl Isa, warp: Warp<'_>, b: &Multiplicand, panel: &mut [Til
         #[inline(always)]
         || {
             b.each_tile_of_doubles(
+                isa.tiles(),
                 warp,
                 #[inline(always)]
                 |(column, at), tile| {
-                    for (i, place) in panel[column * b.depth + at].as_flattened_mut().iter_mut().enumerate() {
-                        *place = fill(|pair| f64::from_bits(tile[4 * (2 * pair + i % 2) + i / 2]));
+                    let (rows, columns) = (&mut panel[column * b.depth + at], tile.as_chunks().0);
+                    for odd in 0..2 {
+                        let halves = isa.tiles().transpose_doubles(fill(|pair| columns[2 * pair + odd]));
+                        for (row, half) in rows.iter_mut().zip(halves) {
+                            row[odd] = half.map(f64::from_bits);
+                        }
                     }
                 },
             );

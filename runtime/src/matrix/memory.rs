@@ -85,21 +85,21 @@ pub fn read_tile(
 /// The same for `f64`.
 #[inline(always)]
 pub fn read_doubles(
+    ops: impl TileOps,
     run: impl Fn(usize) -> *mut u8,
     transposed: bool,
     tile: &mut MaybeUninit<[u64; 32]>,
 ) -> &[u64; 32] {
-    // SAFETY: the kernel's accesses are valid. A tile has eight lines, and each is written.
+    // SAFETY: the kernel's accesses are valid. A tile has two halves of four lines, and each is written.
     unsafe {
-        if transposed {
-            let runs: [[u64; 8]; 4] = fill(|k| run(k).cast::<[u64; 8]>().read_unaligned());
-            return tile.write(fill(|lane| runs[lane % 4][lane / 4]));
-        }
-        for line in 0..8 {
-            tile.as_mut_ptr()
-                .cast::<[u64; 4]>()
-                .add(line)
-                .write(run(line).cast::<[u64; 4]>().read_unaligned());
+        let read = |number: usize, part: usize| run(number).cast::<[u64; 4]>().add(part).read_unaligned();
+        for half in 0..2 {
+            let lines = if transposed {
+                ops.transpose_doubles(fill(|k| read(k, half)))
+            } else {
+                fill(|line| read(4 * half + line, 0))
+            };
+            tile.as_mut_ptr().cast::<[[u64; 4]; 4]>().add(half).write(lines);
         }
         tile.assume_init_ref()
     }
@@ -228,7 +228,7 @@ pub fn load_multiplicand(isa: impl Isa, op: Operation, warp: &Warp<'_>) {
         let (first, offset) = op.corner(index);
         let run = |number: usize| matrix.run(first + number).wrapping_add(offset);
         if format == Format::F64 {
-            warp.write(index, *read_doubles(run, matrix.transposed, &mut MaybeUninit::uninit()));
+            warp.write(index, *read_doubles(isa.tiles(), run, matrix.transposed, &mut MaybeUninit::uninit()));
         } else {
             load_tile(isa.tiles(), op, warp, (index, matrix.bits), run);
         }

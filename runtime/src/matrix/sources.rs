@@ -242,15 +242,29 @@ impl Multiplicand {
 
     /// As [`Self::each_tile`], for `f64`.
     #[inline(always)]
-    pub fn each_tile_of_doubles(&self, warp: Warp<'_>, mut take: impl FnMut((usize, usize), &[u64; 32])) {
+    pub fn each_tile_of_doubles(
+        &self,
+        ops: impl TileOps,
+        warp: Warp<'_>,
+        mut take: impl FnMut((usize, usize), &[u64; 32]),
+    ) {
         match &self.location {
+            Location::Loaded(load) if load.transposed => self.each_strided(
+                warp,
+                load,
+                64,
+                #[inline(always)]
+                |at, runs| {
+                    take(at, read_doubles(ops, |run| runs.start(run), true, &mut MaybeUninit::uninit()))
+                },
+            ),
             Location::Loaded(load) => self.each_strided(
                 warp,
                 load,
                 64,
                 #[inline(always)]
                 |at, runs| {
-                    take(at, read_doubles(|run| runs.start(run), load.transposed, &mut MaybeUninit::uninit()))
+                    take(at, read_doubles(ops, |run| runs.start(run), false, &mut MaybeUninit::uninit()))
                 },
             ),
             _ => self.each_place(

@@ -109,6 +109,11 @@ pub trait TileOps: Vectors {
         }
     }
 
+    #[inline(always)]
+    fn transpose_doubles(self, lines: [[u64; 4]; 4]) -> [[u64; 4]; 4] {
+        fill(|row| fill(|column| lines[column][row]))
+    }
+
     /// Converts a line of `f16`.
     fn widen_halves(self, line: Line) -> [f32; 8];
 

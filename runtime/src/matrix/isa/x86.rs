@@ -230,19 +230,34 @@ impl TileOps for Avx2 {
 
     #[inline(always)]
     fn transpose_halves(self, lines: [Line; 8]) -> Tile {
-        const SWAP_MIDDLE: i32 = 0b11_01_10_00;
         // SAFETY: `self` proves the features, and the types are plain bits.
         unsafe {
-            let [l0, l1, l2, l3, l4, l5, l6, l7] = transmute::<[Line; 8], [__m128i; 8]>(lines);
-            let (v0, v1) = (_mm256_setr_m128i(l0, l4), _mm256_setr_m128i(l1, l5));
-            let (v2, v3) = (_mm256_setr_m128i(l2, l6), _mm256_setr_m128i(l3, l7));
-            let (left01, right01) = (_mm256_unpacklo_epi16(v0, v1), _mm256_unpackhi_epi16(v0, v1));
-            let (left23, right23) = (_mm256_unpacklo_epi16(v2, v3), _mm256_unpackhi_epi16(v2, v3));
-            transmute::<[__m256i; 4], Tile>([
-                _mm256_permute4x64_epi64::<SWAP_MIDDLE>(_mm256_unpacklo_epi32(left01, left23)),
-                _mm256_permute4x64_epi64::<SWAP_MIDDLE>(_mm256_unpackhi_epi32(left01, left23)),
-                _mm256_permute4x64_epi64::<SWAP_MIDDLE>(_mm256_unpacklo_epi32(right01, right23)),
-                _mm256_permute4x64_epi64::<SWAP_MIDDLE>(_mm256_unpackhi_epi32(right01, right23)),
+            let mut lines = transmute::<[Line; 8], [__m128i; 8]>(lines);
+            // Each round rotates the six bits of an element's index by one. Wider vectors would take fewer shuffles,
+            // but slow ones across their halves.
+            for _ in 0..3 {
+                let old = lines;
+                for i in 0..4 {
+                    lines[2 * i] = _mm_unpacklo_epi16(old[i], old[i + 4]);
+                    lines[2 * i + 1] = _mm_unpackhi_epi16(old[i], old[i + 4]);
+                }
+            }
+            transmute::<[__m128i; 8], Tile>(lines)
+        }
+    }
+
+    #[inline(always)]
+    fn transpose_doubles(self, lines: [[u64; 4]; 4]) -> [[u64; 4]; 4] {
+        // SAFETY: `self` proves the features, and the types are plain bits.
+        unsafe {
+            let [l0, l1, l2, l3] = transmute::<[[u64; 4]; 4], [__m256i; 4]>(lines);
+            let (even01, odd01) = (_mm256_unpacklo_epi64(l0, l1), _mm256_unpackhi_epi64(l0, l1));
+            let (even23, odd23) = (_mm256_unpacklo_epi64(l2, l3), _mm256_unpackhi_epi64(l2, l3));
+            transmute::<[__m256i; 4], [[u64; 4]; 4]>([
+                _mm256_permute2x128_si256::<0x20>(even01, even23),
+                _mm256_permute2x128_si256::<0x20>(odd01, odd23),
+                _mm256_permute2x128_si256::<0x31>(even01, even23),
+                _mm256_permute2x128_si256::<0x31>(odd01, odd23),
             ])
         }
     }
