@@ -405,6 +405,34 @@ fn products_that_load() {
     compare(&forms);
 }
 
+/// An unrolled loop, whose second index is a constant past the first, or has wrapped.
+#[test]
+fn unrolled_loads() {
+    let mut forms = Vec::new();
+    let (a, b, c) = (list("a", 0, 8), list("b", 0, 8), names(0, 8));
+    for (ty, first, trips) in [("s32", -32, 2), ("u32", 0, 2), ("s32", i32::MAX - 15, 1), ("u32", -16, 1)] {
+        let mut text = format!(".reg .b32 %a<8>, %b<8>, %k; .reg .b64 %at; mov.b32 %k, {first}; again:");
+        for step in [0, 16] {
+            // The offset undoes the index of the first trip.
+            let index = first.wrapping_add(step);
+            let index = if ty == "s32" { i64::from(index) } else { i64::from(index as u32) };
+            let offset = 4 * i64::from(step) - 2 * index;
+            write!(
+                text,
+                "add.u32 %i, %k, {step}; mad.wide.{ty} %at, %i, 2, %data; add.s64 %at, %at, {offset};
+                wmma.load.a.sync.aligned.row.m16n16k16.global.f16 {a}, [%at], 48;
+                wmma.load.b.sync.aligned.col.m16n16k16.global.f16 {b}, [%at+64], 48;
+                wmma.mma.sync.aligned.row.col.m16n16k16.f32.f32 {c}, {a}, {b}, {c};"
+            )
+            .unwrap();
+        }
+        let end = first.wrapping_add(32 * trips);
+        write!(text, "add.u32 %k, %k, 32; setp.ne.s32 %p, %k, {end}; @%p bra again").unwrap();
+        forms.push(Form { text, registers: vec!["b32"; 8] });
+    }
+    compare(&forms);
+}
+
 /// What may lie between `ldmatrix` and a product, and who else may read an accumulator.
 #[test]
 fn pipelines() {
@@ -442,6 +470,9 @@ fn pipelines() {
             format!("{load}; again: {add}; {load}; mov.b32 %a0, %a1; mov.b32 %b1, %a3; {repeat}"),
             format!("{load}; mov.b32 %a0, %a1; again: {add}; {change}; {load}; mov.b32 %a0, %a1; {repeat}"),
             format!("{load}; again: {add}; mov.b32 %a0, %b0; {load_b}; {repeat}"),
+            format!(
+                "bar.sync 0; {load}; again: bar.sync 0; {add}; {load}; {add}; {change}; {load}; {repeat}"
+            ),
             format!("mov.b32 %b0, %v8; mov.b32 %b1, 0; again: mov.b32 %v8, %b0; {load}; {add}; {repeat}"),
         ] {
             // Two warps have the same A, and two more differ from them in one lane.

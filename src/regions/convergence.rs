@@ -52,7 +52,7 @@ impl Convergence {
             scattered_from = scattered_from.min(outermost.map_or(position, |header| layout.position(header)));
             // Arrivals here may count for a barrier that other threads wait for at another instruction, and release
             // them from there without these.
-            if is_barrier(kind_of(function, meet)) {
+            if function.is_barrier(meet) {
                 barriers_gather = false;
             }
         }
@@ -60,7 +60,7 @@ impl Convergence {
         let (mut convergent, mut punctual) = (EntitySet::new(), EntitySet::new());
         for (position, meet) in cuts {
             let is_on_time =
-                position < scattered_from || (barriers_gather && is_whole_barrier(function, meet));
+                position < scattered_from || (barriers_gather && function.is_whole_barrier(meet));
             if !is_split[position] && is_on_time {
                 convergent.insert(meet);
             } else if is_on_time && kind_of(function, meet) == CutKind::Pace {
@@ -105,7 +105,7 @@ fn scatters(function: &Function, meet: Value, is_split: bool) -> bool {
         // Its purpose is to let the others go first.
         CutKind::Yield => true,
         // A barrier for part of the block releases its warps apart from the rest.
-        kind if is_barrier(kind) && !is_whole_barrier(function, meet) => true,
+        _ if function.is_barrier(meet) && !function.is_whole_barrier(meet) => true,
         // The threads that it waits for may have taken the other path.
         _ => is_split,
     }
@@ -139,21 +139,6 @@ pub fn split_positions(layout: &Layout, shapes: &Shapes, matters: impl Fn(Block)
 fn kind_of(function: &Function, meet: Value) -> CutKind {
     let Op::Meet { kind, .. } = function[meet].op else { unreachable!("{meet} is not a cut") };
     kind
-}
-
-fn is_barrier(kind: CutKind) -> bool {
-    use CutKind::*;
-    matches!(kind, BarrierSync | BarrierArrive | BarrierPopc | BarrierAnd | BarrierOr)
-}
-
-/// Whether each thread waits here for the whole block: all name one barrier, and give no count of threads.
-fn is_whole_barrier(function: &Function, meet: Value) -> bool {
-    let kind = kind_of(function, meet);
-    if !is_barrier(kind) || kind == CutKind::BarrierArrive {
-        return false;
-    }
-    let (number, thread_count) = (function[meet].args[0], function[meet].args[1]);
-    function.is_literal(number) && function.as_constant(thread_count) == Some(0)
 }
 
 /// Whether no lane leaves this cut until all the live lanes of its warp can.

@@ -64,6 +64,63 @@ const CASES: &[(&str, Form, &str, Kernel)] = &[
             keep.v2.b32 {%c0, %c1};",
         ),
     ),
+    // Only barrier 1 has nothing but reads on both sides. Without it, one product has both steps.
+    (
+        "idle_barrier",
+        Form::Ssa,
+        "Meet",
+        Kernel(
+            "mov.b32 %x, 0; mov.b32 %y, 0; bar.sync 0;
+            mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%x, %y}, {%i}, {%n}, {%x, %y};
+            bar.sync 1;
+            mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%x, %y}, {%i}, {%n}, {%x, %y};
+            bar.sync 2; st.shared.b32 [%own], %x; bar.sync 3; ld.shared.b32 %z, [words]; bar.sync 4; keep.v2.b32 {%y, %z};",
+        ),
+    ),
+    // The first warp is one barrier behind, so the others pass their last while it passes the one before.
+    (
+        "barriers_out_of_step",
+        Form::Ssa,
+        "Meet",
+        Kernel(
+            "mov.b32 %x, 0; mov.b32 %y, 0; setp.lt.u32 %p, %i, 32; @%p bar.sync 0;
+            bar.sync 0; bar.sync 0;
+            mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%x, %y}, {%i}, {%n}, {%x, %y};
+            bar.sync 0; keep.v2.b32 {%x, %y};",
+        ),
+    ),
+    // Barrier 1 also waits for the threads that store and exit.
+    (
+        "barrier_after_exits",
+        Form::Ssa,
+        "Meet",
+        Kernel(
+            "mov.b32 %x, 0; mov.b32 %y, 0; bar.sync 0;
+            setp.lt.u32 %p, %i, 32; @%p bra STAY; st.shared.b32 [%own], %n; exit;
+            STAY: bar.sync 1;
+            mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%x, %y}, {%i}, {%n}, {%x, %y};
+            bar.sync 2; keep.v2.b32 {%x, %y};",
+        ),
+    ),
+    // The counter is a multiple of 8. So 4 more cannot wrap, and A has one address, but 8 more can, and B has two.
+    (
+        "offsets",
+        Form::Ssa,
+        "Meet",
+        Kernel(
+            ".reg .f64 %a, %b, %c<2>; .reg .b64 %u, %w; mov.b64 %c0, 0; mov.b64 %c1, 0; mov.b32 %x, 0;
+            LOOP: mad.wide.s32 %d, %x, 8, %data;
+            wmma.load.a.sync.aligned.row.m8n8k4.global.f64 {%a}, [%d], 64;
+            wmma.load.b.sync.aligned.col.m8n8k4.global.f64 {%b}, [%d], 64;
+            wmma.mma.sync.aligned.row.col.m8n8k4.f64.f64.f64.f64 {%c0, %c1}, {%a}, {%b}, {%c0, %c1};
+            add.s32 %y, %x, 4; mad.wide.s32 %u, %y, 8, %data; add.s32 %x, %x, 8; mad.wide.s32 %w, %x, 8, %data;
+            wmma.load.a.sync.aligned.row.m8n8k4.global.f64 {%a}, [%u], 64;
+            wmma.load.b.sync.aligned.col.m8n8k4.global.f64 {%b}, [%w], 64;
+            wmma.mma.sync.aligned.row.col.m8n8k4.f64.f64.f64.f64 {%c0, %c1}, {%a}, {%b}, {%c0, %c1};
+            setp.ne.u32 %p, %x, %n; @%p bra LOOP;
+            keep.v2.f64 {%c0, %c1};",
+        ),
+    ),
     (
         "rounding",
         Form::Ssa,

@@ -86,9 +86,8 @@ impl Loads {
                 return None;
             }
             let (first_run, in_run) = if has_lines { (8 * index, 0) } else { op.corner(index) };
-            let (base, added) = without_constant(function, args[1], op);
-            let offset =
-                (function.as_constant(args[2])? as i64).checked_add(added)?.checked_add(in_run as i64)?;
+            let (base, offset) =
+                (args[1], (function.as_constant(args[2])? as i64).checked_add(in_run as i64)?);
             let address = plan.addresses.iter().position(|&known| known == base).unwrap_or_else(|| {
                 plan.addresses.push(base);
                 plan.addresses.len() - 1
@@ -109,18 +108,6 @@ struct Plan {
     stride: Option<Value>,
     addresses: Vec<Value>,
     tiles: Vec<TileAddress>,
-}
-
-/// Splits the address of an operation into a value and a constant, if their sum wraps as the runtime's does.
-fn without_constant(function: &Function, address: Value, op: Operation) -> (Value, i64) {
-    let Instruction { op: kind, ty, ref args, .. } = function[address];
-    if kind == Op::Binary(Binary::Add)
-        && (ty == Type::B64 || op.has(flag::SHARED))
-        && let Some(constant) = function.as_constant(args[1])
-    {
-        return (args[0], ty.signed(constant));
-    }
-    (address, 0)
 }
 
 pub fn remove_unread_loads(function: &mut Function, cfg: &Cfg) {

@@ -1,9 +1,11 @@
 //! Makes few large products of many small ones, so that the runtime converts each fragment once, and is called seldom.
 //! No result changes.
 
+mod barriers;
 mod hoisting;
 mod joining;
 mod loads;
+mod offsets;
 mod product;
 mod sinking;
 mod turning;
@@ -17,7 +19,9 @@ pub fn combine_matrix_operations(function: &mut Function) {
     if !function.instructions(&cfg).any(|value| Product::operation(function, value).is_some()) {
         return;
     }
+    barriers::drop_idle_barriers(function, &cfg);
     sinking::sink_loads(function, &cfg);
+    offsets::share_addresses(function, &cfg);
     hoisting::hoist_products(function, &cfg);
     let uses = function.use_counts(&cfg);
     for &block in cfg.order() {
