@@ -13,6 +13,8 @@ pub trait Totals {
     /// The operands in one tile.
     const WIDTH: usize = 2;
 
+    const IS_F32: bool = false;
+
     /// Whether the steps may as well be one.
     const IS_ASSOCIATIVE: bool = false;
 
@@ -28,6 +30,8 @@ pub trait Totals {
 pub struct Floats;
 
 impl Totals for Floats {
+    const IS_F32: bool = true;
+
     #[inline(always)]
     fn add(ops: impl TileOps, odd: usize, [upper, lower]: [&[f32; 8]; 2], lanes: [u32; 8]) -> [u32; 8] {
         let sums = ops.split_rows(upper, lower)[odd];
@@ -93,7 +97,11 @@ pub fn product<I: Isa, T: Totals>(
             // Two columns of tiles at once halve the loads of A.
             if column + 1 < op.columns {
                 let right = [slot(column + 1, 0), slot(column + 1, 1)];
-                accumulate::<_, T, 2>(isa, ops, a, b, step / 8, [left, right]);
+                match I::KERNEL {
+                    // SAFETY: `isa` proves the features, the panels were made for these steps, and the slots are D's.
+                    Some(kernel) if T::IS_F32 => unsafe { kernel(a, b, step / 8, [left, right]) },
+                    _ => accumulate::<_, T, 2>(isa, ops, a, b, step / 8, [left, right]),
+                }
             } else {
                 accumulate::<_, T, 1>(ops, ops, a, b, step / 8, [left]);
             }

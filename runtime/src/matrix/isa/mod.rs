@@ -2,6 +2,8 @@
 //!
 //! Every set gives the same results, bit for bit, but for the payloads of NaNs.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2_kernel;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 pub mod portable;
@@ -10,12 +12,21 @@ mod x86;
 
 use std::mem::transmute;
 
+use super::widen::{BlockOfA, RowOfB};
 use super::{Line, Room, Tile, Warps, fill, memory, perform};
 
 /// Tensor cores ignore the low bits.
 const TF32_BITS: u32 = !0x1fff;
 const TF32_HALF_STEP: u32 = 0x1000;
 const TF32_NAN: u32 = 0x7fff_e000;
+
+/// Takes eight rows of A, two columns of tiles of B, the blocks in a step, and the slots of two tiles of `f32`. Adds each
+/// step's product to those.
+///
+/// # Safety
+///
+/// A and B have the same number of whole steps, which is not zero. The slots are there, and nothing else refers to them.
+pub type Kernel = unsafe fn(&[BlockOfA], &[[RowOfB; 8]], usize, [[*mut Tile; 2]; 2]);
 
 /// An instruction set. A value of the type proves that the CPU has it.
 pub trait Isa: Vectors {
@@ -24,6 +35,9 @@ pub trait Isa: Vectors {
 
     /// Whether it is worth the code to specialize routines for common operations.
     const TUNED: bool = true;
+
+    /// Its own code for most of the work of a product, if it has any.
+    const KERNEL: Option<Kernel> = None;
 
     /// Runs `routine`, which must be inlined to be compiled for this set, as must all that it calls.
     fn enter(self, routine: impl FnOnce());
