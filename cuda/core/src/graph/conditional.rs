@@ -67,7 +67,7 @@ pub struct Conditional {
 
 impl Conditional {
     /// What the node does in a launch. The scheduler gets a body's work only once that has been chosen.
-    pub(super) fn work(self: &Arc<Self>, context: &Arc<Context>, bodies: Vec<Plan>) -> Work {
+    pub(super) fn work(self: &Arc<Self>, context: &Arc<Context>, bodies: Arc<[Plan]>) -> Work {
         let (node, context) = (self.clone(), context.clone());
         Work::Steering(Arc::new(move |ticket: Ticket| {
             while let Some(body) = bodies.get(node.choice()).filter(|_| context.failure().is_none()) {

@@ -46,8 +46,8 @@ pub(super) struct Plan {
 pub(super) struct Step {
     pub node: Handle<Node>,
     pub operation: Operation,
-    /// One for each of the operation's.
-    pub children: Vec<Plan>,
+    /// One for each of the operation's. Launches of a conditional node share them, until one is changed.
+    pub children: Arc<[Plan]>,
     pub dependencies: Vec<usize>,
     /// Whether nothing depends on it.
     pub is_exit: bool,
@@ -92,7 +92,7 @@ impl Plan {
             steps.push(Step {
                 node: handle,
                 operation,
-                children,
+                children: children.into(),
                 dependencies,
                 is_exit: false,
                 is_enabled: true,
@@ -125,7 +125,7 @@ impl Plan {
         match self.steps.binary_search_by_key(&node, |step| step.node) {
             Ok(index) => Ok(&mut self.steps[index]),
             Err(_) => {
-                let mut children = self.steps.iter_mut().flat_map(|step| &mut step.children);
+                let mut children = self.steps.iter_mut().flat_map(|step| Arc::make_mut(&mut step.children));
                 children
                     .find_map(|child| child.step(node).ok())
                     .ok_or_else(|| invalid("the node was not instantiated here"))

@@ -5,6 +5,7 @@ use super::{Graph, Graphs, Node, Operation};
 use crate::error::{Result, invalid};
 use crate::handles::{Handle, lock};
 use crate::work::Work;
+use std::sync::Arc;
 
 /// `CUgraphExecUpdateResult`
 #[repr(u32)]
@@ -48,7 +49,7 @@ impl Executable {
         let mut plan = lock(&self.plan);
         let step = plan.step(node)?;
         let operation = step.operation.replacement(operation)?;
-        let verdict = match (&operation, &mut step.children[..]) {
+        let verdict = match (&operation, Arc::make_mut(&mut step.children)) {
             (&Operation::Child(graph), [child]) => update(child, graphs, graph).verdict,
             _ => compare(&step.operation, &operation),
         };
@@ -112,7 +113,7 @@ fn pair(old: &Plan, new: &Plan) -> std::result::Result<Pairing, Outcome> {
         if verdict != Verdict::Success {
             return Err(verdict.at(new_step.node));
         }
-        let children = old_step.children.iter().zip(&new_step.children);
+        let children = old_step.children.iter().zip(&*new_step.children);
         pairs
             .push((index, children.map(|(old, new)| pair(old, new)).collect::<std::result::Result<_, _>>()?));
     }
@@ -163,7 +164,9 @@ fn apply(plan: &mut Plan, new: &Plan, pairing: &Pairing) {
     for (step, (index, children)) in plan.steps.iter_mut().zip(&pairing.0) {
         let new = &new.steps[*index];
         step.operation = new.operation.clone();
-        for ((child, new), pairing) in step.children.iter_mut().zip(&new.children).zip(children) {
+        for ((child, new), pairing) in
+            Arc::make_mut(&mut step.children).iter_mut().zip(&*new.children).zip(children)
+        {
             apply(child, new, pairing);
         }
     }
