@@ -64,24 +64,19 @@ functions! {
         product.launch(&call.queue, element.domain(), 1)
     }
 
-    #[export_with_64(cublasStrmv_v2 = F32, cublasDtrmv_v2 = F64, cublasCtrmv_v2 = C32, cublasZtrmv_v2 = C64)]
-    fn trmv(
-        call: &Call, element: Type, fill: Fill, operation: Operation, diagonal: Diagonal, n: Int, a: Pointer,
-        lda: Int, x: Pointer, inc_x: Int,
+    #[export_with_64(
+        cublasStrmv_v2 = (F32, false), cublasDtrmv_v2 = (F64, false), cublasCtrmv_v2 = (C32, false),
+        cublasZtrmv_v2 = (C64, false), cublasStrsv_v2 = (F32, true), cublasDtrsv_v2 = (F64, true),
+        cublasCtrsv_v2 = (C32, true), cublasZtrsv_v2 = (C64, true),
+    )]
+    fn triangular(
+        call: &Call, (element, solves): (Type, bool), fill: Fill, operation: Operation, diagonal: Diagonal, n: Int,
+        a: Pointer, lda: Int, x: Pointer, inc_x: Int,
     ) -> Result {
         let [n] = sizes([n])?;
         let (a, x) = (operation.apply(fill.of(a, diagonal.kind(element)?, n, lda)?)?, vector(x, element, n, inc_x)?);
-        call.launch(element, Triangular { action: Action::Multiply(x), alpha: Factor::ONE, a, result: x })
-    }
-
-    #[export_with_64(cublasStrsv_v2 = F32, cublasDtrsv_v2 = F64, cublasCtrsv_v2 = C32, cublasZtrsv_v2 = C64)]
-    fn trsv(
-        call: &Call, element: Type, fill: Fill, operation: Operation, diagonal: Diagonal, n: Int, a: Pointer,
-        lda: Int, x: Pointer, inc_x: Int,
-    ) -> Result {
-        let [n] = sizes([n])?;
-        let (a, x) = (operation.apply(fill.of(a, diagonal.kind(element)?, n, lda)?)?, vector(x, element, n, inc_x)?);
-        call.launch(element, Triangular { action: Action::Solve, alpha: Factor::ONE, a, result: x })
+        let action = if solves { Action::Solve } else { Action::Multiply(x) };
+        call.launch(element, Triangular { action, alpha: Factor::ONE, a, result: x })
     }
 
     // The operation is that on `y`.
