@@ -4,6 +4,7 @@ use crate::batch::{Batch, Factor, Place};
 use crate::cuda::{self, Outcome, Stream};
 use crate::element::{Domain, Scalar};
 use crate::error::{Result, Status, require};
+use crate::routine_abi::{Code, Operand};
 use num_complex::{Complex32, Complex64};
 use std::ffi::{CString, c_char, c_void};
 use std::panic::{self, AssertUnwindSafe};
@@ -44,7 +45,7 @@ impl Queue {
         };
         let tasks = routine.tasks().saturating_mul(count);
         self.submit(
-            Code { data: Box::into_raw(Box::new(routine)).cast(), tasks, run, release: release::<R> },
+            Code { data: Box::into_raw(Box::new(routine)) as usize, tasks, run, release: release::<R> },
             &operands,
         )
     }
@@ -115,34 +116,6 @@ impl Operands {
     }
 }
 
-/// This and [`Code`] are the driver's types, which its `work/routine.rs` describes.
-#[repr(C)]
-struct Operand {
-    address: usize,
-    width: usize,
-    rows: usize,
-    pitch: usize,
-    count: usize,
-    stride: isize,
-    is_indirect: bool,
-    is_written: bool,
-}
-
-#[repr(C)]
-struct Code {
-    data: *mut c_void,
-    tasks: usize,
-    run: unsafe extern "C" fn(*mut c_void, usize) -> bool,
-    release: unsafe extern "C" fn(*mut c_void),
-}
-
-impl Drop for Code {
-    fn drop(&mut self) {
-        // SAFETY: it has not been given to the driver, so this is the last use of the data.
-        unsafe { (self.release)(self.data) };
-    }
-}
-
 type Launch = unsafe extern "C" fn(Stream, *const c_char, Code, *const Operand, usize) -> Outcome;
 
 static LAUNCH: LazyLock<Result<Launch>> = LazyLock::new(|| {
@@ -156,14 +129,14 @@ static LAUNCH: LazyLock<Result<Launch>> = LazyLock::new(|| {
     }
 });
 
-unsafe extern "C" fn run<R: Routine, T: Scalar>(routine: *mut c_void, task: usize) -> bool {
+unsafe extern "C" fn run<R: Routine, T: Scalar>(routine: usize, task: usize) -> bool {
     // SAFETY: it is the routine that `launch` boxed.
-    let routine = unsafe { &*routine.cast::<R>() };
+    let routine = unsafe { &*(routine as *const R) };
     let tasks = routine.tasks();
     panic::catch_unwind(AssertUnwindSafe(|| routine.run::<T>(task / tasks, task % tasks))).is_ok()
 }
 
-unsafe extern "C" fn release<R>(routine: *mut c_void) {
+unsafe extern "C" fn release<R>(routine: usize) {
     // SAFETY: it is the routine that `launch` boxed, and has no other user.
-    drop(unsafe { Box::from_raw(routine.cast::<R>()) });
+    drop(unsafe { Box::from_raw(routine as *mut R) });
 }

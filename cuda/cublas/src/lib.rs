@@ -11,7 +11,7 @@
 //! | `batch` | The matrices and factors of a call, before the memory that they are in may be read. |
 //! | `matrix`, `dense` | A matrix in the program's memory, and one in ours. |
 //! | `element` | The types that are stored, and those that are computed in. |
-//! | the rest | The CUDA runtime's functions, errors, and the version. |
+//! | the rest | The CUDA runtime's functions, the driver's types, errors, and the version. |
 
 #![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 
@@ -23,5 +23,6 @@ mod error;
 mod ffi;
 mod launch;
 mod matrix;
+mod routine_abi;
 mod routines;
 mod version;

@@ -6,7 +6,8 @@ use crate::driver::driver;
 use crate::error::Result;
 use crate::handles::Handle;
 use crate::stream::Stream;
-use crate::work::routine::{Code, Operand, Routine};
+use crate::work::routine::Routine;
+use crate::work::routine_abi::{Code, Operand};
 
 entry_points!(
     /// The code is the driver's to release, even if this fails.

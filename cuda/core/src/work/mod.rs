@@ -5,6 +5,7 @@ pub mod copy;
 mod fault;
 pub mod launch;
 pub mod routine;
+pub mod routine_abi;
 pub mod value;
 
 use crate::device::context::Context;

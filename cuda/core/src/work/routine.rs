@@ -1,6 +1,7 @@
 //! Routines: native code of one of ptxaot's libraries, such as cuBLAS, that stands where NVIDIA's would launch a kernel.
 
 use super::fault;
+use super::routine_abi::{Code, Operand};
 use crate::device::context::Context;
 use crate::error::{Result, invalid};
 use crate::log::{self, Level};
@@ -14,39 +15,6 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-/// Like the blocks of a grid, its tasks may be done in any order and at the same time.
-#[repr(C)]
-pub struct Code {
-    data: usize,
-    tasks: usize,
-    /// Takes the data and a task's number. It returns false after a fault of its own.
-    run: extern "C" fn(usize, usize) -> bool,
-    /// Takes the data, once nothing will run again.
-    release: extern "C" fn(usize),
-}
-
-impl Drop for Code {
-    fn drop(&mut self) {
-        (self.release)(self.data);
-    }
-}
-
-/// Memory that a routine uses: `count` matrices, each of `rows` runs of `width` bytes. None of those is zero.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Operand {
-    address: usize,
-    width: usize,
-    rows: usize,
-    pitch: usize,
-    count: usize,
-    /// The bytes from one matrix to the next.
-    stride: isize,
-    /// `address` is then that of an array of pointers, which are known only when the routine runs.
-    is_indirect: bool,
-    is_written: bool,
-}
-
 impl Operand {
     fn table(&self) -> Range<usize> {
         self.address..self.address.saturating_add(self.count.saturating_mul(size_of::<usize>()))
@@ -58,21 +26,21 @@ impl Operand {
             return Ok(vec![memory.accessible(self.address, self.table().len(), READ)?]);
         }
         let access = if self.is_written { READ_WRITE } else { READ };
-        let bytes = self.span().ok_or_else(|| invalid("it is past the end of memory"))?;
+        let (size, bytes) = self.extents().ok_or_else(|| invalid("it is past the end of memory"))?;
         match memory.accessible(bytes.start, bytes.len(), access) {
             // A stride may lead from one allocation to another.
             Err(_) if self.count > 1 => {
-                let size = (self.rows - 1) * self.pitch + self.width;
                 self.matrices().map(|address| memory.accessible(address, size, access)).collect()
             }
             whole => Ok(vec![whole?]),
         }
     }
 
-    fn span(&self) -> Option<Range<usize>> {
+    /// The size of one matrix, and the bytes that all lie in.
+    fn extents(&self) -> Option<(usize, Range<usize>)> {
         let size = (self.rows - 1).checked_mul(self.pitch)?.checked_add(self.width)?;
         let last = self.address.checked_add_signed(self.stride.checked_mul((self.count - 1) as isize)?)?;
-        Some(self.address.min(last)..self.address.max(last).checked_add(size)?)
+        Some((size, self.address.min(last)..self.address.max(last).checked_add(size)?))
     }
 
     fn matrices(&self) -> impl Iterator<Item = usize> {
@@ -134,7 +102,8 @@ impl Routine {
 
     fn run_task(&self, task: usize) -> std::result::Result<(), (Status, String)> {
         let mut is_done = false;
-        let mut run = || is_done = (self.code.run)(self.code.data, task);
+        // SAFETY: the library gave this function with this data, which is not yet released.
+        let mut run = || is_done = unsafe { (self.code.run)(self.code.data, task) };
         match engine::GUARD.get() {
             None => run(),
             Some(guard) => guard(&mut run).map_err(|address| {

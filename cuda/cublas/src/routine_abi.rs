@@ -1,0 +1,1 @@
+../../core/src/work/routine_abi.rs
