@@ -30,6 +30,11 @@ impl<T: Scalar> Dense<T> {
         &mut self.values[column * self.pitch..][..self.size[0]]
     }
 
+    pub fn only_row_mut(&mut self) -> &mut [T] {
+        assert_eq!(self.pitch, 1);
+        &mut self.values
+    }
+
     /// One column, and each of those after it.
     pub fn split(&mut self, column: usize) -> (&mut [T], impl Iterator<Item = &mut [T]>) {
         let rows = self.size[0];

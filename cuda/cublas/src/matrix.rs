@@ -3,6 +3,7 @@
 use crate::dense::Dense;
 use crate::element::{Run, Scalar, Strided, Type};
 use std::ops::Range;
+use std::slice;
 
 /// Some rows and some columns.
 pub type Area = [Range<usize>; 2];
@@ -156,6 +157,22 @@ impl Matrix {
             self.read([rows.start, column], dense.column_mut(index));
         }
         dense
+    }
+
+    /// Some rows of a column, which are not none: where they lie, or else in `scratch`.
+    pub fn column<'a, T: Scalar>(
+        &'a self,
+        rows: Range<usize>,
+        column: usize,
+        scratch: &'a mut Vec<T>,
+    ) -> &'a [T] {
+        if let Some((first, [1, _])) = self.in_place(&[rows.clone(), column..column + 1]) {
+            // SAFETY: they are adjacent, aligned and within the matrix.
+            return unsafe { slice::from_raw_parts(first, rows.len()) };
+        }
+        scratch.resize(rows.len(), T::zero());
+        self.read([rows.start, column], scratch);
+        scratch
     }
 
     pub fn store<T: Scalar>(&self, [row, column]: [usize; 2], dense: &Dense<T>) {

@@ -126,7 +126,13 @@ static void elementwise(cudaDataType type) {
 void matrices() {
     for (auto type : TYPES) {
         for (auto op_a : OPERATIONS)
-            for (auto op_b : OPERATIONS) general(type, op_a, op_b, 19, 7, 11);
+            for (auto op_b : OPERATIONS) {
+                general(type, op_a, op_b, 19, 7, 11);
+                // One column, one row and one element, each in two passes.
+                general(type, op_a, op_b, 6, 1, 1047);
+                general(type, op_a, op_b, 1, 6, 1047);
+                general(type, op_a, op_b, 1, 1, 1047);
+            }
         for (auto fill : FILLS) {
             symmetric(type, fill, 11);
             for (auto side : SIDES)

@@ -7,3 +7,4 @@ pub mod product;
 pub mod reduction;
 mod tiling;
 pub mod triangular;
+mod vector_product;

@@ -3,6 +3,7 @@
 use super::elementwise::Term;
 use super::epilogue::Epilogue;
 use super::tiling::Tiling;
+use super::vector_product;
 use crate::batch::{Batch, Factor};
 use crate::cuda;
 use crate::dense::Dense;
@@ -99,11 +100,19 @@ pub fn multiply<T: Scalar>(a: &Matrix, b: &Matrix, [rows, columns]: &Area, inner
     let mut sums = Dense::zeros([rows.len(), columns.len()]);
     for start in inner.clone().step_by(DEPTH) {
         let inner = start..inner.end.min(start + DEPTH);
-        let (mut a_copy, mut b_copy) = (None, None);
-        let a = as_scalars(a, [rows.clone(), inner.clone()], &mut a_copy);
-        let b = as_scalars(b, [inner.clone(), columns.clone()], &mut b_copy);
-        // SAFETY: each is an area of that size, in a matrix or in a copy that still exists.
-        unsafe { T::add_product([rows.len(), columns.len(), inner.len()], a, b, sums.strided()) };
+        // The whole matrices decide, so that the tiling changes no sum.
+        if b.layout.size[1] == 1 {
+            vector_product::add_product(a, b, [rows.clone(), inner], sums.column_mut(0));
+        } else if a.layout.size[0] == 1 {
+            let (matrix, vector) = (b.transposed(), a.transposed());
+            vector_product::add_product(&matrix, &vector, [columns.clone(), inner], sums.only_row_mut());
+        } else {
+            let (mut a_copy, mut b_copy) = (None, None);
+            let a = as_scalars(a, [rows.clone(), inner.clone()], &mut a_copy);
+            let b = as_scalars(b, [inner.clone(), columns.clone()], &mut b_copy);
+            // SAFETY: each is an area of that size, in a matrix or in a copy that still exists.
+            unsafe { T::add_product([rows.len(), columns.len(), inner.len()], a, b, sums.strided()) };
+        }
     }
     sums
 }
