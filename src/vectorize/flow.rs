@@ -6,8 +6,7 @@
 
 use super::Vectorizer;
 use crate::ir::*;
-use cranelift_entity::{EntitySet, SecondaryMap};
-use ptxaot_runtime::abi::RoutineId;
+use cranelift_entity::SecondaryMap;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The lanes that wait at a block, and the arguments that they brought.
@@ -40,8 +39,6 @@ struct Flow {
     paths: SecondaryMap<Block, Vec<Path>>,
     masks: SecondaryMap<Block, Option<Value>>,
     loops: Vec<OpenLoop>,
-    /// The blocks of the source whose code is all cold.
-    rare: EntitySet<Block>,
 }
 
 impl Vectorizer<'_, '_> {
@@ -54,13 +51,12 @@ impl Vectorizer<'_, '_> {
                 continue;
             }
             let follows_rare =
-                self.layout.cfg.dominator(block).is_some_and(|above| flow.rare.contains(above));
+                self.layout.cfg.dominator(block).is_some_and(|above| self.rare.contains(above));
             let before_entry = self.b.function().blocks.len();
             let mut waiting = self.enter(&mut flow, block);
-            let is_rare = follows_rare || self.calls_back(block);
+            let is_rare = self.rare.contains(block);
             let first_own = if follows_rare { before_entry } else { self.b.function().blocks.len() };
             if is_rare {
-                flow.rare.insert(block);
                 self.b.function_mut()[self.b.block()].cold = true;
             }
             if self.layout.loops.is_header(block) {
@@ -82,13 +78,6 @@ impl Vectorizer<'_, '_> {
         }
         let only_waits = self.layout.order().len() == 1 && self.source[self.source.entry].body.is_empty();
         self.group.close(&self.b, !only_waits);
-    }
-
-    /// Only the sanitizer's code does, where one of its tests has failed.
-    fn calls_back(&self, block: Block) -> bool {
-        let is_callback =
-            |&value: &Value| matches!(self.source[value].op, Op::Routine { id: RoutineId::Callback, .. });
-        self.source[block].body.iter().any(is_callback)
     }
 
     /// Brings the paths to a block together, and sends on those that turn out to have no lanes for it.
@@ -232,15 +221,16 @@ impl Vectorizer<'_, '_> {
         let bits = self.bits(condition);
         b.set_site(after);
         let masks = [b.and(mask, bits), b.and(mask, b.xor(bits, self.all_lanes()))];
+        let is_rare = |edge: &Edge| self.rare.contains(edge.target) && !self.rare.contains(block);
         let leaves_loop = |edge: &Edge| self.layout.loops.left(block, edge.target).next().is_some();
-        let Some(out) = edges.iter().position(leaves_loop) else {
+        let Some(seldom) = edges.iter().position(is_rare).or_else(|| edges.iter().position(leaves_loop)) else {
             return follow(b.block(), &[(&edges[0], masks[0], false), (&edges[1], masks[1], false)]);
         };
-        // On most trips no lane leaves, and then there is nothing to blend.
-        let (some_leave, all_stay) = (b.add_cold_block(), b.add_block());
-        b.branch(b.ne(masks[out], 0), some_leave, all_stay);
-        follow(all_stay, &[(&edges[1 - out], mask, true)]);
-        follow(some_leave, &[(&edges[out], masks[out], true), (&edges[1 - out], masks[1 - out], false)]);
+        // Most of the time no lane takes that edge, and then there is nothing to blend.
+        let (some, none, usual) = (b.add_cold_block(), b.add_block(), 1 - seldom);
+        b.branch(b.ne(masks[seldom], 0), some, none);
+        follow(none, &[(&edges[usual], mask, true)]);
+        follow(some, &[(&edges[seldom], masks[seldom], true), (&edges[usual], masks[usual], false)]);
     }
 
     /// Adds lanes to those that wait at an edge's target.

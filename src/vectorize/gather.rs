@@ -1,9 +1,13 @@
 //! Loads whose lanes are not evenly spaced, each by the cheapest way that its index allows.
 
 use super::Vectorizer;
-use super::address::{Address, MAX_STEP};
+use super::address::{Address, Index, MAX_STEP};
 use crate::ir::*;
 use crate::shapes::Shape;
+use ptxaot_runtime::abi::PADDING;
+
+/// How much arithmetic is looked through.
+const DEPTH: u32 = 4;
 
 /// From this size, the fields that a lane gathers count as a record.
 const RECORD_BYTES: u32 = 16;
@@ -86,6 +90,9 @@ impl Vectorizer<'_, '_> {
         let first_active = || b.extract(index, b.unary(Unary::TrailingZeros, self.mask));
         let patched = |first| self.blend(self.mask, index, self.spread(first, 0));
         let load = |index| self.load_lanes(access, address, fields, index, b.nothing());
+        if self.is_small_table(access, address, fields) {
+            return load(index);
+        }
         if access.element.bytes() * (fields as u32) < RECORD_BYTES || !access.space.has_host_addresses() {
             return load(b.usually(self.is_full(), || vec![index], || vec![patched(first_active())])[0]);
         }
@@ -94,5 +101,38 @@ impl Vectorizer<'_, '_> {
         let strays = b.emit(Op::ToBits, Type::B32, &[b.not(b.eq(index, self.spread(first, 0)))]);
         let same_for_all = || self.broadcast_fields(access, address.at_index(b, first), fields);
         b.either(b.eq(b.and(self.mask, strays), 0), same_for_all, || load(patched(first)))
+    }
+
+    /// Whether the elements of all lanes, active or not, lie within the padding around an active one's.
+    fn is_small_table(&self, access: Access, address: Address, fields: usize) -> bool {
+        let Some(Index { value, scale, .. }) = address.index else { return false };
+        let by_index = self.index_range(value, DEPTH).saturating_mul(scale.unsigned_abs());
+        let by_lane = address.stride.unsigned_abs() * u64::from(self.lanes);
+        let row = u64::from(access.element.bytes()) * fields as u64;
+        self.is_padded(access, address) && by_index.saturating_add(by_lane + row) <= PADDING as u64
+    }
+
+    /// A bound on how far apart the numbers in any two lanes are.
+    fn index_range(&self, value: Value, depth: u32) -> u64 {
+        let Instruction { op, args, .. } = &self.source[value];
+        match (self.shapes[value], op) {
+            (Shape::Strided(stride), _) => stride.unsigned_abs() * u64::from(self.lanes),
+            (_, Op::Binary(Binary::Add)) if depth > 0 => {
+                self.index_range(args[0], depth - 1).saturating_add(self.index_range(args[1], depth - 1))
+            }
+            _ => self.bits_in_any_lane(value, DEPTH),
+        }
+    }
+
+    /// Like [`Function::possible_bits`]. Only arithmetic bounds an inactive lane, which may load or be told anything.
+    fn bits_in_any_lane(&self, value: Value, depth: u32) -> u64 {
+        let is_arithmetic = matches!(self.source[value].op, Op::Unary(_) | Op::Binary(_) | Op::Select);
+        if self.shapes.is_uniform(value) {
+            self.source.possible_bits(value)
+        } else if is_arithmetic && depth > 0 && !self.shapes[value].has_base() {
+            self.source.possible_bits_given(value, |arg| self.bits_in_any_lane(arg, depth - 1))
+        } else {
+            self.source[value].ty.all_ones()
+        }
     }
 }

@@ -12,6 +12,7 @@ mod group;
 mod memory;
 mod predicates;
 mod prefetch;
+mod rarity;
 mod warp;
 mod wide;
 mod width;
@@ -22,7 +23,7 @@ use crate::ir::*;
 use crate::regions::Region;
 use crate::shapes::{Layout, Scope, Shape, Shapes, TYPICAL_LANES};
 use crate::target::Machine;
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use group::Group;
 use ptxaot_runtime::abi::RoutineId;
 
@@ -69,6 +70,7 @@ pub struct Prepared<'a> {
     source: Function,
     layout: Layout,
     homes: Homes,
+    rare: EntitySet<Block>,
     /// In a group of the usual width.
     typical_shapes: Shapes,
     loops_diverge: bool,
@@ -80,9 +82,10 @@ impl<'a> Prepared<'a> {
         let mut source = region.function.clone();
         let layout = Layout::normalize(&mut source);
         let typical_shapes = Shapes::new(&source, &layout, group_of(region, TYPICAL_LANES));
-        let loops_diverge = cost::loops_diverge(&source, &layout, &typical_shapes);
+        let rare = rarity::rare_blocks(&source, &layout);
+        let loops_diverge = cost::loops_diverge(&source, &layout, &typical_shapes, &rare);
         let homes = source.homes(&layout.cfg);
-        Self { region, source, layout, homes, typical_shapes, loops_diverge, line }
+        Self { region, source, layout, homes, rare, typical_shapes, loops_diverge, line }
     }
 
     /// The region's instructions.
@@ -101,7 +104,7 @@ impl<'a> Prepared<'a> {
 
     /// Fails where code of this width would grow out of proportion, and the region can do with one lane.
     pub fn vectorize(&self, lanes: u32, machine: Machine) -> Result<Vectorized, Obstacle> {
-        let Self { region, source, layout, homes, line, .. } = self;
+        let Self { region, source, layout, homes, rare, line, .. } = self;
         let shapes = Shapes::new(source, layout, group_of(region, lanes));
         if !region.needs_whole_warps && shapes.most_waiting() > MAX_WAITING {
             return Err(Obstacle::Branches);
@@ -120,6 +123,7 @@ impl<'a> Prepared<'a> {
             source,
             layout,
             homes,
+            rare,
             shapes: &shapes,
             machine: &machine,
             line,
@@ -179,6 +183,7 @@ struct Vectorizer<'a, 'f> {
     source: &'a Function,
     layout: &'a Layout,
     homes: &'a Homes,
+    rare: &'a EntitySet<Block>,
     shapes: &'a Shapes,
     machine: &'a Machine,
     line: &'a dyn Fn(Site) -> u32,

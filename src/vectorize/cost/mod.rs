@@ -79,13 +79,14 @@ pub fn per_thread(function: &Function, machine: &Machine, loops_diverge: bool) -
 
 /// Whether neighbouring threads may well leave a loop at different trips. They seldom do where a strided counter
 /// meets a uniform bound. `source` is the region's scalar form, and `shapes` those of a typical group.
-pub fn loops_diverge(source: &Function, layout: &Layout, shapes: &Shapes) -> bool {
+pub fn loops_diverge(source: &Function, layout: &Layout, shapes: &Shapes, rare: &EntitySet<Block>) -> bool {
     let is_regular = |condition: Value| {
         let Instruction { op, args, .. } = &source[condition];
         shapes[condition].stride().is_some()
             || (matches!(op, Op::Compare(_)) && args.iter().all(|&arg| shapes[arg].stride().is_some()))
     };
-    let mut exits = layout.headers().flat_map(|header| layout.exits(source, header));
+    let headers = layout.headers().filter(|&header| !rare.contains(header));
+    let mut exits = headers.flat_map(|header| layout.exits(source, header));
     exits.any(|(from, _)| !source[from].terminator.operand().is_none_or(is_regular))
 }
 

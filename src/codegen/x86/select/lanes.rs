@@ -19,15 +19,7 @@ const HALF_BYTES: u32 = VECTOR_BYTES / 2;
 struct Addresses {
     lanes: Lanes,
     base: Address,
-    index: Option<Indices>,
-}
-
-/// How the indices lie in the scratch space, after what the IR uses.
-#[derive(Clone, Copy)]
-enum Indices {
-    Plain(Element),
-    /// Multiplied by a scale that no address can have. Each part has a register of its even lanes, and one of its odd.
-    Scaled,
+    index: Option<Value>,
 }
 
 impl Addresses {
@@ -85,20 +77,22 @@ impl Selector<'_> {
         if addresses.is_contiguous() && lanes.fields == 1 {
             return vec![self.load_contiguous(addresses, args[2])];
         }
-        let mut columns = Vec::new();
-        for run in addresses.overlapping_runs() {
-            let first_column = (run.lanes.offset - lanes.offset) as usize / lanes.element.bytes() as usize;
-            columns.truncate(first_column);
-            columns.resize(first_column + usize::from(run.lanes.fields), Parts::new());
-            for (index, lanes) in self.lanes_of_parts(run).enumerate() {
-                let twin = self.lanes_of_parts(run).take(index).position(|it| run.are_alike(&it, &lanes));
-                let parts = match twin {
-                    Some(twin) => columns[first_column..].iter().map(|column| column[twin]).collect(),
-                    None => self.load_part(run, lanes),
-                };
-                for (column, part) in columns[first_column..].iter_mut().zip(parts) {
-                    column.push(part);
+        let runs = addresses.overlapping_runs();
+        let mut columns = vec![Parts::new(); lanes.fields.into()];
+        // Part by part, so that few indices hold registers at a time.
+        for (index, own) in self.lanes_of_parts(addresses).enumerate() {
+            let twin = self.lanes_of_parts(addresses).take(index).position(|it| addresses.are_alike(&it, &own));
+            let mut parts: Vec<Operand> = Vec::new();
+            if let Some(twin) = twin {
+                parts.extend(columns.iter().map(|column| column[twin]));
+            } else {
+                for &run in &runs {
+                    parts.truncate((run.lanes.offset - lanes.offset) as usize / lanes.element.bytes() as usize);
+                    parts.extend(self.load_part(run, own.clone()));
                 }
+            }
+            for (column, part) in columns.iter_mut().zip(parts) {
+                column.push(part);
             }
         }
         columns
@@ -110,72 +104,27 @@ impl Selector<'_> {
         if addresses.is_contiguous() && lanes.fields == 1 {
             return self.store_contiguous(addresses, args[2], &columns[0]);
         }
-        let mut rest = &columns[..];
-        for run in addresses.runs() {
-            let own = rest.split_off(..usize::from(run.lanes.fields)).expect("runs cover the fields");
-            for (index, lanes) in self.lanes_of_parts(run).enumerate() {
-                let rows =
-                    self.transpose(run, &own.iter().map(|column| column[index]).collect::<Parts>(), false);
-                self.store_rows(run, lanes, &rows);
+        for (index, lanes) in self.lanes_of_parts(addresses).enumerate() {
+            let mut parts = columns.iter().map(|column| column[index]);
+            for run in addresses.runs() {
+                let own: Parts = parts.by_ref().take(run.lanes.fields.into()).collect();
+                let rows = self.transpose(run, &own, false);
+                self.store_rows(run, lanes.clone(), &rows);
             }
         }
     }
 
-    /// Indices go through memory, from where they reach general registers with less work than from vectors.
     fn addresses(&mut self, lanes: Lanes, args: &[Value]) -> Addresses {
         if !self.source.is_present(args[1]) {
             return Addresses { lanes, base: self.address(args[0]), index: None };
         }
-        let (mut index, mut parts) = (Indices::Plain(self.ty(args[1]).element()), self.parts(args[1]));
-        if self.ty(args[1]).bits() == 32 && lanes.scale > 0 && !matches!(lanes.scale, 1 | 2 | 4 | 8) {
-            (index, parts) = (Indices::Scaled, self.scale_indices(lanes, &parts));
-        }
-        let mut end = self.indices_start();
-        for part in parts {
-            let slot = Address::from(Base::Scratch).offset(end as i32);
-            self.emit(Role::Effect, VEX_Vmovups_ymmm256_ymm, [Operand::Memory(slot), part]);
-            end += VECTOR_BYTES;
-        }
-        self.output.scratch_size = self.output.scratch_size.max(end);
-        Addresses { lanes, base: self.base(args[0]), index: Some(index) }
-    }
-
-    fn scale_indices(&mut self, lanes: Lanes, parts: &[Operand]) -> Parts {
-        let multiply =
-            if lanes.signed_index { VEX_Vpmuldq_ymm_ymm_ymmm256 } else { VEX_Vpmuludq_ymm_ymm_ymmm256 };
-        let scale = self.repeated(Element::B64, lanes.scale as u64);
-        let mut products = Parts::new();
-        for &even in parts {
-            let odd = self.op(VEX_Vpsrlq_ymm_ymm_imm8, [even, immediate(32)]);
-            products.extend(self.each(multiply, &[even, odd], scale));
-        }
-        products
-    }
-
-    fn indices_start(&self) -> u32 {
-        self.source.scratch_size.next_multiple_of(VECTOR_BYTES)
+        self.indices = Default::default();
+        Addresses { lanes, base: self.base(args[0]), index: Some(args[1]) }
     }
 
     fn lane_memory(&mut self, Addresses { lanes, base, index }: Addresses, lane: u32) -> Operand {
-        let mut address = base.offset(lanes.start(lane));
-        let Some(indices) = index else { return Operand::Memory(address) };
-        let (place, opcode, scale) = match indices {
-            Indices::Plain(Element::B64) => (8 * lane, Mov_r64_rm64, lanes.scale),
-            Indices::Plain(_) if lanes.signed_index => (4 * lane, Movsxd_r64_rm32, lanes.scale),
-            Indices::Plain(_) => (4 * lane, Mov_r32_rm32, lanes.scale),
-            Indices::Scaled => ((lane / 8 * 2 + lane % 2) * VECTOR_BYTES + lane % 8 / 2 * 8, Mov_r64_rm64, 1),
-        };
-        let slot = Address::from(Base::Scratch).offset((self.indices_start() + place) as i32);
-        let mut index = self.op(opcode, [Operand::Memory(slot)]);
-        match scale {
-            1 | 2 | 4 | 8 => address.scale = scale as u8,
-            1.. if scale.count_ones() == 1 => {
-                index = self.update(Shl_rm64_imm8, index, [immediate(scale.ilog2())])
-            }
-            _ => index = self.op(Imul_r64_rm64_imm32, [index, immediate(scale)]),
-        }
-        address.index = Some(self.register(index));
-        Operand::Memory(address)
+        let address = base.offset(lanes.start(lane));
+        Operand::Memory(index.map_or(address, |index| self.with_index(address, lanes, index, lane)))
     }
 
     fn lanes_of_parts(&self, addresses: Addresses) -> impl Iterator<Item = Range<u32>> + use<> {

@@ -10,6 +10,7 @@
 mod build;
 mod float;
 mod flow;
+mod indices;
 mod lanes;
 mod masks;
 mod memory;
@@ -66,6 +67,7 @@ pub fn select(source: &ir::Function, debug_from: Option<Site>, has_offset_table:
         wide_masks: FxHashMap::default(),
         widened_in_block: FxHashMap::default(),
         fields: FxHashMap::default(),
+        indices: Default::default(),
     };
     selector.blocks(&cfg, &order);
     selector.output
@@ -110,6 +112,7 @@ struct Selector<'a> {
     widened_in_block: FxHashMap<Value, Parts>,
     /// The results of each [`Op::LoadLanes`].
     fields: FxHashMap<Value, Vec<Parts>>,
+    indices: indices::Indices,
 }
 
 impl Selector<'_> {
