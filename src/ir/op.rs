@@ -435,17 +435,25 @@ pub struct Access {
     pub ordering: Ordering,
     /// It is weak, but a GPU never serves it from a stale cache, so a loop may poll with it.
     pub skips_cache: bool,
+    /// It is a load of what the program promises that no thread writes.
+    pub is_invariant: bool,
 }
 
 impl Access {
     pub fn new(space: Space, element: Element, offset: i32) -> Self {
-        Self { space, element, offset, ordering: Ordering::Weak, skips_cache: false }
+        Self { space, element, offset, ordering: Ordering::Weak, skips_cache: false, is_invariant: false }
     }
 
     /// Whether the two may change places, whatever their addresses.
     pub fn commutes_with(self, other: Access) -> bool {
         [self, other].iter().all(|access| access.ordering == Ordering::Weak)
             && self.space.is_apart_from(other.space)
+    }
+
+    /// Whether it may go before a store that it follows. An invariant load never goes after one: programs do overwrite
+    /// what they have read that way, as when they work in place.
+    pub fn may_precede(self, store: Access) -> bool {
+        self.commutes_with(store) || (self.is_invariant && store.ordering == Ordering::Weak)
     }
 }
 

@@ -3,6 +3,7 @@
 //! Cranelift runs with its own turned off, as they reorder code and cause spills.
 
 mod addresses;
+mod adjacency;
 mod cold_sinking;
 mod contraction;
 mod copy_pairing;
@@ -18,6 +19,7 @@ mod matrices;
 mod narrowing;
 mod range_splitting;
 mod rejoining;
+mod rerolling;
 mod simplify_cfg;
 mod slot_promotion;
 
@@ -57,12 +59,16 @@ pub enum Pass {
     DropIdleSaves,
     /// Moves each load that is only copied down to its store.
     PairCopies,
+    /// Brings accesses to adjacent elements together, and makes words of narrow ones.
+    CombineAccesses,
     /// Loop-invariant code motion.
     Licm,
     /// Moves what only cold blocks need into them.
     ColdSinking,
     /// Keeps in memory the values that would be live across many blocks.
     SplitLiveRanges,
+    /// Rolls up the unrolled loops that are short, and whose counts differ from thread to thread.
+    RerollLoops,
 }
 
 impl Pass {
@@ -83,9 +89,11 @@ impl Pass {
         Pass::EntrySinking,
         Pass::DropIdleSaves,
         Pass::PairCopies,
+        Pass::CombineAccesses,
         Pass::Licm,
         Pass::ColdSinking,
         Pass::SplitLiveRanges,
+        Pass::RerollLoops,
     ];
 
     /// Returns whether it made a change that another round of passes could build on.
@@ -95,6 +103,7 @@ impl Pass {
             Pass::SimplifyCfg => return simplify_cfg::simplify_cfg(function),
             Pass::PromoteSlots => return slot_promotion::promote_slots(function),
             Pass::NarrowParams => return narrowing::narrow_params(function),
+            Pass::RerollLoops => return rerolling::reroll_loops(function),
             Pass::Dce => dce::remove_dead_code(function),
             Pass::ResolveAddresses => addresses::resolve_addresses(function),
             Pass::IfConversion => if_conversion::convert_branches(function),
@@ -106,6 +115,7 @@ impl Pass {
             Pass::EntrySinking => entry_sinking::sink_entry(function),
             Pass::DropIdleSaves => idle_saves::drop_idle_saves(function),
             Pass::PairCopies => copy_pairing::pair_copies(function),
+            Pass::CombineAccesses => adjacency::combine_accesses(function),
             Pass::Licm => licm::hoist_invariants(function),
             Pass::ColdSinking => cold_sinking::sink_into_cold_blocks(function),
             Pass::SplitLiveRanges => range_splitting::split_live_ranges(function),

@@ -279,7 +279,7 @@ fn reached(program: &Program, lanes: u32, codegen: Codegen) -> BTreeSet<String> 
     for kernel in &module.kernels {
         let lowered = pipeline.scalar_form(kernel).unwrap();
         let regions = pipeline.region_form(kernel, lowered.function, &lowered.sites, Blocks::Usual);
-        let row_widths = vectorize::row_widths(kernel, &regions, &pipeline.vector_machine);
+        let row_widths = vectorize::row_widths(kernel, &regions, &pipeline.machine);
         for region in &regions.regions {
             let function = &pipeline.vector_form(region, &lowered.sites, &row_widths)[0].function;
             if function.lanes == lanes {

@@ -48,7 +48,7 @@ pub struct Settings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Codegen {
-    /// The one with the widest vectors for vector regions, and Cranelift for the rest.
+    /// The one with the widest vectors.
     #[default]
     Fastest,
     /// Cranelift alone, whose vectors have 128 bits.
@@ -61,7 +61,7 @@ struct Pipeline<'a> {
     sources: &'a Sources,
     settings: &'a Settings,
     target: &'a Target,
-    vector_machine: Machine,
+    machine: Machine,
     generators: Generators,
 }
 
@@ -74,18 +74,18 @@ impl<'a> Pipeline<'a> {
         destination: Destination,
     ) -> Result<Self, Diagnostic> {
         let generators = Generators::new(target, destination).map_err(Diagnostic::internal)?;
-        let vector_machine = match settings.codegen {
+        let machine = match settings.codegen {
             Codegen::Fastest => Machine::widest(target),
             Codegen::Cranelift => Machine::cranelift(target),
         };
-        Ok(Self { module, sources, settings, target, vector_machine, generators })
+        Ok(Self { module, sources, settings, target, machine, generators })
     }
 
     fn kernel(&self, kernel: &ptx::Kernel, blocks: Blocks) -> Result<CompiledKernel, Diagnostic> {
         let Lowered { function, sites, .. } = self.scalar_form(kernel)?;
         let Function { local_size, stack_reserve, .. } = function;
         let regions = self.region_form(kernel, function, &sites, blocks);
-        let row_widths = vectorize::row_widths(kernel, &regions, &self.vector_machine);
+        let row_widths = vectorize::row_widths(kernel, &regions, &self.machine);
         let positions = self.settings.debug_info.then(|| Positions::new(self.module, self.sources, &sites));
         let compile = |region: &Region| {
             let mut versions = Vec::new();
@@ -162,7 +162,7 @@ impl<'a> Pipeline<'a> {
         blocks: Blocks,
     ) -> Regions {
         let has_lane_permutes =
-            self.vector_machine.features.lane_permutes && self.settings.max_lanes == WARP_SIZE;
+            self.machine.features.lane_permutes && self.settings.max_lanes == WARP_SIZE;
         let mut regions = regions::cut_into_regions(
             function,
             &regions::Settings { kernel, sites, blocks, has_lane_permutes },
@@ -174,6 +174,7 @@ impl<'a> Pipeline<'a> {
             self.simplify(function, MAX_ROUNDS);
             self.run(Pass::DropIdleSaves, function);
             self.run(Pass::Dce, function);
+            self.run(Pass::CombineAccesses, function);
             self.run(Pass::PairCopies, function);
             region.flushes_subnormals = regions::settle_subnormals(function, self.target);
         }
@@ -185,19 +186,25 @@ impl<'a> Pipeline<'a> {
         let widths = Widths {
             limits: &row_widths.iter().map(|&width| width.min(self.settings.max_lanes)).collect::<Vec<_>>(),
             is_forced: self.settings.forces_lanes,
-            scalar_machine: Machine::cranelift(self.target),
-            vector_machine: self.vector_machine,
+            machine: self.machine,
         };
         let line = |site| self.sources.line(sites.span(site));
         // This runs for every width that is tried, and later rounds find next to nothing.
-        vectorize::fastest_versions(&Prepared::new(region, &line), &widths, |function| {
+        let mut versions = vectorize::fastest_versions(&Prepared::new(region, &line), &widths, |function| {
             self.simplify(function, 1);
             self.run(Pass::Licm, function);
             self.simplify(function, 1);
             self.run(Pass::ColdSinking, function);
             self.run(Pass::Dce, function);
             self.run(Pass::SplitLiveRanges, function);
-        })
+        });
+        // Only now, as the model takes a remainder for as long a loop as any in the versions that keep it.
+        for Vectorized { function, .. } in &mut versions {
+            if self.run(Pass::RerollLoops, function) {
+                self.run(Pass::Dce, function);
+            }
+        }
+        versions
     }
 
     /// The same loop, with only the operations of its machine.

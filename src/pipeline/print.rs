@@ -82,7 +82,7 @@ impl Pipeline<'_> {
             }
             return Ok(text);
         }
-        let row_widths = vectorize::row_widths(kernel, &regions, &self.vector_machine);
+        let row_widths = vectorize::row_widths(kernel, &regions, &self.machine);
         let versions = |region| self.vector_form(region, &sites, &row_widths);
         if form == Form::Remarks {
             let mut remarks = Remarks::new(self.module, source, &sites);

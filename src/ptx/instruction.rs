@@ -150,6 +150,8 @@ pub struct Access {
     pub scope: Scope,
     /// It is weak, but other blocks see it at once on a GPU: `.cg` and `.wt`.
     pub skips_cache: bool,
+    /// It is a load of what no thread writes while the kernel runs: `.nc`.
+    pub is_invariant: bool,
 }
 
 impl Access {
@@ -161,7 +163,7 @@ impl Access {
 
     /// With no offset, and the widest scope.
     pub fn new(space: Space, ty: Type, ordering: Ordering) -> Self {
-        Self { space, ty, offset: 0, ordering, scope: Scope::Device, skips_cache: false }
+        Self { space, ty, offset: 0, ordering, scope: Scope::Device, skips_cache: false, is_invariant: false }
     }
 }
 

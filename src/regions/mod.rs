@@ -78,6 +78,14 @@ pub struct Settings<'a> {
     pub has_lane_permutes: bool,
 }
 
+impl Settings<'_> {
+    /// Whether a region may count on having a whole warp in each group.
+    fn allows_whole_warps(&self) -> bool {
+        let has_wide_rows = |block| abi::warp_width(block) == Some(WARP_SIZE);
+        self.has_lane_permutes && self.blocks == Blocks::Usual && self.kernel.required_block.is_none_or(has_wide_rows)
+    }
+}
+
 pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions {
     pacing::pace_loops(&mut function);
     polling::add_yields(&mut function);
@@ -89,16 +97,12 @@ pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions 
     let mut splits = function.split_after(|op| matches!(op, Op::Meet { .. }));
     let layout = Layout::normalize(&mut function);
 
-    let required_width = settings.kernel.required_block.map(abi::warp_width);
     // A proof of lockstep for narrow rows would be lost to the blocks that have them.
-    let allows_whole_warps = settings.has_lane_permutes
-        && settings.blocks == Blocks::Usual
-        && required_width.is_none_or(|width| width == Some(WARP_SIZE))
-        && in_step.warp_widths == 0;
+    let allows_whole_warps = settings.allows_whole_warps() && in_step.warp_widths == 0;
     let may_go = |cut| allows_whole_warps && !loop_joins.contains(&cut);
     let dissolved = whole_warps::dissolve_cuts(&mut function, &layout, may_go);
     splits.retain(|&(meet, _)| !dissolved.contains(meet));
-    let needs_wide_rows = !dissolved.is_empty() && required_width.is_none();
+    let needs_wide_rows = (in_step.needs_whole_warps || !dissolved.is_empty()) && settings.kernel.required_block.is_none();
 
     let reads_rows = function.reads_rows(&layout.cfg);
     let kernel = CutKernel::new(function, layout, splits, &loop_joins);

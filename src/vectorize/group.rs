@@ -11,6 +11,8 @@ pub struct Group {
     current: Value,
     end: Value,
     outcome: Variable,
+    /// Where it has been read ahead.
+    thread_x: Option<Value>,
     local_size: u32,
     prologue: Block,
     header: Block,
@@ -32,11 +34,26 @@ impl Group {
             current: b.add_param(header, Type::B64),
             end,
             outcome,
+            thread_x: None,
             local_size,
             prologue,
             header,
             done,
         }
+    }
+
+    /// Reads each group's `%tid.x` while the group before it runs. Where that one ends with a mispredicted branch,
+    /// the next then starts some cycles sooner.
+    pub fn read_ahead(&mut self, b: &Builder) {
+        let thread = |group| b.load(Access::new(Space::Runtime, Element::B32, offset_of!(abi::Group, tid) as i32), group);
+        let ahead = b.add_variable(Type::B32);
+        b.switch_to(self.prologue);
+        let first = b.function()[self.prologue].params[1];
+        b.set(ahead, thread(first));
+        b.switch_to(self.header);
+        self.thread_x = Some(b.get(ahead));
+        let next = b.add(self.current, size_of::<abi::Group>() as u64);
+        b.set(ahead, thread(b.select(b.ne(next, self.end), next, self.current)));
     }
 
     /// Ends the loop. Without `repeats`, one group stands for all.
@@ -57,6 +74,7 @@ impl Group {
     pub fn input(&self, b: &Builder, input: Input, ty: Type) -> Value {
         let along = |offset: usize, axis: Axis| offset + 4 * axis as usize;
         match input {
+            Input::Thread(Axis::X) if let Some(x) = self.thread_x => x,
             Input::Thread(axis) => self.own(b, along(offset_of!(abi::Group, tid), axis)),
             Input::Lane => self.own(b, offset_of!(abi::Group, lane)),
             Input::Warp => self.own(b, offset_of!(abi::Group, warp)),

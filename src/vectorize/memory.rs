@@ -75,7 +75,7 @@ impl Vectorizer<'_, '_> {
                         && self.access(next).1 == pointer
                 }
                 _ if index >= covered + LOOKAHEAD => false,
-                Op::Load(other) if !is_save && other.commutes_with(access) => continue,
+                Op::Load(other) if !is_save && other.may_precede(access) => continue,
                 op if op.is_pure() && op.access().is_none() => continue,
                 _ => false,
             };
@@ -142,7 +142,7 @@ impl Vectorizer<'_, '_> {
         let (access, pointer) = self.access(rest[0]);
         let bytes = access.element.bytes() as i32;
         let may_pass = |&value: &Value| match self.source[value].op {
-            Op::Store(store) => access.commutes_with(store),
+            Op::Store(store) => access.may_precede(store),
             op => !op.has_effect(),
         };
         let nearby = || rest.iter().copied().take(LOOKAHEAD).take_while(may_pass);

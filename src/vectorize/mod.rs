@@ -111,7 +111,10 @@ impl<'a> Prepared<'a> {
         }
         let mut function = Function::new(lanes);
         let b = Builder::new(&mut function);
-        let group = Group::open(&b, source.local_size);
+        let mut group = Group::open(&b, source.local_size);
+        if lanes == 1 && self.loops_diverge {
+            group.read_ahead(&b);
+        }
         let mut vectorizer = Vectorizer {
             mask: if lanes <= region.full_lanes {
                 b.constant(Type::B32, low_bits(lanes))

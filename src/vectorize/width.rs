@@ -59,8 +59,7 @@ pub struct Widths<'a> {
     pub limits: &'a [u32],
     /// Takes the most lanes that each limit allows, whatever they cost.
     pub is_forced: bool,
-    pub scalar_machine: Machine,
-    pub vector_machine: Machine,
+    pub machine: Machine,
 }
 
 /// The version that should be fastest within each limit, until one suits all the rest. Each is costed after
@@ -71,7 +70,7 @@ pub fn fastest_versions(
     optimize: impl Fn(&mut Function),
 ) -> Vec<Vectorized> {
     if region.needs_whole_warps() {
-        let mut version = region.vectorize(WARP_SIZE, widths.vector_machine).expect("it has no other width");
+        let mut version = region.vectorize(WARP_SIZE, widths.machine).expect("it has no other width");
         optimize(&mut version.function);
         return vec![version];
     }
@@ -102,14 +101,13 @@ fn candidates(region: &Prepared, widths: &Widths, optimize: impl Fn(&mut Functio
     let least = if region.is_smaller_than(MAX_TINY_SIZE) {
         WARP_SIZE
     } else {
-        widths.vector_machine.register_lanes()
+        widths.machine.register_lanes()
     };
     let is_wanted = |lanes: &u32| (least..=widths.limits[0]).contains(lanes) || widths.limits.contains(lanes);
     let vector_widths = (MIN_VECTOR_LANES.ilog2()..=WARP_SIZE.ilog2()).map(|log| 1 << log).filter(is_wanted);
     let mut candidates: Vec<Candidate> = Vec::new();
     for lanes in std::iter::once(1).chain(vector_widths) {
-        let machine = if lanes == 1 { widths.scalar_machine } else { widths.vector_machine };
-        let registers = (lanes / machine.register_lanes()) as usize;
+        let registers = (lanes / widths.machine.register_lanes()) as usize;
         let is_too_large = registers > 1 && region.size() * registers > MAX_WIDENED_SIZE;
         // Once widening has stopped paying, more of it only adds spills.
         let is_past_best = match &candidates[..] {
@@ -123,7 +121,7 @@ fn candidates(region: &Prepared, widths: &Widths, optimize: impl Fn(&mut Functio
         let version = if is_too_large && !widths.is_forced {
             Err(Obstacle::Size)
         } else {
-            region.vectorize(lanes, machine)
+            region.vectorize(lanes, widths.machine)
         };
         if let Some(narrower) = candidates.last_mut() {
             narrower.version.obstacle =

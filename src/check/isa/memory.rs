@@ -150,9 +150,10 @@ fn access(site: &mut Site, at: usize, count: usize, default: Ordering) -> Checke
     } else {
         address.space
     };
-    let skips_cache = (site.has("cg") || site.has("wt")) && !site.has("nc");
+    let is_invariant = site.has("nc");
+    let skips_cache = (site.has("cg") || site.has("wt")) && !is_invariant;
     let ordering = ordering.unwrap_or(default);
-    Ok(Access { space, ty, offset: address.offset, ordering, scope: scope(site), skips_cache })
+    Ok(Access { space, ty, offset: address.offset, ordering, scope: scope(site), skips_cache, is_invariant })
 }
 
 fn load(site: &mut Site) -> Checked<Op> {

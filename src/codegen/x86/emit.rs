@@ -35,6 +35,13 @@ pub fn emit(function: Function, allocation: &Output, frame: &Frame) -> Result<Li
         for &line in &bodies[index] {
             listing.push(line);
         }
+        let jump_to = |listing: &mut Listing, opcode, target| {
+            listing.push(jump(opcode, target, block.exit_origin)?);
+            if !block.is_cold {
+                listing.note_hot_jump(target);
+            }
+            Ok(())
+        };
         let last_target = match block.exit {
             Exit::Return(_) => {
                 frame.epilogue(&mut listing)?;
@@ -47,12 +54,12 @@ pub fn emit(function: Function, allocation: &Output, frame: &Frame) -> Result<Li
                 if Some(taken) == next || (Some(other) != next && is_cold(other)) {
                     (condition, taken, other) = (Conditional::of(condition).opposite, other, taken);
                 }
-                listing.push(jump(Conditional::of(condition).jump, taken, block.exit_origin)?);
+                jump_to(&mut listing, Conditional::of(condition).jump, taken)?;
                 other
             }
         };
         if Some(last_target) != next {
-            listing.push(jump(Opcode::Jmp_rel8_64, last_target, block.exit_origin)?);
+            jump_to(&mut listing, Opcode::Jmp_rel8_64, last_target)?;
         }
     }
     Ok(listing)

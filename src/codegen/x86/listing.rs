@@ -1,5 +1,6 @@
 //! A function's final instructions, and their encoding. The constants follow the code.
 
+use super::encoding::{Encoding, LINE_BYTES};
 use super::inst::{Constant, VECTOR_BYTES};
 use crate::codegen::trail::{Origin, Trail};
 use crate::codegen::{Code, provisional_name};
@@ -7,15 +8,11 @@ use crate::ir::Symbol;
 use cranelift_codegen::binemit::Reloc;
 use cranelift_module::{ModuleReloc, ModuleRelocTarget};
 use gimli::write::CallFrameInstruction;
-use iced_x86::{
-    BlockEncoder, BlockEncoderOptions, Formatter, IcedError, Instruction, InstructionBlock, IntelFormatter,
-};
+use iced_x86::{Formatter, IcedError, Instruction, IntelFormatter};
 use regalloc2::Block;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
 
-/// So that a function's loops lie alike in cache lines wherever it is linked.
-const ALIGNMENT: u64 = 64;
 /// Where constants and symbols are said to be while the code is encoded. No instruction has this address.
 const FAR_AWAY: u64 = 1 << 30;
 const BREAKPOINT: u8 = 0xcc;
@@ -47,6 +44,8 @@ pub struct Listing {
     lines: Vec<Line>,
     /// The first line of each block.
     starts: FxHashMap<Block, usize>,
+    /// The first and the last line of each hot loop.
+    loops: Vec<(usize, usize)>,
     /// Each with the line from which it holds.
     call_frame: Vec<(usize, CallFrameInstruction)>,
     constants: Vec<Constant>,
@@ -68,22 +67,26 @@ impl Listing {
         self.starts.insert(block, self.lines.len());
     }
 
+    /// Says that the last line is a hot jump, which ends a loop if it leads backward.
+    pub fn note_hot_jump(&mut self, target: Block) {
+        if let Some(&first) = self.starts.get(&target) {
+            self.loops.push((first, self.lines.len() - 1));
+        }
+    }
+
     /// Says how the frame has changed by the next line.
     pub fn describe(&mut self, change: CallFrameInstruction) {
         self.call_frame.push((self.lines.len(), change));
     }
 
     pub fn encode(self, lanes: u32) -> Result<Code, IcedError> {
-        let options = BlockEncoderOptions::RETURN_NEW_INSTRUCTION_OFFSETS
-            | BlockEncoderOptions::RETURN_CONSTANT_OFFSETS;
-        let encoded = BlockEncoder::encode(64, InstructionBlock::new(&self.numbered(), 0), options)?;
-        let (mut bytes, mut offsets) = (encoded.code_buffer, encoded.new_instruction_offsets);
-        offsets.push(bytes.len() as u32);
+        let Encoding { mut bytes, offsets, lengths, fields } = Encoding::with_aligned_loops(&self.numbered(), &self.loops)?;
+        let end_of = |line: usize| offsets[line] + lengths[line];
         bytes.resize(bytes.len().next_multiple_of(VECTOR_BYTES as usize), BREAKPOINT);
 
         let mut relocations = Vec::new();
         let mut constant_offsets = FxHashMap::default();
-        for (index, (line, fields)) in self.lines.iter().zip(&encoded.constant_offsets).enumerate() {
+        for (index, (line, fields)) in self.lines.iter().zip(&fields).enumerate() {
             let displacement = offsets[index] + fields.displacement_offset() as u32;
             let write_displacement = |bytes: &mut Vec<u8>, value: u32| {
                 bytes[displacement as usize..][..4].copy_from_slice(&value.to_le_bytes());
@@ -95,7 +98,7 @@ impl Listing {
                     if offset as usize == bytes.len() {
                         bytes.extend(self.constants[constant as usize]);
                     }
-                    write_displacement(&mut bytes, offset - offsets[index + 1]);
+                    write_displacement(&mut bytes, offset - end_of(index));
                 }
                 Some(Reference::OffsetTable(symbol)) => {
                     write_displacement(&mut bytes, 0);
@@ -115,10 +118,10 @@ impl Listing {
         let marks =
             || self.lines.iter().zip(&offsets).filter_map(|(line, &offset)| Some((offset, line.origin?)));
         let trail = self.shown.map(|pointers| Trail { marks: marks().collect(), pointers });
-        let call_frame = self.call_frame.into_iter().map(|(line, change)| (offsets[line], change)).collect();
+        let call_frame = self.call_frame.into_iter().map(|(line, change)| (end_of(line - 1), change)).collect();
         Ok(Code {
             lanes,
-            alignment: ALIGNMENT,
+            alignment: LINE_BYTES.into(),
             frame_size: self.frame_size,
             bytes,
             relocations,

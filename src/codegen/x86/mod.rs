@@ -6,6 +6,7 @@
 //! It uses no hardware estimate, so its results are those of any other generator and CPU.
 
 mod emit;
+mod encoding;
 mod frame;
 mod inst;
 mod listing;

@@ -5,6 +5,9 @@
 //! accesses ([`conflicts`]), unless they are proved to be apart ([`overlap`]). This is done in every space
 //! before sm_70, and from then on in shared memory and for volatile accesses.
 //!
+//! Where such cuts would be in loops of a small kernel, its regions get groups of whole warps instead, which are in step
+//! by themselves.
+//!
 //! A proof may hold only for some shapes of block: `tile[y][x]` is each lane's own only if the block is no
 //! wider than the tile. The kernel is then compiled a second time, for all other shapes.
 
@@ -26,6 +29,11 @@ use warps::Warps;
 /// The widths of the warps in the blocks that programs mostly use, in order of preference.
 const USUAL_WIDTHS: [u32; 4] = [32, 16, 8, 4];
 
+/// A kernel is kept in step by whole warps if its deepest loops would have this many cuts, and it has no more instructions
+/// than this.
+const MIN_HOT_CUTS: usize = 4;
+const MAX_WHOLE_WARP_SIZE: usize = 1500;
+
 /// The blocks that a compilation is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Blocks {
@@ -39,6 +47,8 @@ pub struct Outcome {
     pub warp_widths: u32,
     /// Lanes that part around a cut must wait for each other afterwards.
     pub needs_joins: bool,
+    /// Some regions keep their lanes in step by having a whole warp in each group.
+    pub needs_whole_warps: bool,
 }
 
 pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Settings) -> Outcome {
@@ -51,7 +61,7 @@ pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Setting
             op => op == Op::Fence,
         });
     if !asks_for_order && !ops.iter().any(|&op| watch.is_signal(op)) {
-        return Outcome { warp_widths: 0, needs_joins: false };
+        return Outcome { warp_widths: 0, needs_joins: false, needs_whole_warps: false };
     }
 
     let (shapes, homes) = (Shapes::new(function, layout, Scope::Block), function.homes(&layout.cfg));
@@ -65,15 +75,28 @@ pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Setting
         None => fewest_cuts(cuts_for),
     };
 
+    let has_wide_rows = kernel.required_block.map_or(!function.reads_rows(&layout.cfg), |[row, ..]| row.is_multiple_of(WARP_SIZE));
+    let needs_whole_warps = settings.allows_whole_warps() && has_wide_rows && suits_whole_warps(function, layout, &cuts);
     for &(block, index) in cuts.iter().rev() {
         let body = &function[block].body;
         let near = body.get(index).or(body.last()).map(|&value| function[value].site);
         let site = near.unwrap_or_else(|| site_near(function, layout, block));
-        let cut = plain_cut(function, CutKind::Join, site);
+        let cut = if needs_whole_warps {
+            function.create(Op::WholeWarp, Type::VOID, &[], site)
+        } else {
+            plain_cut(function, CutKind::Join, site)
+        };
         function[block].body.insert(index, cut);
     }
     let parts_warp = function.instructions(&layout.cfg).any(|value| may_part_warp(function, value));
-    Outcome { warp_widths, needs_joins: asks_for_order || parts_warp }
+    Outcome { warp_widths, needs_joins: asks_for_order || parts_warp || needs_whole_warps, needs_whole_warps }
+}
+
+/// Whether 32 lanes should cost less than the cuts, which they do if those are where the kernel spends its time.
+fn suits_whole_warps(function: &Function, layout: &Layout, cuts: &BTreeSet<ProgramPoint>) -> bool {
+    let deepest = layout.loops.deepest();
+    let hot_cuts = cuts.iter().filter(|&&(block, _)| layout.loops.depth(block) == deepest).count();
+    deepest > 0 && hot_cuts >= MIN_HOT_CUTS && function.instructions(&layout.cfg).count() <= MAX_WHOLE_WARP_SIZE
 }
 
 /// The fewest cuts that do for some usual width, and all the widths that they do for.
