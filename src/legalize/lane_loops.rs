@@ -186,7 +186,7 @@ pub fn masked_store(b: &Builder, lanes: Lanes, args: &[Value]) {
 }
 
 /// Where a lane's fields are, less the access's offset. `index` is the lane's own, or absent.
-fn row_address(b: &Builder, lanes: Lanes, base: Value, index: Value, lane: Value) -> Value {
+pub fn row_address(b: &Builder, lanes: Lanes, base: Value, index: Value, lane: Value) -> Value {
     let strided = b.add(base, b.mul(lane, lanes.stride));
     if b.ty(index) == Type::VOID {
         return strided;
@@ -194,6 +194,6 @@ fn row_address(b: &Builder, lanes: Lanes, base: Value, index: Value, lane: Value
     b.add(strided, b.mul(b.resize(index, Type::B64, lanes.signed_index), lanes.scale))
 }
 
-fn field_access(lanes: Lanes, field: i32) -> Access {
+pub fn field_access(lanes: Lanes, field: i32) -> Access {
     Access::new(Space::Generic, lanes.element, lanes.offset + field * lanes.element.bytes() as i32)
 }

@@ -15,6 +15,7 @@ mod bits;
 mod conversions;
 mod division;
 mod half;
+mod known_masks;
 mod lane_loops;
 mod narrow;
 mod shifts;
@@ -52,7 +53,7 @@ struct Legalizer<'f> {
     b: Builder<'f>,
     features: Features,
     uses: SecondaryMap<Value, u32>,
-    /// The results of each [`Op::LoadLanes`] that became a loop.
+    /// The results of each [`Op::LoadLanes`] that was spelled out.
     fields: FxHashMap<Value, Vec<Value>>,
 }
 
@@ -134,14 +135,21 @@ impl Legalizer<'_> {
             Op::LoadLanes(lanes)
                 if is_masked() && !features.has_masked(lanes, b.function().is_present(args[1])) =>
             {
-                self.fields.insert(value, lane_loops::masked_load(b, lanes, &args));
+                let fields = match b.as_constant(args[2]) {
+                    Some(mask) => known_masks::load(b, lanes, &args, mask),
+                    None => lane_loops::masked_load(b, lanes, &args),
+                };
+                self.fields.insert(value, fields);
                 value
             }
             Op::Output(field) => self.fields.get(&args[0])?[usize::from(field)],
             Op::StoreLanes(lanes)
                 if is_masked() && !features.has_masked(lanes, b.function().is_present(args[1])) =>
             {
-                lane_loops::masked_store(b, lanes, &args);
+                match b.as_constant(args[2]) {
+                    Some(mask) => known_masks::store(b, lanes, &args, mask),
+                    None => lane_loops::masked_store(b, lanes, &args),
+                }
                 b.nothing()
             }
             Op::EachLane(LaneOp::Atomic(op, access))

@@ -81,11 +81,11 @@ impl Variant {
             }
             first += versions.len();
         }
-        // Scalar code beside vectors is for rows of one thread or two, so it must be tried first.
-        if let [_, .., 1] = row_widths {
-            variants.rotate_right(1);
-            variants[0].warp_widths = 1 | 2;
+        // After the first two come those for the narrowest rows, which are tried first and take no others.
+        for variant in variants.iter_mut().skip(2) {
+            variant.warp_widths = if variant.row_multiple == 1 { 1 | 2 } else { variant.row_multiple };
         }
+        variants.rotate_left(row_widths.len().min(2));
         // Any variant is right for any block, so the last one takes all that are left.
         variants.last_mut().expect("a kernel has a variant").row_multiple = 1;
         variants
@@ -95,7 +95,8 @@ impl Variant {
 impl CompiledKernel {
     /// The bits of [`abi::Variant::needs`].
     fn needs(&self, variant: &Variant) -> u32 {
-        let mut needs = (self.regions.warp_widths | variant.warp_widths) << abi::needs::WARP_WIDTHS_SHIFT;
+        let warp_widths = if variant.warp_widths != 0 { variant.warp_widths } else { self.regions.warp_widths };
+        let mut needs = warp_widths << abi::needs::WARP_WIDTHS_SHIFT;
         if self.stack_reserve.is_some() {
             needs |= abi::needs::STACK;
         }

@@ -10,6 +10,9 @@ pub const MAX_STEP: i64 = 1 << 24;
 /// How much arithmetic is looked through.
 const DEPTH: u32 = 6;
 
+/// The same where each step has one operand to look into, as from row to row of an unrolled loop.
+const CHAIN: u32 = 48;
+
 /// Lane `i` is at `base + i * stride + index[i] * scale`.
 #[derive(Clone, Copy)]
 pub struct Address {
@@ -64,7 +67,7 @@ impl Vectorizer<'_, '_> {
     pub(super) fn address(&self, access: Access, value: Value) -> Address {
         let b = &self.b;
         if access.space.has_host_addresses() {
-            return self.terms(value, DEPTH);
+            return self.terms(value, CHAIN);
         }
         // A valid offset into a window is small, so that it cannot wrap within a group if taken as signed.
         let (window, stride) = self.group.window(b, access.space, access.element);
@@ -92,7 +95,8 @@ impl Vectorizer<'_, '_> {
             index: Some(Index { value, signed, scale: 1, may_wrap: self.source[value].ty == Type::B32 }),
         };
         let Instruction { op, ref args, .. } = self.source[value];
-        let term = |index: usize| self.terms(args[index], depth - 1);
+        let forks = !args.iter().any(|&arg| self.shapes[arg].is_strided());
+        let term = |index: usize| self.terms(args[index], depth.saturating_sub(if forks { CHAIN / DEPTH } else { 1 }));
         let split = match (op, args.get(1).and_then(|&arg| self.source.as_constant(arg))) {
             _ if self.shapes[value].has_base() => None,
             (Op::Unary(Unary::SignExtend), _) => Some(indexed(args[0], true)),

@@ -186,8 +186,11 @@ impl Vectorizer<'_, '_> {
         let general = || self.gather(access, address, fields);
         let Some(Linear { address: linear, guards }) = self.linear(address) else { return general() };
         let bytes = access.element.bytes() as i32;
-        let unmasked = || match linear.stride {
+        let evenly = || match linear.stride {
             0 => self.broadcast_fields(access, linear.base, fields),
+            _ if self.has_few_lanes(linear.lanes(access, fields)) => {
+                self.load_lanes(access, linear, fields, b.nothing(), self.mask)
+            }
             _ => self.load_lanes(access, linear, fields, b.nothing(), b.nothing()),
         };
         let reach = linear.stride * i64::from(self.lanes - 1) + i64::from(bytes) * fields as i64;
@@ -207,7 +210,13 @@ impl Vectorizer<'_, '_> {
             let in_page = b.and(b.add(linear.base, access.offset), PAGE_SIZE - 1);
             b.branch(b.compare(Condition::LeUnsigned, in_page, PAGE_SIZE - reach), usual, rare);
         };
-        b.choose(decide, unmasked, general)
+        b.choose(decide, evenly, general)
+    }
+
+    /// Whether the active lanes are known, and have fewer elements than it would take loads to serve all lanes.
+    fn has_few_lanes(&self, access: Lanes) -> bool {
+        let elements = |mask: u64| mask.count_ones() * u32::from(access.fields);
+        !access.is_dense() && self.b.as_constant(self.mask).is_some_and(|mask| elements(mask) < self.lanes)
     }
 
     pub(super) fn broadcast_fields(&self, access: Access, pointer: Value, fields: usize) -> Vec<Value> {

@@ -30,11 +30,12 @@ pub fn row_widths(kernel: &ptx::Kernel, regions: &Regions, machine: &Machine) ->
     match (kernel.required_block, regions.blocks) {
         _ if regions.regions.iter().any(|region| region.needs_whole_warps) => vec![WARP_SIZE],
         (Some([row, ..]), _) => vec![lanes_for_row(row, machine)],
-        // Its cuts are too few for the narrowest rows, which another compilation takes.
-        (None, _) if regions.reads_rows && regions.warp_widths != 0 => {
-            vec![USUAL_ROW, machine.register_lanes()]
+        (None, _) if regions.reads_rows => {
+            let serves = |row: u32| regions.warp_widths == 0 || regions.warp_widths & row != 0;
+            let narrowest = [MIN_VECTOR_LANES, 1].into_iter().filter(|&row| row < machine.register_lanes());
+            // Where its cuts are too few for narrow rows, another compilation takes those.
+            [USUAL_ROW, machine.register_lanes()].into_iter().chain(narrowest.filter(|&row| serves(row))).collect()
         }
-        (None, _) if regions.reads_rows => vec![USUAL_ROW, machine.register_lanes(), 1],
         (None, Blocks::Usual) => vec![WARP_SIZE],
         // Only a block with several narrow rows is left, which such a kernel has little use for.
         (None, Blocks::Any) => vec![1],
@@ -110,7 +111,8 @@ fn candidates(region: &Prepared, widths: &Widths, optimize: impl Fn(&mut Functio
         let registers = (lanes / widths.machine.register_lanes()) as usize;
         let is_too_large = registers > 1 && region.size() * registers > MAX_WIDENED_SIZE;
         // Once widening has stopped paying, more of it only adds spills.
-        let is_past_best = match &candidates[..] {
+        let fills_register = |it: &&Candidate| !(2..widths.machine.register_lanes()).contains(&it.version.function.lanes);
+        let is_past_best = match candidates.iter().filter(fills_register).collect::<Vec<_>>()[..] {
             [scalar, first] => first.time > HOPELESS * scalar.time,
             [.., narrower, last] => last.time > narrower.time,
             _ => false,

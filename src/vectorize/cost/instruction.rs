@@ -120,10 +120,14 @@ impl Pricer<'_> {
         let [has_index, has_mask] = [1, 2].map(|arg| self.function.is_present(args[arg]));
         let (lanes, fields) = (self.function.lanes as f32, f32::from(access.fields));
         let registers = fields * self.registers(Type::from(access.element).vector());
+        let indexing = if has_index { costs.lane_index } else { 0.0 };
         if has_mask {
-            return match self.machine.features.has_masked(access, has_index) {
-                true => registers * (costs.mask_from_bits + costs.masked_access),
-                false => lanes * (LANE_LOOP_TRIP + (1.0 + fields) * LANE_LOOP_OPERAND),
+            return match self.function.as_constant(args[2]) {
+                _ if self.machine.features.has_masked(access, has_index) => {
+                    registers * (costs.mask_from_bits + costs.masked_access)
+                }
+                Some(mask) => mask.count_ones() as f32 * (fields * costs.lane_access + indexing),
+                None => lanes * (LANE_LOOP_TRIP + (1.0 + fields) * LANE_LOOP_OPERAND),
             };
         }
         let transposition = if access.fields > 1 { costs.transposition * registers } else { 0.0 };
@@ -137,7 +141,7 @@ impl Pricer<'_> {
             return distinct * registers * (costs.lane_access + costs.transposition);
         }
         let pieces = access.row_bytes().div_ceil(GATHERED_BYTES) as f32;
-        lanes * (costs.lane_access * pieces + if has_index { costs.lane_index } else { 0.0 }) + transposition
+        lanes * (costs.lane_access * pieces + indexing) + transposition
     }
 
     /// The cycles until the result is ready, which differ little among current CPUs.

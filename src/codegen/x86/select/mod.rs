@@ -76,11 +76,9 @@ pub fn select(source: &ir::Function, debug_from: Option<Site>, has_offset_table:
 /// The floats, and the values that are loaded only to be broadcast.
 fn scalars_in_vectors(source: &ir::Function, cfg: &Cfg, uses: &SecondaryMap<Value, u32>) -> EntitySet<Value> {
     let mut scalars = classes::floats(source, cfg);
-    for value in source.instructions(cfg).filter(|&value| source[value].op == Op::Splat) {
-        let scalar = source[value].args[0];
-        if uses[scalar] == 1 && matches!(source[scalar].op, Op::Load(_) | Op::Extract) {
-            scalars.insert(scalar);
-        }
+    for value in source.instructions(cfg).filter(|&value| matches!(source[value].op, Op::Splat | Op::Build)) {
+        let is_fetched = |&scalar: &Value| uses[scalar] == 1 && matches!(source[scalar].op, Op::Load(_) | Op::Extract);
+        scalars.extend(source[value].args.iter().copied().filter(is_fetched));
     }
     scalars
 }

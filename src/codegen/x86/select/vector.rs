@@ -265,12 +265,12 @@ impl Selector<'_> {
     pub(super) fn build(&mut self, ty: Type, scalars: &[Value]) -> Parts {
         let size = ty.element().bytes();
         let part = |scalars: &[Value]| {
-            let mut part = self.parts(scalars[0])[0];
-            for (lane, &scalar) in (0..).zip(scalars).skip(1) {
+            let mut part = None;
+            for (lane, &scalar) in (0..).zip(scalars).filter(|&(_, &it)| self.source[it].op != Op::Undefined) {
                 let everywhere = self.parts(scalar)[0];
-                part = self.insert(part, everywhere, lane * size, size);
+                part = Some(part.map_or(everywhere, |part| self.insert(part, everywhere, lane * size, size)));
             }
-            part
+            part.unwrap_or_else(|| self.zero())
         };
         scalars.chunks((VECTOR_BYTES / size) as usize).map(part).collect()
     }
