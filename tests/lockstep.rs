@@ -57,7 +57,8 @@ fn added_cuts(target: &str, body: &str) -> usize {
 }
 
 fn cuts_in(ptx: String) -> usize {
-    let remarks = check(ptx).print(Form::Remarks, &Options::new()).unwrap();
+    let options = Options::new().target("x86_64-unknown-linux-gnu").cpu("x86-64-v3");
+    let remarks = check(ptx).print(Form::Remarks, &options).unwrap();
     remarks.matches("where threads wait for each other").count()
 }
 
@@ -111,6 +112,20 @@ fn a_trip_sees_the_one_before() {
         again: ld.shared.u32 %x, [%own]; add.u32 %x, %x, 1; st.shared.u32 [%own], %x;
         add.u32 %own, %own, 4; add.u32 %i, %i, 1; setp.lt.u32 %p, %i, %n; @%p bra again;";
     assert_gives(body, 3, |t| 3.min(32 - t));
+}
+
+#[test]
+fn a_loop_with_many_exchanges_is_kept_in_step_by_whole_warps() {
+    // Each step moves every number down one lane. The upper half of the warp makes one trip more.
+    let step = "ld.shared.u32 %x, [%other]; st.shared.u32 [%own], %x;".repeat(3);
+    let body = format!(
+        "st.shared.u32 [%own], %t; mad.lo.u32 %other, %n, 4, %own; shr.u32 %i, %t, 4; add.u32 %i, %i, 1;
+        AGAIN: {step} sub.u32 %i, %i, 1; setp.ne.u32 %p, %i, 0; @%p bra AGAIN;"
+    );
+    assert_gives(&body, 1, |lane| {
+        Some(lane + if lane < 16 { 3 } else { 6 }).filter(|&it| it < 32).unwrap_or(0)
+    });
+    assert_eq!(added_cuts("sm_80", &body), 0);
 }
 
 #[test]

@@ -130,6 +130,59 @@ fn a_loaded_index_is_gathered() {
     assert_eq!(remarks_on_load("ld.global.u32 %x, [%out];"), [expected]);
 }
 
+/// The same on every host.
+fn assembly(program: &Program) -> String {
+    program.print(Form::Asm, &Options::new().target("x86_64-unknown-linux-gnu").cpu("x86-64-v3")).unwrap()
+}
+
+#[test]
+fn the_path_for_huge_numbers_is_out_of_line() {
+    let body = "ld.global.f32 %x, [%out]; abs.f32 %i, %x; setp.ltu.f32 %p, %i, 105615.0; @%p bra SMALL;
+        div.rn.f32 %x, %x, %i;
+        SMALL: fma.rn.f32 %x, %x, %x, %x; st.global.f32 [%out], %x;";
+    let text = assembly(&kernel("", body));
+    let (in_line, out_of_line) = text.split_once("ret").unwrap();
+    assert!(
+        in_line.contains("vfmadd") && !in_line.contains("vdivps") && out_of_line.contains("vdivps"),
+        "{text}"
+    );
+}
+
+#[test]
+fn what_no_thread_writes_is_loaded_before_a_loop() {
+    let loads_in_loop = |modifier: &str| {
+        let body = format!(
+            "mov.u32 %i, 100;
+            AGAIN: ld.global{modifier}.f32 %x, [%data+8192]; st.global.f32 [%out], %x;
+            sub.u32 %i, %i, 1; setp.ne.u32 %p, %i, 0; @%p bra AGAIN;"
+        );
+        let text = kernel("", &body).print(Form::Vector, &Options::new().force_lanes(1)).unwrap();
+        text.split("\nblock").any(|block| block.contains("+8192") && block.contains("Store.Global"))
+    };
+    assert_eq!([".nc", ""].map(loads_in_loop), [false, true]);
+}
+
+#[test]
+fn narrow_rows_get_narrow_groups() {
+    let body = "mov.u32 %x, %tid.y; mad.wide.u32 %out, %x, 4096, %out; st.global.u32 [%out], %i;";
+    let text = assembly(&kernel("", body));
+    let titles: Vec<&str> =
+        text.lines().filter_map(|line| line.strip_prefix("kernel k, region 0, ")).collect();
+    assert_eq!(titles, ["16 lanes", "8 lanes", "4 lanes", "1 lanes"]);
+}
+
+#[test]
+fn a_known_mask_needs_no_loop_over_its_lanes() {
+    let program = Input::new().source("k.ptx", include_str!("ptx/memory/known_mask.ptx")).check().unwrap();
+    let options = Options::new().target("x86_64-unknown-linux-gnu").cpu("x86-64-v3").force_lanes(16);
+    let text = program.print(Form::Legal, &options).unwrap();
+    assert_eq!(
+        [text.matches("Load.Generic").count(), text.matches("Store.Generic").count()],
+        [10, 5],
+        "{text}"
+    );
+}
+
 #[test]
 fn only_recursion_takes_the_general_form() {
     let is_general = |call: &str| {

@@ -75,7 +75,7 @@ pub struct Tuning {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Generators {
-    /// The one with the widest vectors for vector regions, and Cranelift for the rest
+    /// The one with the widest vectors
     Fastest,
     /// Cranelift alone, whose vectors have 128 bits
     Cranelift,

@@ -1,7 +1,7 @@
 //! Machine code for one region in legal form.
 //!
 //! Each region is compiled on its own, so that many can be at once. [Cranelift](cranelift) can compile any region
-//! for any target, and [`x86`] makes wider vectors where the CPU has them. Whichever generator runs, the
+//! for any target, and [`x86`] takes its place where the CPU has wider vectors. Whichever generator runs, the
 //! result is a [`Code`], and [`object`](crate::object) needs no more.
 
 mod classes;

@@ -146,7 +146,10 @@ impl Lowering<'_, '_> {
         let address = self.b.add(self.b.resize(base, ty, false), access.offset);
         let is_invariant = access.is_invariant;
         let skips_cache = access.skips_cache && space.has_host_addresses();
-        MemoryRef { access: Access { ordering, skips_cache, is_invariant, ..Access::new(space, Element::B32, 0) }, address }
+        MemoryRef {
+            access: Access { ordering, skips_cache, is_invariant, ..Access::new(space, Element::B32, 0) },
+            address,
+        }
     }
 
     pub(super) fn host_address(&self, space: Space, address: Value) -> Value {

@@ -95,7 +95,8 @@ impl Variant {
 impl CompiledKernel {
     /// The bits of [`abi::Variant::needs`].
     fn needs(&self, variant: &Variant) -> u32 {
-        let warp_widths = if variant.warp_widths != 0 { variant.warp_widths } else { self.regions.warp_widths };
+        let warp_widths =
+            if variant.warp_widths != 0 { variant.warp_widths } else { self.regions.warp_widths };
         let mut needs = warp_widths << abi::needs::WARP_WIDTHS_SHIFT;
         if self.stack_reserve.is_some() {
             needs |= abi::needs::STACK;

@@ -23,9 +23,13 @@ pub fn combine_accesses(function: &mut Function) {
         let size = access_of(function, run[0]).element.bytes();
         shapes[function[run[0]].args[0]].stride().is_none_or(|stride| stride.unsigned_abs() > size.into())
     };
-    let runs: Vec<Vec<Value>> = layout.order().iter().flat_map(|&block| runs(function, block)).filter(is_gathered).collect();
-    let run_of: FxHashMap<Value, usize> =
-        runs.iter().enumerate().flat_map(|(index, run)| run.iter().map(move |&value| (value, index))).collect();
+    let runs: Vec<Vec<Value>> =
+        layout.order().iter().flat_map(|&block| runs(function, block)).filter(is_gathered).collect();
+    let run_of: FxHashMap<Value, usize> = runs
+        .iter()
+        .enumerate()
+        .flat_map(|(index, run)| run.iter().map(move |&value| (value, index)))
+        .collect();
 
     // Loads go where the first of their run was, and stores where the last was.
     let mut stores_to_come: Vec<usize> = runs.iter().map(Vec::len).collect();
@@ -65,7 +69,8 @@ fn runs(function: &Function, block: Block) -> Vec<Vec<Value>> {
         kin.retain(|&index| !std::mem::replace(&mut is_taken[index], true));
         let access = |index: usize| access_of(function, body[index]);
         kin.sort_by_key(|&index| access(index).offset);
-        let follows = |&a: &usize, &b: &usize| access(a).offset + access(a).element.bytes() as i32 == access(b).offset;
+        let follows =
+            |&a: &usize, &b: &usize| access(a).offset + access(a).element.bytes() as i32 == access(b).offset;
         let adjacent = kin.chunk_by(follows).filter(|run| run.len() > 1);
         runs.extend(adjacent.map(|run| run.iter().map(|&index| body[index]).collect()));
     }
@@ -77,7 +82,8 @@ fn is_candidate(op: Op) -> bool {
     let is_plain = |access: Access| {
         access.ordering == crate::ptx::Ordering::Weak
             && !access.skips_cache
-            && (access.space.has_host_addresses() || matches!(access.space, Space::Shared | Space::Local | Space::Const))
+            && (access.space.has_host_addresses()
+                || matches!(access.space, Space::Shared | Space::Local | Space::Const))
     };
     match op {
         Op::Load(access) => is_plain(access) && access.element.bytes() < WORD_BYTES,
@@ -92,9 +98,12 @@ fn kin(function: &Function, body: &[Value], first: usize) -> Vec<usize> {
     let is_store = matches!(function[body[first]].op, Op::Store(_));
     let mut kin = vec![first];
     for (index, &value) in body.iter().enumerate().skip(first + 1).take(WINDOW) {
-        let is_kin = |other: Access| Access { offset: own.offset, ..other } == own && function[value].args[0] == pointer;
+        let is_kin = |other: Access| {
+            Access { offset: own.offset, ..other } == own && function[value].args[0] == pointer
+        };
         let overlaps = |other: Access| {
-            kin.iter().any(|&it| access_of(function, body[it]).offset.abs_diff(other.offset) < own.element.bytes())
+            kin.iter()
+                .any(|&it| access_of(function, body[it]).offset.abs_diff(other.offset) < own.element.bytes())
         };
         match function[value].op {
             Op::Load(other) if !is_store && is_kin(other) => kin.push(index),

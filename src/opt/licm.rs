@@ -24,7 +24,8 @@ pub fn hoist_invariants(function: &mut Function) {
             let is_invariant = |&header: &Block| {
                 let is_inside = |&arg: &Value| homes[arg].is_some_and(|home| loops.contains(header, home));
                 // A loop's first block runs whenever the loop does.
-                let is_sure_load = header == block && matches!(function[value].op, Op::Load(it) if it.is_invariant);
+                let is_sure_load =
+                    header == block && matches!(function[value].op, Op::Load(it) if it.is_invariant);
                 sizes[header] <= MAX_LOOP_SIZE
                     && (is_speculatable(function, value) || is_sure_load)
                     && !function[value].args.iter().any(is_inside)

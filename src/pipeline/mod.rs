@@ -161,8 +161,7 @@ impl<'a> Pipeline<'a> {
         sites: &Sites,
         blocks: Blocks,
     ) -> Regions {
-        let has_lane_permutes =
-            self.machine.features.lane_permutes && self.settings.max_lanes == WARP_SIZE;
+        let has_lane_permutes = self.machine.features.lane_permutes && self.settings.max_lanes == WARP_SIZE;
         let mut regions = regions::cut_into_regions(
             function,
             &regions::Settings { kernel, sites, blocks, has_lane_permutes },

@@ -10,7 +10,7 @@ use crate::ptx;
 use crate::regions::Blocks;
 use crate::shapes::TYPICAL_LANES;
 use crate::source::Sources;
-use crate::target::Generator;
+use crate::target::Machine;
 use crate::vectorize;
 
 /// What [`Program::print`](crate::Program::print) shows. Each is for people to read: its text is not stable.
@@ -29,7 +29,7 @@ pub enum Form {
     Vector,
     /// Those loops, with only the operations that the CPU has.
     Legal,
-    /// Cranelift IR, of the regions that Cranelift compiles.
+    /// Cranelift IR, as with [`Codegen::Cranelift`](super::Codegen::Cranelift).
     Clif,
     /// Machine code.
     Asm,
@@ -51,7 +51,10 @@ pub fn print(
         if settings.targets.len() > 1 {
             text += &format!("for {}\n", target.cpu_name());
         }
-        let pipeline = Pipeline::new(module, sources, settings, target, Destination::Object)?;
+        let mut pipeline = Pipeline::new(module, sources, settings, target, Destination::Object)?;
+        if form == Form::Clif {
+            pipeline.machine = Machine::cranelift(target);
+        }
         text.extend(each_kernel(&module.kernels, settings, |kernel| pipeline.print(kernel, form))?);
     }
     Ok(text)
@@ -104,10 +107,7 @@ impl Pipeline<'_> {
                 }
                 let request = self.request(&version, region);
                 text += &match form {
-                    Form::Clif if request.generator == Generator::Cranelift => {
-                        self.generators.cranelift.clif(request)
-                    }
-                    Form::Clif => format!("; compiled by the {:?} generator\n", request.generator),
+                    Form::Clif => self.generators.cranelift.clif(request),
                     Form::Asm => {
                         self.generators.assembly(request).map_err(|problem| self.failure(kernel, &problem))?
                     }

@@ -82,7 +82,9 @@ impl Settings<'_> {
     /// Whether a region may count on having a whole warp in each group.
     fn allows_whole_warps(&self) -> bool {
         let has_wide_rows = |block| abi::warp_width(block) == Some(WARP_SIZE);
-        self.has_lane_permutes && self.blocks == Blocks::Usual && self.kernel.required_block.is_none_or(has_wide_rows)
+        self.has_lane_permutes
+            && self.blocks == Blocks::Usual
+            && self.kernel.required_block.is_none_or(has_wide_rows)
     }
 }
 
@@ -102,7 +104,8 @@ pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions 
     let may_go = |cut| allows_whole_warps && !loop_joins.contains(&cut);
     let dissolved = whole_warps::dissolve_cuts(&mut function, &layout, may_go);
     splits.retain(|&(meet, _)| !dissolved.contains(meet));
-    let needs_wide_rows = (in_step.needs_whole_warps || !dissolved.is_empty()) && settings.kernel.required_block.is_none();
+    let needs_wide_rows =
+        (in_step.needs_whole_warps || !dissolved.is_empty()) && settings.kernel.required_block.is_none();
 
     let reads_rows = function.reads_rows(&layout.cfg);
     let kernel = CutKernel::new(function, layout, splits, &loop_joins);

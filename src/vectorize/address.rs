@@ -96,7 +96,9 @@ impl Vectorizer<'_, '_> {
         };
         let Instruction { op, ref args, .. } = self.source[value];
         let forks = !args.iter().any(|&arg| self.shapes[arg].is_strided());
-        let term = |index: usize| self.terms(args[index], depth.saturating_sub(if forks { CHAIN / DEPTH } else { 1 }));
+        let term = |index: usize| {
+            self.terms(args[index], depth.saturating_sub(if forks { CHAIN / DEPTH } else { 1 }))
+        };
         let split = match (op, args.get(1).and_then(|&arg| self.source.as_constant(arg))) {
             _ if self.shapes[value].has_base() => None,
             (Op::Unary(Unary::SignExtend), _) => Some(indexed(args[0], true)),

@@ -223,7 +223,8 @@ impl Vectorizer<'_, '_> {
         let masks = [b.and(mask, bits), b.and(mask, b.xor(bits, self.all_lanes()))];
         let is_rare = |edge: &Edge| self.rare.contains(edge.target) && !self.rare.contains(block);
         let leaves_loop = |edge: &Edge| self.layout.loops.left(block, edge.target).next().is_some();
-        let Some(seldom) = edges.iter().position(is_rare).or_else(|| edges.iter().position(leaves_loop)) else {
+        let Some(seldom) = edges.iter().position(is_rare).or_else(|| edges.iter().position(leaves_loop))
+        else {
             return follow(b.block(), &[(&edges[0], masks[0], false), (&edges[1], masks[1], false)]);
         };
         // Most of the time no lane takes that edge, and then there is nothing to blend.

@@ -45,7 +45,9 @@ impl Group {
     /// Reads each group's `%tid.x` while the group before it runs. Where that one ends with a mispredicted branch,
     /// the next then starts some cycles sooner.
     pub fn read_ahead(&mut self, b: &Builder) {
-        let thread = |group| b.load(Access::new(Space::Runtime, Element::B32, offset_of!(abi::Group, tid) as i32), group);
+        let thread = |group| {
+            b.load(Access::new(Space::Runtime, Element::B32, offset_of!(abi::Group, tid) as i32), group)
+        };
         let ahead = b.add_variable(Type::B32);
         b.switch_to(self.prologue);
         let first = b.function()[self.prologue].params[1];

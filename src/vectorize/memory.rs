@@ -186,11 +186,10 @@ impl Vectorizer<'_, '_> {
         let general = || self.gather(access, address, fields);
         let Some(Linear { address: linear, guards }) = self.linear(address) else { return general() };
         let bytes = access.element.bytes() as i32;
+        let has_few_lanes = self.has_few_lanes(linear.lanes(access, fields));
         let evenly = || match linear.stride {
             0 => self.broadcast_fields(access, linear.base, fields),
-            _ if self.has_few_lanes(linear.lanes(access, fields)) => {
-                self.load_lanes(access, linear, fields, b.nothing(), self.mask)
-            }
+            _ if has_few_lanes => self.load_lanes(access, linear, fields, b.nothing(), self.mask),
             _ => self.load_lanes(access, linear, fields, b.nothing(), b.nothing()),
         };
         let reach = linear.stride * i64::from(self.lanes - 1) + i64::from(bytes) * fields as i64;
@@ -198,7 +197,7 @@ impl Vectorizer<'_, '_> {
             for &guard in &guards {
                 b.leave_unless(guard, rare);
             }
-            if linear.stride == 0 || self.is_padded(access, linear) {
+            if linear.stride == 0 || has_few_lanes || self.is_padded(access, linear) {
                 return b.jump(usual, &[]);
             }
             b.leave_if(self.is_full(), usual);

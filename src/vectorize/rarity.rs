@@ -18,12 +18,14 @@ pub fn rare_blocks(function: &Function, layout: &Layout) -> EntitySet<Block> {
     let mut rare = EntitySet::new();
     for &block in &layout.order()[1..] {
         let is_seldom_taken = |edge: &Incoming| {
-            let outcome = function[edge.from].terminator.operand().and_then(|it| usual_outcome(function, it, DEPTH));
+            let outcome =
+                function[edge.from].terminator.operand().and_then(|it| usual_outcome(function, it, DEPTH));
             // A loop that seems never to end may well be one that runs until its numbers blow up.
             let leaves_loop = layout.loops.left(edge.from, block).next().is_some();
             rare.contains(edge.from) || (outcome == Some(edge.index != 0) && !leaves_loop)
         };
-        let mut ways_in = layout.cfg.incoming(block).iter().filter(|edge| !layout.cfg.dominates(block, edge.from));
+        let mut ways_in =
+            layout.cfg.incoming(block).iter().filter(|edge| !layout.cfg.dominates(block, edge.from));
         if ways_in.all(is_seldom_taken) || calls_back(function, block) {
             rare.insert(block);
         }
@@ -33,7 +35,8 @@ pub fn rare_blocks(function: &Function, layout: &Layout) -> EntitySet<Block> {
 
 /// Only the sanitizer's code does, where one of its tests has failed.
 fn calls_back(function: &Function, block: Block) -> bool {
-    let is_callback = |&value: &Value| matches!(function[value].op, Op::Routine { id: RoutineId::Callback, .. });
+    let is_callback =
+        |&value: &Value| matches!(function[value].op, Op::Routine { id: RoutineId::Callback, .. });
     function[block].body.iter().any(is_callback)
 }
 

@@ -34,7 +34,10 @@ pub fn row_widths(kernel: &ptx::Kernel, regions: &Regions, machine: &Machine) ->
             let serves = |row: u32| regions.warp_widths == 0 || regions.warp_widths & row != 0;
             let narrowest = [MIN_VECTOR_LANES, 1].into_iter().filter(|&row| row < machine.register_lanes());
             // Where its cuts are too few for narrow rows, another compilation takes those.
-            [USUAL_ROW, machine.register_lanes()].into_iter().chain(narrowest.filter(|&row| serves(row))).collect()
+            [USUAL_ROW, machine.register_lanes()]
+                .into_iter()
+                .chain(narrowest.filter(|&row| serves(row)))
+                .collect()
         }
         (None, Blocks::Usual) => vec![WARP_SIZE],
         // Only a block with several narrow rows is left, which such a kernel has little use for.
@@ -99,11 +102,8 @@ struct Candidate {
 /// Versions of rising width. The first has one lane.
 fn candidates(region: &Prepared, widths: &Widths, optimize: impl Fn(&mut Function)) -> Vec<Candidate> {
     // Part of a register is no faster than the whole, but a limit may ask for it.
-    let least = if region.is_smaller_than(MAX_TINY_SIZE) {
-        WARP_SIZE
-    } else {
-        widths.machine.register_lanes()
-    };
+    let least =
+        if region.is_smaller_than(MAX_TINY_SIZE) { WARP_SIZE } else { widths.machine.register_lanes() };
     let is_wanted = |lanes: &u32| (least..=widths.limits[0]).contains(lanes) || widths.limits.contains(lanes);
     let vector_widths = (MIN_VECTOR_LANES.ilog2()..=WARP_SIZE.ilog2()).map(|log| 1 << log).filter(is_wanted);
     let mut candidates: Vec<Candidate> = Vec::new();
@@ -111,7 +111,8 @@ fn candidates(region: &Prepared, widths: &Widths, optimize: impl Fn(&mut Functio
         let registers = (lanes / widths.machine.register_lanes()) as usize;
         let is_too_large = registers > 1 && region.size() * registers > MAX_WIDENED_SIZE;
         // Once widening has stopped paying, more of it only adds spills.
-        let fills_register = |it: &&Candidate| !(2..widths.machine.register_lanes()).contains(&it.version.function.lanes);
+        let fills_register =
+            |it: &&Candidate| !(2..widths.machine.register_lanes()).contains(&it.version.function.lanes);
         let is_past_best = match candidates.iter().filter(fills_register).collect::<Vec<_>>()[..] {
             [scalar, first] => first.time > HOPELESS * scalar.time,
             [.., narrower, last] => last.time > narrower.time,

@@ -46,8 +46,8 @@ fn modes() -> Vec<(String, Mode)> {
     for lanes in [1, 4, 8, 16, 32] {
         let options = Options::new().force_lanes(lanes);
         modes.push((format!("lanes-{lanes}"), native(options.clone())));
-        // Scalar code, and all code for other CPUs, is Cranelift's anyway.
-        if lanes > 1 && is_local_x86 {
+        // Code for other CPUs is Cranelift's anyway.
+        if is_local_x86 {
             modes.push((format!("cranelift-{lanes}"), native(options.codegen(Codegen::Cranelift))));
         }
     }

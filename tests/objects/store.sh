@@ -5,12 +5,14 @@ set -eu
 cd "$(dirname "$0")/../.."
 version=$(sed -n 's/^pub const VERSION: u32 = \([0-9]*\);$/\1/p' runtime/src/abi/mod.rs)
 
-# store ARCHITECTURE CPU
+# store FOLDER ARCHITECTURE CPU
 store() {
-    object=tests/objects/$1-linux-abi$version.o
-    [ -e "$object" ] || cargo run --quiet --bin ptxaot -- tests/objects/kernels.ptx -o "$object" \
-        --name kernels --target "$1-unknown-linux-gnu" --cpu "$2"
+    object=$1/$2-linux-abi$version.o
+    [ -e "$object" ] || cargo run --quiet --bin ptxaot -- "$1/kernels.ptx" -o "$object" \
+        --name kernels --target "$2-unknown-linux-gnu" --cpu "$3"
 }
 
-store x86_64 x86-64-v2
-store aarch64 armv8-a
+for folder in tests/objects tests/objects/loops; do
+    store $folder x86_64 x86-64-v2
+    store $folder aarch64 armv8-a
+done

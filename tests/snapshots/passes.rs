@@ -7,13 +7,14 @@ use ptxaot_compiler::{Form, Options, Pass};
 struct Case {
     pass: Pass,
     form: Form,
+    lanes: u32,
     /// Shows only the instructions that contain this.
     focus: Option<&'static str>,
     kernel: Kernel,
 }
 
 const fn case(pass: Pass, form: Form, focus: Option<&'static str>, kernel: &'static str) -> Case {
-    Case { pass, form, focus, kernel: Kernel(kernel) }
+    Case { pass, form, lanes: 8, focus, kernel: Kernel(kernel) }
 }
 
 const CASES: &[Case] = &[
@@ -123,6 +124,34 @@ const CASES: &[Case] = &[
         st.shared.b32 [%own], %x; st.shared.b32 [%own+4096], %y;",
     ),
     case(
+        Pass::CombineAccesses,
+        Form::Regions,
+        Some("Global"),
+        "mad.wide.u32 %d, %i, 7, %data;
+        ld.global.nc.u8 %x, [%d+1]; st.global.u8 [%d+4], %x; st.global.u8 [%d+6], %n;
+        ld.global.nc.u8 %y, [%d]; st.global.u8 [%d+5], %y; st.global.u8 [%d+3], %i;",
+    ),
+    Case {
+        lanes: 1,
+        ..case(
+            Pass::RerollLoops,
+            Form::Vector,
+            Some("Global"),
+            "mad.wide.u32 %d, %i, 4, %data; ld.global.u32 %n, [%d]; mov.u32 %x, 0;
+            setp.lt.s32 %p, %n, 1; @%p bra EXIT;
+            and.b32 %y, %n, 3; mov.u32 %own, 0; setp.eq.u32 %p, %y, 0; @%p bra MIDDLE;
+            mad.wide.s32 %d, %n, 4, %data;
+            REST: ld.global.u32 %z, [%d]; mad.lo.u32 %x, %x, %x, %z;
+            add.u64 %d, %d, 4; add.u32 %own, %own, 1; sub.u32 %y, %y, 1; setp.ne.u32 %p, %y, 0; @%p bra REST;
+            MIDDLE: sub.u32 %y, %n, 1; setp.lt.u32 %p, %y, 3; @%p bra EXIT;
+            mad.wide.s32 %d, %n, 4, %data; mad.wide.s32 %d, %own, 4, %d;
+            MAIN: ld.global.u32 %z, [%d]; mad.lo.u32 %x, %x, %x, %z; ld.global.u32 %z, [%d+4]; mad.lo.u32 %x, %x, %x, %z;
+            ld.global.u32 %z, [%d+8]; mad.lo.u32 %x, %x, %x, %z; ld.global.u32 %z, [%d+12]; mad.lo.u32 %x, %x, %x, %z;
+            add.u64 %d, %d, 16; add.u32 %own, %own, 4; setp.ne.u32 %p, %own, %n; @%p bra MAIN;
+            EXIT: st.global.b32 [%data], %x;",
+        )
+    },
+    case(
         Pass::Licm,
         Form::Vector,
         Some("Float"),
@@ -152,7 +181,8 @@ impl Case {
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
     for case in CASES {
-        trials.push(case.kernel.trial("pass", &format!("{:?}", case.pass), || case.text(&options(8))));
+        trials
+            .push(case.kernel.trial("pass", &format!("{:?}", case.pass), || case.text(&options(case.lanes))));
     }
     trials.push(Trial::test("pass::SplitLiveRanges", long_ranges_go_through_memory));
     for &pass in Pass::ALL.iter().filter(|&&pass| pass != Pass::SplitLiveRanges) {
@@ -177,7 +207,8 @@ fn long_ranges_go_through_memory() -> Result<(), Failed> {
 
 fn skipping_changes_its_snapshot(pass: Pass) -> Result<(), Failed> {
     let case = CASES.iter().find(|case| case.pass == pass).ok_or("the pass has no snapshot")?;
-    let [with, without] = [options(8), options(8).skip(pass)].map(|it| excerpt::renumbered(&case.text(&it)));
+    let [with, without] =
+        [options(case.lanes), options(case.lanes).skip(pass)].map(|it| excerpt::renumbered(&case.text(&it)));
     if with == without {
         Err(format!("without the pass, the text is the same:\n{with}").into())
     } else {

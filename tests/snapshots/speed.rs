@@ -100,7 +100,7 @@ const CASES: &[(&str, u32, &[&str], &str)] = &[
     (
         "records_with_gaps",
         8,
-        &["vinsertf128", "vpmuludq", "imul"],
+        &["vinsertf128", "vmovq", "vpextrq", "imul"],
         "ld.shared.b32 %x, [%own]; mad.wide.u32 %d, %x, 48, %data;
         ld.global.v4.b32 {%x, %y, %z, _}, [%d]; mad.lo.u32 %n, %x, %y, %z;
         ld.global.v4.b32 {%x, %y, %z, _}, [%d+16]; mad.lo.u32 %x, %x, %y, %z; xor.b32 %x, %x, %n;
@@ -116,6 +116,21 @@ const CASES: &[(&str, u32, &[&str], &str)] = &[
         OTHER: bar.sync 0; shfl.sync.up.b32 %x, %i, 1, 0, -1;
         setp.eq.u32 %p, %x, 5; @%p bra JOIN; keep.b32 %x;
         JOIN: bar.sync 0; keep.b32 %i;",
+    ),
+    (
+        "small_table",
+        8,
+        &["tzcnt", "vpextrq"],
+        "ld.shared.b32 %x, [%own]; and.b32 %x, %x, 1020; mov.u32 %y, words; add.u32 %x, %x, %y;
+        ld.shared.b32 %x, [%x]; mad.wide.u32 %d, %i, 4, %data; st.global.b32 [%d], %x;",
+    ),
+    (
+        "chain_of_rows",
+        8,
+        &["vpaddq"],
+        "add.u32 %x, %i, %n; mad.wide.s32 %d, %x, 4, %data;
+        mad.wide.s32 %d, %n, 4, %d; mad.wide.s32 %d, %n, 8, %d; mad.wide.s32 %d, %n, 12, %d; mad.wide.s32 %d, %n, 16, %d;
+        mad.wide.s32 %d, %n, 20, %d; mad.wide.s32 %d, %n, 24, %d; mad.wide.s32 %d, %n, 28, %d; st.global.b32 [%d], %n;",
     ),
 ];
 

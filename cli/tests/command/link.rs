@@ -129,9 +129,12 @@ fn a_temporary_folder_that_others_could_change_is_refused() {
     }
 }
 
-/// Runs the host in `tests/objects` with an object that `make` puts in `kernels.o`.
-fn check_kernels(make: &str) {
-    let (folder, objects) = (Folder::new(), in_project("tests/objects"));
+/// Each folder of stored objects, and the first ABI version that it has.
+const STORED: [(&str, u32); 2] = [("tests/objects", 1), ("tests/objects/loops", 2)];
+
+/// Runs the host in `objects` with an object that `make` puts in `kernels.o`.
+fn check_kernels(objects: &str, make: &str) {
+    let (folder, objects) = (Folder::new(), in_project(objects));
     std::os::unix::fs::symlink(&objects, folder.path("objects")).unwrap();
     let expected = fs::read_to_string(objects.join("expected.txt")).unwrap();
     folder.shell(&format!("{make} && cc objects/host.c kernels.o {FLAGS} && ./a.out")).prints(&expected);
@@ -139,14 +142,18 @@ fn check_kernels(make: &str) {
 
 #[test]
 fn a_new_object_uses_all_of_the_runtime() {
-    check_kernels("ptxaot objects/kernels.ptx -o kernels.o");
+    for (objects, _) in STORED {
+        check_kernels(objects, "ptxaot objects/kernels.ptx -o kernels.o");
+    }
 }
 
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 #[test]
 fn the_stored_object_of_each_abi_version_still_runs() {
-    for version in 1..=ptxaot_runtime::abi::VERSION {
-        check_kernels(&format!("cp objects/x86_64-linux-abi{version}.o kernels.o"));
+    for (objects, first) in STORED {
+        for version in first..=ptxaot_runtime::abi::VERSION {
+            check_kernels(objects, &format!("cp objects/x86_64-linux-abi{version}.o kernels.o"));
+        }
     }
 }
 

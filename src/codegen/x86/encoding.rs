@@ -1,6 +1,8 @@
 //! Encodes instructions, with padding that keeps each tiny loop in one cache line. A CPU fetches from one line in a cycle.
 
-use iced_x86::{BlockEncoder, BlockEncoderOptions, ConstantOffsets, IcedError, Instruction, InstructionBlock};
+use iced_x86::{
+    BlockEncoder, BlockEncoderOptions, ConstantOffsets, IcedError, Instruction, InstructionBlock,
+};
 use std::collections::BTreeMap;
 
 /// Each function starts a line.
@@ -30,7 +32,10 @@ pub struct Encoding {
 
 impl Encoding {
     /// No instruction has the address 0. `loops` has the index of the first and of the last instruction of each, by their ends.
-    pub fn with_aligned_loops(instructions: &[Instruction], loops: &[(usize, usize)]) -> Result<Self, IcedError> {
+    pub fn with_aligned_loops(
+        instructions: &[Instruction],
+        loops: &[(usize, usize)],
+    ) -> Result<Self, IcedError> {
         let plain = Self::new(instructions)?;
         // Padding may lengthen a jump over it. That is rare, and then costs only the alignment.
         let (mut padding, mut added, mut next_free) = (BTreeMap::new(), 0, 0);
@@ -61,7 +66,8 @@ impl Encoding {
 
     /// Padding has no address, and gets no entry.
     fn new(instructions: &[Instruction]) -> Result<Self, IcedError> {
-        let options = BlockEncoderOptions::RETURN_NEW_INSTRUCTION_OFFSETS | BlockEncoderOptions::RETURN_CONSTANT_OFFSETS;
+        let options = BlockEncoderOptions::RETURN_NEW_INSTRUCTION_OFFSETS
+            | BlockEncoderOptions::RETURN_CONSTANT_OFFSETS;
         let encoded = BlockEncoder::encode(64, InstructionBlock::new(instructions, 0), options)?;
         let (mut encoding, starts) = (Self::default(), &encoded.new_instruction_offsets);
         for index in (0..instructions.len()).filter(|&index| instructions[index].ip() != 0) {
@@ -71,5 +77,32 @@ impl Encoding {
             encoding.fields.push(encoded.constant_offsets[index]);
         }
         Ok(Self { bytes: encoded.code_buffer, ..encoding })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use iced_x86::Code;
+
+    /// Where a loop of `size` bytes starts, if `before` bytes come before it.
+    fn start_of_loop(before: usize, size: usize) -> u32 {
+        let mut instructions = vec![Instruction::with(Code::Nopd); before + size - 2];
+        instructions.push(Instruction::with_branch(Code::Jne_rel8_64, before as u64 + 1).unwrap());
+        for (address, instruction) in (1..).zip(&mut instructions) {
+            instruction.set_ip(address);
+        }
+        let encoding =
+            Encoding::with_aligned_loops(&instructions, &[(before, instructions.len() - 1)]).unwrap();
+        assert_eq!(encoding.bytes.last(), Some(&(size as u8).wrapping_neg()));
+        encoding.offsets[before]
+    }
+
+    #[test]
+    fn a_loop_moves_only_if_that_puts_it_in_one_line() {
+        assert_eq!(
+            [(40, 24), (40, 25), (40, 64), (40, 65)].map(|(before, size)| start_of_loop(before, size)),
+            [40, 64, 64, 40]
+        );
     }
 }

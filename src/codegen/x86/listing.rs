@@ -80,7 +80,8 @@ impl Listing {
     }
 
     pub fn encode(self, lanes: u32) -> Result<Code, IcedError> {
-        let Encoding { mut bytes, offsets, lengths, fields } = Encoding::with_aligned_loops(&self.numbered(), &self.loops)?;
+        let Encoding { mut bytes, offsets, lengths, fields } =
+            Encoding::with_aligned_loops(&self.numbered(), &self.loops)?;
         let end_of = |line: usize| offsets[line] + lengths[line];
         bytes.resize(bytes.len().next_multiple_of(VECTOR_BYTES as usize), BREAKPOINT);
 
@@ -118,7 +119,8 @@ impl Listing {
         let marks =
             || self.lines.iter().zip(&offsets).filter_map(|(line, &offset)| Some((offset, line.origin?)));
         let trail = self.shown.map(|pointers| Trail { marks: marks().collect(), pointers });
-        let call_frame = self.call_frame.into_iter().map(|(line, change)| (end_of(line - 1), change)).collect();
+        let call_frame =
+            self.call_frame.into_iter().map(|(line, change)| (end_of(line - 1), change)).collect();
         Ok(Code {
             lanes,
             alignment: LINE_BYTES.into(),

@@ -55,12 +55,14 @@ impl Loop {
     /// Matches one that nothing else leads to.
     fn behind(function: &Function, cfg: &Cfg, edge: &Edge) -> Option<Self> {
         let preheader = edge.target;
-        let Terminator::Jump(Edge { target: header, args: ref initial }) = function[preheader].terminator else {
+        let Terminator::Jump(Edge { target: header, args: ref initial }) = function[preheader].terminator
+        else {
             return None;
         };
         let Terminator::Branch(condition, ref edges) = function[header].terminator else { return None };
         let back = edges.iter().position(|edge| edge.target == header)?;
-        let is_private = edge.args.is_empty() && (cfg.incoming(preheader).len(), cfg.incoming(header).len()) == (1, 2);
+        let is_private =
+            edge.args.is_empty() && (cfg.incoming(preheader).len(), cfg.incoming(header).len()) == (1, 2);
         is_private.then(|| Self {
             preheader,
             header,
@@ -75,15 +77,18 @@ impl Loop {
     fn step(&self, function: &Function, index: usize) -> Option<i64> {
         let param = function[self.header].params[index];
         let (from, step) = with_constant(function, self.next[index], Op::Binary(Binary::Add))?;
-        Some(function[param].ty.signed(step)).filter(|step| from == param && (1..=MAX_STEP).contains(&step.unsigned_abs()))
+        Some(function[param].ty.signed(step))
+            .filter(|step| from == param && (1..=MAX_STEP).contains(&step.unsigned_abs()))
     }
 
     /// The index and the step of the counter with most uses, among those that no count takes round to a value again.
     fn busiest_counter(&self, function: &Function) -> (usize, i64) {
         let params = &function[self.header].params;
         let counters = (0..params.len()).filter_map(|index| Some((index, self.step(function, index)?)));
-        let never_repeats = |&(index, step): &(usize, i64)| step.abs() == 1 || function[params[index]].ty == Type::B64;
-        let uses = |&(index, _): &(usize, i64)| function.uses(self.header).filter(|&it| it == params[index]).count();
+        let never_repeats =
+            |&(index, step): &(usize, i64)| step.abs() == 1 || function[params[index]].ty == Type::B64;
+        let uses =
+            |&(index, _): &(usize, i64)| function.uses(self.header).filter(|&it| it == params[index]).count();
         counters.filter(never_repeats).max_by_key(uses).expect("the proof has counted its trips")
     }
 }
@@ -108,14 +113,22 @@ struct Unrolled {
 
 impl Unrolled {
     fn after(function: &Function, cfg: &Cfg, split: Block) -> Option<Self> {
-        let Terminator::Branch(has_no_rest, [skip_remainder, to_remainder]) = &function[split].terminator else {
+        let Terminator::Branch(has_no_rest, [skip_remainder, to_remainder]) = &function[split].terminator
+        else {
             return None;
         };
-        let (rest, 0) = with_constant(function, *has_no_rest, Op::Compare(Condition::Eq))? else { return None };
-        let (count, mask @ (3 | 7)) = with_constant(function, rest, Op::Binary(Binary::And))? else { return None };
+        let (rest, 0) = with_constant(function, *has_no_rest, Op::Compare(Condition::Eq))? else {
+            return None;
+        };
+        let (count, mask @ (3 | 7)) = with_constant(function, rest, Op::Binary(Binary::And))? else {
+            return None;
+        };
         let middle = skip_remainder.target;
-        let Terminator::Branch(is_short, [skip_main, to_main]) = &function[middle].terminator else { return None };
-        let (remainder, main) = (Loop::behind(function, cfg, to_remainder)?, Loop::behind(function, cfg, to_main)?);
+        let Terminator::Branch(is_short, [skip_main, to_main]) = &function[middle].terminator else {
+            return None;
+        };
+        let (remainder, main) =
+            (Loop::behind(function, cfg, to_remainder)?, Loop::behind(function, cfg, to_main)?);
 
         let is_closed = (remainder.exit.target, main.exit.target) == (middle, skip_main.target)
             && cfg.incoming(middle).len() == 2
@@ -165,7 +178,9 @@ enum Bound {
 /// What the only branch to a block says of two numbers.
 fn bounds_on_entry(function: &Function, cfg: &Cfg, block: Block) -> Option<[Bound; 2]> {
     let &[Incoming { from, index }] = cfg.incoming(block) else { return None };
-    let Instruction { op: Op::Compare(condition), ref args, .. } = function[function[from].terminator.operand()?] else {
+    let Instruction { op: Op::Compare(condition), ref args, .. } =
+        function[function[from].terminator.operand()?]
+    else {
         return None;
     };
     let (x, y) = (Bound::Value(args[0]), Bound::Value(args[1]));

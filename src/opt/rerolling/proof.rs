@@ -14,11 +14,21 @@ pub fn prove(function: &Function, unrolled: &Unrolled) -> Option<Vec<Value>> {
     let handed_on = |(before, after): (&Value, &Value)| {
         remainder.initial.iter().zip(&remainder.next).position(|pair| pair == (before, after))
     };
-    let sources: Vec<usize> =
-        unrolled.skip_remainder.args.iter().zip(&remainder.exit.args).map(handed_on).collect::<Option<_>>()?;
-    let source_of = |value: &Value| Some(sources[function[*middle].params.iter().position(|param| param == value)?]);
-    let results: Vec<Value> =
-        unrolled.skip_main.args.iter().map(|arg| Some(remainder.next[source_of(arg)?])).collect::<Option<_>>()?;
+    let sources: Vec<usize> = unrolled
+        .skip_remainder
+        .args
+        .iter()
+        .zip(&remainder.exit.args)
+        .map(handed_on)
+        .collect::<Option<_>>()?;
+    let source_of =
+        |value: &Value| Some(sources[function[*middle].params.iter().position(|param| param == value)?]);
+    let results: Vec<Value> = unrolled
+        .skip_main
+        .args
+        .iter()
+        .map(|arg| Some(remainder.next[source_of(arg)?]))
+        .collect::<Option<_>>()?;
 
     let mut prover = Prover::new(function, unrolled);
     let (rest, trip) = (prover.rest.clone(), prover.executor.atom(Atom::Count("trip")));
@@ -89,7 +99,8 @@ impl<'a> Prover<'a> {
             Bound::Value(value) => executor.get(value),
             Bound::Zero => Sum::default(),
         });
-        for &value in function[unrolled.split].body.iter().chain(&function[unrolled.remainder.preheader].body) {
+        for &value in function[unrolled.split].body.iter().chain(&function[unrolled.remainder.preheader].body)
+        {
             if value != unrolled.rest && function[value].op.is_pure() {
                 executor.run(value);
             }
@@ -126,8 +137,9 @@ impl<'a> Prover<'a> {
             if op == Op::Unary(Unary::SignExtend)
                 && let Some(trips) = self.moment_of(args[0])
             {
-                let extended = self.executor.result(op, ty, vec![self.start.clone()]).plus(1, &trips);
-                self.executor.set(value, extended);
+                let is_zero = self.start == Sum::default();
+                let start = if is_zero { Sum::default() } else { self.executor.result(op, ty, vec![self.start.clone()]) };
+                self.executor.set(value, start.plus(1, &trips));
             } else {
                 self.executor.run(value);
             }
@@ -144,16 +156,21 @@ impl<'a> Prover<'a> {
     fn ends_at(&mut self, of: &Loop, trips: &Sum, total: &Sum) -> bool {
         use Condition::*;
         let (test, goes_on_if) = of.test;
-        let Instruction { op: Op::Compare(condition), ref args, .. } = self.function[test] else { return false };
+        let Instruction { op: Op::Compare(condition), ref args, .. } = self.function[test] else {
+            return false;
+        };
         let [x, y] = [0, 1].map(|index| self.executor.get(args[index]));
         match (condition, goes_on_if) {
             _ if self.function[args[0]].ty != Type::B32 => false,
             (Ne, true) | (Eq, false) => {
                 let to_go = total.plus(-1, trips).wrapped(Type::B32);
-                [x.plus(-1, &y), y.plus(-1, &x)].into_iter().any(|distance| distance.wrapped(Type::B32) == to_go)
+                [x.plus(-1, &y), y.plus(-1, &x)]
+                    .into_iter()
+                    .any(|distance| distance.wrapped(Type::B32) == to_go)
             }
             (LtSigned, true) => {
-                self.moment_of(args[0]).as_ref() == Some(trips) && y == self.start.plus(1, total).wrapped(Type::B32)
+                self.moment_of(args[0]).as_ref() == Some(trips)
+                    && y == self.start.plus(1, total).wrapped(Type::B32)
             }
             _ => false,
         }
@@ -164,7 +181,8 @@ impl<'a> Prover<'a> {
         let test = with_constant(self.function, self.unrolled.is_short, Op::Compare(Condition::LtUnsigned));
         test.is_some_and(|(tested, bound)| {
             let is_shifted_by = |shift: i64| {
-                self.executor.get(tested) == count.offset(shift).wrapped(Type::B32) && bound as i64 == factor + shift
+                self.executor.get(tested) == count.offset(shift).wrapped(Type::B32)
+                    && bound as i64 == factor + shift
             };
             self.function[tested].ty == Type::B32 && [-1, 0].into_iter().any(is_shifted_by)
         })

@@ -75,8 +75,11 @@ pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Setting
         None => fewest_cuts(cuts_for),
     };
 
-    let has_wide_rows = kernel.required_block.map_or(!function.reads_rows(&layout.cfg), |[row, ..]| row.is_multiple_of(WARP_SIZE));
-    let needs_whole_warps = settings.allows_whole_warps() && has_wide_rows && suits_whole_warps(function, layout, &cuts);
+    let has_wide_rows = kernel
+        .required_block
+        .map_or(!function.reads_rows(&layout.cfg), |[row, ..]| row.is_multiple_of(WARP_SIZE));
+    let needs_whole_warps =
+        settings.allows_whole_warps() && has_wide_rows && suits_whole_warps(function, layout, &cuts);
     for &(block, index) in cuts.iter().rev() {
         let body = &function[block].body;
         let near = body.get(index).or(body.last()).map(|&value| function[value].site);
@@ -96,7 +99,9 @@ pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Setting
 fn suits_whole_warps(function: &Function, layout: &Layout, cuts: &BTreeSet<ProgramPoint>) -> bool {
     let deepest = layout.loops.deepest();
     let hot_cuts = cuts.iter().filter(|&&(block, _)| layout.loops.depth(block) == deepest).count();
-    deepest > 0 && hot_cuts >= MIN_HOT_CUTS && function.instructions(&layout.cfg).count() <= MAX_WHOLE_WARP_SIZE
+    deepest > 0
+        && hot_cuts >= MIN_HOT_CUTS
+        && function.instructions(&layout.cfg).count() <= MAX_WHOLE_WARP_SIZE
 }
 
 /// The fewest cuts that do for some usual width, and all the widths that they do for.

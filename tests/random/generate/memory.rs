@@ -132,6 +132,28 @@ impl Generator {
         self.simple(&text)
     }
 
+    /// Accesses in any order to the bytes or halves of the thread's element, and of a record of the input.
+    pub(super) fn access_fields(&mut self, context: &Context) -> Option<Statement> {
+        let index = self.rng.below(self.arrays.len() as u32) as usize;
+        let Array { space, element_size, locate } = self.arrays[index].clone();
+        context.frozen.iter().all(|frozen| frozen.0 != index).then_some(())?;
+        let size = self.rng.pick(&[1, 1, 2, 4]).min(element_size);
+        let (bits, record) = (8 * size, size * self.rng.within(2..=7));
+        let mut text = format!(
+            "<mov.u32 %t0, %t|and.b32 %t0, $R, 63>; mad.wide.u32 %a1, %t0, {record}, %in; mov.u32 %t0, %t; {locate}"
+        );
+        for _ in 0..self.rng.within(2..=12) {
+            let [own, given] = [element_size, record].map(|room| self.rng.below(room / size) * size);
+            let load = |from: String| format!("{from}; mad.lo.u32 %r0, %r0, 5, %t1;");
+            text += &match self.rng.below(5) {
+                0 => load(format!("ld.{space}.<u|s>{bits} %t1, [%a0+{own}]")),
+                1 | 2 => load(format!("ld.global<.nc|.nc|>.<u|s>{bits} %t1, [%a1+{given}]")),
+                _ => format!("st.{space}.u{bits} [%a0+{own}], <%r0|$R>;"),
+            };
+        }
+        self.simple(&text)
+    }
+
     /// A loop over the input, which is long enough for its threads to take turns.
     pub(super) fn stride_through_grid(&mut self, context: &Context) -> Option<Statement> {
         (context.counters.len() <= 1).then_some(())?;

@@ -7,6 +7,7 @@ mod collective;
 mod control;
 mod function;
 mod memory;
+mod unrolled;
 mod values;
 
 use crate::case::{Setup, ZEROED};
@@ -26,7 +27,9 @@ const KINDS: &[(Maker, usize, u32)] = &[
     (Generator::compare, 1, 1),
     (Generator::load_input, 3, 2),
     (Generator::load_record, 1, 4),
+    (Generator::access_fields, 2, 4),
     (Generator::stride_through_grid, 1, 6),
+    (Generator::unrolled_loop, 1, 6),
     (Generator::change_high_half, 1, 6),
     (Generator::access_array, 4, 1),
     (Generator::access_local, 3, 4),

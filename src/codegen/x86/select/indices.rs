@@ -18,7 +18,13 @@ pub(super) struct Indices {
 
 impl Selector<'_> {
     /// Adds one lane's index to an address that has none.
-    pub(super) fn with_index(&mut self, address: Address, access: Lanes, vector: Value, lane: u32) -> Address {
+    pub(super) fn with_index(
+        &mut self,
+        address: Address,
+        access: Lanes,
+        vector: Value,
+        lane: u32,
+    ) -> Address {
         let fits = matches!(access.scale, 1 | 2 | 4 | 8);
         if !self.indices.scaled.contains_key(&lane) {
             let index = self.extended_index(vector, lane, access.signed_index);
@@ -32,7 +38,11 @@ impl Selector<'_> {
             let scaled = self.register(scaled);
             self.indices.scaled.insert(lane, scaled);
         }
-        Address { index: Some(self.indices.scaled[&lane]), scale: if fits { access.scale as u8 } else { 1 }, ..address }
+        Address {
+            index: Some(self.indices.scaled[&lane]),
+            scale: if fits { access.scale as u8 } else { 1 },
+            ..address
+        }
     }
 
     fn extended_index(&mut self, vector: Value, lane: u32, is_signed: bool) -> Operand {

@@ -81,13 +81,16 @@ impl Selector<'_> {
         let mut columns = vec![Parts::new(); lanes.fields.into()];
         // Part by part, so that few indices hold registers at a time.
         for (index, own) in self.lanes_of_parts(addresses).enumerate() {
-            let twin = self.lanes_of_parts(addresses).take(index).position(|it| addresses.are_alike(&it, &own));
+            let twin =
+                self.lanes_of_parts(addresses).take(index).position(|it| addresses.are_alike(&it, &own));
             let mut parts: Vec<Operand> = Vec::new();
             if let Some(twin) = twin {
                 parts.extend(columns.iter().map(|column| column[twin]));
             } else {
                 for &run in &runs {
-                    parts.truncate((run.lanes.offset - lanes.offset) as usize / lanes.element.bytes() as usize);
+                    parts.truncate(
+                        (run.lanes.offset - lanes.offset) as usize / lanes.element.bytes() as usize,
+                    );
                     parts.extend(self.load_part(run, own.clone()));
                 }
             }

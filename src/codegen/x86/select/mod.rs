@@ -77,7 +77,8 @@ pub fn select(source: &ir::Function, debug_from: Option<Site>, has_offset_table:
 fn scalars_in_vectors(source: &ir::Function, cfg: &Cfg, uses: &SecondaryMap<Value, u32>) -> EntitySet<Value> {
     let mut scalars = classes::floats(source, cfg);
     for value in source.instructions(cfg).filter(|&value| matches!(source[value].op, Op::Splat | Op::Build)) {
-        let is_fetched = |&scalar: &Value| uses[scalar] == 1 && matches!(source[scalar].op, Op::Load(_) | Op::Extract);
+        let is_fetched =
+            |&scalar: &Value| uses[scalar] == 1 && matches!(source[scalar].op, Op::Load(_) | Op::Extract);
         scalars.extend(source[value].args.iter().copied().filter(is_fetched));
     }
     scalars

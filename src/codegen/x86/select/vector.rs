@@ -266,7 +266,8 @@ impl Selector<'_> {
         let size = ty.element().bytes();
         let part = |scalars: &[Value]| {
             let mut part = None;
-            for (lane, &scalar) in (0..).zip(scalars).filter(|&(_, &it)| self.source[it].op != Op::Undefined) {
+            for (lane, &scalar) in (0..).zip(scalars).filter(|&(_, &it)| self.source[it].op != Op::Undefined)
+            {
                 let everywhere = self.parts(scalar)[0];
                 part = Some(part.map_or(everywhere, |part| self.insert(part, everywhere, lane * size, size)));
             }
