@@ -74,6 +74,8 @@ pub type CallFrame = Vec<(u32, CallFrameInstruction)>;
 pub struct Request<'a> {
     pub function: &'a Function,
     pub generator: Generator,
+    /// The runtime calls it with the CPU in the mode that flushes.
+    pub flushes_subnormals: bool,
     /// For debug information, the place where the region starts.
     pub debug_from: Option<Site>,
 }

@@ -4,6 +4,9 @@ use super::*;
 use cranelift_entity::SecondaryMap;
 use std::ops::Range;
 
+/// How many trips a loop is taken to make.
+pub const TYPICAL_TRIPS: f32 = 16.0;
+
 pub struct Loops {
     innermost: SecondaryMap<Block, Option<Block>>,
     parent: SecondaryMap<Block, Option<Block>>,
@@ -67,6 +70,11 @@ impl Loops {
     /// How many loops contain the block.
     pub fn depth(&self, block: Block) -> u32 {
         self.innermost[block].map_or(0, |header| self.depths[header])
+    }
+
+    /// A guess at how often the block runs for each time that the function does.
+    pub fn frequency(&self, block: Block) -> f32 {
+        TYPICAL_TRIPS.powi(self.depth(block).min(8) as i32)
     }
 
     pub fn deepest(&self) -> u32 {

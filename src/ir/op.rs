@@ -139,6 +139,18 @@ impl Op {
         }
     }
 
+    /// What the operation asks of the CPU's mode. Subnormals make no difference to most.
+    pub fn subnormals(self) -> Subnormals {
+        match self {
+            Op::Float(Float::Neg | Float::Abs, _) => Subnormals::Any,
+            Op::Float(_, FloatMode { subnormals, .. })
+            | Op::FloatCompare(_, subnormals)
+            | Op::Convert(Convert::FloatToFloat, subnormals) => subnormals,
+            Op::Directed(..) | Op::Atomic(Atomic::AddFloat(Subnormals::Keep), _) => Subnormals::Keep,
+            _ => Subnormals::Any,
+        }
+    }
+
     pub fn access(self) -> Option<Access> {
         match self {
             Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => Some(access),
@@ -289,7 +301,7 @@ impl From<Subnormals> for FloatMode {
     }
 }
 
-/// What an operation does with subnormal arguments and results. A region with no `Keep` flushes for
+/// What an operation does with subnormal arguments and results. A region with few of `Keep` flushes for
 /// free, by the CPU's mode; in any other, each `Flush` costs several instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subnormals {

@@ -107,7 +107,7 @@ impl Legalizer<'_> {
                 }
             }
 
-            Op::Directed(op, rounding) if !features.rounding_modes => {
+            Op::Directed(op, rounding) if !features.float_modes => {
                 spell_out_directed(b, op, rounding, &args)
             }
 

@@ -48,7 +48,8 @@ pub fn combine_accesses(function: &mut Function) {
         if !loaded.contains_key(&value) {
             loaded.extend(runs[index].iter().copied().zip(load(&b, &runs[index], args[0])));
         }
-        loaded[&value]
+        let ((word, index), bits) = (loaded[&value], access_of(&b.function(), value).element.bits());
+        b.field(word, index, bits, false)
     });
 }
 
@@ -135,12 +136,9 @@ fn pieces<'a>(b: &Builder, mut run: &'a [Value]) -> Vec<(Access, &'a [Value])> {
     pieces
 }
 
-fn load(b: &Builder, run: &[Value], pointer: Value) -> Vec<Value> {
-    let bits = access_of(&b.function(), run[0]).element.bits();
-    let fields = |(access, own): (Access, &[Value])| {
-        let word = b.load(access, pointer);
-        (0..own.len() as u32).map(move |index| b.field(word, index, bits, false))
-    };
+/// Gives each element's word, and its number in that.
+fn load(b: &Builder, run: &[Value], pointer: Value) -> Vec<(Value, u32)> {
+    let fields = |(access, own): (Access, &[Value])| std::iter::repeat(b.load(access, pointer)).zip(0..own.len() as u32);
     pieces(b, run).into_iter().flat_map(fields).collect()
 }
 

@@ -1,4 +1,7 @@
-//! Carries out `.ftz`: by the CPU's mode if nothing in the region needs subnormals, else in code.
+//! Carries out `.ftz`: by the CPU's mode, or else in code.
+//!
+//! The mode serves a region in which nothing needs subnormals. If the code generator can leave that mode for a while, it
+//! also serves one in which little does.
 //!
 //! A GPU rounds a result to full precision, and flushes it if it is then below the least normal number. So does
 //! x86's mode. IEEE arithmetic rounds such a result more coarsely, which may lift it to the least normal
@@ -6,29 +9,29 @@
 //! on any CPU, so that decides.
 
 use crate::ir::*;
-use crate::target::Target;
+use crate::target::{Machine, Target};
 
 const LEAST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
 
+/// Leaving the mode and coming back takes as long as this many operations take to flush in code.
+const FLUSHES_PER_SWITCH: f32 = 3.0;
+
 /// Returns whether the region must run in the flushing mode. No operation is left to flush by itself
 /// otherwise, except atomic ones.
-pub fn settle_subnormals(function: &mut Function, target: &Target) -> bool {
+pub fn settle_subnormals(function: &mut Function, target: &Target, machine: &Machine) -> bool {
     let cfg = Cfg::new(function);
     let ops = || function.instructions(&cfg).map(|value| function[value].op);
-    if !ops().any(|op| mode(op) == Some(Subnormals::Flush)) {
+    if !ops().any(|op| op.subnormals() == Subnormals::Flush) {
         return false;
     }
-    let needs_subnormals = |op: Op| match op {
-        Op::Atomic(Atomic::AddFloat(Subnormals::Keep), _) | Op::Directed(..) => true,
-        Op::Float(Float::Fma, _) if !target.has_fma() => true,
-        op => mode(op) == Some(Subnormals::Keep),
-    };
-    let by_mode = !ops().any(needs_subnormals);
+    let needs_subnormals =
+        |op: Op| op.subnormals() == Subnormals::Keep || (matches!(op, Op::Float(Float::Fma, _)) && !target.has_fma());
+    let by_mode = !ops().any(needs_subnormals) || (machine.features.float_modes && switching_pays(function, &cfg));
 
     let b = Builder::new(function);
     b.rewrite(&cfg, |value| {
         let Instruction { op, ty, args, .. } = b.instruction(value);
-        if mode(op) != Some(Subnormals::Flush) {
+        if op.subnormals() != Subnormals::Flush {
             return b.append(value);
         }
         match op {
@@ -46,6 +49,22 @@ pub fn settle_subnormals(function: &mut Function, target: &Target) -> bool {
         }
     });
     by_mode
+}
+
+fn switching_pays(function: &Function, cfg: &Cfg) -> bool {
+    let (loops, mut gain) = (Loops::new(cfg), 0.0);
+    for &block in cfg.order() {
+        let (weight, mut is_switched) = (loops.frequency(block), false);
+        for op in function[block].body.iter().map(|&value| function[value].op) {
+            match op.subnormals() {
+                Subnormals::Keep if !is_switched => (gain, is_switched) = (gain - weight * FLUSHES_PER_SWITCH, true),
+                Subnormals::Flush => (gain, is_switched) = (gain + weight, false),
+                // In vector form an access ends its block, and with that the switch.
+                _ => is_switched &= op.access().is_none(),
+            }
+        }
+    }
+    gain > 0.0
 }
 
 fn flush_in_code(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Value {
@@ -105,15 +124,4 @@ fn flushed(b: &Builder, values: &[Value]) -> Args {
         .iter()
         .map(|&value| if b.ty(value) == Type::B32 { b.flush_subnormal(value) } else { value })
         .collect()
-}
-
-/// What the operation asks for, if subnormals can make a difference to it.
-fn mode(op: Op) -> Option<Subnormals> {
-    match op {
-        Op::Float(Float::Neg | Float::Abs, _) => None,
-        Op::Float(_, FloatMode { subnormals, .. })
-        | Op::FloatCompare(_, subnormals)
-        | Op::Convert(Convert::FloatToFloat, subnormals) => Some(subnormals),
-        _ => None,
-    }
 }

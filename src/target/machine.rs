@@ -32,8 +32,8 @@ pub struct Features {
     pub any_conversion: bool,
     /// Every atomic operation on integers, with its old value, but for increments and decrements.
     pub any_atomic: bool,
-    /// Binary64 arithmetic that rounds in any direction.
-    pub rounding_modes: bool,
+    /// Binary64 arithmetic that rounds in any direction, and arithmetic that keeps subnormals in a region that flushes.
+    pub float_modes: bool,
     /// Of scalars.
     pub bit_reversal: bool,
     /// Shifts by a count for each lane.
@@ -69,7 +69,7 @@ impl Machine {
                 half_conversion: false,
                 any_conversion: true,
                 any_atomic: !target.is_x86(),
-                rounding_modes: false,
+                float_modes: false,
                 bit_reversal: true,
                 per_lane_shifts: false,
                 narrow_lanes: false,
@@ -96,7 +96,7 @@ impl Machine {
                 half_conversion: true,
                 any_conversion: false,
                 any_atomic: false,
-                rounding_modes: true,
+                float_modes: true,
                 bit_reversal: false,
                 per_lane_shifts: true,
                 narrow_lanes: true,

@@ -36,7 +36,7 @@ impl Avx2 {
     }
 
     fn listing(&self, request: Request) -> Result<listing::Listing, String> {
-        let mut function = select::select(request.function, request.debug_from, self.has_offset_table);
+        let mut function = select::select(request, self.has_offset_table);
         peephole::remove_dead_code(&mut function);
         peephole::fold_loads(&mut function);
         let allocation = regalloc::allocate(&function)?;

@@ -14,8 +14,6 @@ use instruction::Pricer;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 
-/// How many trips a loop is taken to make.
-const TRIPS: f32 = 16.0;
 /// How many units a CPU starts in a cycle.
 const UNITS_PER_CYCLE: f32 = 2.5;
 /// How far a CPU looks ahead, in units, for work that does not wait on a chain.
@@ -62,8 +60,8 @@ pub fn per_thread(function: &Function, machine: &Machine, loops_diverge: bool) -
     let mut time = BRANCH;
     for (header, body) in hot_blocks.iter().filter(|(_, body)| !body.is_empty()) {
         // The outermost loop is the one over groups, which this estimates one trip of.
-        let depth = loops.depth(header) as i32 - 1;
-        let diverges = depth > 0 && loops_diverge;
+        let trips = loops.frequency(header) / TYPICAL_TRIPS;
+        let diverges = loops.depth(header) > 1 && loops_diverge;
         let mut trip = model.trip(
             header,
             body,
@@ -72,7 +70,7 @@ pub fn per_thread(function: &Function, machine: &Machine, loops_diverge: bool) -
         if diverges && function.lanes > 1 {
             trip = (trip + PARTIAL_TRIPS * cold_work[header]) * idle;
         }
-        time += trips(depth) * trip;
+        time += trips * trip;
     }
     time / function.lanes as f32
 }
@@ -99,16 +97,11 @@ pub fn wasted_lines(source: &Function, layout: &Layout, shapes: &Shapes, lanes: 
     };
     let block_cost = |&block: &Block| match layout.loops.depth(block) {
         0 => 0.0,
-        depth => {
-            trips(depth as i32) * source[block].body.iter().filter_map(|&value| line_cost(value)).sum::<f32>()
+        _ => {
+            layout.loops.frequency(block) * source[block].body.iter().filter_map(|&value| line_cost(value)).sum::<f32>()
         }
     };
     layout.order().iter().map(block_cost).sum()
-}
-
-/// How often a block inside this many loops is taken to run.
-fn trips(depth: i32) -> f32 {
-    TRIPS.powi(depth.min(8))
 }
 
 struct Model<'a> {
@@ -218,6 +211,8 @@ impl Model<'_> {
         match self.function[value] {
             Instruction { op: Op::Constant(_) | Op::Undefined | Op::Ramp(_), .. } => 0.0,
             Instruction { op: Op::Splat, .. } => 1.0,
+            // Scalar code runs out of general registers as vector code does of its own.
+            Instruction { ty, .. } if self.function.lanes == 1 && ty != Type::VOID => 1.0,
             Instruction { op: Op::Float(..), ty, .. } if !ty.is_vector() => 1.0,
             Instruction { ty, .. } => self.pricer.registers(ty),
         }

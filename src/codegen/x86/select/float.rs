@@ -1,7 +1,7 @@
 //! Floating-point arithmetic and conversions. Each pair of opcodes is for binary32 and for binary64.
 
 use super::build::immediate;
-use super::rounding::rounding_field;
+use super::float_mode::rounding_field;
 use super::vector::picks;
 use super::*;
 

@@ -82,7 +82,7 @@ impl Selector<'_> {
             self.values[value] = self.instruction(value);
         }
         self.origin.1 = terminator_site(source, block);
-        self.set_rounding(Rounding::NearestEven);
+        self.set_mode(self.region_mode);
         let exit = self.exit(&source[block].terminator);
         let body = std::mem::take(&mut self.body);
         self.output.blocks.push(inst::BlockData { params, body, exit, exit_origin: self.origin, is_cold });

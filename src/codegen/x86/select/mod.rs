@@ -9,6 +9,7 @@
 
 mod build;
 mod float;
+mod float_mode;
 mod flow;
 mod indices;
 mod lanes;
@@ -16,7 +17,6 @@ mod masks;
 mod memory;
 mod narrow;
 mod permute;
-mod rounding;
 mod scalar;
 mod vector;
 
@@ -24,12 +24,13 @@ use super::inst::{
     self, Address, Base, Conditional, Constant, Exit, GENERAL, Inst, Opcode, Operand, Role, Shape, VECTOR,
     VECTOR_BYTES,
 };
-use crate::codegen::classes;
+use crate::codegen::{Request, classes};
 use crate::codegen::trail::{Origin, Shown};
 use crate::ir::{self, *};
 use crate::ptx::Rounding;
 use Opcode::*;
 use cranelift_entity::{EntitySet, SecondaryMap};
+use float_mode::CpuMode;
 use regalloc2::{RegClass, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -37,8 +38,9 @@ use smallvec::{SmallVec, smallvec};
 /// Where a value is: one operand for a scalar.
 type Parts = SmallVec<[Operand; 4]>;
 
-/// With `debug_from`, the place where the region starts, it shows a debugger the context and the group.
-pub fn select(source: &ir::Function, debug_from: Option<Site>, has_offset_table: bool) -> inst::Function {
+pub fn select(request: Request, has_offset_table: bool) -> inst::Function {
+    let Request { function: source, debug_from, flushes_subnormals, .. } = request;
+    let region_mode = CpuMode { rounding: Rounding::NearestEven, flushes: flushes_subnormals };
     let source = &flow::with_split_edges(source);
     let cfg = Cfg::new(source);
     let loops = Loops::new(&cfg);
@@ -61,7 +63,8 @@ pub fn select(source: &ir::Function, debug_from: Option<Site>, has_offset_table:
         constants: FxHashMap::default(),
         body: Vec::new(),
         origin: (source.entry, Site::default()),
-        rounding: Rounding::NearestEven,
+        region_mode,
+        mode: region_mode,
         values: SecondaryMap::new(),
         known: FxHashMap::default(),
         wide_masks: FxHashMap::default(),
@@ -100,8 +103,9 @@ struct Selector<'a> {
     /// The instructions of the current block.
     body: Vec<Inst>,
     origin: Origin,
-    /// The CPU's mode at the end of `body`.
-    rounding: Rounding,
+    /// The CPU's mode when the region is called, and at the end of `body`.
+    region_mode: CpuMode,
+    mode: CpuMode,
     values: SecondaryMap<Value, Parts>,
     /// The vectors that differ from lane to lane, but are constant.
     known: FxHashMap<Value, Vec<u64>>,
@@ -124,7 +128,7 @@ impl Selector<'_> {
             self.known.insert(value, lanes);
             return parts;
         }
-        self.prepare_rounding(op);
+        self.prepare_mode(op);
         match op {
             Op::Unary(op) if ty.is_vector() => self.vector_unary(value, op, args[0]),
             Op::Unary(op) => smallvec![self.scalar_unary(op, args[0])],

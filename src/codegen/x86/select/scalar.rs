@@ -59,6 +59,12 @@ impl Selector<'_> {
             let x = self.general(a);
             return self.op(self.sized(a, [VEX_Blsr_r32_rm32, VEX_Blsr_r64_rm64]), [x]);
         }
+        if op == Binary::And
+            && let Some((negated, other)) = self.negated_operand(a, b).or_else(|| self.negated_operand(b, a))
+        {
+            let (x, y) = (self.general(negated), self.general(other));
+            return self.op(self.sized(a, [VEX_Andn_r32_r32_rm32, VEX_Andn_r64_r64_rm64]), [x, y]);
+        }
         if op.is_commutative() {
             (a, b) = self.commuted(a, b);
         }
@@ -80,6 +86,12 @@ impl Selector<'_> {
             _ => return self.shift(op, a, x, y),
         };
         self.update(self.form(forms, a, y), x, [y])
+    }
+
+    /// Matches an integer that is negated for this use alone.
+    fn negated_operand(&self, operand: Value, other: Value) -> Option<(Value, Value)> {
+        let suits = self.ty(operand) != Type::PRED && self.is_temporary(operand) && !self.source.is_literal(other);
+        Some((self.matched(operand, Op::Unary(Unary::Not)).filter(|_| suits)?[0], other))
     }
 
     /// `typed` is any value of the operation's type, here and below.
@@ -157,6 +169,10 @@ impl Selector<'_> {
                 self.update(self.sized(typed, by_register), x, [Operand::FixedUse(count, RCX)])
             }
             Operand::Use(_) => self.op(self.sized(typed, by_register), [x, count]),
+            Operand::Immediate(left) if op == Binary::RotateLeft => {
+                let right = immediate(-left & i64::from(self.ty(typed).bits() - 1));
+                self.op(self.sized(typed, [VEX_Rorx_r32_rm32_imm8, VEX_Rorx_r64_rm64_imm8]), [x, right])
+            }
             _ => self.update(self.sized(typed, by_constant), x, [count]),
         }
     }
