@@ -90,7 +90,7 @@ fn combine(b: &Builder, op: Atomic, old: Value, operands: &[Value]) -> Value {
 fn flushed_sum(b: &Builder, x: Value, y: Value) -> Value {
     /// The exponent of 2^-100. A subnormal term is under half an ulp of any sum from there up.
     const SAFE_EXPONENT: u32 = 27 << 23;
-    let add = |x, y| b.float(Float::Add, Subnormals::Keep, &[x, y]);
+    let add = |x, y| b.float(Float::Add, Subnormals::Any, &[x, y]);
     let sum = add(x, y);
     let is_tiny = b.compare(Condition::LtUnsigned, b.and(sum, 0x7f80_0000), SAFE_EXPONENT);
     let flushed = || vec![b.flush_subnormal(add(b.flush_subnormal(x), b.flush_subnormal(y)))];

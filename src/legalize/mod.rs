@@ -18,6 +18,7 @@ mod half;
 mod known_masks;
 mod lane_loops;
 mod narrow;
+mod products;
 mod shifts;
 
 use crate::expand::spell_out_directed;
@@ -95,6 +96,9 @@ impl Legalizer<'_> {
 
             Op::Binary(op) if op.is_division() && !is_vector => division::guarded(b, op, args[0], args[1]),
             Op::Binary(op) if op.is_division() && !is_wide => division::in_binary64(b, op, args[0], args[1]),
+            Op::Binary(kind) if kind.is_high_product() && is_vector && is_wide && features.word_products => {
+                products::high_half(b, kind.is_signed(), args[0], args[1])
+            }
             Op::Binary(kind) if (kind.is_division() || kind.is_high_product()) && is_vector && is_wide => {
                 scalarize(b, op, ty, &args)
             }
@@ -107,9 +111,7 @@ impl Legalizer<'_> {
                 }
             }
 
-            Op::Directed(op, rounding) if !features.float_modes => {
-                spell_out_directed(b, op, rounding, &args)
-            }
+            Op::Directed(op, rounding) if !features.float_modes => spell_out_directed(b, op, rounding, &args),
 
             Op::Convert(Convert::HalfToFloat, _) if !features.half_conversion => half::widen(b, args[0]),
             Op::Convert(Convert::FloatToHalf, _) if !features.half_conversion => half::narrow(b, args[0]),

@@ -138,7 +138,9 @@ fn pieces<'a>(b: &Builder, mut run: &'a [Value]) -> Vec<(Access, &'a [Value])> {
 
 /// Gives each element's word, and its number in that.
 fn load(b: &Builder, run: &[Value], pointer: Value) -> Vec<(Value, u32)> {
-    let fields = |(access, own): (Access, &[Value])| std::iter::repeat(b.load(access, pointer)).zip(0..own.len() as u32);
+    let fields = |(access, own): (Access, &[Value])| {
+        std::iter::repeat(b.load(access, pointer)).zip(0..own.len() as u32)
+    };
     pieces(b, run).into_iter().flat_map(fields).collect()
 }
 

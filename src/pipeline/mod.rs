@@ -249,7 +249,12 @@ impl<'a> Pipeline<'a> {
 
     fn request<'f>(&self, version: &'f Vectorized, region: &Region) -> Request<'f> {
         let debug_from = self.settings.debug_info.then(|| region.own_site());
-        Request { function: &version.function, generator: version.machine.generator, flushes_subnormals: region.flushes_subnormals, debug_from }
+        Request {
+            function: &version.function,
+            generator: version.machine.generator,
+            flushes_subnormals: region.flushes_subnormals,
+            debug_from,
+        }
     }
 
     fn failure(&self, kernel: &ptx::Kernel, problem: &str) -> Diagnostic {

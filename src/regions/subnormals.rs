@@ -24,9 +24,11 @@ pub fn settle_subnormals(function: &mut Function, target: &Target, machine: &Mac
     if !ops().any(|op| op.subnormals() == Subnormals::Flush) {
         return false;
     }
-    let needs_subnormals =
-        |op: Op| op.subnormals() == Subnormals::Keep || (matches!(op, Op::Float(Float::Fma, _)) && !target.has_fma());
-    let by_mode = !ops().any(needs_subnormals) || (machine.features.float_modes && switching_pays(function, &cfg));
+    let needs_subnormals = |op: Op| {
+        op.subnormals() == Subnormals::Keep || (matches!(op, Op::Float(Float::Fma, _)) && !target.has_fma())
+    };
+    let by_mode =
+        !ops().any(needs_subnormals) || (machine.features.float_modes && switching_pays(function, &cfg));
 
     let b = Builder::new(function);
     b.rewrite(&cfg, |value| {
@@ -35,7 +37,8 @@ pub fn settle_subnormals(function: &mut Function, target: &Target, machine: &Mac
             return b.append(value);
         }
         match op {
-            // These may compile to a select, which no mode affects.
+            _ if by_mode && machine.features.float_modes => b.append(value),
+            // Cranelift may compile these to a select, which no mode affects.
             Op::Float(op @ (Float::Lesser | Float::Greater), _) => {
                 b.float(op, Subnormals::Any, &flushed(&b, &args))
             }
@@ -57,7 +60,9 @@ fn switching_pays(function: &Function, cfg: &Cfg) -> bool {
         let (weight, mut is_switched) = (loops.frequency(block), false);
         for op in function[block].body.iter().map(|&value| function[value].op) {
             match op.subnormals() {
-                Subnormals::Keep if !is_switched => (gain, is_switched) = (gain - weight * FLUSHES_PER_SWITCH, true),
+                Subnormals::Keep if !is_switched => {
+                    (gain, is_switched) = (gain - weight * FLUSHES_PER_SWITCH, true)
+                }
                 Subnormals::Flush => (gain, is_switched) = (gain + weight, false),
                 // In vector form an access ends its block, and with that the switch.
                 _ => is_switched &= op.access().is_none(),

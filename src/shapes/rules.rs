@@ -18,6 +18,9 @@ pub(super) const MAX_STRIDE: u64 = 1 << 22;
 /// A number that may be larger than this is taken to count more than the threads of a block.
 const MAX_TILE_INDEX: u64 = 1 << 16;
 
+/// A row of this many threads has many groups.
+const LONG_ROW: i64 = 128;
+
 pub(super) struct Rules<'a> {
     pub function: &'a Function,
     pub shapes: &'a Shapes,
@@ -175,13 +178,20 @@ impl Rules<'_> {
         }
     }
 
-    /// Whether an index into a whole array is compared with a bound, which falls inside few groups.
+    /// Whether an index is compared with a bound that falls inside few groups: the index is into a whole array, or the bound
+    /// is far from the start of a row.
     fn is_boundary_test(&self, condition: Value) -> bool {
         let Instruction { op: Op::Compare(_), args, .. } = &self.function[condition] else { return false };
-        let is_index = |value| {
-            self.shapes[value] == Strided(1) && self.shapes.base_bits(self.function, value) > MAX_TILE_INDEX
+        let is_test = |index: Value, bound: Value| {
+            let is_far = self
+                .function
+                .as_constant(bound)
+                .is_some_and(|at| self.function[bound].ty.signed(at) >= LONG_ROW);
+            self.shapes[index] == Strided(1)
+                && self.shapes.is_uniform(bound)
+                && (is_far || self.shapes.base_bits(self.function, index) > MAX_TILE_INDEX)
         };
-        (0..2).any(|side| is_index(args[side]) && self.shapes.is_uniform(args[1 - side]))
+        is_test(args[0], args[1]) || is_test(args[1], args[0])
     }
 
     fn guess_binary(&self, op: Binary, (x, y): (Value, Value), lanes: u32) -> Option<i64> {

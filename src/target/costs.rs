@@ -12,8 +12,9 @@ pub struct Costs {
     pub rotation: f32,
     /// The low half of a product of 64-bit lanes.
     pub long_product: f32,
-    /// The high half of a product.
+    /// The high half of a product of 32-bit lanes, and of 64-bit ones.
     pub high_product: f32,
+    pub long_high_product: f32,
     pub integer_division: f32,
     /// A float quotient or square root.
     pub float_division: f32,
@@ -61,6 +62,7 @@ impl Costs {
         rotation: 3.0,
         long_product: 7.0,
         high_product: 8.0,
+        long_high_product: 8.0,
         integer_division: 30.0,
         float_division: 8.0,
         directed_rounding: 12.0,
@@ -89,6 +91,7 @@ impl Costs {
         rotation: 3.0,
         long_product: 6.0,
         high_product: 5.0,
+        long_high_product: 16.0,
         integer_division: 36.0,
         float_division: 10.0,
         directed_rounding: 0.0,

@@ -38,6 +38,8 @@ pub struct Features {
     pub bit_reversal: bool,
     /// Shifts by a count for each lane.
     pub per_lane_shifts: bool,
+    /// A product of 64-bit lanes that hold 32-bit numbers, in one instruction.
+    pub word_products: bool,
     /// Permutations, arithmetic and dot products of the bytes and halves of each lane.
     pub narrow_lanes: bool,
     /// Loads and stores of consecutive 32- or 64-bit elements under a mask.
@@ -72,6 +74,7 @@ impl Machine {
                 float_modes: false,
                 bit_reversal: true,
                 per_lane_shifts: false,
+                word_products: false,
                 narrow_lanes: false,
                 masked_accesses: false,
                 lane_permutes: false,
@@ -99,6 +102,7 @@ impl Machine {
                 float_modes: true,
                 bit_reversal: false,
                 per_lane_shifts: true,
+                word_products: true,
                 narrow_lanes: true,
                 masked_accesses: true,
                 lane_permutes: true,

@@ -96,7 +96,8 @@ const GUESSES: &[(&str, &str)] = &[
     (
         "boundaries",
         "add.u32 %y, %i, %n; setp.eq.u32 %p, %y, 0; selp.b32 %x, 0, -1, %p; keep.b32 %x;
-        setp.eq.u32 %p, %i, 0; selp.b32 %x, 0, -1, %p; keep.b32 %x;",
+        setp.eq.u32 %p, %i, 0; selp.b32 %x, 0, -1, %p; keep.b32 %x;
+        setp.eq.u32 %p, %i, 255; selp.b32 %x, 0, -1, %p; keep.b32 %x;",
     ),
     (
         "rows_and_columns",

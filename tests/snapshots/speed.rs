@@ -118,6 +118,35 @@ const CASES: &[(&str, u32, &[&str], &str)] = &[
         JOIN: bar.sync 0; keep.b32 %i;",
     ),
     (
+        "rotation_by_halves",
+        8,
+        &["vpsllq", "vshufps", "vpmovzxdq"],
+        "mad.wide.u32 %data, %i, 8, %data; ld.global.b64 %d, [%data]; mov.b64 {%x, %y}, %d;
+        shf.l.wrap.b32 %z, %x, %y, 7; shf.l.wrap.b32 %x, %y, %x, 7; mov.b64 %d, {%x, %z}; st.global.b64 [%data], %d;",
+    ),
+    (
+        "word_from_bytes",
+        8,
+        &["vpslld", "vpor"],
+        "mad.wide.u32 %d, %i, 4, %data; ld.global.u8 %x, [%d];
+        ld.global.u8 %y, [%d+1]; shl.b32 %y, %y, 8; or.b32 %x, %x, %y;
+        ld.global.u8 %y, [%d+2]; shl.b32 %y, %y, 16; or.b32 %x, %x, %y;
+        ld.global.u8 %y, [%d+3]; shl.b32 %y, %y, 24; or.b32 %x, %x, %y; st.shared.b32 [%own], %x;",
+    ),
+    (
+        "high_product",
+        8,
+        &["vpmuludq", "mul"],
+        "mad.wide.u32 %data, %i, 8, %data; ld.global.b64 %d, [%data]; mul.hi.u64 %d, %d, %data; st.global.b64 [%data], %d;",
+    ),
+    (
+        "fast_math_with_an_exception",
+        8,
+        &["vldmxcsr", "vpcmpeqd", "vminps"],
+        "ld.shared.f32 %x, [%own]; mul.ftz.f32 %y, %x, %x; min.ftz.f32 %y, %y, 2.0; add.rn.f32 %z, %x, %y;
+        fma.rn.ftz.f32 %y, %y, %z, %x; fma.rn.ftz.f32 %y, %y, %z, %x; mad.wide.u32 %d, %i, 4, %data; st.global.f32 [%d], %y;",
+    ),
+    (
         "small_table",
         8,
         &["tzcnt", "vpextrq"],

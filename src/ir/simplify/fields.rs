@@ -1,9 +1,13 @@
-//! Puts together again the fields of a word that were taken apart, as where a program reads a number byte by byte.
+//! Puts together again the fields of a number that was taken apart, as where a program reads a word byte by byte, or rotates
+//! a long one by halves.
 
 use super::*;
 
-/// How many shifts, masks and extensions are looked through.
-const DEPTH: u32 = 5;
+/// How many instructions are looked through.
+const DEPTH: u32 = 7;
+
+/// More fields than this make nothing simple.
+const MAX_FIELDS: usize = 4;
 
 /// The bits of `mask` in `source`, once that is zero-extended and shifted left. A negative shift is to the right.
 #[derive(Clone, Copy)]
@@ -13,41 +17,71 @@ struct Field {
     mask: u64,
 }
 
+/// Their union. No two have the same source and shift.
+type Fields = SmallVec<[Field; MAX_FIELDS]>;
+
 impl Rules<'_, '_> {
-    /// `x | y`, where `y` is a field that adjoins `x` or the last term of `x`.
+    /// `x | y`, where `y` and `x`, or the last term of `x`, are one field or a rotation.
     pub(super) fn join_fields(&self, x: Value, y: Value) -> Option<Value> {
-        self.union(x, y).or_else(|| {
+        self.joined(x, y).or_else(|| {
             let (others, last) = (self.op(x) == Op::Binary(Or)).then(|| (self.arg(x, 0), self.arg(x, 1)))?;
-            Some(self.b.or(others, self.union(last, y)?))
+            Some(self.b.or(others, self.joined(last, y)?))
         })
     }
 
-    fn union(&self, x: Value, y: Value) -> Option<Value> {
-        let (b, [x, y]) = (self.b, [x, y].map(|value| self.field(value, DEPTH)));
-        ((x.source, x.shift) == (y.source, y.shift) && x.shift.unsigned_abs() < self.ty.bits()).then(|| {
-            let (source, count) = (b.resize(x.source, self.ty, false), x.shift.unsigned_abs());
-            b.and(if x.shift < 0 { b.shr_unsigned(source, count) } else { b.shl(source, count) }, x.mask | y.mask)
-        })
-    }
-
-    fn field(&self, value: Value, depth: u32) -> Field {
-        let all = self.b.ty(value).all_ones();
-        let whole = Field { source: value, shift: 0, mask: all };
-        let inner = || self.field(self.arg(value, 0), depth - 1);
-        let constant = || self.b.as_constant(self.arg(value, 1));
-        let shifted = |by: i32, mask: &dyn Fn(u64) -> u64| {
-            let inner = inner();
-            Field { shift: inner.shift + by, mask: mask(inner.mask) & all, ..inner }
-        };
-        match self.op(value) {
-            _ if depth == 0 => whole,
-            Op::Unary(Unary::ZeroExtend) => inner(),
-            Op::Binary(And) if let Some(kept) = constant() => shifted(0, &|mask| mask & kept),
-            Op::Binary(Shl) if let Some(count @ ..64) = constant() => shifted(count as i32, &|mask| mask << count),
-            Op::Binary(ShrUnsigned) if let Some(count @ ..64) = constant() => {
-                shifted(-(count as i32), &|mask| mask >> count)
+    fn joined(&self, x: Value, y: Value) -> Option<Value> {
+        let (b, ty) = (self.b, self.ty);
+        match self.union(x, y, DEPTH).filter(|_| ty.bits() > 1)?[..] {
+            [Field { source, shift, mask }] => {
+                let wide = if b.ty(source).bits() > ty.bits() { b.ty(source) } else { ty };
+                let source = b.resize(source, wide, false);
+                let shifted =
+                    b.binary(if shift < 0 { ShrUnsigned } else { Shl }, source, shift.unsigned_abs());
+                Some(b.and(b.resize(shifted, ty, false), mask))
             }
-            _ => whole,
+            [one, other] => {
+                let is_whole = one.source == other.source
+                    && b.ty(one.source) == ty
+                    && one.mask | other.mask == ty.all_ones();
+                let is_rotation = is_whole && one.shift.abs_diff(other.shift) == ty.bits();
+                is_rotation.then(|| b.binary(RotateLeft, one.source, one.shift.max(other.shift)))
+            }
+            _ => None,
         }
+    }
+
+    fn union(&self, x: Value, y: Value, depth: u32) -> Option<Fields> {
+        let mut fields = self.fields(x, depth);
+        for new in self.fields(y, depth) {
+            match fields.iter_mut().find(|old| (old.source, old.shift) == (new.source, new.shift)) {
+                Some(old) => old.mask |= new.mask,
+                None => fields.push(new),
+            }
+        }
+        Some(fields).filter(|fields| fields.len() <= MAX_FIELDS)
+    }
+
+    fn fields(&self, value: Value, depth: u32) -> Fields {
+        let all = self.b.ty(value).all_ones();
+        let whole = || Fields::from_slice(&[Field { source: value, shift: 0, mask: all }]);
+        let constant = || self.b.as_constant(self.arg(value, 1));
+        let count = || constant().map(|count| (count % u64::from(all.count_ones())) as i32);
+        let (by, kept) = match self.op(value) {
+            _ if depth == 0 => return whole(),
+            Op::Binary(Or) => {
+                return self.union(self.arg(value, 0), self.arg(value, 1), depth - 1).unwrap_or_else(whole);
+            }
+            Op::Unary(Unary::ZeroExtend | Unary::Truncate) => (0, all),
+            Op::Binary(And) if let Some(kept) = constant() => (0, kept),
+            Op::Binary(Shl) if let Some(count) = count() => (count, all),
+            Op::Binary(ShrUnsigned) if let Some(count) = count() => (-count, all),
+            _ => return whole(),
+        };
+        let mut fields = self.fields(self.arg(value, 0), depth - 1);
+        for Field { shift, mask, .. } in &mut fields {
+            (*shift, *mask) = (*shift + by, if by < 0 { *mask >> -by } else { *mask << by } & kept);
+        }
+        fields.retain(|field| field.mask != 0);
+        fields
     }
 }

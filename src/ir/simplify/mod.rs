@@ -152,9 +152,10 @@ impl Rules<'_, '_> {
                 Some(self.b.not(self.b.binary(dual, self.arg(x, 0), self.arg(y, 0))))
             }
             Or if let Some(whole) = self.rejoin(x, y) => Some(whole),
-            Or if self.ty.bits() > 1
-                && let Some(joined) = self.join_fields(x, y) => Some(joined),
-            Add | Or | Xor => self.rotation(x, y).or_else(|| self.rotation(y, x)),
+            Add | Or | Xor if let Some(rotated) = self.rotation(x, y).or_else(|| self.rotation(y, x)) => {
+                Some(rotated)
+            }
+            Or => self.join_fields(x, y),
             _ => self.unsigned_twin(op, x, y),
         }
     }

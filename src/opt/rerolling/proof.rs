@@ -138,7 +138,11 @@ impl<'a> Prover<'a> {
                 && let Some(trips) = self.moment_of(args[0])
             {
                 let is_zero = self.start == Sum::default();
-                let start = if is_zero { Sum::default() } else { self.executor.result(op, ty, vec![self.start.clone()]) };
+                let start = if is_zero {
+                    Sum::default()
+                } else {
+                    self.executor.result(op, ty, vec![self.start.clone()])
+                };
                 self.executor.set(value, start.plus(1, &trips));
             } else {
                 self.executor.run(value);

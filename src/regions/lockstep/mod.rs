@@ -29,9 +29,9 @@ use warps::Warps;
 /// The widths of the warps in the blocks that programs mostly use, in order of preference.
 const USUAL_WIDTHS: [u32; 4] = [32, 16, 8, 4];
 
-/// A kernel is kept in step by whole warps if its deepest loops would have this many cuts, and it has no more instructions
-/// than this.
-const MIN_HOT_CUTS: usize = 4;
+/// With more instructions than this for each cut, a loop had better keep the cuts, and choose its widths.
+const MAX_WORK_PER_CUT: usize = 12;
+/// The most instructions of a kernel that is kept in step by whole warps.
 const MAX_WHOLE_WARP_SIZE: usize = 1500;
 
 /// The blocks that a compilation is for.
@@ -95,12 +95,14 @@ pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Setting
     Outcome { warp_widths, needs_joins: asks_for_order || parts_warp || needs_whole_warps, needs_whole_warps }
 }
 
-/// Whether 32 lanes should cost less than the cuts, which they do if those are where the kernel spends its time.
+/// Whether 32 lanes should cost less than the cuts, which they do if those are dense where the kernel spends its time.
 fn suits_whole_warps(function: &Function, layout: &Layout, cuts: &BTreeSet<ProgramPoint>) -> bool {
-    let deepest = layout.loops.deepest();
-    let hot_cuts = cuts.iter().filter(|&&(block, _)| layout.loops.depth(block) == deepest).count();
-    deepest > 0
-        && hot_cuts >= MIN_HOT_CUTS
+    let deepest = layout.loops.deepest().max(1);
+    let is_hot = |block: &Block| layout.loops.depth(*block) == deepest;
+    let hot_cuts = cuts.iter().map(|(block, _)| block).filter(|block| is_hot(block)).count();
+    let hot_size: usize =
+        layout.order().iter().filter(|block| is_hot(block)).map(|&block| function[block].body.len()).sum();
+    hot_size < hot_cuts * MAX_WORK_PER_CUT
         && function.instructions(&layout.cfg).count() <= MAX_WHOLE_WARP_SIZE
 }
 

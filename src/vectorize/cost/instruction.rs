@@ -75,6 +75,7 @@ impl Pricer<'_> {
             // It becomes a shift and a sum.
             Op::Binary(Binary::Mul) if constant(1).is_some_and(|factor| factor.count_ones() == 2) => 2.0,
             Op::Binary(Binary::Mul) if ty.bits() == 64 => costs.long_product,
+            Op::Binary(op) if op.is_high_product() && ty.bits() == 64 => costs.long_high_product,
             Op::Binary(op) if op.is_high_product() => costs.high_product,
             Op::Binary(op) if op.is_division() => costs.integer_division,
             Op::Float(Float::Div | Float::Sqrt, _) => costs.float_division,

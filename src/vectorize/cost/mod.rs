@@ -98,7 +98,8 @@ pub fn wasted_lines(source: &Function, layout: &Layout, shapes: &Shapes, lanes: 
     let block_cost = |&block: &Block| match layout.loops.depth(block) {
         0 => 0.0,
         _ => {
-            layout.loops.frequency(block) * source[block].body.iter().filter_map(|&value| line_cost(value)).sum::<f32>()
+            layout.loops.frequency(block)
+                * source[block].body.iter().filter_map(|&value| line_cost(value)).sum::<f32>()
         }
     };
     layout.order().iter().map(block_cost).sum()

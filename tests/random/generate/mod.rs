@@ -31,6 +31,8 @@ const KINDS: &[(Maker, usize, u32)] = &[
     (Generator::stride_through_grid, 1, 6),
     (Generator::unrolled_loop, 1, 6),
     (Generator::change_high_half, 1, 6),
+    (Generator::rearrange, 2, 4),
+    (Generator::fast_math, 2, 6),
     (Generator::access_array, 4, 1),
     (Generator::access_local, 3, 4),
     (Generator::atomic, 2, 4),

@@ -138,6 +138,29 @@ impl Generator {
         )
     }
 
+    /// Arithmetic near the subnormals, most of which flushes them.
+    pub(super) fn fast_math(&mut self, _: &Context) -> Option<Statement> {
+        const FLUSHING: &str = "<<add|sub|mul>.rn.ftz.f32 $F, $F, $f|<min|max>.ftz.f32 $F, $F, $f|\
+            fma.rn.ftz.f32 $F, $F, $f, $F|setp.<lt|eq>.ftz.f32 $P, $F, <0.0|$F>|cvt.rpi.ftz.f32.f32 $F, $F>;";
+        const KEEPING: &str = "<<add.rn|mul.rn|add.rz.ftz|min>.f32 $F, $F, $F|setp.eq.f32 $P, $F, 0.0|cvt.f64.f32 $G, $F|\
+            cvt.rpi.f32.f32 $F, $F|mul.<rn|rp>.f64 $G, $G, 0d0000000000000003>;";
+        let [before, after] = [(); 2].map(|()| FLUSHING.repeat(self.rng.within(2..=12) as usize));
+        let tiny = "and.b32 %t0, $R, 0x80ffffff; mov.b32 $F, %t0;";
+        self.simple(&format!("{tiny} {before} {tiny} {KEEPING} {after}"))
+    }
+
+    /// A number is taken apart, and its fields are put together in the same way or nearly so.
+    pub(super) fn rearrange(&mut self, _: &Context) -> Option<Statement> {
+        let count = self.rng.below(32);
+        self.simple(&format!(
+            "<mov.b64 {{%t0, %t1}}, $D; shf.<l|l|r>.wrap.b32 %t2, %t0, %t1, {count};
+              shf.l.wrap.b32 %t3, <%t1, %t0|%t1, %t0|%t0, %t1>, <{count}|{count}|8>; mov.b64 $D, <{{%t2, %t3}}|{{%t3, %t2}}>;|\
+              shr.<u32|s32> %t0, %r1, <8|16|{count}>; and.b32 %t0, %t0, <255|0xffff>; shl.b32 %t0, %t0, <8|16|{count}>;
+              <and.b32 %t1, %r1, <255|0xff000000>|shl.b32 %t1, %r1, <8|16|24>>; or.b32 %t1, <%t1|%t1|$R>, <0|%t1>;
+              <or.b32 $R, %t1, %t0|cvt.u64.u32 %a0, %t0; cvt.u64.u32 %a1, %t1; shl.b64 %a0, %a0, <0|16|32>; or.b64 $D, %a1, %a0>;>"
+        ))
+    }
+
     pub(super) fn compare(&mut self, _: &Context) -> Option<Statement> {
         self.one_of(PREDICATE)
     }

@@ -22,7 +22,9 @@ impl Selector<'_> {
         let rounding = match op {
             Op::Directed(_, rounding) => rounding,
             Op::Routine { .. } => return self.set_mode(self.region_mode),
-            Op::Float(Float::Neg | Float::Abs | Float::Lesser | Float::Greater | Float::Round(_), _) => self.mode.rounding,
+            Op::Float(Float::Neg | Float::Abs | Float::Lesser | Float::Greater | Float::Round(_), _) => {
+                self.mode.rounding
+            }
             Op::Float(..) | Op::Convert(..) => Rounding::NearestEven,
             _ => self.mode.rounding,
         };
@@ -37,7 +39,8 @@ impl Selector<'_> {
     pub(super) fn set_mode(&mut self, mode: CpuMode) {
         if std::mem::replace(&mut self.mode, mode) != mode {
             let rounding = u64::from(rounding_field(mode.rounding)) << ROUNDING_SHIFT;
-            let control = self.repeated(Element::B32, CONTROL | rounding | if mode.flushes { FLUSH } else { 0 });
+            let control =
+                self.repeated(Element::B32, CONTROL | rounding | if mode.flushes { FLUSH } else { 0 });
             self.emit(Role::Hint, VEX_Vldmxcsr_m32, [control]);
         }
     }

@@ -24,8 +24,8 @@ use super::inst::{
     self, Address, Base, Conditional, Constant, Exit, GENERAL, Inst, Opcode, Operand, Role, Shape, VECTOR,
     VECTOR_BYTES,
 };
-use crate::codegen::{Request, classes};
 use crate::codegen::trail::{Origin, Shown};
+use crate::codegen::{Request, classes};
 use crate::ir::{self, *};
 use crate::ptx::Rounding;
 use Opcode::*;

@@ -90,7 +90,8 @@ impl Selector<'_> {
 
     /// Matches an integer that is negated for this use alone.
     fn negated_operand(&self, operand: Value, other: Value) -> Option<(Value, Value)> {
-        let suits = self.ty(operand) != Type::PRED && self.is_temporary(operand) && !self.source.is_literal(other);
+        let suits =
+            self.ty(operand) != Type::PRED && self.is_temporary(operand) && !self.source.is_literal(other);
         Some((self.matched(operand, Op::Unary(Unary::Not)).filter(|_| suits)?[0], other))
     }
 
