@@ -2,7 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
-use crate::support::Folder;
+use crate::support::{Folder, in_project};
 
 fn results(version: u32) -> String {
     format!("23 34 31 46\n{version} {version}\nCUBLAS_STATUS_NOT_SUPPORTED\n")
@@ -34,4 +34,11 @@ fn a_whole_program_has_it_only_if_it_calls_it() {
     folder.write("plain.c", "int cudaFree(void *); int main(void) { return cudaFree(0); }");
     folder.shell("ptxaot link cc plain.c -lcublas -o plain && ./plain").exits(0);
     folder.shell("grep -l cublasCreate_v2 host plain").prints("host\n");
+}
+
+#[test]
+fn it_declares_a_routine_as_the_driver_does() {
+    let [ours, theirs] = ["cuda/cublas/src/routine_abi.rs", "cuda/core/src/work/routine_abi.rs"]
+        .map(|path| std::fs::read_to_string(in_project(path)).unwrap());
+    assert_eq!(ours, theirs);
 }

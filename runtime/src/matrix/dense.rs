@@ -13,6 +13,7 @@ pub trait Totals {
     /// The operands in one tile.
     const WIDTH: usize = 2;
 
+    /// Whether the sums are `f32`, which an instruction set may have its own loop for.
     const IS_F32: bool = false;
 
     /// Whether the steps may as well be one.
@@ -97,9 +98,9 @@ pub fn product<I: Isa, T: Totals>(
             // Two columns of tiles at once halve the loads of A.
             if column + 1 < op.columns {
                 let right = [slot(column + 1, 0), slot(column + 1, 1)];
-                match I::KERNEL {
+                match I::INNER_LOOP {
                     // SAFETY: `isa` proves the features, the panels were made for these steps, and the slots are D's.
-                    Some(kernel) if T::IS_F32 => unsafe { kernel(a, b, step / 8, [left, right]) },
+                    Some(inner_loop) if T::IS_F32 => unsafe { inner_loop(a, b, step / 8, [left, right]) },
                     _ => accumulate::<_, T, 2>(isa, ops, a, b, step / 8, [left, right]),
                 }
             } else {

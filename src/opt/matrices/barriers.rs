@@ -4,6 +4,7 @@
 use super::ends_stretch;
 use crate::ir::*;
 use crate::shapes::{Layout, Scope, Shapes};
+use cranelift_entity::EntitySet;
 use ptxaot_runtime::abi::CutKind;
 use rustc_hash::FxHashSet;
 
@@ -11,19 +12,16 @@ use rustc_hash::FxHashSet;
 const MAX_SEARCHED: usize = 16;
 
 pub fn drop_idle_barriers(function: &mut Function, cfg: &Cfg) {
-    // A layout adds blocks and parameters, which would only be in the way.
-    let mut normal = function.clone();
-    let layout = Layout::normalize(&mut normal);
-    let shapes = Shapes::new(&normal, &layout, Scope::Block);
-    if !barriers_are_in_step(&normal, &layout, &shapes) {
+    if !function.instructions(cfg).any(|value| function.is_barrier(value)) {
         return;
     }
+    let Some(forks) = forks_between_barriers(function.clone()) else { return };
     for &block in cfg.order() {
         let mut index = 0;
         while let Some((&value, after)) = function[block].body[index..].split_first() {
             if matches!(function[value].op, Op::Meet { kind: CutKind::BarrierSync, .. })
-                && meets_barrier_first(function, after.iter()) == Some(true)
-                && follows_barrier(function, cfg, &shapes, block, index)
+                && end_of_stretch(function, after.iter()).is_some_and(|end| function.is_barrier(end))
+                && follows_barrier(function, cfg, &forks, block, index)
             {
                 function[block].body.remove(index);
             } else {
@@ -31,6 +29,16 @@ pub fn drop_idle_barriers(function: &mut Function, cfg: &Cfg) {
             }
         }
     }
+}
+
+/// The blocks at whose ends threads may part, unless they may also pass different barriers. It takes a copy, as a layout
+/// adds blocks and parameters that would only be in the way.
+fn forks_between_barriers(mut function: Function) -> Option<EntitySet<Block>> {
+    let layout = Layout::normalize(&mut function);
+    let shapes = Shapes::new(&function, &layout, Scope::Block);
+    let mut forks = EntitySet::new();
+    forks.extend(layout.order().iter().copied().filter(|&block| shapes.is_divergent(&function[block].terminator)));
+    barriers_are_in_step(&function, &layout, &shapes).then_some(forks)
 }
 
 /// Whether all live threads pass the same barriers in the same order, and each waits there for the rest.
@@ -46,23 +54,23 @@ fn barriers_are_in_step(function: &Function, layout: &Layout, shapes: &Shapes) -
     })
 }
 
-/// Whether the first of these instructions that ends a stretch is a barrier, if any does.
-fn meets_barrier_first<'a>(function: &Function, mut values: impl Iterator<Item = &'a Value>) -> Option<bool> {
-    values.find(|&&value| ends_stretch(function, value)).map(|&value| function.is_barrier(value))
+/// The first of these instructions that ends a stretch.
+fn end_of_stretch<'a>(function: &Function, values: impl Iterator<Item = &'a Value>) -> Option<Value> {
+    values.copied().find(|&value| ends_stretch(function, value))
 }
 
 /// Whether the threads come to this instruction together from a barrier, and only read on the way.
-fn follows_barrier(function: &Function, cfg: &Cfg, shapes: &Shapes, block: Block, index: usize) -> bool {
+fn follows_barrier(function: &Function, cfg: &Cfg, forks: &EntitySet<Block>, block: Block, index: usize) -> bool {
     let (mut pending, mut seen) = (vec![(block, index)], FxHashSet::default());
     while let Some((block, end)) = pending.pop() {
-        match meets_barrier_first(function, function[block].body[..end].iter().rev()) {
-            Some(true) => continue,
+        match end_of_stretch(function, function[block].body[..end].iter().rev()) {
+            Some(start) if function.is_barrier(start) => continue,
             None if block != function.entry && seen.len() < MAX_SEARCHED => {}
             _ => return false,
         }
         for from in cfg.predecessors(block).filter(|&from| seen.insert(from)) {
             // Some might turn off to write and exit.
-            if shapes.is_divergent(&function[from].terminator) {
+            if forks.contains(from) {
                 return false;
             }
             pending.push((from, function[from].body.len()));

@@ -82,25 +82,29 @@ struct Term {
 impl Sum {
     fn add(&mut self, function: &Function, zeros: &Zeros, value: Value, factor: u64, depth: u32) {
         let Instruction { op, ty, ref args, .. } = function[value];
-        let mut add = |value, factor| self.add(function, zeros, value, factor, depth - 1);
-        let (value, extension, constant) = match (op, args.get(1).and_then(|&arg| function.as_constant(arg)))
-        {
-            (Op::Constant(bits), _) => {
-                return self.constant = self.constant.wrapping_add(bits.wrapping_mul(factor));
+        match (op, args.get(1).and_then(|&arg| function.as_constant(arg))) {
+            (Op::Constant(bits), _) => self.add_constant(bits, factor),
+            (Op::Binary(Binary::Add), _) if depth > 0 => {
+                for &arg in args {
+                    self.add(function, zeros, arg, factor, depth - 1);
+                }
             }
-            _ if depth == 0 => (value, None, 0),
-            (Op::Binary(Binary::Add), _) => return args.iter().for_each(|&arg| add(arg, factor)),
-            (Op::Binary(Binary::Mul), Some(by)) => return add(args[0], factor.wrapping_mul(by)),
-            (Op::Binary(Binary::Shl), Some(count)) => {
-                return add(args[0], factor << (count as u32 % ty.bits()));
+            (Op::Binary(Binary::Mul), Some(by)) if depth > 0 => {
+                self.add(function, zeros, args[0], factor.wrapping_mul(by), depth - 1);
+            }
+            (Op::Binary(Binary::Shl), Some(count)) if depth > 0 => {
+                self.add(function, zeros, args[0], factor << (count as u32 % ty.bits()), depth - 1);
             }
             (Op::Unary(extension @ (Unary::SignExtend | Unary::ZeroExtend)), _) => {
                 let (rest, constant) = without_carry(function, zeros, args[0]).unwrap_or((args[0], 0));
-                (rest, Some(extension), constant)
+                self.terms.push(Term { value: rest, extension: Some(extension), factor });
+                self.add_constant(constant, factor);
             }
-            _ => (value, None, 0),
-        };
-        self.terms.push(Term { value, extension, factor });
+            _ => self.terms.push(Term { value, extension: None, factor }),
+        }
+    }
+
+    fn add_constant(&mut self, constant: u64, factor: u64) {
         self.constant = self.constant.wrapping_add(constant.wrapping_mul(factor));
     }
 }

@@ -3,14 +3,14 @@
 //!
 //! The loop then passes on addresses in place of tiles. One lane's address serves other lanes, so the whole warp must
 //! come from one load. It does: a lane that turned off after a load could reach the header's product only through
-//! another, which cannot run without the rest.
+//! another load, which cannot run without the rest of the warp.
 
 use super::loads::is_load;
 use super::product::Product;
 use super::{ends_stretch, source};
 use crate::ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::BTreeMap;
 
 pub fn sink_loads(function: &mut Function, cfg: &Cfg) {
     for &block in cfg.order() {
@@ -23,23 +23,32 @@ pub fn sink_loads(function: &mut Function, cfg: &Cfg) {
     }
 }
 
-fn sink_into(function: &mut Function, cfg: &Cfg, header: Block, edges: [Incoming; 2]) {
+/// For each pair of loads, one on each edge, the parameters that their results are passed to, by the results' numbers.
+type Pairs = BTreeMap<[Value; 2], BTreeMap<usize, Value>>;
+
+fn pairs_of_loads(function: &Function, cfg: &Cfg, header: Block, edges: [Incoming; 2]) -> Pairs {
     let latest = edges.map(|edge| latest_loads(function, cfg, edge.from));
-    // For each pair of loads, the parameter that each result is passed to.
-    let mut pairs = BTreeMap::<[Value; 2], BTreeMap<usize, Value>>::new();
-    for position in (0..function[header].params.len()).rev() {
+    let mut pairs = Pairs::new();
+    for (position, &param) in function[header].params.iter().enumerate() {
         let [Some((one, index)), Some((other, other_index))] =
             edges.map(|edge| source(function, function.edge(edge).args[position]))
         else {
             continue;
         };
-        if latest[0].contains(&one)
-            && latest[1].contains(&other)
-            && index == other_index
-            && are_alike(function, one, other)
-            && let Entry::Vacant(result) = pairs.entry([one, other]).or_default().entry(index)
-        {
-            result.insert(function[header].params.remove(position));
+        let are_latest = latest[0].contains(&one) && latest[1].contains(&other);
+        if are_latest && index == other_index && are_alike(function, one, other) {
+            pairs.entry([one, other]).or_default().insert(index, param);
+        }
+    }
+    pairs
+}
+
+fn sink_into(function: &mut Function, cfg: &Cfg, header: Block, edges: [Incoming; 2]) {
+    let pairs = pairs_of_loads(function, cfg, header, edges);
+    let sunk: FxHashSet<Value> = pairs.values().flat_map(BTreeMap::values).copied().collect();
+    for position in (0..function[header].params.len()).rev() {
+        if sunk.contains(&function[header].params[position]) {
+            function[header].params.remove(position);
             for edge in edges {
                 function.edge_mut(edge).args.remove(position);
             }

@@ -125,11 +125,19 @@ impl Plan {
         match self.steps.binary_search_by_key(&node, |step| step.node) {
             Ok(index) => Ok(&mut self.steps[index]),
             Err(_) => {
-                let mut children = self.steps.iter_mut().flat_map(|step| Arc::make_mut(&mut step.children));
-                children
-                    .find_map(|child| child.step(node).ok())
-                    .ok_or_else(|| invalid("the node was not instantiated here"))
+                let holds = |plan: &Plan| plan.find(node).is_some();
+                let parent = self.steps.iter_mut().find(|step| step.children.iter().any(holds));
+                let mut children = parent.into_iter().flat_map(|step| Arc::make_mut(&mut step.children));
+                children.find(|child| holds(child)).ok_or_else(not_instantiated)?.step(node)
             }
+        }
+    }
+
+    /// Like [`Plan::step`], but it copies nothing that launches share.
+    fn find(&self, node: Handle<Node>) -> Option<&Step> {
+        match self.steps.binary_search_by_key(&node, |step| step.node) {
+            Ok(index) => Some(&self.steps[index]),
+            Err(_) => self.steps.iter().flat_map(|step| &*step.children).find_map(|child| child.find(node)),
         }
     }
 
@@ -248,7 +256,7 @@ impl Executable {
     }
 
     pub fn operation(&self, node: Handle<Node>) -> Result<Operation> {
-        Ok(lock(&self.plan).step(node)?.operation.clone())
+        Ok(lock(&self.plan).find(node).ok_or_else(not_instantiated)?.operation.clone())
     }
 
     /// Returns whether the node is enabled, after any `change`.
@@ -260,4 +268,8 @@ impl Executable {
         step.is_enabled = change.unwrap_or(step.is_enabled);
         Ok(step.is_enabled)
     }
+}
+
+fn not_instantiated() -> Error {
+    invalid("the node was not instantiated here")
 }

@@ -1,4 +1,5 @@
-//! What a library hands to `ptxaotLaunchRoutine`. cuBLAS must not link the driver, so its crate has a link to this file.
+//! What a library hands to `ptxaotLaunchRoutine`. cuBLAS must not link the driver, so each of the two crates has this
+//! file, and a test sees that they are the same.
 
 /// Like the blocks of a grid, its tasks may be done in any order and at the same time.
 #[repr(C)]

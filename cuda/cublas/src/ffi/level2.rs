@@ -11,6 +11,12 @@ use crate::matrix::Structure::{Hermitian, Symmetric};
 use crate::routines::product::Product;
 use crate::routines::triangular::{Action, Triangular};
 
+/// What is done with a triangular matrix and a vector.
+enum Task {
+    Multiply,
+    Solve,
+}
+
 functions! {
     #[export_with_64(cublasSgemv_v2 = F32, cublasDgemv_v2 = F64, cublasCgemv_v2 = C32, cublasZgemv_v2 = C64)]
     fn gemv(
@@ -65,17 +71,25 @@ functions! {
     }
 
     #[export_with_64(
-        cublasStrmv_v2 = (F32, false), cublasDtrmv_v2 = (F64, false), cublasCtrmv_v2 = (C32, false),
-        cublasZtrmv_v2 = (C64, false), cublasStrsv_v2 = (F32, true), cublasDtrsv_v2 = (F64, true),
-        cublasCtrsv_v2 = (C32, true), cublasZtrsv_v2 = (C64, true),
+        cublasStrmv_v2 = (F32, Task::Multiply),
+        cublasDtrmv_v2 = (F64, Task::Multiply),
+        cublasCtrmv_v2 = (C32, Task::Multiply),
+        cublasZtrmv_v2 = (C64, Task::Multiply),
+        cublasStrsv_v2 = (F32, Task::Solve),
+        cublasDtrsv_v2 = (F64, Task::Solve),
+        cublasCtrsv_v2 = (C32, Task::Solve),
+        cublasZtrsv_v2 = (C64, Task::Solve),
     )]
     fn triangular(
-        call: &Call, (element, solves): (Type, bool), fill: Fill, operation: Operation, diagonal: Diagonal, n: Int,
+        call: &Call, (element, task): (Type, Task), fill: Fill, operation: Operation, diagonal: Diagonal, n: Int,
         a: Pointer, lda: Int, x: Pointer, inc_x: Int,
     ) -> Result {
         let [n] = sizes([n])?;
         let (a, x) = (operation.apply(fill.of(a, diagonal.kind(element)?, n, lda)?)?, vector(x, element, n, inc_x)?);
-        let action = if solves { Action::Solve } else { Action::Multiply(x) };
+        let action = match task {
+            Task::Multiply => Action::Multiply(x),
+            Task::Solve => Action::Solve,
+        };
         call.launch(element, Triangular { action, alpha: Factor::ONE, a, result: x })
     }
 

@@ -3,7 +3,7 @@
 //! Every set gives the same results, bit for bit, but for the payloads of NaNs.
 
 #[cfg(target_arch = "x86_64")]
-mod avx2_kernel;
+mod avx2_loop;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 pub mod portable;
@@ -25,8 +25,9 @@ const TF32_NAN: u32 = 0x7fff_e000;
 ///
 /// # Safety
 ///
-/// A and B have the same number of whole steps, which is not zero. The slots are there, and nothing else refers to them.
-pub type Kernel = unsafe fn(&[BlockOfA], &[[RowOfB; 8]], usize, [[*mut Tile; 2]; 2]);
+/// A and B have the same number of whole steps, which is not zero. The slots are there, and no reference points to them.
+/// They may be the same.
+pub type InnerLoop = unsafe fn(&[BlockOfA], &[[RowOfB; 8]], usize, [[*mut Tile; 2]; 2]);
 
 /// An instruction set. A value of the type proves that the CPU has it.
 pub trait Isa: Vectors {
@@ -37,7 +38,7 @@ pub trait Isa: Vectors {
     const TUNED: bool = true;
 
     /// Its own code for most of the work of a product, if it has any.
-    const KERNEL: Option<Kernel> = None;
+    const INNER_LOOP: Option<InnerLoop> = None;
 
     /// Runs `routine`, which must be inlined to be compiled for this set, as must all that it calls.
     fn enter(self, routine: impl FnOnce());

@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{Isa, Kernel, Line, TF32_BITS, TF32_HALF_STEP, TF32_NAN, Tile, TileOps, Vectors, avx2_kernel};
+use super::{Isa, InnerLoop, Line, TF32_BITS, TF32_HALF_STEP, TF32_NAN, Tile, TileOps, Vectors, avx2_loop};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Avx2(());
@@ -32,7 +32,7 @@ impl Avx512 {
 impl Isa for Avx2 {
     type Tiles = Self;
 
-    const KERNEL: Option<Kernel> = Some(avx2_kernel::accumulate);
+    const INNER_LOOP: Option<InnerLoop> = Some(avx2_loop::accumulate);
 
     #[inline(always)]
     fn enter(self, routine: impl FnOnce()) {

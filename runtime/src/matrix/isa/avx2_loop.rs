@@ -23,7 +23,7 @@ macro_rules! add_rows {
     };
 }
 
-/// A [`Kernel`](super::Kernel).
+/// An [`InnerLoop`](super::InnerLoop).
 ///
 /// # Safety
 ///
