@@ -153,13 +153,63 @@ fn what_no_thread_writes_is_loaded_before_a_loop() {
     let loads_in_loop = |modifier: &str| {
         let body = format!(
             "mov.u32 %i, 100;
-            AGAIN: ld.global{modifier}.f32 %x, [%data+8192]; st.global.f32 [%out], %x;
-            sub.u32 %i, %i, 1; setp.ne.u32 %p, %i, 0; @%p bra AGAIN;"
+            AGAIN: ld.global{modifier}.f32 %x, [%data+8192]; sub.u32 %i, %i, %x; setp.gt.s32 %p, %i, 0; @%p bra AGAIN;
+            st.global.f32 [%out], %i;"
         );
         let text = kernel("", &body).print(Form::Vector, &Options::new().force_lanes(1)).unwrap();
-        text.split("\nblock").any(|block| block.contains("+8192") && block.contains("Store.Global"))
+        text.split("\nblock").any(|block| block.contains("+8192") && block.contains("Sub"))
     };
     assert_eq!([".nc", ""].map(loads_in_loop), [false, true]);
+}
+
+#[test]
+fn a_thread_reads_back_its_own_store_even_with_nc() {
+    let body = "mov.u32 %i, 10;
+        AGAIN: ld.global.nc.u32 %x, [%out]; add.u32 %x, %x, 1; st.global.u32 [%out], %x;
+        sub.u32 %i, %i, 1; setp.ne.u32 %p, %i, 0; @%p bra AGAIN;
+        ld.global.nc.u8 %i, [%out+2]; st.global.u8 [%out+3], 7; ld.global.nc.u8 %x, [%out+3];
+        add.u32 %x, %x, %i; st.global.u8 [%out+1], %x;";
+    for lanes in [1, 8] {
+        assert_eq!(run_with(&kernel("", body), &Options::new().force_lanes(lanes), [0; 4]), [0x0700_070a; 4]);
+    }
+}
+
+#[test]
+fn the_remainder_of_nvccs_loop_makes_all_trips_in_scalar_code() {
+    let program =
+        Input::new().source("k.ptx", include_str!("ptx/control/unrolled_rows.ptx")).check().unwrap();
+    let text = program.print(Form::Vector, &Options::new().force_lanes(1)).unwrap();
+    assert_eq!(text.matches("Load.Global").count(), 3, "{text}");
+}
+
+#[test]
+fn a_remainder_may_end_where_two_counters_meet() {
+    let step = "mad.lo.u32 %x, %x, 2, 1;";
+    let body = format!(
+        ".reg .b32 %n, %rest, %slow, %fast; ld.global.u32 %n, [%out]; mov.u32 %x, 0; setp.lt.s32 %p, %n, 1; @%p bra EXIT;
+        and.b32 %rest, %n, 3; setp.eq.u32 %p, %rest, 0; @%p bra MIDDLE; add.u32 %slow, %rest, %n; mov.u32 %fast, %n;
+        REST: {step} add.u32 %slow, %slow, 2; add.u32 %fast, %fast, 3; setp.ne.u32 %p, %slow, %fast; @%p bra REST;
+        MIDDLE: sub.u32 %i, %n, 1; setp.lt.u32 %p, %i, 3; @%p bra EXIT; sub.u32 %i, %n, %rest;
+        MAIN: {step} {step} {step} {step} sub.u32 %i, %i, 4; setp.ne.u32 %p, %i, 0; @%p bra MAIN;
+        EXIT: st.global.u32 [%out], %x;"
+    );
+    assert_eq!(run_with(&kernel("", &body), &Options::new().force_lanes(1), [0, 3, 4, 9]), [0, 7, 15, 511]);
+}
+
+#[test]
+fn a_ladder_of_divergent_jumps_does_not_get_whole_warps() {
+    let jumps: String =
+        (0..60).map(|rung| format!("setp.eq.u32 %p, %x, {rung}; @%p bra RUNG{rung};")).collect();
+    let rungs: String =
+        (0..60).map(|rung| format!("RUNG{rung}: st.global.u32 [%out+{}], %x;", 4096 * rung)).collect();
+    let body = format!(
+        ".shared .b32 cells[64]; .reg .b32 %own, %other; mov.u32 %own, cells; mad.lo.u32 %own, %i, 4, %own;
+        ld.global.u32 %x, [%out]; add.u32 %other, %own, %x;
+        AGAIN: st.shared.u32 [%own], %x; ld.shared.u32 %x, [%other]; setp.gt.u32 %p, %x, 99; @%p bra AGAIN;
+        {jumps} {rungs}"
+    );
+    let options = Options::new().target("x86_64-unknown-linux-gnu").cpu("x86-64-v3");
+    assert!(!kernel("", &body).print(Form::Regions, &options).unwrap().contains("WholeWarp"));
 }
 
 #[test]

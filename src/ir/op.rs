@@ -461,12 +461,6 @@ impl Access {
         [self, other].iter().all(|access| access.ordering == Ordering::Weak)
             && self.space.is_apart_from(other.space)
     }
-
-    /// Whether it may go before a store that it follows. An invariant load never goes after one: programs do overwrite
-    /// what they have read that way, as when they work in place.
-    pub fn may_precede(self, store: Access) -> bool {
-        self.commutes_with(store) || (self.is_invariant && store.ordering == Ordering::Weak)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

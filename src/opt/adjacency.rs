@@ -97,7 +97,8 @@ fn is_candidate(op: Op) -> bool {
 fn kin(function: &Function, body: &[Value], first: usize) -> Vec<usize> {
     let (own, pointer) = (access_of(function, body[first]), function[body[first]].args[0]);
     let is_store = matches!(function[body[first]].op, Op::Store(_));
-    let mut kin = vec![first];
+    // For a load, the stores that its kin would have to pass.
+    let (mut kin, mut stores) = (vec![first], Vec::new());
     for (index, &value) in body.iter().enumerate().skip(first + 1).take(WINDOW) {
         let is_kin = |other: Access| {
             Access { offset: own.offset, ..other } == own && function[value].args[0] == pointer
@@ -106,11 +107,12 @@ fn kin(function: &Function, body: &[Value], first: usize) -> Vec<usize> {
             kin.iter()
                 .any(|&it| access_of(function, body[it]).offset.abs_diff(other.offset) < own.element.bytes())
         };
+        let passes = |stores: &[usize]| stores.iter().all(|&store| function.may_precede(value, body[store]));
         match function[value].op {
-            Op::Load(other) if !is_store && is_kin(other) => kin.push(index),
-            Op::Store(other) if is_store && is_kin(other) && !overlaps(other) => kin.push(index),
-            Op::Load(other) if is_store && other.may_precede(own) => {}
-            Op::Store(other) if own.may_precede(other) => {}
+            Op::Load(other) if !is_store && is_kin(other) && passes(&stores) => kin.push(index),
+            Op::Store(_) if !is_store => stores.push(index),
+            Op::Store(other) if is_kin(other) && !overlaps(other) => kin.push(index),
+            Op::Load(_) | Op::Store(_) if is_store && passes(&kin) => {}
             Op::Load(_) if is_store => break,
             op if op.has_effect() => break,
             _ => {}

@@ -197,7 +197,7 @@ impl<'a> Pipeline<'a> {
             self.run(Pass::Dce, function);
             self.run(Pass::SplitLiveRanges, function);
         });
-        // Only now, as the model takes a remainder for as long a loop as any in the versions that keep it.
+        // After the choice of width: the model takes all loops to be equally long, so one loop fewer would tip it.
         for Vectorized { function, .. } in &mut versions {
             if self.run(Pass::RerollLoops, function) {
                 self.run(Pass::Dce, function);

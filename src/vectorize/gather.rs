@@ -124,7 +124,7 @@ impl Vectorizer<'_, '_> {
         }
     }
 
-    /// Like [`Function::possible_bits`]. Only arithmetic bounds an inactive lane, which may load or be told anything.
+    /// Like [`Function::possible_bits`]. In an inactive lane, a load or an input may give any bits.
     fn bits_in_any_lane(&self, value: Value, depth: u32) -> u64 {
         let is_arithmetic = matches!(self.source[value].op, Op::Unary(_) | Op::Binary(_) | Op::Select);
         if self.shapes.is_uniform(value) {

@@ -75,7 +75,11 @@ impl Vectorizer<'_, '_> {
                         && self.access(next).1 == pointer
                 }
                 _ if index >= covered + LOOKAHEAD => false,
-                Op::Load(other) if !is_save && other.may_precede(access) => continue,
+                Op::Load(_)
+                    if !is_save && stores.iter().all(|&store| self.source.may_precede(next, store)) =>
+                {
+                    continue;
+                }
                 op if op.is_pure() && op.access().is_none() => continue,
                 _ => false,
             };
@@ -141,16 +145,17 @@ impl Vectorizer<'_, '_> {
     fn adjacent_loads(&self, rest: &[Value], is_gather: bool) -> Vec<Option<Value>> {
         let (access, pointer) = self.access(rest[0]);
         let bytes = access.element.bytes() as i32;
-        let may_pass = |&value: &Value| match self.source[value].op {
-            Op::Store(store) => access.may_precede(store),
-            op => !op.has_effect(),
+        let may_pass = |&value: &Value| {
+            matches!(self.source[value].op, Op::Store(_)) || !self.source[value].op.has_effect()
         };
-        let nearby = || rest.iter().copied().take(LOOKAHEAD).take_while(may_pass);
+        let nearby = &rest[..rest.iter().take(LOOKAHEAD).take_while(|value| may_pass(value)).count()];
         let at = |offset: i32| {
             let op = Op::Load(Access { offset, ..access });
-            nearby().find(|&value| {
+            let position = nearby.iter().position(|&value| {
                 self.source[value].op == op && self.access(value).1 == pointer && self.values[value].is_none()
-            })
+            })?;
+            let mut stores = nearby[..position].iter().filter(|&&value| self.source[value].op.has_effect());
+            Some(nearby[position]).filter(|&load| stores.all(|&store| self.source.may_precede(load, store)))
         };
         let neighbours = |step: i32, room: usize| {
             let mut found = Vec::new();

@@ -26,6 +26,7 @@ const USUAL_ROW: u32 = 16;
 const THREADS_PER_IDLE_LANE: u32 = 8;
 
 /// The widest groups of each of a kernel's variants. A group never spans two rows, so wider ones would have idle lanes.
+/// They fall, and any after the second is only for rows as narrow as it is.
 pub fn row_widths(kernel: &ptx::Kernel, regions: &Regions, machine: &Machine) -> Vec<u32> {
     match (kernel.required_block, regions.blocks) {
         _ if regions.regions.iter().any(|region| region.needs_whole_warps) => vec![WARP_SIZE],

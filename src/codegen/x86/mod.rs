@@ -1,4 +1,4 @@
-//! The code generator for 256-bit vectors on x86-64-v3, which Cranelift cannot emit.
+//! The code generator for x86-64-v3, whose 256-bit vectors Cranelift cannot emit. It takes scalar regions too.
 //!
 //! It has no table of instructions. Each is an opcode of `iced-x86` and a list of operands, and that crate's
 //! description of the opcode tells the size of each register, and which operand may be in memory.

@@ -37,7 +37,9 @@ fn forks_between_barriers(mut function: Function) -> Option<EntitySet<Block>> {
     let layout = Layout::normalize(&mut function);
     let shapes = Shapes::new(&function, &layout, Scope::Block);
     let mut forks = EntitySet::new();
-    forks.extend(layout.order().iter().copied().filter(|&block| shapes.is_divergent(&function[block].terminator)));
+    forks.extend(
+        layout.order().iter().copied().filter(|&block| shapes.is_divergent(&function[block].terminator)),
+    );
     barriers_are_in_step(&function, &layout, &shapes).then_some(forks)
 }
 
@@ -60,7 +62,13 @@ fn end_of_stretch<'a>(function: &Function, values: impl Iterator<Item = &'a Valu
 }
 
 /// Whether the threads come to this instruction together from a barrier, and only read on the way.
-fn follows_barrier(function: &Function, cfg: &Cfg, forks: &EntitySet<Block>, block: Block, index: usize) -> bool {
+fn follows_barrier(
+    function: &Function,
+    cfg: &Cfg,
+    forks: &EntitySet<Block>,
+    block: Block,
+    index: usize,
+) -> bool {
     let (mut pending, mut seen) = (vec![(block, index)], FxHashSet::default());
     while let Some((block, end)) = pending.pop() {
         match end_of_stretch(function, function[block].body[..end].iter().rev()) {

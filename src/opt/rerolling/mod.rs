@@ -1,8 +1,8 @@
 //! Rolls up an unrolled loop again, in code for one lane.
 //!
-//! nvcc unrolls a loop by four, and first makes the trips that are left over in a loop of their own. Where each thread
+//! nvcc unrolls a loop by four or eight, and makes the trips that are left over in a loop of their own. Where each thread
 //! loads its own count, as for the rows of a sparse matrix, a CPU mispredicts the ends of both. So the remainder's loop
-//! now makes all the trips.
+//! now makes all the trips. It must come first, as below, and each loop must be one block.
 //!
 //! ```text
 //! if start < end {
@@ -82,14 +82,14 @@ impl Loop {
     }
 
     /// The index and the step of the counter with most uses, among those that no count takes round to a value again.
-    fn busiest_counter(&self, function: &Function) -> (usize, i64) {
+    fn busiest_counter(&self, function: &Function) -> Option<(usize, i64)> {
         let params = &function[self.header].params;
         let counters = (0..params.len()).filter_map(|index| Some((index, self.step(function, index)?)));
         let never_repeats =
             |&(index, step): &(usize, i64)| step.abs() == 1 || function[params[index]].ty == Type::B64;
         let uses =
             |&(index, _): &(usize, i64)| function.uses(self.header).filter(|&it| it == params[index]).count();
-        counters.filter(never_repeats).max_by_key(uses).expect("the proof has counted its trips")
+        counters.filter(never_repeats).max_by_key(uses)
     }
 }
 
@@ -104,6 +104,8 @@ struct Unrolled {
     factor: u64,
     skip_remainder: Edge,
     remainder: Loop,
+    /// The index and the step of the remainder's parameter that is to end it.
+    counter: (usize, i64),
     middle: Block,
     /// Where this is true, the main loop is skipped.
     is_short: Value,
@@ -137,6 +139,7 @@ impl Unrolled {
         let only_computes = [remainder.preheader, middle, main.preheader]
             .iter()
             .all(|&block| function[block].body.iter().all(|&value| function[value].op.is_pure()));
+        let counter = remainder.busiest_counter(function)?;
         let bounds = bounds_on_entry(function, cfg, split).filter(|_| function[count].ty == Type::B32)?;
         (is_closed && only_computes && is_loaded(function, count, DEPTH)).then(|| Self {
             bounds,
@@ -146,6 +149,7 @@ impl Unrolled {
             factor: mask + 1,
             skip_remainder: skip_remainder.clone(),
             remainder,
+            counter,
             middle,
             is_short: *is_short,
             skip_main: skip_main.clone(),
@@ -156,7 +160,7 @@ impl Unrolled {
     /// The busiest counter ends the loop, so that the others may go.
     fn roll(&self, b: &Builder, results: &[Value]) {
         let Loop { preheader, header, ref initial, ref next, .. } = self.remainder;
-        let (index, step) = self.remainder.busiest_counter(&b.function());
+        let (index, step) = self.counter;
         b.set_site(b.function()[self.count].site.moved());
         b.switch_to(self.split);
         b.jump(preheader, &[]);

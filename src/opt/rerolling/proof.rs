@@ -133,7 +133,7 @@ impl<'a> Prover<'a> {
     /// An index is extended as its start is, which is how one loop may find an address that the other counts up to.
     fn run(&mut self, block: Block) {
         for &value in &self.function[block].body {
-            let Instruction { op, ty, ref args, .. } = self.function[value];
+            let Instruction { op, ref args, .. } = self.function[value];
             if op == Op::Unary(Unary::SignExtend)
                 && let Some(trips) = self.moment_of(args[0])
             {
@@ -141,7 +141,7 @@ impl<'a> Prover<'a> {
                 let start = if is_zero {
                     Sum::default()
                 } else {
-                    self.executor.result(op, ty, vec![self.start.clone()])
+                    self.executor.result(value, vec![self.start.clone()])
                 };
                 self.executor.set(value, start.plus(1, &trips));
             } else {

@@ -11,8 +11,8 @@ pub enum Atom {
     Given(Value),
     /// A small number that is not negative, and so is the same in any width.
     Count(&'static str),
-    /// An operation on these arguments. A load also depends on how many effects came before it.
-    Result { op: Op, ty: Type, args: Vec<Sum>, effects: usize },
+    /// An operation on these arguments, of which the first has `operand_ty`. A load also depends on how many effects came before it.
+    Result { op: Op, ty: Type, operand_ty: Option<Type>, args: Vec<Sum>, effects: usize },
 }
 
 /// A constant plus multiples of atoms, which are named by their numbers. It is taken modulo 2^64, until it is
@@ -100,13 +100,13 @@ impl<'a> Executor<'a> {
         let constant = args.get(1).and_then(|&arg| self.function.as_constant(arg));
         let args = self.get_all(args);
         let sum = match (op, constant) {
-            _ if ty == Type::PRED => self.result(op, ty, args),
+            _ if ty == Type::PRED => self.result(value, args),
             (Op::Binary(Binary::Add), _) => args[0].plus(1, &args[1]),
             (Op::Binary(Binary::Sub), _) => args[0].plus(-1, &args[1]),
             (Op::Binary(Binary::Mul), Some(factor)) => Sum::default().plus(factor as i64, &args[0]),
             (Op::Binary(Binary::Shl), Some(count @ ..32)) => Sum::default().plus(1 << count, &args[0]),
             (Op::Unary(Unary::Not), _) => Sum::constant(u64::MAX).plus(-1, &args[0]),
-            _ => self.result(op, ty, args),
+            _ => self.result(value, args),
         };
         if op.has_effect() {
             self.trace.effects.push(sum.clone());
@@ -116,11 +116,14 @@ impl<'a> Executor<'a> {
         self.set(value, sum);
     }
 
-    pub fn result(&mut self, mut op: Op, ty: Type, mut args: Vec<Sum>) -> Sum {
+    /// What an instruction gives for these arguments.
+    pub fn result(&mut self, value: Value, mut args: Vec<Sum>) -> Sum {
+        let Instruction { mut op, ty, args: ref operands, .. } = self.function[value];
+        let operand_ty = operands.first().map(|&first| self.function[first].ty);
         if let Some(access) = op.access_mut() {
             args[0] = args[0].offset(std::mem::take(&mut access.offset).into());
         }
         let effects = if op.is_pure() { 0 } else { self.trace.effects.len() };
-        self.atom(Atom::Result { op, ty, args, effects })
+        self.atom(Atom::Result { op, ty, operand_ty, args, effects })
     }
 }

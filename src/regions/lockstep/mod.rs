@@ -5,7 +5,7 @@
 //! accesses ([`conflicts`]), unless they are proved to be apart ([`overlap`]). This is done in every space
 //! before sm_70, and from then on in shared memory and for volatile accesses.
 //!
-//! Where such cuts would be in loops of a small kernel, its regions get groups of whole warps instead, which are in step
+//! Where the loops of a small kernel would be dense with such cuts, its regions get groups of whole warps instead, which are in step
 //! by themselves.
 //!
 //! A proof may hold only for some shapes of block: `tile[y][x]` is each lane's own only if the block is no
@@ -31,8 +31,10 @@ const USUAL_WIDTHS: [u32; 4] = [32, 16, 8, 4];
 
 /// With more instructions than this for each cut, a loop had better keep the cuts, and choose its widths.
 const MAX_WORK_PER_CUT: usize = 12;
-/// The most instructions of a kernel that is kept in step by whole warps.
+/// The most instructions of a kernel that is kept in step by whole warps, and the most masks that it may keep at once. Its
+/// regions cannot fall back on fewer lanes.
 const MAX_WHOLE_WARP_SIZE: usize = 1500;
+const MAX_WHOLE_WARP_MASKS: usize = 12;
 
 /// The blocks that a compilation is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,11 +77,11 @@ pub fn keep_in_step(function: &mut Function, layout: &Layout, settings: &Setting
         None => fewest_cuts(cuts_for),
     };
 
-    let has_wide_rows = kernel
+    let fills_warps = kernel
         .required_block
         .map_or(!function.reads_rows(&layout.cfg), |[row, ..]| row.is_multiple_of(WARP_SIZE));
     let needs_whole_warps =
-        settings.allows_whole_warps() && has_wide_rows && suits_whole_warps(function, layout, &cuts);
+        settings.allows_whole_warps() && fills_warps && suits_whole_warps(function, layout, &cuts);
     for &(block, index) in cuts.iter().rev() {
         let body = &function[block].body;
         let near = body.get(index).or(body.last()).map(|&value| function[value].site);
@@ -102,8 +104,10 @@ fn suits_whole_warps(function: &Function, layout: &Layout, cuts: &BTreeSet<Progr
     let hot_cuts = cuts.iter().map(|(block, _)| block).filter(|block| is_hot(block)).count();
     let hot_size: usize =
         layout.order().iter().filter(|block| is_hot(block)).map(|&block| function[block].body.len()).sum();
+    let in_warp = || Shapes::new(function, layout, Scope::Group { lanes: WARP_SIZE, saved: None });
     hot_size < hot_cuts * MAX_WORK_PER_CUT
         && function.instructions(&layout.cfg).count() <= MAX_WHOLE_WARP_SIZE
+        && in_warp().most_waiting() <= MAX_WHOLE_WARP_MASKS
 }
 
 /// The fewest cuts that do for some usual width, and all the widths that they do for.

@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{Isa, InnerLoop, Line, TF32_BITS, TF32_HALF_STEP, TF32_NAN, Tile, TileOps, Vectors, avx2_loop};
+use super::{InnerLoop, Isa, Line, TF32_BITS, TF32_HALF_STEP, TF32_NAN, Tile, TileOps, Vectors, avx2_loop};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Avx2(());

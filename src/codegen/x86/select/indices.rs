@@ -12,7 +12,7 @@ pub(super) struct Indices {
     /// By their numbers in the whole vector.
     halves: FxHashMap<u32, Operand>,
     quadwords: FxHashMap<u32, Operand>,
-    /// By lane. Each is extended, and has as much of the scale as no address can have.
+    /// By lane. Each is extended, and multiplied by its scale if an address cannot have that.
     scaled: FxHashMap<u32, VReg>,
 }
 

@@ -4,7 +4,7 @@
 //! *column*. Shuffles keep to each half of a register, so the rows of a part's upper lanes go in the upper halves.
 //!
 //! A gather broadcasts each row from memory and blends it in. That takes no shuffle, and on Zen 3
-//! `vgatherdps` is no faster.
+//! `vgatherdps` is slower.
 
 use super::build::immediate;
 use super::narrow::NO_BYTE;
