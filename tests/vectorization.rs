@@ -48,10 +48,10 @@ fn run(program: &Program, words: [u32; 4]) -> [u32; 4] {
     run_with(program, &Options::new(), words)
 }
 
-fn run_with(program: &Program, options: &Options, mut words: [u32; 4]) -> [u32; 4] {
+fn run_with<const N: usize>(program: &Program, options: &Options, mut words: [u32; N]) -> [u32; N] {
     let pointer = (words.as_mut_ptr() as u64).to_ne_bytes();
     let instance = program.load(Engine::Native, options).unwrap();
-    // SAFETY: each of the four threads touches only its own word.
+    // SAFETY: each of the four threads touches only its own words.
     unsafe { instance.launch("k", &LaunchOptions::new(1, 4), &[&pointer]).unwrap() };
     words
 }
@@ -171,6 +171,22 @@ fn a_thread_reads_back_its_own_store_even_with_nc() {
         add.u32 %x, %x, %i; st.global.u8 [%out+1], %x;";
     for lanes in [1, 8] {
         assert_eq!(run_with(&kernel("", body), &Options::new().force_lanes(lanes), [0; 4]), [0x0700_070a; 4]);
+    }
+}
+
+#[test]
+fn combined_loads_with_nc_do_not_cross_combined_stores() {
+    let bytes = "st.global.u8 [%out+1], 7; ld.global.nc.u8 %i, [%out];
+        st.global.u8 [%out+2], 9; ld.global.nc.u8 %x, [%out+1];
+        add.u32 %x, %x, %i; st.global.u32 [%out], %x;";
+    let words = "mad.wide.u32 %in, %i, 16, %data;
+        st.global.cg.u32 [%in+4], 7; ld.global.nc.u32 %i, [%in];
+        st.global.cg.u32 [%in+8], 9; ld.global.nc.u32 %x, [%in+4];
+        add.u32 %x, %x, %i; st.global.u32 [%in], %x;";
+    for lanes in [1, 8] {
+        let options = Options::new().force_lanes(lanes);
+        assert_eq!(run_with(&kernel("", bytes), &options, [0; 4]), [7; 4]);
+        assert_eq!(run_with(&kernel("", words), &options, [0; 16])[..], [7, 7, 9, 0].repeat(4));
     }
 }
 

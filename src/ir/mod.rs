@@ -320,18 +320,16 @@ impl Function {
         data.terminator.map_uses(map);
     }
 
-    /// Whether an access may go before a store that it follows. An invariant load may, unless it plainly reads what that
-    /// writes. It never goes after one: programs do overwrite what they have read that way, as when they work in place.
+    /// Whether an access may go before a store that it follows. An invariant load may, if its pointer is another. Offsets
+    /// do not count, as the neighbours that it joins could read what is stored. It never goes after a store: programs do
+    /// overwrite what they have read that way, as when they work in place.
     pub fn may_precede(&self, access: Value, store: Value) -> bool {
         let (Some(later), Some(earlier)) = (self[access].op.access(), self[store].op.access()) else {
             return false;
         };
-        let ends_before = |a: Access, b: Access| a.offset + a.element.bytes() as i32 <= b.offset;
-        let is_read_back = self[access].args[0] == self[store].args[0]
-            && !ends_before(later, earlier)
-            && !ends_before(earlier, later);
+        let shares_pointer = self[access].args[0] == self[store].args[0];
         later.commutes_with(earlier)
-            || (later.is_invariant && earlier.ordering == Ordering::Weak && !is_read_back)
+            || (later.is_invariant && earlier.ordering == Ordering::Weak && !shares_pointer)
     }
 
     pub fn has_cut(&self, block: Block) -> bool {

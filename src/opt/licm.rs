@@ -16,7 +16,7 @@ pub fn hoist_invariants(function: &mut Function) {
     // In these even an invariant load stays, as programs do update what they read that way.
     let mut writing = EntitySet::new();
     for &block in cfg.order() {
-        let writes = function[block].body.iter().any(|&value| writes_memory(function[value].op));
+        let writes = function[block].body.iter().any(|&value| may_change_loads(function[value].op));
         for header in loops.around(block) {
             sizes[header] += function[block].body.len();
             writing.extend(writes.then_some(header));
@@ -43,6 +43,6 @@ pub fn hoist_invariants(function: &mut Function) {
     }
 }
 
-fn writes_memory(op: Op) -> bool {
+fn may_change_loads(op: Op) -> bool {
     op.has_effect() && !matches!(op, Op::Prefetch(_))
 }

@@ -127,9 +127,9 @@ const CASES: &[Case] = &[
         Pass::CombineAccesses,
         Form::Regions,
         Some("Global"),
-        "mad.wide.u32 %d, %i, 7, %data;
-        ld.global.nc.u8 %x, [%d+1]; st.global.u8 [%d+4], %x; st.global.u8 [%d+6], %n;
-        ld.global.nc.u8 %y, [%d]; st.global.u8 [%d+5], %y; st.global.u8 [%d+3], %i;",
+        ".reg .b64 %e; mad.wide.u32 %d, %i, 7, %data; mad.wide.u32 %e, %n, 2, %d;
+        ld.global.nc.u8 %x, [%e+1]; st.global.u8 [%d+4], %x; st.global.u8 [%d+6], %n;
+        ld.global.nc.u8 %y, [%e]; st.global.u8 [%d+5], %y; st.global.u8 [%d+3], %i;",
     ),
     Case {
         lanes: 1,

@@ -31,8 +31,8 @@ pub fn drop_idle_barriers(function: &mut Function, cfg: &Cfg) {
     }
 }
 
-/// The blocks at whose ends threads may part, unless they may also pass different barriers. It takes a copy, as a layout
-/// adds blocks and parameters that would only be in the way.
+/// The blocks at whose ends threads may part, or `None` if they may also pass different barriers. It takes a copy, as a
+/// layout adds blocks and parameters that would only be in the way.
 fn forks_between_barriers(mut function: Function) -> Option<EntitySet<Block>> {
     let layout = Layout::normalize(&mut function);
     let shapes = Shapes::new(&function, &layout, Scope::Block);

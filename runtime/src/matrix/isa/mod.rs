@@ -26,7 +26,7 @@ const TF32_NAN: u32 = 0x7fff_e000;
 /// # Safety
 ///
 /// A and B have the same number of whole steps, which is not zero. The slots are there, and no reference points to them.
-/// They may be the same.
+/// Two slots may be the same.
 pub type InnerLoop = unsafe fn(&[BlockOfA], &[[RowOfB; 8]], usize, [[*mut Tile; 2]; 2]);
 
 /// An instruction set. A value of the type proves that the CPU has it.
