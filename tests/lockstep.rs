@@ -231,3 +231,18 @@ fn a_block_stride_loop_needs_no_cut_in_a_known_block() {
     let cuts = |body| cuts_in(kernel("sm_80", body).replacen(") {", ") .reqntid 100 {", 1));
     assert_eq!(cuts(body), cuts(""));
 }
+
+/// In a block of 18 by 18, warps start anywhere in a row.
+#[test]
+fn a_tile_needs_no_cut_in_a_known_block_of_any_width() {
+    let cuts = |row_bytes: u32| {
+        let body = format!(
+            "mov.u32 %i, %tid.y; mad.lo.u32 %own, %i, {row_bytes}, %own;
+            ld.shared.u32 %x, [%own]; add.u32 %x, %x, %n; st.shared.u32 [%own], %x;"
+        );
+        let ptx = kernel("sm_80", &body).replacen(") {", ") .reqntid 18, 18 {", 1);
+        cuts_in(ptx.replace("st.shared.u32 [%own+128], 0;", ""))
+    };
+    assert_eq!(cuts(18 * 4), 0);
+    assert_eq!(cuts(17 * 4), 1, "the last thread of a row has the element of the next row's first");
+}

@@ -7,8 +7,10 @@ use ptxaot_runtime::abi::{MAX_WARPS, WARP_SIZE};
 /// The warps of a class of blocks.
 #[derive(Clone, Copy)]
 pub struct Warps {
-    /// As [`abi::warp_width`](ptxaot_runtime::abi::warp_width) gives it. `None` stands for any block.
+    /// As [`abi::warp_width`](ptxaot_runtime::abi::warp_width) gives it. `None` stands for warps that are no rectangles.
     pub width: Option<u32>,
+    /// The one block of the class, if the kernel requires it.
+    block: Option<[u32; 3]>,
     /// The first this many threads stand for all.
     pub threads: u32,
 }
@@ -28,7 +30,7 @@ impl Warps {
         // Rows of whole warps are all alike.
         let threads = if width == Some(WARP_SIZE) { x } else { x * y * z };
         let limit = kernel.max_threads.unwrap_or(u32::MAX).clamp(1, MAX_WARPS * WARP_SIZE);
-        Self { width, threads: threads.min(limit) }
+        Self { width, block: kernel.required_block, threads: threads.min(limit) }
     }
 
     /// The lanes that each warp may have.
@@ -49,6 +51,10 @@ impl Warps {
             (Input::Thread(Axis::X), Some(width)) => by_thread(&|thread| thread % width),
             (Input::Thread(Axis::Y), Some(width @ ..WARP_SIZE)) => by_thread(&|thread| thread / width),
             (Input::BlockSize(Axis::X), Some(width @ ..WARP_SIZE)) => Known::Constant(width),
+            (Input::Thread(axis), None) if let Some(block) = self.block => {
+                let (size, step) = (block[axis as usize], block[..axis as usize].iter().product::<u32>());
+                by_thread(&|thread| thread / step % size)
+            }
             (Input::Thread(_), None) | (Input::Window(Space::Local), _) => Known::Nothing,
             _ => Known::SameInWarp,
         }
