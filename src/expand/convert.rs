@@ -3,7 +3,7 @@
 use super::format::{self, Format};
 use super::rounding::{Direction, Rounded};
 use super::{Typed, fields};
-use crate::ir::{Args, Builder, Convert, Subnormals, Type, Value, low_bits};
+use crate::ir::{Args, Builder, Convert, Subnormals, Type, Value, low_bits, nearest_word};
 use crate::ptx::{self, Conversion, Rounding};
 
 pub fn expand(b: &Builder, conversion: Conversion, sources: &[Value]) -> Value {
@@ -68,6 +68,10 @@ fn from_integer(b: &Builder, conversion: Conversion, source: Typed) -> Value {
 fn to_integer(b: &Builder, Conversion { to, from, rounding, ftz, .. }: Conversion, code: Value) -> Value {
     let math = format::math(b, from, ftz);
     let x = format::decode(b, from, code, false);
+    if (from, to) == (ptx::Type::F64, ptx::Type::S32) {
+        let rounding = rounding.unwrap_or(Rounding::Zero);
+        return nearest_word(b, if rounding == Rounding::NearestEven { x } else { math.round(rounding, x) });
+    }
     let whole =
         rounding.filter(|&rounding| rounding != Rounding::Zero).map_or(x, |rounding| math.round(rounding, x));
     let convert = |op| b.convert(op, Subnormals::Any, Type::holding(to.bits()), whole);

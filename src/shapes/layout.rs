@@ -5,7 +5,7 @@
 //! leaves its loop only as the argument of an edge.
 
 use crate::ir::*;
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 pub struct Layout {
@@ -27,10 +27,17 @@ impl Layout {
         let cfg = Cfg::new(function);
         let mut layout =
             Self { loops: Loops::new(&cfg), cfg, order: Vec::new(), positions: SecondaryMap::new() };
-        layout.arrange(function.entry);
+        layout.arrange(function.entry, |_| false);
         layout.close_loops(function);
         function.verify("normalization");
         layout
+    }
+
+    /// Puts the usual arm of each branch before a rare one. Its lanes then find none waiting where the arms meet, and
+    /// only the rare arm has anything to blend.
+    pub fn postpone(&mut self, rare: &EntitySet<Block>) {
+        let entry = std::mem::take(&mut self.order)[0];
+        self.arrange(entry, |block| rare.contains(block));
     }
 
     pub fn order(&self) -> &[Block] {
@@ -102,7 +109,7 @@ impl Layout {
         self.order[self.position(fork)..end].iter().all(stays).then_some(fork)
     }
 
-    fn arrange(&mut self, entry: Block) {
+    fn arrange(&mut self, entry: Block, is_rare: impl Fn(Block) -> bool) {
         let mut children = SecondaryMap::<Block, Vec<Block>>::new();
         for &block in self.cfg.order() {
             if let Some(parent) = self.parent(block) {
@@ -114,10 +121,12 @@ impl Layout {
             self.positions[block] = self.order.len();
             self.order.push(block);
             let mut next = std::mem::take(&mut children[block]);
-            // Short arms go first, so that few masks wait at a time.
+            let is_arm = |child: Block| self.cfg.predecessors(child).eq([block]);
+            let has_rare_arm = next.iter().any(|&child| is_arm(child) && is_rare(child)) && !is_rare(block);
+            // Nothing else leads to an arm, so it may go first. A short one does, so that few masks wait at a time.
             next.sort_by_key(|&child| {
-                let is_short = children[child].is_empty() && self.cfg.predecessors(child).eq([block]);
-                (self.loops.left(block, child).next().is_some(), !is_short)
+                let is_preferred = if has_rare_arm { !is_rare(child) } else { children[child].is_empty() };
+                (self.loops.left(block, child).next().is_some(), !(is_arm(child) && is_preferred))
             });
             stack.extend(next.into_iter().rev());
         }

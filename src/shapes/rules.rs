@@ -189,7 +189,7 @@ impl Rules<'_> {
                 .is_some_and(|at| self.function[bound].ty.signed(at) >= LONG_ROW);
             self.shapes[index] == Strided(1)
                 && self.shapes.is_uniform(bound)
-                && (is_far || self.shapes.base_bits(self.function, index) > MAX_TILE_INDEX)
+                && (is_far || self.shapes.indexes_array(self.function, index))
         };
         is_test(args[0], args[1]) || is_test(args[1], args[0])
     }
@@ -291,6 +291,11 @@ impl Shapes {
         let Strided(stride @ 1..) = self[value] else { return None };
         let bits = stride as u64 * u64::from(lanes - 1);
         (stride.count_ones() == 1 && self.base_bits(function, value) & bits == 0).then_some(bits)
+    }
+
+    /// Whether a strided value is likely to be an index into a whole array, not into a tile.
+    pub fn indexes_array(&self, function: &Function, value: Value) -> bool {
+        self.base_bits(function, value) > MAX_TILE_INDEX
     }
 
     /// Whether a strided value runs through a group without passing a limit, signed or unsigned.

@@ -50,7 +50,7 @@ pub struct Costs {
     /// Loops that diverge are mostly short, so in scalar code one thread's chain from trip to trip overlaps with the
     /// next thread's. This is the share of it that counts against these vectors, as measured.
     pub short_loop_chains: f32,
-    /// From this many lanes, scalar arithmetic beats a vector comparison of consecutive numbers with a bound.
+    /// From this many 32-bit lanes, scalar arithmetic beats a vector comparison of rising numbers with a bound.
     pub lanes_for_scalar_ranges: u32,
     /// Blending this many lanes costs more than a test for whether there is anything to keep.
     pub lanes_worth_a_blend_test: u32,

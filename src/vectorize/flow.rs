@@ -220,7 +220,7 @@ impl Vectorizer<'_, '_> {
         b.set_site(self.source[condition].site);
         let bits = self.bits(condition);
         b.set_site(after);
-        let masks = [b.and(mask, bits), b.and(mask, b.xor(bits, self.all_lanes()))];
+        let masks = self.split_mask(bits);
         let is_rare = |edge: &Edge| self.rare.contains(edge.target) && !self.rare.contains(block);
         let leaves_loop = |edge: &Edge| self.layout.loops.left(block, edge.target).next().is_some();
         let Some(seldom) = edges.iter().position(is_rare).or_else(|| edges.iter().position(leaves_loop))

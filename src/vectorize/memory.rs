@@ -198,11 +198,12 @@ impl Vectorizer<'_, '_> {
             _ => self.load_lanes(access, linear, fields, b.nothing(), b.nothing()),
         };
         let reach = linear.stride * i64::from(self.lanes - 1) + i64::from(bytes) * fields as i64;
+        let suits_any_mask = linear.stride == 0 || has_few_lanes || self.is_padded(access, linear);
         let decide = |usual, rare| {
             for &guard in &guards {
                 b.leave_unless(guard, rare);
             }
-            if linear.stride == 0 || has_few_lanes || self.is_padded(access, linear) {
+            if suits_any_mask {
                 return b.jump(usual, &[]);
             }
             b.leave_if(self.is_full(), usual);
@@ -214,7 +215,37 @@ impl Vectorizer<'_, '_> {
             let in_page = b.and(b.add(linear.base, access.offset), PAGE_SIZE - 1);
             b.branch(b.compare(Condition::LeUnsigned, in_page, PAGE_SIZE - reach), usual, rare);
         };
-        b.choose(decide, evenly, general)
+        b.choose(decide, evenly, || {
+            if suits_any_mask {
+                return general();
+            }
+            let masked = || self.load_lanes(access, linear, fields, b.nothing(), self.mask);
+            self.masked_where_linear(linear.lanes(access, fields), &guards, masked, general)
+        })
+    }
+
+    /// An access under a partial mask, out of line. Where the guards hold, the machine may have an instruction for it.
+    fn masked_where_linear(
+        &self,
+        linear: Lanes,
+        guards: &[Value],
+        masked: impl FnOnce() -> Vec<Value>,
+        general: impl FnOnce() -> Vec<Value>,
+    ) -> Vec<Value> {
+        let b = &self.b;
+        if guards.is_empty() || !self.machine.features.has_masked(linear, false) {
+            return general();
+        }
+        let decide = |linear, other| {
+            for &guard in guards {
+                b.leave_unless(guard, other);
+            }
+            b.jump(linear, &[]);
+        };
+        let first_own = b.function().blocks.len();
+        let values = b.choose(decide, masked, general);
+        b.function_mut().blocks.values_mut().skip(first_own).for_each(|block| block.cold = true);
+        values
     }
 
     /// Whether the active lanes are known, and have fewer elements than it would take loads to serve all lanes.
@@ -286,13 +317,8 @@ impl Vectorizer<'_, '_> {
                 return self.store_blended(access, address, vectors());
             }
             let general = || self.store_lanes(access, address, self.mask, vectors());
-            if guards.is_empty()
-                || !self.machine.features.has_masked(usual.lanes(access, values.len()), false)
-            {
-                return general();
-            }
-            let is_linear = guards.iter().fold(b.literal(Type::PRED, true), |all, &guard| b.and(all, guard));
-            b.usually(is_linear, || self.store_lanes(access, usual, self.mask, vectors()), general)
+            let masked = || self.store_lanes(access, usual, self.mask, vectors());
+            self.masked_where_linear(usual.lanes(access, values.len()), &guards, masked, general)
         };
         b.choose(decide, full, partial);
     }

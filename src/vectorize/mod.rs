@@ -80,9 +80,10 @@ pub struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     pub fn new(region: &'a Region, line: &'a (dyn Fn(Site) -> u32 + Sync)) -> Self {
         let mut source = region.function.clone();
-        let layout = Layout::normalize(&mut source);
-        let typical_shapes = Shapes::new(&source, &layout, group_of(region, TYPICAL_LANES));
+        let mut layout = Layout::normalize(&mut source);
         let rare = rarity::rare_blocks(&source, &layout);
+        layout.postpone(&rare);
+        let typical_shapes = Shapes::new(&source, &layout, group_of(region, TYPICAL_LANES));
         let loops_diverge = cost::loops_diverge(&source, &layout, &typical_shapes, &rare);
         let homes = source.homes(&layout.cfg);
         Self { region, source, layout, homes, rare, typical_shapes, loops_diverge, line }

@@ -161,6 +161,47 @@ const CASES: &[(&str, u32, &[&str], &str)] = &[
         mad.wide.s32 %d, %n, 4, %d; mad.wide.s32 %d, %n, 8, %d; mad.wide.s32 %d, %n, 12, %d; mad.wide.s32 %d, %n, 16, %d;
         mad.wide.s32 %d, %n, 20, %d; mad.wide.s32 %d, %n, 24, %d; mad.wide.s32 %d, %n, 28, %d; st.global.b32 [%d], %n;",
     ),
+    (
+        "rounded_double",
+        8,
+        &["vroundpd", "vcvttpd2dq", "vcvtdq2pd", "vaddpd", "vsubpd"],
+        "mad.wide.u32 %data, %i, 8, %data; ld.global.f64 %d, [%data]; cvt.rni.s32.f64 %x, %d; cvt.rn.f64.s32 %d, %x;
+        st.shared.b32 [%own], %x; st.global.f64 [%data], %d;",
+    ),
+    (
+        "rounded_single",
+        8,
+        &["vroundps", "vcvtps2dq"],
+        "ld.shared.f32 %x, [%own]; cvt.rni.s32.f32 %x, %x; st.shared.b32 [%own], %x;",
+    ),
+    (
+        "chosen_sign_and_constant",
+        8,
+        &["vpand", "vpxor", "vmulps"],
+        "ld.shared.f32 %x, [%own]; setp.lt.f32 %p, %x, 1.0; neg.f32 %y, %x; selp.f32 %x, %y, %x, %p;
+        selp.f32 %y, 0.3, 0.7, %p; mul.f32 %x, %x, %y; st.shared.f32 [%own], %x;",
+    ),
+    (
+        "rare_arm",
+        8,
+        &["vpxor", "vblendvps"],
+        "ld.shared.f32 %x, [%own]; abs.f32 %y, %x; setp.lt.f32 %p, %y, 1e9; @%p bra USUAL;
+        ld.global.f32 %z, [%data]; bra JOIN;
+        USUAL: ld.shared.f32 %z, [%own+1024]; mul.f32 %z, %z, %x; setp.lt.f32 %p, %z, 1.0; @%p bra JOIN; keep.b32 %z;
+        JOIN: st.shared.f32 [%own], %z;",
+    ),
+    (
+        "long_index_bound",
+        16,
+        &["sub", "vpcmpgtq"],
+        "ld.global.u64 %d, [%data]; mad.wide.u32 %d, %i, 3, %d; setp.lt.s64 %p, %d, %data; @%p st.shared.b32 [%own], %i;",
+    ),
+    (
+        "partial_load_across_pages",
+        8,
+        &["vmaskmovps"],
+        "add.s32 %x, %i, %n; mad.wide.s32 %d, %x, 4, %data; ld.global.b32 %x, [%d]; st.shared.b32 [%own], %x;",
+    ),
 ];
 
 pub fn trials() -> Vec<Trial> {

@@ -66,25 +66,4 @@ impl Rules<'_, '_> {
             _ => None,
         }
     }
-
-    /// The double that is equal to a 32-bit integer, if that was rounded from one, as in reducing an angle.
-    pub(super) fn rounded_double(&self, integer: Value) -> Option<Value> {
-        let (b, any) = (self.b, Subnormals::Any);
-        if let (Op::Select, Type::B32) = (self.op(integer), b.ty(integer).scalar()) {
-            let constant = b.literal(self.ty, Type::B32.signed(b.as_constant(self.arg(integer, 1))?) as f64);
-            let otherwise = self.arg(integer, 2);
-            let double = (self.op(otherwise) != Op::Select).then(|| self.rounded_double(otherwise))??;
-            return Some(b.select(self.arg(integer, 0), constant, double));
-        }
-        let (Op::Convert(Convert::FloatToSigned, _), 32) = (self.op(integer), b.ty(integer).bits()) else {
-            return None;
-        };
-        let x = self.arg(integer, 0);
-        let (Op::Float(Float::Round(_), _), 64) = (self.op(x), b.ty(x).bits()) else { return None };
-        let steps = [(Float::Greater, i32::MIN), (Float::Lesser, i32::MAX), (Float::Add, 0)];
-        // The sum turns -0 into +0.
-        let clamped =
-            steps.into_iter().fold(x, |x, (op, c)| b.float(op, any, &[x, b.literal(self.ty, f64::from(c))]));
-        Some(b.select(b.float_compare(FloatCondition::Unordered, any, x, x), b.literal(self.ty, 0), clamped))
-    }
 }

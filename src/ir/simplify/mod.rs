@@ -50,7 +50,7 @@ pub(super) fn simplify(b: &Builder, op: Op, ty: Type, args: &[Value]) -> Option<
         (Op::Convert(Convert::UnsignedToFloat, mode), &[x]) if rules.is_non_negative(x) => {
             Some(b.convert(Convert::SignedToFloat, mode, ty, x))
         }
-        (Op::Convert(Convert::SignedToFloat, _), &[x]) if ty.bits() == 64 => rules.rounded_double(x),
+        (Op::Convert(Convert::SignedToFloat, _), &[x]) if ty.bits() == 64 => rounded_words::as_double(b, x),
         (Op::Splat, &[x]) => {
             matches!(rules.op(x), Op::Constant(_) | Op::Undefined).then(|| b.emit(rules.op(x), ty, &[]))
         }

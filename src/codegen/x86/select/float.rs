@@ -133,7 +133,7 @@ impl Selector<'_> {
                 return self.narrow(VEX_Vcvttpd2dq_xmm_ymmm256, &clamped, to);
             }
             (Convert::SignedToFloat, 32, 32) => Self::word_to_single,
-            (Convert::FloatToSigned, 32, 32) => Self::single_to_word,
+            (Convert::FloatToSigned, 32, 32) => return self.singles_to_words(a),
             (Convert::HalfToFloat, ..) => Self::half_to_single,
             (Convert::FloatToHalf, ..) => Self::single_to_half,
             _ => unreachable!("legalization spells out {op:?}"),
@@ -160,12 +160,23 @@ impl Selector<'_> {
         self.op(VEX_Vcvtdq2ps_ymm_ymmm256, [x])
     }
 
+    /// The conversion can round to nearest by itself, which spares the wait for an instruction that does.
+    fn singles_to_words(&mut self, value: Value) -> Parts {
+        let (opcode, source) = match self.source[value].op {
+            Op::Float(Float::Round(Rounding::NearestEven), _) if self.is_local(value) => {
+                (VEX_Vcvtps2dq_ymm_ymmm256, self.source[value].args[0])
+            }
+            _ => (VEX_Vcvttps2dq_ymm_ymmm256, value),
+        };
+        self.parts(source).into_iter().map(|part| self.single_to_word(opcode, part)).collect()
+    }
+
     /// The CPU gives the least integer for all that it cannot convert, which is right only for what is too low.
-    fn single_to_word(&mut self, x: Operand) -> Operand {
+    fn single_to_word(&mut self, opcode: Opcode, x: Operand) -> Operand {
         let limit = self.repeated(Element::B32, 2f32.powi(31).to_bits().into());
         let is_too_high = self.op(VEX_Vcmpps_ymm_ymm_ymmm256_imm8, [x, limit, immediate(GREATER_OR_EQUAL)]);
         let is_number = self.op(VEX_Vcmpps_ymm_ymm_ymmm256_imm8, [x, x, immediate(ORDERED)]);
-        let converted = self.op(VEX_Vcvttps2dq_ymm_ymmm256, [x]);
+        let converted = self.op(opcode, [x]);
         let saturated = self.op(VEX_Vpxor_ymm_ymm_ymmm256, [converted, is_too_high]);
         self.op(VEX_Vpand_ymm_ymm_ymmm256, [saturated, is_number])
     }

@@ -12,7 +12,7 @@ pub(super) struct Indices {
     /// By their numbers in the whole vector.
     halves: FxHashMap<u32, Operand>,
     quadwords: FxHashMap<u32, Operand>,
-    /// By lane. Each is extended, and multiplied by its scale if an address cannot have that.
+    /// By lane. Each is extended, and multiplied by the part of its scale that an address cannot have.
     scaled: FxHashMap<u32, VReg>,
 }
 
@@ -25,24 +25,20 @@ impl Selector<'_> {
         vector: Value,
         lane: u32,
     ) -> Address {
-        let fits = matches!(access.scale, 1 | 2 | 4 | 8);
+        let (factor, scale) = split_scale(access.scale);
         if !self.indices.scaled.contains_key(&lane) {
             let index = self.extended_index(vector, lane, access.signed_index);
-            let scaled = match access.scale {
-                _ if fits => index,
-                scale @ 1.. if scale.count_ones() == 1 => {
-                    self.update(Shl_rm64_imm8, index, [immediate(scale.ilog2())])
+            let scaled = match factor {
+                1 => index,
+                2.. if factor.count_ones() == 1 => {
+                    self.update(Shl_rm64_imm8, index, [immediate(factor.ilog2())])
                 }
-                scale => self.op(Imul_r64_rm64_imm32, [index, immediate(scale)]),
+                _ => self.multiply(Type::B64, index, immediate(factor)),
             };
             let scaled = self.register(scaled);
             self.indices.scaled.insert(lane, scaled);
         }
-        Address {
-            index: Some(self.indices.scaled[&lane]),
-            scale: if fits { access.scale as u8 } else { 1 },
-            ..address
-        }
+        Address { index: Some(self.indices.scaled[&lane]), scale, ..address }
     }
 
     fn extended_index(&mut self, vector: Value, lane: u32, is_signed: bool) -> Operand {
@@ -72,4 +68,10 @@ impl Selector<'_> {
         }
         self.indices.quadwords[&number]
     }
+}
+
+/// A factor and an address's scale with this product. For a record of 12 or 40 bytes, that leaves a factor for `lea`.
+fn split_scale(scale: i32) -> (i32, u8) {
+    let log = scale.trailing_zeros().min(3);
+    (scale >> log, 1 << log)
 }

@@ -75,11 +75,38 @@ impl Selector<'_> {
                 &y,
             );
         }
+        // A blend would need one of them in a register.
+        if let (Some(when_true), Some(when_false)) = (when_true, when_false) {
+            let (masks, flips) =
+                (self.masks(condition, ty), self.repeated(ty.element(), when_true ^ when_false));
+            let flipped = self.each(VEX_Vpand_ymm_ymm_ymmm256, &masks, flips);
+            return self.zip(VEX_Vpxor_ymm_ymm_ymmm256, &flipped, &y);
+        }
+        if let Some(signed) = self.negate_where(condition, if_true, if_false) {
+            return signed;
+        }
         let masks = match classes::sign_tested(self.source, condition) {
             Some(signs) if ty == Type::B32.vector() && self.ty(signs) == ty => self.parts(signs),
             _ => self.masks(condition, ty),
         };
         self.blend(&masks, &x, &y)
+    }
+
+    /// A choice between a float and its negation flips the sign by the mask. A blend is two operations on some CPUs.
+    fn negate_where(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Parts> {
+        let negates = |negation: Value, value: Value| {
+            matches!(self.source[negation].op, Op::Float(Float::Neg, _))
+                && self.source[negation].args[0] == value
+        };
+        let (opcode, value) = match (negates(if_true, if_false), negates(if_false, if_true)) {
+            (true, _) => (VEX_Vpand_ymm_ymm_ymmm256, if_false),
+            (_, true) => (VEX_Vpandn_ymm_ymm_ymmm256, if_true),
+            _ => return None,
+        };
+        let ty = self.ty(value);
+        let (masks, sign) = (self.masks(condition, ty), self.repeated(ty.element(), ty.sign_bit()));
+        let (flips, parts) = (self.each(opcode, &masks, sign), self.parts(value));
+        Some(self.zip(VEX_Vpxor_ymm_ymm_ymmm256, &flips, &parts))
     }
 
     /// A mask for each part of a value of this type.

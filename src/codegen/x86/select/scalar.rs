@@ -75,7 +75,7 @@ impl Selector<'_> {
             Binary::And => AND,
             Binary::Or => OR,
             Binary::Xor => XOR,
-            Binary::Mul => return self.multiply(a, x, y),
+            Binary::Mul => return self.multiply(self.ty(a), x, y),
             Binary::MulHighSigned | Binary::MulHighUnsigned => {
                 return self.high_product(op.is_signed(), a, x, y);
             }
@@ -105,17 +105,18 @@ impl Selector<'_> {
         self.sized(typed, forms[form])
     }
 
-    fn multiply(&mut self, typed: Value, x: Operand, y: Operand) -> Operand {
+    pub(super) fn multiply(&mut self, ty: Type, x: Operand, y: Operand) -> Operand {
+        let sized = |opcodes: [Opcode; 2]| opcodes[usize::from(ty.bits() == 64)];
         match y {
             Operand::Immediate(factor @ (3 | 5 | 9)) => {
                 let x = self.register(x);
                 let sum = Address { index: Some(x), scale: factor as u8 - 1, ..Base::Register(x).into() };
-                self.op(self.sized(typed, [Lea_r32_m, Lea_r64_m]), [Operand::Memory(sum)])
+                self.op(sized([Lea_r32_m, Lea_r64_m]), [Operand::Memory(sum)])
             }
             Operand::Immediate(factor) if i32::try_from(factor).is_ok() => {
-                self.op(self.sized(typed, [Imul_r32_rm32_imm32, Imul_r64_rm64_imm32]), [x, y])
+                self.op(sized([Imul_r32_rm32_imm32, Imul_r64_rm64_imm32]), [x, y])
             }
-            _ => self.update(self.sized(typed, [Imul_r32_rm32, Imul_r64_rm64]), x, [y]),
+            _ => self.update(sized([Imul_r32_rm32, Imul_r64_rm64]), x, [y]),
         }
     }
 
