@@ -208,7 +208,7 @@ impl<'a> Pipeline<'a> {
 
     /// The same loop, with only the operations of its machine.
     fn legal_form(&self, version: &mut Vectorized) {
-        if legalize(&mut version.function, &version.machine) {
+        if legalize(&mut version.function, &self.machine) {
             version.function.verify("legalization");
             self.run(Pass::Dce, &mut version.function);
         }
@@ -251,7 +251,7 @@ impl<'a> Pipeline<'a> {
         let debug_from = self.settings.debug_info.then(|| region.own_site());
         Request {
             function: &version.function,
-            generator: version.machine.generator,
+            generator: self.machine.generator,
             flushes_subnormals: region.flushes_subnormals,
             debug_from,
         }

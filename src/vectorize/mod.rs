@@ -6,6 +6,7 @@
 
 mod address;
 mod cost;
+mod fields;
 mod flow;
 mod gather;
 mod group;
@@ -32,7 +33,6 @@ const MAX_WAITING: usize = 40;
 
 pub struct Vectorized {
     pub function: Function,
-    pub machine: Machine,
     pub remarks: Vec<(Site, Remark)>,
     /// Why it has no more lanes, unless it has all that it may.
     pub obstacle: Option<Obstacle>,
@@ -142,7 +142,7 @@ impl<'a> Prepared<'a> {
         drop(vectorizer);
         function.promote_variables();
         function.verify("vectorization");
-        Ok(Vectorized { function, machine, remarks, obstacle: None })
+        Ok(Vectorized { function, remarks, obstacle: None })
     }
 
     /// Why a version is estimated to be no faster than a narrower one.
@@ -160,8 +160,7 @@ impl<'a> Prepared<'a> {
     }
 
     /// An estimate of a version's time for each thread.
-    pub fn time(&self, version: &Vectorized) -> f32 {
-        let Vectorized { function, machine, .. } = version;
+    pub fn time(&self, function: &Function, machine: &Machine) -> f32 {
         // Past four registers, spills take back what longer runs of memory save.
         let lanes_in_flight = function.lanes.min(4 * machine.register_lanes());
         cost::per_thread(function, machine, self.loops_diverge)

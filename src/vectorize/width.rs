@@ -133,7 +133,8 @@ fn candidates(region: &Prepared, widths: &Widths, optimize: impl Fn(&mut Functio
         }
         let Ok(mut version) = version else { break };
         optimize(&mut version.function);
-        let time = region.time(&version) * (1.0 + LEAST_GAIN).powi(lanes.ilog2() as i32);
+        let time =
+            region.time(&version.function, &widths.machine) * (1.0 + LEAST_GAIN).powi(lanes.ilog2() as i32);
         candidates.push(Candidate { time, version });
     }
     candidates
