@@ -288,3 +288,19 @@ fn loops_may_nest_hundreds_deep() {
     let body = format!("ld.global.u32 %x, [%out]; {heads} {tails} st.global.u32 [%out], %x;");
     assert_eq!(run(&kernel("", &body), [0, 100, 101, 1000]), [500, 500, 501, 1400]);
 }
+
+#[test]
+fn a_long_chain_of_rare_exits_stays_in_vectors() {
+    for ending in ["ret;", "bra done;"] {
+        let step = |number: u32| {
+            format!(
+                "fma.rn.f32 %x, %x, %x, %x; abs.f32 %i, %x; setp.lt.f32 %p, %i, 1e9; @%p bra usual{number};
+                st.global.u32 [%out+4096], {number}; {ending}
+                usual{number}:"
+            )
+        };
+        let steps: String = (0..60).map(step).collect();
+        let body = format!("ld.global.f32 %x, [%out]; {steps} done: st.global.f32 [%out], %x;");
+        assert!(remarks(&kernel("", &body))[0].contains(" threads at a time"), "{ending}");
+    }
+}

@@ -122,11 +122,16 @@ impl Layout {
             self.order.push(block);
             let mut next = std::mem::take(&mut children[block]);
             let is_arm = |child: Block| self.cfg.predecessors(child).eq([block]);
-            let has_rare_arm = next.iter().any(|&child| is_arm(child) && is_rare(child)) && !is_rare(block);
-            // Nothing else leads to an arm, so it may go first. A short one does, so that few masks wait at a time.
+            let leaves_loop = |child: Block| self.loops.left(block, child).next().is_some();
+            // If the arms did not meet right here, the masks of a chain of rare exits would all wait at once.
+            let arms_meet = next.iter().any(|&child| !is_arm(child) && !leaves_loop(child));
+            let postpones =
+                arms_meet && !is_rare(block) && next.iter().any(|&child| is_arm(child) && is_rare(child));
+            // Nothing else leads to an arm, so any may go first. Unless one is postponed, a short one does, so that few
+            // masks wait at a time.
             next.sort_by_key(|&child| {
-                let is_preferred = if has_rare_arm { !is_rare(child) } else { children[child].is_empty() };
-                (self.loops.left(block, child).next().is_some(), !(is_arm(child) && is_preferred))
+                let is_preferred = if postpones { !is_rare(child) } else { children[child].is_empty() };
+                (leaves_loop(child), !(is_arm(child) && is_preferred))
             });
             stack.extend(next.into_iter().rev());
         }

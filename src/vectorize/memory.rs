@@ -82,6 +82,7 @@ impl Vectorizer<'_, '_> {
     }
 
     /// An access under a partial mask, out of line. Where the guards hold, the machine may have an instruction for it.
+    /// With no guards the address has no index, and the `general` form is that instruction already.
     fn masked_where_linear(
         &self,
         linear: Lanes,

@@ -79,10 +79,7 @@ pub struct Prepared<'a> {
 
 impl<'a> Prepared<'a> {
     pub fn new(region: &'a Region, line: &'a (dyn Fn(Site) -> u32 + Sync)) -> Self {
-        let mut source = region.function.clone();
-        let mut layout = Layout::normalize(&mut source);
-        let rare = rarity::rare_blocks(&source, &layout);
-        layout.postpone(&rare);
+        let (source, layout, rare) = laid_out(region);
         let typical_shapes = Shapes::new(&source, &layout, group_of(region, TYPICAL_LANES));
         let loops_diverge = cost::loops_diverge(&source, &layout, &typical_shapes, &rare);
         let homes = source.homes(&layout.cfg);
@@ -170,10 +167,18 @@ impl<'a> Prepared<'a> {
 
 /// A region as text, with the shape that each value has in a group of this many lanes.
 pub fn with_shapes(region: &Region, lanes: u32) -> String {
-    let mut source = region.function.clone();
-    let layout = Layout::normalize(&mut source);
+    let (source, layout, _) = laid_out(region);
     let shapes = Shapes::new(&source, &layout, group_of(region, lanes));
     source.annotated(|value| format!("{:?}", shapes[value])).to_string()
+}
+
+/// A region's function, the order in which lanes visit its blocks, and those that are rare.
+fn laid_out(region: &Region) -> (Function, Layout, EntitySet<Block>) {
+    let mut source = region.function.clone();
+    let mut layout = Layout::normalize(&mut source);
+    let rare = rarity::rare_blocks(&source, &layout);
+    layout.postpone(&rare);
+    (source, layout, rare)
 }
 
 fn group_of(region: &Region, lanes: u32) -> Scope<'_> {

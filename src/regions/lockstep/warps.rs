@@ -7,7 +7,7 @@ use ptxaot_runtime::abi::{MAX_WARPS, WARP_SIZE};
 /// The warps of a class of blocks.
 #[derive(Clone, Copy)]
 pub struct Warps {
-    /// As [`abi::warp_width`](ptxaot_runtime::abi::warp_width) gives it. `None` stands for warps that are no rectangles.
+    /// As [`abi::warp_width`](ptxaot_runtime::abi::warp_width) gives it. `None` claims nothing of their shape.
     pub width: Option<u32>,
     /// The one block of the class, if the kernel requires it.
     block: Option<[u32; 3]>,
