@@ -4,8 +4,6 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2_loop;
-#[cfg(target_arch = "x86_64")]
-mod avx512_loop;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 pub mod portable;

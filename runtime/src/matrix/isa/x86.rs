@@ -3,9 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{
-    InnerLoop, Isa, Line, TF32_BITS, TF32_HALF_STEP, TF32_NAN, Tile, TileOps, Vectors, avx2_loop, avx512_loop,
-};
+use super::{InnerLoop, Isa, Line, TF32_BITS, TF32_HALF_STEP, TF32_NAN, Tile, TileOps, Vectors, avx2_loop};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Avx2(());
@@ -56,8 +54,6 @@ impl Isa for Avx2 {
 
 impl Isa for Avx512 {
     type Tiles = Avx2;
-
-    const INNER_LOOP: Option<InnerLoop> = Some(avx512_loop::accumulate);
 
     #[inline(always)]
     fn enter(self, routine: impl FnOnce()) {
