@@ -132,6 +132,7 @@ impl<'a> Prepared<'a> {
             loops_diverge: self.loops_diverge,
             group,
             values: SecondaryMap::new(),
+            prefetched: Vec::new(),
             remarks: Vec::new(),
         };
         vectorizer.run();
@@ -203,11 +204,14 @@ struct Vectorizer<'a, 'f> {
     mask: Value,
     /// The base or the vector of each value of the source.
     values: SecondaryMap<Value, Option<Value>>,
+    /// The pointers and offsets of the current block's accesses that are fetched ahead.
+    prefetched: Vec<(Value, i32)>,
     remarks: Vec<(Site, Remark)>,
 }
 
 impl Vectorizer<'_, '_> {
     fn body(&mut self, block: Block) {
+        self.prefetched.clear();
         let mut rest = &self.source[block].body[..];
         while let Some(&value) = rest.first() {
             self.b.set_site(self.source[value].site);

@@ -48,6 +48,20 @@ const CASES: &[(&str, u32, &[&str], &str)] = &[
         set.lt.u32.f32 %x, %z, %x; st.shared.b32 [%own], %x;",
     ),
     ("prefetch", 32, &["prefetcht0"], "mad.wide.u32 %d, %i, 4, %data; st.global.b32 [%d], %i;"),
+    (
+        "prefetch_of_neighbours",
+        16,
+        &["prefetcht0"],
+        "mad.wide.u32 %d, %i, 4, %data; ld.global.b32 %x, [%d-4]; ld.global.b32 %y, [%d+4]; ld.global.b32 %z, [%d+4096];
+        mad.lo.u32 %x, %x, %y, %z; st.global.b32 [%d], %x;",
+    ),
+    (
+        "one_lane",
+        1,
+        &["vbroadcastss", "vmovss", "vfmadd132ss", "vfmadd213ss", "vfmadd231ss", "vdivss"],
+        "ld.shared.f32 %x, [%own]; ld.global.f32 %y, [%data]; ld.global.f32 %z, [%data+4];
+        div.rn.f32 %x, %x, %y; fma.rn.f32 %x, %x, %z, %x; st.shared.f32 [%own], %x;",
+    ),
     ("uniform_divisor", 8, &["div", "vdivpd", "vpmuludq"], "div.u32 %x, %i, %n; st.shared.b32 [%own], %x;"),
     (
         "dot_product",

@@ -3,6 +3,7 @@
 use super::frame::Frame;
 use super::inst::*;
 use super::listing::{Line, Listing, Reference};
+use super::one_lane::narrowest;
 use crate::codegen::trail::{Origin, Pointer};
 use iced_x86::{IcedError, Instruction, OpCodeOperandKind, OpKind, Register};
 use regalloc2::{Allocation, Block, Edit, Output, ProgPoint};
@@ -85,7 +86,7 @@ fn allocated_bodies(function: &Function, allocation: &Output, frame: &Frame) -> 
             while let Some((_, Edit::Move { from, to })) =
                 edits.next_if(|(at, _)| *at <= ProgPoint::before(number))
             {
-                lines.push(copy(*from, *to, frame).into());
+                lines.push(copy(function, *from, *to, frame).into());
             }
             match inst {
                 None | Some(Inst { role: Role::Entry, .. }) => {}
@@ -102,7 +103,7 @@ fn allocated_bodies(function: &Function, allocation: &Output, frame: &Frame) -> 
     bodies
 }
 
-fn copy(from: Allocation, to: Allocation, frame: &Frame) -> Instruction {
+fn copy(function: &Function, from: Allocation, to: Allocation, frame: &Frame) -> Instruction {
     let register =
         to.as_reg().or(from.as_reg()).expect("the allocator copies between slots through a register");
     let opcode = match (register.class(), to.is_reg()) {
@@ -111,7 +112,7 @@ fn copy(from: Allocation, to: Allocation, frame: &Frame) -> Instruction {
         (_, true) => Opcode::VEX_Vmovaps_ymm_ymmm256,
         (_, false) => Opcode::VEX_Vmovaps_ymmm256_ymm,
     };
-    let mut instruction = Instruction::with(opcode);
+    let mut instruction = Instruction::with(if function.has_one_lane { narrowest(opcode) } else { opcode });
     set_allocation(&mut instruction, 0, to, frame);
     set_allocation(&mut instruction, 1, from, frame);
     instruction

@@ -1,4 +1,5 @@
-//! Encodes instructions, with padding that keeps each tiny loop in one cache line. A CPU fetches from one line in a cycle.
+//! Encodes instructions, with padding that keeps each tiny loop in one cache line, or in one half of it if it fits. A CPU
+//! fetches from one line in a cycle, and an older one from one half.
 
 use iced_x86::{
     BlockEncoder, BlockEncoderOptions, ConstantOffsets, IcedError, Instruction, InstructionBlock,
@@ -41,8 +42,9 @@ impl Encoding {
         let (mut padding, mut added, mut next_free) = (BTreeMap::new(), 0, 0);
         for &(first, last) in loops {
             let size = plain.offsets[last] + plain.lengths[last] - plain.offsets[first];
-            let room = LINE_BYTES - (plain.offsets[first] + added) % LINE_BYTES;
-            if first >= next_free && (room + 1..=LINE_BYTES).contains(&size) {
+            let window = if size <= LINE_BYTES / 2 { LINE_BYTES / 2 } else { LINE_BYTES };
+            let room = window - (plain.offsets[first] + added) % window;
+            if first >= next_free && (room + 1..=window).contains(&size) {
                 padding.insert(first, room as usize);
                 added += room;
             }
@@ -103,6 +105,14 @@ mod tests {
         assert_eq!(
             [(40, 24), (40, 25), (40, 64), (40, 65)].map(|(before, size)| start_of_loop(before, size)),
             [40, 64, 64, 40]
+        );
+    }
+
+    #[test]
+    fn a_loop_that_fits_half_a_line_stays_in_one_half() {
+        assert_eq!(
+            [(8, 24), (8, 25), (8, 32), (8, 33)].map(|(before, size)| start_of_loop(before, size)),
+            [8, 32, 32, 8]
         );
     }
 }

@@ -24,6 +24,8 @@ pub struct Function {
     /// The bytes at [`Base::Scratch`].
     pub scratch_size: u32,
     pub has_debug_info: bool,
+    /// Only the first lane of each vector register counts.
+    pub has_one_lane: bool,
 }
 
 pub struct BlockData {

@@ -10,6 +10,7 @@ mod encoding;
 mod frame;
 mod inst;
 mod listing;
+mod one_lane;
 mod peephole;
 mod regalloc;
 mod select;
@@ -38,6 +39,9 @@ impl Avx2 {
     fn listing(&self, request: Request) -> Result<listing::Listing, String> {
         let mut function = select::select(request, self.has_offset_table);
         peephole::remove_dead_code(&mut function);
+        if function.has_one_lane {
+            one_lane::narrow_instructions(&mut function);
+        }
         peephole::fold_loads(&mut function);
         let allocation = regalloc::allocate(&function)?;
         let frame = frame::Frame::new(&function, &allocation);

@@ -40,16 +40,15 @@ pub fn fold_loads(function: &mut Function) {
         }
     }
     for block in &mut function.blocks {
-        // For each register, the position of its load, the address, and the size of register that it fills.
+        // For each register, the position of its load, the address, and the size of what it reads.
         let mut loads = FxHashMap::default();
         let mut is_folded = vec![false; block.body.len()];
         for (position, inst) in block.body.iter_mut().enumerate() {
             for (index, operand) in inst.operands.iter_mut().enumerate() {
                 if let Operand::Use(used) = *operand
-                    && let Some(&(load, memory, registers)) = loads.get(&used)
-                    && let shape = Shape::of(inst.opcode, index)
-                    && shape.takes_memory
-                    && shape.registers == registers
+                    && let Some(&(load, memory, size)) = loads.get(&used)
+                    && Shape::of(inst.opcode, index).takes_memory
+                    && memory_size(inst.opcode) == size
                 {
                     *operand = memory;
                     is_folded[load] = true;
@@ -61,7 +60,7 @@ pub fn fold_loads(function: &mut Function) {
                 && is_plain_load(inst.opcode)
                 && use_counts[loaded.vreg()] == 1
             {
-                loads.insert(loaded, (position, memory, Shape::of(inst.opcode, 0).registers));
+                loads.insert(loaded, (position, memory, memory_size(inst.opcode)));
             }
         }
         let mut is_folded = is_folded.into_iter();
@@ -70,5 +69,13 @@ pub fn fold_loads(function: &mut Function) {
 }
 
 fn is_plain_load(opcode: Opcode) -> bool {
-    matches!(opcode, Opcode::Mov_r32_rm32 | Opcode::Mov_r64_rm64 | Opcode::VEX_Vmovups_ymm_ymmm256)
+    use Opcode::*;
+    matches!(
+        opcode,
+        Mov_r32_rm32 | Mov_r64_rm64 | VEX_Vmovss_xmm_m32 | VEX_Vmovsd_xmm_m64 | VEX_Vmovups_ymm_ymmm256
+    )
+}
+
+fn memory_size(opcode: Opcode) -> usize {
+    opcode.op_code().memory_size().size()
 }

@@ -146,7 +146,7 @@ impl Selector<'_> {
         let joined = |pair: &[Operand]| {
             let halves: Parts = pair.iter().map(|&part| self.op(opcode, [part])).collect();
             match halves[..] {
-                [only] if to.is_vector() => only,
+                [only] if to.is_vector() || self.output.has_one_lane => only,
                 _ => self.op(
                     VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
                     [halves[0], halves[halves.len() - 1], immediate(1)],

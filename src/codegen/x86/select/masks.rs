@@ -113,6 +113,10 @@ impl Selector<'_> {
     fn masks(&mut self, condition: Value, ty: Type) -> Parts {
         let masks = self.parts(condition);
         match self.wide_masks.get(&condition) {
+            // The predicate may fill only the first 32 bits.
+            _ if self.output.has_one_lane && ty.bits() == 64 => {
+                self.widen(VEX_Vpmovsxdq_ymm_xmmm128, &masks, ty)
+            }
             _ if !self.ty(condition).is_vector() => smallvec![masks[0]; self.part_count(ty)],
             _ if ty.bits() < 64 => masks,
             Some(wide) => wide.clone(),

@@ -12,14 +12,16 @@ const MAX_FOLDED_CONSTANT: i64 = 1 << 24;
 impl Selector<'_> {
     /// The addressing mode for a pointer, which may absorb the sum that makes it.
     pub(super) fn address(&mut self, pointer: Value) -> Address {
-        match self.source[pointer].op {
-            Op::Binary(Binary::Add)
-                if self.is_temporary(pointer) || self.has_small_addend(pointer).is_some() =>
-            {
-                self.sum(pointer)
-            }
-            _ => self.base(pointer),
-        }
+        let is_sum = self.source[pointer].op == Op::Binary(Binary::Add);
+        if is_sum && self.is_worth_absorbing(pointer) { self.sum(pointer) } else { self.base(pointer) }
+    }
+
+    fn is_worth_absorbing(&self, sum: Value) -> bool {
+        // Scalar code mostly waits for its loads, and a `lea` that scales would hold them up.
+        let delays_scalar_code = self.output.has_one_lane
+            && self.is_local(sum)
+            && self.source[sum].args.iter().any(|&arg| self.scaled(arg).is_some());
+        self.is_temporary(sum) || self.has_small_addend(sum).is_some() || delays_scalar_code
     }
 
     pub(super) fn base(&mut self, pointer: Value) -> Address {
@@ -67,9 +69,12 @@ impl Selector<'_> {
     }
 
     pub(super) fn load(&mut self, value: Value, access: Access, pointer: Value) -> Operand {
+        let into_vector = match self.output.has_one_lane {
+            true => [VEX_Vmovss_xmm_m32, VEX_Vmovsd_xmm_m64],
+            false => [VEX_Vbroadcastss_ymm_m32, VEX_Vbroadcastsd_ymm_m64],
+        };
         let opcode = match access.element {
-            Element::B32 if self.in_vectors.contains(value) => VEX_Vbroadcastss_ymm_m32,
-            Element::B64 if self.in_vectors.contains(value) => VEX_Vbroadcastsd_ymm_m64,
+            Element::B32 | Element::B64 if self.in_vectors.contains(value) => self.sized(value, into_vector),
             element => zero_extension(element),
         };
         let role = if self.source[value].op.has_effect() { Role::Effect } else { Role::Pure };

@@ -2,8 +2,9 @@
 //!
 //! A vector becomes as many 256-bit *parts* as it needs, and four 32-bit lanes use the low half of one. A vector of
 //! predicates has 32-bit lanes of all ones or all zeros. A scalar is in a general register, or in every lane of a
-//! vector register, where the code for vectors serves it too. In a general register a predicate is 0 or 1, and
-//! nothing is known of the upper half of a 32-bit value.
+//! vector register, where the code for vectors serves it too. In a function that has [one lane](super::one_lane), it need
+//! be only in the first. In a general register a predicate is 0 or 1, and nothing is known of the upper half of a 32-bit
+//! value.
 //!
 //! Constants are operands in memory, and hold no register.
 
@@ -58,6 +59,7 @@ pub fn select(request: Request, has_offset_table: bool) -> inst::Function {
         output: inst::Function {
             scratch_size: source.scratch_size,
             has_debug_info: debug_from.is_some(),
+            has_one_lane: source.lanes == 1,
             ..Default::default()
         },
         constants: FxHashMap::default(),
@@ -243,7 +245,7 @@ impl Selector<'_> {
         matches!(self.values[scalar][..], [Operand::Use(register)] if register.class() == VECTOR)
     }
 
-    /// A vector's parts, or a scalar in every lane.
+    /// A vector's parts, or a scalar in every lane that counts.
     fn parts(&mut self, value: Value) -> Parts {
         let Instruction { op, ty, .. } = self.source[value];
         let bits = match op {
@@ -256,6 +258,7 @@ impl Selector<'_> {
         smallvec![self.repeated(ty.element(), bits); self.part_count(ty)]
     }
 
+    /// Copies a general register to every lane that counts.
     fn broadcast(&mut self, mut general: Operand, ty: Type) -> Operand {
         if ty == Type::PRED {
             general = self.update(Neg_rm32, general, []);
@@ -265,7 +268,7 @@ impl Selector<'_> {
             _ => (VEX_Vmovd_xmm_rm32, VEX_Vpbroadcastd_ymm_xmmm32),
         };
         let first_lane = self.op(copy, [general]);
-        self.op(broadcast, [first_lane])
+        if self.output.has_one_lane { first_lane } else { self.op(broadcast, [first_lane]) }
     }
 
     /// A scalar in a general register, or as an immediate.
@@ -300,6 +303,7 @@ impl Selector<'_> {
         match self.source[value].op {
             _ if self.source.is_literal(value) || self.known.contains_key(&value) => 4,
             Op::Output(_) if self.is_temporary(value) => 3,
+            Op::Load(_) if self.output.has_one_lane && self.is_temporary(value) => 3,
             _ if !self.is_local(value) => 2,
             _ => u32::from(self.uses[value] > 1),
         }

@@ -200,7 +200,8 @@ impl Selector<'_> {
             Op::Compare(_) if self.is_local(predicate) || self.source.is_literal(args[1]) => {
                 self.compare(predicate)
             }
-            _ if self.is_in_vector(predicate) => {
+            // `vtestps` reads four lanes, and with one lane the others hold anything.
+            _ if self.is_in_vector(predicate) && !self.output.has_one_lane => {
                 self.emit(Role::SetsFlags, VEX_Vtestps_xmm_xmmm128, [self.values[predicate][0]; 2]);
                 Flags::ne
             }
