@@ -18,11 +18,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let runtime = PathBuf::from(env::var("DEP_PTXAOT_RUNTIME_ROOT")?);
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let target = env::var("TARGET")?;
+    // Optimizing the libraries takes a minute, which a debug build or a check should not wait for.
+    let build = rustc::Build { target: &target, is_optimized: env::var("OPT_LEVEL")? != "0" };
     let header = runtime.join("include/ptxaot.h");
     println!("cargo::rerun-if-changed={}", runtime.join("src").display());
 
     let library = out.join("libptxaot.a");
-    let system_libraries = rustc::build_runtime(&runtime, &target, &library).map_err(|error| {
+    let system_libraries = rustc::build_runtime(&runtime, build, &library).map_err(|error| {
         eprintln!("{error}");
         "cannot build the runtime"
     })?;
@@ -40,7 +42,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-env=RUNTIME_TARGET={target}");
 
     if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
-        link_cudart::build(&target, &out)?;
+        link_cudart::build(build, &out)?;
         let sources = out.join("cudart_sources.rs");
         fs::write(&sources, workspace::listing()?)?;
         println!("cargo::rustc-env=CUDART_SOURCES={}", sources.display());

@@ -3,7 +3,7 @@
 //! Programs ask for its symbols at a named version, and `rustc` can give a `cdylib`'s symbols none. So it is built
 //! as a static library, which the C compiler links.
 
-use crate::rustc;
+use crate::rustc::{self, Build};
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,25 +20,25 @@ const LINKER_OPTIONS: [&str; 5] = [
 ];
 
 /// Gives their paths to the command in `CUDART_12` and `CUDART_13`.
-pub fn build(target: &str, out: &Path) -> Result<(), Box<dyn Error>> {
+pub fn build(build: Build, out: &Path) -> Result<(), Box<dyn Error>> {
     let package = PathBuf::from(env::var("DEP_PTXAOT_CUDART_ROOT")?);
     println!("cargo::rerun-if-changed={}", package.join("src").display());
-    build_version(&package, 12, &["cuda-12"], target, out)?;
-    build_version(&package, 13, &[], target, out)
+    build_version(&package, 12, &["cuda-12"], build, out)?;
+    build_version(&package, 13, &[], build, out)
 }
 
 fn build_version(
     package: &Path,
     version: u32,
     features: &[&str],
-    target: &str,
+    build: Build,
     out: &Path,
 ) -> Result<(), Box<dyn Error>> {
     let name = format!("libcudart.so.{version}");
     let [library, archive, exports] = ["", ".a", ".map"].map(|suffix| out.join(format!("{name}{suffix}")));
     fs::write(&exports, format!("{name} {{ global: cuda*; __cuda*; local: *; }};\n"))?;
 
-    let system_libraries = rustc::build_static_library(package, "ptxaot_cudart", features, target, &archive)?;
+    let system_libraries = rustc::build_static_library(package, "ptxaot_cudart", features, build, &archive)?;
     let linker = env::var("RUSTC_LINKER").unwrap_or_else(|_| "cc".to_owned());
     let status = Command::new(&linker)
         .args(["-shared", &format!("-Wl,-soname,{name}")])

@@ -57,7 +57,8 @@ fn build(target: &str) -> Result<(Vec<u8>, String)> {
     let package = cache::unpack("source", SOURCES)?;
     let outcome = tempfile::tempdir_in(&package).and_then(|scratch| {
         let library = scratch.path().join(file_name(target));
-        let system_libraries = rustc::build_runtime(&package, target, &library)?;
+        let system_libraries =
+            rustc::build_runtime(&package, rustc::Build { target, is_optimized: true }, &library)?;
         Ok((fs::read(library)?, system_libraries))
     });
     outcome.map_err(|error| {

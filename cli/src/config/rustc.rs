@@ -6,17 +6,24 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs, io};
 
-/// Users link this library into their own programs, so it is the same in every profile.
-const CODEGEN: [&str; 6] =
-    ["opt-level=3", "lto=fat", "codegen-units=1", "panic=abort", "relocation-model=pic", "debuginfo=0"];
+/// Users link this library into their own programs, so no profile changes these.
+const CODEGEN: [&str; 5] =
+    ["lto=fat", "codegen-units=1", "panic=abort", "relocation-model=pic", "debuginfo=0"];
 
 /// The C compiler adds these itself, in the form that suits a static or a dynamic link.
 const IMPLIED_LIBRARIES: [&str; 2] = ["-lc", "-lgcc_s"];
 
+/// What a library is built for.
+#[derive(Clone, Copy)]
+pub struct Build<'a> {
+    pub target: &'a str,
+    pub is_optimized: bool,
+}
+
 /// Builds the runtime's `package` into the absolute path `library`, and returns the flags of the system
 /// libraries that it needs.
-pub fn build_runtime(package: &Path, target: &str, library: &Path) -> io::Result<String> {
-    build_static_library(package, "ptxaot_runtime", &[], target, library)
+pub fn build_runtime(package: &Path, build: Build, library: &Path) -> io::Result<String> {
+    build_static_library(package, "ptxaot_runtime", &[], build, library)
 }
 
 /// The same for any package that has no dependencies.
@@ -24,7 +31,7 @@ pub fn build_static_library(
     package: &Path,
     name: &str,
     features: &[&str],
-    target: &str,
+    Build { target, is_optimized }: Build,
     library: &Path,
 ) -> io::Result<String> {
     let mut rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
@@ -39,6 +46,7 @@ pub fn build_static_library(
         .args(["--edition=2024", "--cap-lints=allow", &format!("--target={target}")])
         .args(features.iter().map(|feature| format!("--cfg=feature=\"{feature}\"")))
         .args(CODEGEN.map(|option| format!("-C{option}")))
+        .args(is_optimized.then_some("-Copt-level=3"))
         .arg(format!("--print=native-static-libs={}", list.display()))
         .arg("-o")
         .arg(library)
