@@ -21,7 +21,7 @@ use crate::engine::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, Member
 use crate::{Dim3, Error, ErrorCode, matrix};
 
 /// How many paces a block passes before it pauses at each. A short loop would not pay for holding several blocks.
-const PACES_ALONE: u32 = 32;
+const PACES_ALONE: u32 = 16;
 
 #[derive(Clone, Copy)]
 enum Phase<'a> {
@@ -54,7 +54,7 @@ pub struct Block<'a> {
     caller: Caller,
     cuts: &'a [Cut],
     state: Phase<'a>,
-    /// How many paces it has passed without a pause.
+    /// How many paces it has passed without a pause. Once those are enough, they count for later blocks too.
     paces: u32,
     whole_block: Crowd,
     /// The threads that run together.
@@ -349,7 +349,11 @@ impl BlockRunner for Block<'_> {
     #[inline]
     fn start(&mut self, index: Dim3) {
         self.caller.context.block_index = index.into();
-        (self.crowd, self.paces) = (self.whole_block, 0);
+        self.crowd = self.whole_block;
+        // The blocks of a grid make about as many trips, so after a long loop the next pauses from its start.
+        if self.paces < PACES_ALONE {
+            self.paces = 0;
+        }
         self.state = Phase::Together(self.site(0));
     }
 

@@ -51,7 +51,7 @@ fn blocks_that_pause_take_turns_with_their_neighbours() {
         Goto(1)
     })
     .cut(CutKind::Pace, &[], &[], |t| {
-        if t.index == 0 && t.get(0) >= 35 {
+        if t.index == 0 {
             turns.lock().unwrap().push(t.block());
         }
         t.set(0, t.get(0) + 1);
@@ -60,7 +60,11 @@ fn blocks_that_pause_take_turns_with_their_neighbours() {
     assert_eq!(program.launch(&LaunchOptions::new(6, 512)).unwrap(), each(6 * 512, |i| i / 512));
     if ptxaot_runtime::engine::workers() == Ok(1) {
         // A multiprocessor holds four such blocks, so six make two convoys of three.
-        assert_eq!(turns.lock().unwrap()[..6], [0, 1, 2, 0, 1, 2]);
+        let turns = turns.lock().unwrap();
+        let (first, second) = turns.split_at(3 * 40);
+        assert_eq!(first[..3], [0; 3], "a loop may yet be short");
+        assert_eq!(first[3 * 35..][..6], [0, 1, 2, 0, 1, 2]);
+        assert_eq!(second[..6], [3, 4, 5, 3, 4, 5], "the loop is known to be long");
     }
 }
 
