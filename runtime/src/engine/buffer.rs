@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use crate::abi::{PADDING, WINDOW_ALIGN};
 use crate::{Error, ErrorCode};
 
-/// Zeroed bytes, aligned to [`WINDOW_ALIGN`]. The pages of a big buffer cost nothing until they are touched.
+/// Zeroed bytes, aligned to [`WINDOW_ALIGN`], with [`PADDING`] on either side.
 pub struct Buffer {
     allocation: NonNull<u8>,
     layout: Layout,
@@ -20,25 +20,30 @@ unsafe impl Send for Buffer {}
 unsafe impl Sync for Buffer {}
 
 impl Buffer {
-    /// It has [`PADDING`] on either side.
+    /// The pages of a big buffer cost nothing until they are touched.
     pub fn new(size: usize) -> Result<Self, Error> {
-        Self::with_padding(size, PADDING)
-    }
-
-    /// For a launch's parameters, which need no padding. Zeroing that would take half of an empty launch's time.
-    pub(super) fn unpadded(size: usize) -> Result<Self, Error> {
-        Self::with_padding(size, 0)
-    }
-
-    fn with_padding(size: usize, padding: usize) -> Result<Self, Error> {
-        let failure = || Error::new(ErrorCode::OutOfMemory, format!("cannot allocate {size} bytes"));
         // The allocator would write the zeros itself if it had to align them.
+        Self::allocate(size, alloc::alloc_zeroed)
+    }
+
+    /// Its zeros end at the first multiple of [`WINDOW_ALIGN`] past its size. Zeroing all the padding would take half of
+    /// an empty launch's time, and nothing uses what it reads beyond that.
+    pub(super) fn for_parameters(size: usize) -> Result<Self, Error> {
+        const { assert!(WINDOW_ALIGN <= PADDING) };
+        let buffer = Self::allocate(size, alloc::alloc)?;
+        // SAFETY: the bytes past its size lie in the padding.
+        unsafe { buffer.start.write_bytes(0, (size + 1).next_multiple_of(WINDOW_ALIGN)) };
+        Ok(buffer)
+    }
+
+    fn allocate(size: usize, allocator: unsafe fn(Layout) -> *mut u8) -> Result<Self, Error> {
+        let failure = || Error::new(ErrorCode::OutOfMemory, format!("cannot allocate {size} bytes"));
         let layout =
-            Layout::array::<u8>(size.saturating_add(2 * padding + WINDOW_ALIGN)).map_err(|_| failure())?;
+            Layout::array::<u8>(size.saturating_add(2 * PADDING + WINDOW_ALIGN)).map_err(|_| failure())?;
         // SAFETY: the layout is not empty.
-        let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(failure)?;
+        let allocation = NonNull::new(unsafe { allocator(layout) }).ok_or_else(failure)?;
         let start =
-            allocation.as_ptr().map_addr(|address| (address + padding).next_multiple_of(WINDOW_ALIGN));
+            allocation.as_ptr().map_addr(|address| (address + PADDING).next_multiple_of(WINDOW_ALIGN));
         Ok(Self { allocation, layout, start, size })
     }
 
@@ -53,7 +58,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        // SAFETY: `new` allocated it with this layout.
+        // SAFETY: it was allocated with this layout.
         unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) }
     }
 }

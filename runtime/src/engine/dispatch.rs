@@ -170,6 +170,7 @@ impl Grid<'_> {
             if progress != Progress::Yielded {
                 continue;
             }
+            self.claims.note_polling();
             let now = Instant::now();
             let waited = now - *waiting_since.get_or_insert(now);
             if let Some(runtime) = self.launch.options.device_runtime.as_ref().filter(|_| waited >= STALL) {

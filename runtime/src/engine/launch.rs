@@ -76,7 +76,7 @@ impl<'a> Launch<'a> {
         let cluster = check_options(kernel, options)
             .and_then(|()| cluster::shape(&kernel.cluster, options))
             .map_err(|why| refuse(Error::new(ErrorCode::InvalidConfiguration, why)))?;
-        let params = Buffer::unpadded(kernel.param_size as usize).map_err(refuse)?;
+        let params = Buffer::for_parameters(kernel.param_size as usize).map_err(refuse)?;
         // SAFETY: the caller's promise.
         unsafe { pack(kernel.params, args, &params) }
             .map_err(|why| refuse(Error::new(ErrorCode::InvalidArgument, why)))?;

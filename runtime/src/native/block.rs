@@ -20,7 +20,7 @@ use crate::abi::{self, Context, Cut, CutKind, Group, MAX_WARPS, WARP_SIZE, fault
 use crate::engine::{BlockRunner, Buffer, Fault, FloatEnvironment, Launch, Member, Progress};
 use crate::{Dim3, Error, ErrorCode, matrix};
 
-/// How many paces a block passes before it pauses at each. A short loop would not pay for holding several blocks.
+/// How many paces make a loop long, so that a block pauses at each. A short one would not pay for holding several blocks.
 const PACES_ALONE: u32 = 16;
 
 #[derive(Clone, Copy)]

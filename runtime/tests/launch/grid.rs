@@ -69,6 +69,27 @@ fn blocks_that_pause_take_turns_with_their_neighbours() {
 }
 
 #[test]
+fn blocks_with_short_loops_never_pause() {
+    const TRIPS: u32 = 10;
+    let turns = Mutex::new(Vec::new());
+    let program = Program::new(|t| {
+        t.set(0, 0);
+        Goto(1)
+    })
+    .cut(CutKind::Pace, &[], &[], |t| {
+        if t.index == 0 {
+            turns.lock().unwrap().push((t.context.worker, t.block()));
+        }
+        t.set(0, t.get(0) + 1);
+        if t.get(0) < TRIPS { Goto(1) } else { t.finish(t.block()) }
+    });
+    assert_eq!(program.launch(&LaunchOptions::new(30, 64)).unwrap(), each(30 * 64, |i| i / 64));
+    let mut turns = turns.lock().unwrap();
+    turns.sort_by_key(|&(worker, _)| worker);
+    assert_eq!(Vec::from_iter(turns.chunk_by(PartialEq::eq).map(<[_]>::len)), [TRIPS as usize; 30]);
+}
+
+#[test]
 fn a_block_may_wait_for_the_one_before() {
     let finished = AtomicU32::new(0);
     let program = Program::new(|_| Goto(1)).poll(|t| {
