@@ -2,7 +2,8 @@
 //!
 //! Compilers merge the end of an inner `if` with the end of the outer one. In the [`Layout`](crate::shapes::Layout),
 //! threads that skip the inner body would then seem to be ahead throughout the outer branch's other arm, even if no
-//! thread can take both. That arm's cuts would count as divergent.
+//! thread can take both. That arm's cuts would count as divergent, and so would a uniform value that the outer branch
+//! chooses, such as the counter of an unrolled loop.
 
 use crate::ir::*;
 use std::collections::BTreeMap;
@@ -12,17 +13,15 @@ const MAX_DEPTH: u32 = 8;
 
 pub fn close_arms(function: &mut Function) {
     let cfg = Cfg::new(function);
-    if !cfg.order().iter().any(|&block| function.has_cut(block)) {
-        return;
-    }
+    let has_cuts = cfg.order().iter().any(|&block| function.has_cut(block));
     for &block in cfg.order() {
         let forward = cfg.incoming(block).iter().filter(|edge| !cfg.dominates(block, edge.from));
-        close(function, &cfg, &forward.copied().collect::<Vec<_>>(), MAX_DEPTH);
+        close(function, &cfg, &forward.copied().collect::<Vec<_>>(), has_cuts, MAX_DEPTH);
     }
 }
 
 /// The `edges` lead to one block.
-fn close(function: &mut Function, cfg: &Cfg, edges: &[Incoming], depth: u32) {
+fn close(function: &mut Function, cfg: &Cfg, edges: &[Incoming], has_cuts: bool, depth: u32) {
     if edges.len() <= 2 || depth == 0 {
         return;
     }
@@ -40,10 +39,19 @@ fn close(function: &mut Function, cfg: &Cfg, edges: &[Incoming], depth: u32) {
             arms.entry(arm).or_default().push(edge);
         }
     }
-    for edges in arms.values().filter(|edges| edges.len() > 1) {
-        if arms.len() > 1 {
-            function.funnel(edges);
+    for arm in arms.values().filter(|arm| arm.len() > 1) {
+        if (has_cuts && arms.len() > 1) || settles_argument(function, arm, edges) {
+            function.funnel(arm);
         }
-        close(function, cfg, edges, depth - 1);
+        close(function, cfg, arm, has_cuts, depth - 1);
     }
+}
+
+/// Whether an arm's edges agree on an argument that not `all` agree on.
+fn settles_argument(function: &Function, arm: &[Incoming], all: &[Incoming]) -> bool {
+    let agree = |edges: &[Incoming], index: usize| {
+        let arg = |edge: Incoming| function.edge(edge).args[index];
+        edges.iter().all(|&edge| arg(edge) == arg(edges[0]))
+    };
+    (0..function.edge(arm[0]).args.len()).any(|index| agree(arm, index) && !agree(all, index))
 }

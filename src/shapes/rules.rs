@@ -21,6 +21,9 @@ const MAX_TILE_INDEX: u64 = 1 << 16;
 /// A row of this many threads has many groups.
 const LONG_ROW: i64 = 128;
 
+/// The longest sequence for a division by a constant has this many steps.
+const SLOPE_DEPTH: u32 = 4;
+
 pub(super) struct Rules<'a> {
     pub function: &'a Function,
     pub shapes: &'a Shapes,
@@ -169,6 +172,13 @@ impl Rules<'_> {
             (Op::Unary(Unary::Truncate | Unary::SignExtend | Unary::ZeroExtend), &[x], _) => {
                 shapes[x].stride()
             }
+            (Op::Binary(ShrSigned | ShrUnsigned | MulHighSigned | MulHighUnsigned), ..)
+                if self
+                    .slope(value, SLOPE_DEPTH)
+                    .is_some_and(|slope| slope.abs() * LONG_ROW as f64 <= 1.0) =>
+            {
+                Some(0)
+            }
             (Op::Binary(op), &[x, y], _) => self.guess_binary(op, self.ordered(op, x, y), lanes),
             (Op::Select, &[condition, x, y], _) => {
                 let is_steady = shapes.is_uniform(condition) || self.is_boundary_test(condition);
@@ -194,6 +204,27 @@ impl Rules<'_> {
         is_test(args[0], args[1]) || is_test(args[1], args[0])
     }
 
+    /// How much a value grows from lane to lane, as a fraction. A division by a constant is a product and shifts by now.
+    fn slope(&self, value: Value, depth: u32) -> Option<f64> {
+        let Instruction { op, ty, ref args, .. } = self.function[value];
+        let inner = |index: usize| match self.shapes[args[index]].stride() {
+            Some(stride) => Some(stride as f64),
+            None => self.slope(args[index], depth.checked_sub(1)?),
+        };
+        let constant = || self.function.as_constant(args[1]);
+        let shifted = |slope: f64, count: u64| slope / f64::exp2(count as f64);
+        Some(match op {
+            Op::Unary(Unary::Truncate) => inner(0)?,
+            Op::Binary(Add) => inner(0)? + inner(1)?,
+            Op::Binary(Sub) => inner(0)? - inner(1)?,
+            Op::Binary(Mul) => inner(0)? * ty.signed(constant()?) as f64,
+            Op::Binary(MulHighSigned) => shifted(inner(0)? * ty.signed(constant()?) as f64, ty.bits().into()),
+            Op::Binary(MulHighUnsigned) => shifted(inner(0)? * constant()? as f64, ty.bits().into()),
+            Op::Binary(ShrSigned | ShrUnsigned) => shifted(inner(0)?, constant()?),
+            _ => return None,
+        })
+    }
+
     fn guess_binary(&self, op: Binary, (x, y): (Value, Value), lanes: u32) -> Option<i64> {
         let (stride, other) = (self.shapes[x].stride()?, self.shapes[y].stride()?);
         match op {
@@ -217,7 +248,7 @@ impl Rules<'_> {
         match op {
             _ if self.function.as_constant(row_length).is_some() => None,
             DivSigned | DivUnsigned => Some(0),
-            RemSigned | RemUnsigned | And | Or => Some(stride),
+            RemSigned | RemUnsigned | And | Or | Xor => Some(stride),
             _ => None,
         }
     }

@@ -103,7 +103,21 @@ const GUESSES: &[(&str, &str)] = &[
         "rows_and_columns",
         "div.u32 %x, %i, %n; keep.b32 %x;
         rem.s32 %x, %i, %n; keep.b32 %x;
-        and.b32 %x, %i, %n; keep.b32 %x;",
+        and.b32 %x, %i, %n; keep.b32 %x;
+        xor.b32 %x, %i, %n; keep.b32 %x;",
+    ),
+    (
+        "constant_rows",
+        "add.u32 %i, %i, %n; rem.u32 %x, %i, 1000; keep.b32 %x;
+        mul.hi.s32 %x, %i, 0x2aaaaaab; shr.s32 %y, %x, 7; shr.u32 %x, %x, 31; add.u32 %x, %x, %y; keep.b32 %x;
+        mul.wide.u32 %d, %i, 0xaaaaaaab; shr.u64 %d, %d, 41; keep.b64 %d;
+        div.u32 %x, %i, 10; keep.b32 %x;",
+    ),
+    (
+        "counter_past_a_divergent_arm",
+        "mov.u32 %x, 1; setp.eq.u32 %p, %n, 0; @%p bra JOIN;
+        mov.u32 %x, 3; setp.eq.u32 %p, %i, %n; @%p bra JOIN; keep.b32 %i;
+        JOIN: st.global.b32 [%data], %x;",
     ),
     (
         "likely_uniform",
