@@ -149,6 +149,50 @@ fn the_path_for_huge_numbers_is_out_of_line() {
 }
 
 #[test]
+fn the_path_for_long_dividends_is_out_of_line() {
+    let body = "ld.global.u64 %in, [%out]; and.b64 %data, %in, 0xffffffff00000000; setp.eq.u64 %p, %data, 0; @%p bra SHORT;
+        rem.u64 %in, %in, %out; cvt.u32.u64 %x, %in; bra JOIN;
+        SHORT: cvt.u32.u64 %x, %in; rem.u32 %x, %x, %i;
+        JOIN: st.global.u32 [%out], %x;";
+    let text = assembly(&kernel("", body));
+    let (in_line, out_of_line) = text.split_once("ret").unwrap();
+    assert!(!in_line.contains("div r") && out_of_line.contains("div r"), "{text}");
+}
+
+/// The width of the first region, the same on every host.
+fn lanes(body: &str) -> u32 {
+    let text = assembly(&kernel("", body));
+    let (_, title) = text.split_once("region 0, ").unwrap();
+    title.split_once(' ').unwrap().0.parse().unwrap()
+}
+
+#[test]
+fn a_loop_that_waits_for_each_step_gets_wide_groups() {
+    let chase = "mad.wide.u32 %in, %x, 4, %data; ld.global.u32 %i, [%in]; and.b32 %i, %i, 1; mad.lo.u32 %x, %x, 2, %i;
+        setp.lt.u32 %p, %x, 256;";
+    let euclid = "mov.b64 %in, {%x, %i}; rem.u32 %x, %i, %x; mov.b64 {%i, _}, %in; setp.ne.u32 %p, %x, 0;";
+    for step in [chase, euclid] {
+        let body = format!(
+            "ld.global.u32 %x, [%out]; AGAIN: {step} @%p bra AGAIN; add.u32 %x, %x, %i; st.global.u32 [%out], %x;"
+        );
+        assert!(lanes(&body) >= 16, "{step}");
+    }
+}
+
+#[test]
+fn rows_that_may_share_a_cache_set_get_at_most_16_lanes() {
+    let lanes_for_rows_of = |length: &str| {
+        lanes(&format!(
+            ".reg .b32 %n, %sum; ld.global.u32 %n, [%data]; mul.lo.u32 %i, %i, {length}; mov.u32 %sum, 0;
+            AGAIN: mad.wide.u32 %in, %i, 4, %data; ld.global.u32 %x, [%in]; {}
+            add.u32 %i, %i, 1; sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p bra AGAIN; st.global.u32 [%out], %sum;",
+            "fma.rn.f32 %sum, %sum, %x, %x;".repeat(6)
+        ))
+    };
+    assert_eq!(["1000", "1024", "%n"].map(lanes_for_rows_of), [32, 16, 16]);
+}
+
+#[test]
 fn what_no_thread_writes_is_loaded_before_a_loop() {
     let loads_in_loop = |modifier: &str| {
         let body = format!(

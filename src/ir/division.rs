@@ -34,8 +34,14 @@ pub(super) fn signed(b: &Builder, x: Value, divisor: i64) -> Value {
 }
 
 /// Divides 32-bit lanes by a scalar, which may be any number. This is the longer method of [`unsigned`], with the
-/// reciprocal computed when the code runs.
-pub fn divide_by_uniform(b: &Builder, op: Binary, x: Value, divisor: Value) -> Value {
+/// reciprocal computed when the code runs. `as_count` makes the operand of a shift from a scalar.
+pub fn divide_by_uniform(
+    b: &Builder,
+    op: Binary,
+    x: Value,
+    divisor: Value,
+    as_count: impl Fn(Value) -> Value,
+) -> Value {
     let splat = |scalar| b.emit(Op::Splat, b.ty(x), &[scalar]);
     let sign_of = |value| if op.is_signed() { b.shr_signed(value, 31) } else { b.literal(b.ty(value), 0) };
     let with_sign = |value, sign| b.sub(b.xor(value, sign), sign);
@@ -49,6 +55,7 @@ pub fn divide_by_uniform(b: &Builder, op: Binary, x: Value, divisor: Value) -> V
         b.add(b.unary(Unary::Truncate, b.binary(Binary::DivUnsigned, b.shl(excess, 32), wide)), 1);
     let first_shift = b.binary(Binary::MinUnsigned, log, 1);
     let second_shift = b.and(b.sub(log, first_shift), 31);
+    let [first_shift, second_shift] = [first_shift, second_shift].map(as_count);
 
     let estimate = b.binary(Binary::MulHighUnsigned, size, splat(reciprocal));
     let quotient =

@@ -89,7 +89,9 @@ impl Legalizer<'_> {
         let (is_vector, is_wide) = (ty.is_vector(), ty.bits() == 64);
         let is_masked = || b.function().is_present(args[2]);
         Some(match op {
-            Op::Unary(Unary::CountOnes) if is_vector => bits::count_ones(b, args[0]),
+            Op::Unary(Unary::CountOnes) if is_vector && !features.narrow_lanes => {
+                bits::count_ones(b, args[0])
+            }
             Op::Unary(Unary::LeadingZeros) if is_vector => bits::leading_zeros(b, args[0]),
             Op::Unary(Unary::TrailingZeros) if is_vector => bits::trailing_zeros(b, args[0]),
             Op::Unary(Unary::ReverseBits) if is_vector || !features.bit_reversal => bits::reverse(b, args[0]),

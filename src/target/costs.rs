@@ -21,7 +21,8 @@ pub struct Costs {
     /// What it adds to round in another direction than to nearest, for each register and for each instruction.
     pub directed_rounding: f32,
     pub mode_switch: f32,
-    /// Counting or reversing bits.
+    pub population_count: f32,
+    /// Counting zeros, or reversing bits.
     pub bit_count: f32,
     /// A conversion that saturates, or is from an unsigned integer.
     pub checked_conversion: f32,
@@ -52,8 +53,6 @@ pub struct Costs {
     pub short_loop_chains: f32,
     /// From this many 32-bit lanes, scalar arithmetic beats a vector comparison of rising numbers with a bound.
     pub lanes_for_scalar_ranges: u32,
-    /// Blending this many lanes costs more than a test for whether there is anything to keep.
-    pub lanes_worth_a_blend_test: u32,
 }
 
 impl Costs {
@@ -67,6 +66,7 @@ impl Costs {
         float_division: 8.0,
         directed_rounding: 12.0,
         mode_switch: 0.0,
+        population_count: 14.0,
         bit_count: 14.0,
         checked_conversion: 6.0,
         half_to_float: 8.0,
@@ -83,7 +83,6 @@ impl Costs {
         masked_access: f32::INFINITY,
         short_loop_chains: 1.0,
         lanes_for_scalar_ranges: 8,
-        lanes_worth_a_blend_test: 16,
     };
 
     pub const AVX2: Self = Self {
@@ -96,6 +95,7 @@ impl Costs {
         float_division: 10.0,
         directed_rounding: 0.0,
         mode_switch: 20.0,
+        population_count: 8.0,
         bit_count: 14.0,
         checked_conversion: 5.0,
         half_to_float: 3.0,
@@ -112,6 +112,5 @@ impl Costs {
         masked_access: 4.0,
         short_loop_chains: 0.4,
         lanes_for_scalar_ranges: 16,
-        lanes_worth_a_blend_test: 32,
     };
 }

@@ -40,7 +40,7 @@ pub struct Features {
     pub per_lane_shifts: bool,
     /// A product of 64-bit lanes that hold 32-bit numbers, in one instruction.
     pub word_products: bool,
-    /// Permutations, arithmetic and dot products of the bytes and halves of each lane.
+    /// Permutations, arithmetic and dot products of the bytes and halves of each lane. With those, a table counts its ones.
     pub narrow_lanes: bool,
     /// Loads and stores of consecutive 32- or 64-bit elements under a mask.
     pub masked_accesses: bool,

@@ -9,6 +9,9 @@ use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// Blending this many lanes costs more than a test for whether there is anything to keep.
+const LANES_WORTH_A_BLEND_TEST: u32 = 16;
+
 /// The lanes that wait at a block, and the arguments that they brought.
 #[derive(Clone)]
 struct Arrival {
@@ -253,14 +256,12 @@ impl Vectorizer<'_, '_> {
         let blended =
             || args.iter().zip(&earlier.args).map(|(&new, &old)| self.blend(mask, new, old)).collect();
         let is_cold = b.function()[b.block()].cold;
-        earlier.args = if is_cold
-            || earlier.is_occupied
-            || args.len() as u32 * self.lanes < self.machine.costs.lanes_worth_a_blend_test
-        {
-            blended()
-        } else {
-            b.usually(b.eq(earlier.mask, 0), || args.clone(), blended)
-        };
+        earlier.args =
+            if is_cold || earlier.is_occupied || args.len() as u32 * self.lanes < LANES_WORTH_A_BLEND_TEST {
+                blended()
+            } else {
+                b.usually(b.eq(earlier.mask, 0), || args.clone(), blended)
+            };
         earlier.mask = b.or(earlier.mask, mask);
         earlier.is_occupied |= is_occupied;
     }

@@ -246,7 +246,9 @@ impl Vectorizer<'_, '_> {
             Op::Ballot => self.ballot(args[0]),
             Op::ReadLane => self.read_lane(args[0], args[1]),
             Op::Binary(op) if op.is_division() && !is_scalar && self.has_invariant_divisor(value) => {
-                divide_by_uniform(b, op, self.vector(args[0]), self.form(args[1]))
+                let as_count =
+                    |count| if self.machine.features.per_lane_shifts { self.spread(count, 0) } else { count };
+                divide_by_uniform(b, op, self.vector(args[0]), self.form(args[1]), as_count)
             }
             Op::Input(input) => self.group.input(b, input, ty),
             Op::Atomic(atomic, access) => self.atomic(atomic, access, ty, args),

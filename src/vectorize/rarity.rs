@@ -1,7 +1,8 @@
 //! Guesses which blocks of a region seldom run.
 //!
 //! A mathematical function has paths for infinities, NaNs and huge arguments, which are often longer than the usual one.
-//! They go out of line, cost the usual path one test, and have no say in the region's width.
+//! A division has one for numbers of over 32 bits. They go out of line, cost the usual path one test, and have no say in
+//! the region's width.
 
 use crate::ir::*;
 use crate::shapes::Layout;
@@ -40,7 +41,7 @@ fn calls_back(function: &Function, block: Block) -> bool {
     function[block].body.iter().any(is_callback)
 }
 
-/// What a condition is if its floats are ordinary numbers.
+/// What a condition is if its numbers are ordinary ones.
 fn usual_outcome(function: &Function, condition: Value, depth: u32) -> Option<bool> {
     use FloatCondition::*;
     let Instruction { op, ref args, .. } = function[condition];
@@ -52,11 +53,22 @@ fn usual_outcome(function: &Function, condition: Value, depth: u32) -> Option<bo
             let (outcomes, decisive) = ([inner(0), inner(1)], op == Binary::Or);
             if outcomes.contains(&Some(decisive)) { Some(decisive) } else { outcomes[0].and(outcomes[1]) }
         }
+        Op::Compare(condition @ (Condition::Eq | Condition::Ne))
+            if is_high_word(function, args[0]) && function.as_constant(args[1]) == Some(0) =>
+        {
+            Some(condition == Condition::Eq)
+        }
         Op::FloatCompare(Unordered, _) => Some(false),
         Op::FloatCompare(condition, _) if is_below(0, 1) => Some(condition != Eq),
         Op::FloatCompare(condition, _) if is_below(1, 0) => Some(condition == Ne),
         _ => None,
     }
+}
+
+/// Compilers test this before a division of 64-bit integers, which mostly fit in 32 bits.
+fn is_high_word(function: &Function, value: Value) -> bool {
+    let Instruction { op, args, .. } = &function[value];
+    *op == Op::Binary(Binary::And) && function.as_constant(args[1]) == Some(!low_bits(32))
 }
 
 /// A program that compares a number itself with infinity often uses that to mean "none".

@@ -64,6 +64,19 @@ const CASES: &[(&str, u32, &[&str], &str)] = &[
     ),
     ("uniform_divisor", 8, &["div", "vdivpd", "vpmuludq"], "div.u32 %x, %i, %n; st.shared.b32 [%own], %x;"),
     (
+        "population_count",
+        8,
+        &["vpshufb", "vpsrld"],
+        "ld.shared.b32 %x, [%own]; popc.b32 %x, %x; st.shared.b32 [%own], %x;",
+    ),
+    (
+        "high_words",
+        8,
+        &["vpsrlq", "vshufps"],
+        "mad.wide.u32 %d, %i, 8, %data; ld.global.b64 %d, [%d]; add.u64 %d, %d, %data; mov.b64 {_, %x}, %d;
+        st.shared.b32 [%own], %x;",
+    ),
+    (
         "dot_product",
         8,
         &["vpmaddwd", "vpmulld"],
@@ -150,7 +163,7 @@ const CASES: &[(&str, u32, &[&str], &str)] = &[
     (
         "high_product",
         8,
-        &["vpmuludq", "mul"],
+        &["vpmuludq", "mul", "vpand"],
         "mad.wide.u32 %data, %i, 8, %data; ld.global.b64 %d, [%data]; mul.hi.u64 %d, %d, %data; st.global.b64 [%data], %d;",
     ),
     (

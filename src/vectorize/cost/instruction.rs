@@ -79,9 +79,8 @@ impl Pricer<'_> {
             Op::Binary(op) if op.is_high_product() => costs.high_product,
             Op::Binary(op) if op.is_division() => costs.integer_division,
             Op::Float(Float::Div | Float::Sqrt, _) => costs.float_division,
-            Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros | Unary::ReverseBits) => {
-                costs.bit_count
-            }
+            Op::Unary(Unary::CountOnes) => costs.population_count,
+            Op::Unary(Unary::LeadingZeros | Unary::TrailingZeros | Unary::ReverseBits) => costs.bit_count,
             Op::Convert(Convert::FloatToSigned | Convert::FloatToUnsigned | Convert::UnsignedToFloat, _) => {
                 costs.checked_conversion
             }
@@ -161,6 +160,19 @@ impl Pricer<'_> {
             // Some CPUs take one cycle for simple vector instructions, and some two.
             _ if ty.is_vector() => 1.5,
             _ => 1.0,
+        }
+    }
+
+    /// Like [`Pricer::latency`], in a chain from trip to trip. There the steps of what is spelled out in several
+    /// instructions wait for each other, as no other trip fills the gaps.
+    pub fn recurrent_latency(&self, value: Value) -> f32 {
+        let Instruction { op, ty, ref args, .. } = self.function[value];
+        match op {
+            Op::LoadLanes(_) if self.function.is_present(args[1]) => 24.0,
+            Op::Binary(op) if ty.is_vector() && op.is_division() => 45.0,
+            Op::Binary(op) if ty == Type::B64.vector() && op.is_high_product() => 20.0,
+            Op::Binary(Binary::Mul) if ty == Type::B64.vector() => 10.0,
+            _ => self.latency(value),
         }
     }
 }

@@ -3,9 +3,11 @@
 //! More lanes share the scalar work and hide latency, until their values no longer fit the registers.
 //! The unit is one simple vector instruction.
 
+mod cache;
 mod instruction;
 
-use super::prefetch::LINE_BYTES;
+pub use cache::wasted_lines;
+
 use crate::ir::*;
 use crate::shapes::{Layout, Shapes};
 use crate::target::Machine;
@@ -28,8 +30,6 @@ const PARTIAL_TRIPS: f32 = 0.25;
 const DECODED_CACHE: f32 = 3000.0;
 /// How much slower it runs if none of it fits.
 const MAX_DECODING: f32 = 1.4;
-/// What it costs a loop to start on a cache line that no prefetcher foresaw.
-const NEW_LINE: f32 = 12.0;
 /// A loop's recurrences are sought among this many of its parameters.
 const MAX_RECURRENCES: usize = 12;
 
@@ -88,23 +88,6 @@ pub fn loops_diverge(source: &Function, layout: &Layout, shapes: &Shapes, rare: 
     exits.any(|(from, _)| !source[from].terminator.operand().is_none_or(is_regular))
 }
 
-/// A loop that walks down the columns of an array goes somewhere new on each trip, however much the group uses there.
-pub fn wasted_lines(source: &Function, layout: &Layout, shapes: &Shapes, lanes: u32) -> f32 {
-    let line_cost = |value: Value| {
-        source[value].op.access().filter(|access| access.space.has_host_addresses())?;
-        shapes[source[value].args[0]].stride().filter(|stride| (1..=LINE_BYTES.into()).contains(stride))?;
-        Some(NEW_LINE / lanes as f32)
-    };
-    let block_cost = |&block: &Block| match layout.loops.depth(block) {
-        0 => 0.0,
-        _ => {
-            layout.loops.frequency(block)
-                * source[block].body.iter().filter_map(|&value| line_cost(value)).sum::<f32>()
-        }
-    };
-    layout.order().iter().map(block_cost).sum()
-}
-
 struct Model<'a> {
     function: &'a Function,
     pricer: Pricer<'a>,
@@ -120,10 +103,12 @@ impl Model<'_> {
         used.extend(body.iter().flat_map(|&block| self.function.uses(block)));
         let work: f32 = body.iter().map(|&block| self.work(block, &used)).sum();
         let params = self.function[header].params.iter().take(MAX_RECURRENCES);
-        let recurrence = params.map(|&param| self.longest_chain(body, Some(param))).fold(0.0, f32::max);
-        let exposed_chain = self.longest_chain(body, None) * work / (work + WINDOW);
+        let recurrence =
+            params.map(|&param| self.recurrence(body, param, recurrence_share)).fold(0.0, f32::max);
+        let longest_chain = self.ready_times(body, None).0.into_values().fold(0.0, f32::max);
+        let exposed_chain = longest_chain * work / (work + WINDOW);
         let decoding = work * (work / DECODED_CACHE).min(MAX_DECODING);
-        let cycles = (recurrence_share * recurrence).max(exposed_chain).max(self.dispatch_cycles(body));
+        let cycles = recurrence.max(exposed_chain).max(self.dispatch_cycles(body));
         work.max(decoding).max(UNITS_PER_CYCLE * cycles)
     }
 
@@ -183,8 +168,20 @@ impl Model<'_> {
         work
     }
 
-    /// The cycles from a header's parameter back to itself, or of the longest chain of all.
-    fn longest_chain(&self, body: &[Block], from: Option<Value>) -> f32 {
+    /// The cycles from a header's parameter back to itself. Only a `share` of them counts, unless a branch waits for
+    /// them: the next thread cannot start until that is decided.
+    fn recurrence(&self, body: &[Block], param: Value, share: f32) -> f32 {
+        let (ready, round_trip) = self.ready_times(body, Some(param));
+        let mut conditions = body.iter().filter_map(|&block| self.function[block].terminator.operand());
+        if conditions.any(|condition| ready.contains_key(&condition)) {
+            round_trip
+        } else {
+            share * round_trip
+        }
+    }
+
+    /// When each value is ready, or each that depends on a header's parameter. Also when that parameter is again.
+    fn ready_times(&self, body: &[Block], from: Option<Value>) -> (FxHashMap<Value, f32>, f32) {
         let mut ready: FxHashMap<Value, f32> = from.map(|param| (param, 0.0)).into_iter().collect();
         let mut round_trip = 0.0;
         for &block in body {
@@ -192,7 +189,8 @@ impl Model<'_> {
                 let arguments = self.function[value].args.iter().filter_map(|arg| ready.get(arg).copied());
                 // Only what depends on the parameter is part of its chain.
                 if let Some(start) = arguments.reduce(f32::max).or(from.is_none().then_some(0.0)) {
-                    ready.insert(value, start + self.pricer.latency(value));
+                    let latency = if from.is_some() { Pricer::recurrent_latency } else { Pricer::latency };
+                    ready.insert(value, start + latency(&self.pricer, value));
                 }
             }
             for edge in self.function[block].terminator.edges() {
@@ -205,7 +203,7 @@ impl Model<'_> {
                 }
             }
         }
-        if from.is_some() { round_trip } else { ready.into_values().fold(0.0, f32::max) }
+        (ready, round_trip)
     }
 
     fn held_registers(&self, value: Value) -> f32 {

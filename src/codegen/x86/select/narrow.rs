@@ -54,6 +54,25 @@ impl Selector<'_> {
         xs.into_iter().zip(ys).map(part).collect()
     }
 
+    /// Looks up the count of each four bits, and sums those of a lane.
+    pub(super) fn count_ones(&mut self, x: Operand, ty: Type) -> Operand {
+        let table = self.constant(Element::U8, |byte| (byte % 16).count_ones().into());
+        let (table, low_four) = (Operand::Use(self.register(table)), self.repeated(Element::U8, 0xf));
+        let upper = self.op(VEX_Vpsrlw_ymm_ymm_imm8, [x, immediate(4)]);
+        let counts = [x, upper].map(|bytes| {
+            let nibbles = self.op(VEX_Vpand_ymm_ymm_ymmm256, [bytes, low_four]);
+            self.op(VEX_Vpshufb_ymm_ymm_ymmm256, [table, nibbles])
+        });
+        let in_bytes = self.op(VEX_Vpaddb_ymm_ymm_ymmm256, counts);
+        if ty.bits() == 64 {
+            let zero = self.zero();
+            return self.op(VEX_Vpsadbw_ymm_ymm_ymmm256, [in_bytes, zero]);
+        }
+        let [byte_ones, half_ones] = [Element::U8, Element::U16].map(|element| self.repeated(element, 1));
+        let in_halves = self.op(VEX_Vpmaddubsw_ymm_ymm_ymmm256, [in_bytes, byte_ones]);
+        self.op(VEX_Vpmaddwd_ymm_ymm_ymmm256, [in_halves, half_ones])
+    }
+
     /// Extends one byte of each half to fill it.
     fn extend_bytes(&mut self, x: Operand, is_odd: bool, signed: bool) -> Operand {
         if !is_odd && !signed {

@@ -21,8 +21,15 @@ impl Selector<'_> {
             }
             Unary::SignExtend => self.widen(VEX_Vpmovsxdq_ymm_xmmm128, &parts, self.ty(value)),
             Unary::ZeroExtend => self.widen(VEX_Vpmovzxdq_ymm_xmmm128, &parts, self.ty(value)),
-            Unary::Truncate => self.low_words(&parts),
-            _ => unreachable!("legalization counts the bits of vectors"),
+            Unary::Truncate => match self.matched(a, Op::Binary(Binary::ShrUnsigned)) {
+                Some(args) if self.source.as_constant(args[1]) == Some(32) && self.is_local(a) => {
+                    let longs = self.parts(args[0]);
+                    self.words(&longs, 1)
+                }
+                _ => self.low_words(&parts),
+            },
+            Unary::CountOnes => parts.into_iter().map(|part| self.count_ones(part, self.ty(a))).collect(),
+            _ => unreachable!("legalization spells out {op:?}"),
         }
     }
 
@@ -48,9 +55,14 @@ impl Selector<'_> {
 
     /// The low 32 bits of each 64-bit lane.
     pub(super) fn low_words(&mut self, parts: &[Operand]) -> Parts {
+        self.words(parts, 0)
+    }
+
+    /// The word of each 64-bit lane that has this index.
+    fn words(&mut self, parts: &[Operand], index: u8) -> Parts {
+        let sources = picks([0, 2, 0, 2].map(|low| low + index));
         let narrowed = |pair: &[Operand]| {
-            let mixed = self
-                .op(VEX_Vshufps_ymm_ymm_ymmm256_imm8, [pair[0], pair[pair.len() - 1], picks([0, 2, 0, 2])]);
+            let mixed = self.op(VEX_Vshufps_ymm_ymm_ymmm256_imm8, [pair[0], pair[pair.len() - 1], sources]);
             self.op(VEX_Vpermq_ymm_ymmm256_imm8, [mixed, picks([0, 2, 1, 3])])
         };
         parts.chunks(2).map(narrowed).collect()
@@ -119,6 +131,7 @@ impl Selector<'_> {
             return self.zip(VEX_Vpmulld_ymm_ymm_ymmm256, &x, &y);
         }
         // The product of the low words, and above it each high word that may be set times the other low word.
+        let (x, y) = (self.with_low_words_of(a), self.with_low_words_of(b));
         let low = self.zip(VEX_Vpmuludq_ymm_ymm_ymmm256, &x, &y);
         let mut crossed: Option<Parts> = None;
         for (long, other) in [(a, &y), (b, &x)] {
@@ -136,6 +149,14 @@ impl Selector<'_> {
         let Some(crossed) = crossed else { return low };
         let above = self.shift_by(Binary::Shl, ty, &crossed, 32);
         self.zip(VEX_Vpaddq_ymm_ymm_ymmm256, &low, &above)
+    }
+
+    /// Lanes whose low words are those of the value. Their high words need not be cleared.
+    fn with_low_words_of(&mut self, value: Value) -> Parts {
+        match self.matched(value, Op::Binary(Binary::And)) {
+            Some(args) if self.source.as_constant(args[1]) == Some(low_bits(32)) => self.parts(args[0]),
+            _ => self.parts(value),
+        }
     }
 
     /// Each odd 32-bit word in the place of the even one below it.
