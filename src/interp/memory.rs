@@ -9,6 +9,8 @@ use std::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 /// A GPU hands out memory in units, so that it forgives an access just past the last variable.
 const WINDOW_UNIT: u64 = 256;
+// The zeros after the parameters reach only to the next multiple of that alignment.
+const _: () = assert!((ptxaot_runtime::abi::WINDOW_ALIGN as u64).is_multiple_of(WINDOW_UNIT));
 /// No host maps anything below this address.
 const NULL_PAGE: u64 = 4096;
 /// The bytes of the widest access, and of the widest that a GPU performs at once.

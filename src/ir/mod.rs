@@ -10,6 +10,7 @@
 //! - An edge has one argument, of the right type, for each parameter of its target.
 //! - No edge leads to the entry block, and every cycle has a single way in.
 
+mod arms;
 mod builder;
 mod byte_routes;
 mod cfg;
@@ -32,6 +33,7 @@ mod type_check;
 mod types;
 mod verify;
 
+pub use arms::{Arms, close_arms};
 pub use builder::*;
 pub use byte_routes::ByteRoutes;
 pub use cfg::*;

@@ -6,7 +6,6 @@
 //! passes one on each trip, so a region's loops are the kernel's loops that have none. Some of a warp's own cuts
 //! then go again ([`whole_warps`]).
 
-mod arms;
 mod convergence;
 mod extract;
 mod joins;
@@ -91,7 +90,9 @@ impl Settings<'_> {
 pub fn cut_into_regions(mut function: Function, settings: &Settings) -> Regions {
     pacing::pace_loops(&mut function);
     polling::add_yields(&mut function);
-    arms::close_arms(&mut function);
+    if Cfg::new(&function).order().iter().any(|&block| function.has_cut(block)) {
+        close_arms(&mut function, Arms::All);
+    }
     let layout = Layout::normalize(&mut function);
     let in_step = lockstep::keep_in_step(&mut function, &layout, settings);
     let loop_joins = joins::add_joins(&mut function, &layout, in_step.needs_joins);

@@ -216,7 +216,10 @@ impl Rules<'_> {
         Some(match op {
             Op::Unary(Unary::Truncate) => inner(0)?,
             Op::Binary(Add) => inner(0)? + inner(1)?,
-            Op::Binary(Sub) => inner(0)? - inner(1)?,
+            // In any other difference, as for a remainder, the steps of a quotient count.
+            Op::Binary(Sub) if self.function[args[1]].op == Op::Binary(MulHighUnsigned) => {
+                inner(0)? - inner(1)?
+            }
             Op::Binary(Mul) => inner(0)? * ty.signed(constant()?) as f64,
             Op::Binary(MulHighSigned) => shifted(inner(0)? * ty.signed(constant()?) as f64, ty.bits().into()),
             Op::Binary(MulHighUnsigned) => shifted(inner(0)? * constant()? as f64, ty.bits().into()),
@@ -243,7 +246,8 @@ impl Rules<'_> {
         }
     }
 
-    /// A flat index that is split into a row and a column, where rows are probably long.
+    /// A flat index that is split into a row and a column, where rows are probably long. An exclusive or finds a partner in
+    /// another row, as in a sorting network.
     fn guess_split(&self, op: Binary, stride: i64, row_length: Value) -> Option<i64> {
         match op {
             _ if self.function.as_constant(row_length).is_some() => None,

@@ -159,10 +159,8 @@ impl<'a> Prepared<'a> {
 
     /// An estimate of a version's time for each thread.
     pub fn time(&self, function: &Function, machine: &Machine) -> f32 {
-        // Past four registers, spills take back what longer runs of memory save.
-        let lanes_in_flight = function.lanes.min(4 * machine.register_lanes());
         cost::per_thread(function, machine, self.loops_diverge)
-            + cost::wasted_lines(&self.source, &self.layout, &self.typical_shapes, lanes_in_flight)
+            + cost::wasted_lines(&self.source, &self.layout, &self.typical_shapes, function.lanes, machine)
     }
 }
 
@@ -176,6 +174,7 @@ pub fn with_shapes(region: &Region, lanes: u32) -> String {
 /// A region's function, the order in which lanes visit its blocks, and those that are rare.
 fn laid_out(region: &Region) -> (Function, Layout, EntitySet<Block>) {
     let mut source = region.function.clone();
+    close_arms(&mut source, Arms::Choosing);
     let mut layout = Layout::normalize(&mut source);
     let rare = rarity::rare_blocks(&source, &layout);
     layout.postpone(&rare);

@@ -27,7 +27,10 @@ pub fn rare_blocks(function: &Function, layout: &Layout) -> EntitySet<Block> {
         };
         let mut ways_in =
             layout.cfg.incoming(block).iter().filter(|edge| !layout.cfg.dominates(block, edge.from));
-        if ways_in.all(is_seldom_taken) || calls_back(function, block) {
+        if ways_in.all(is_seldom_taken)
+            || calls_back(function, block)
+            || is_long_division(function, layout, block)
+        {
             rare.insert(block);
         }
     }
@@ -41,7 +44,24 @@ fn calls_back(function: &Function, block: Block) -> bool {
     function[block].body.iter().any(is_callback)
 }
 
-/// What a condition is if its numbers are ordinary ones.
+/// Compilers divide 64-bit integers only after a test of their high words, as most fit in 32 bits.
+fn is_long_division(function: &Function, layout: &Layout, block: Block) -> bool {
+    let &[way_in] = layout.cfg.incoming(block) else { return false };
+    let is_high_word = |&value: &Value| {
+        let Instruction { op, args, .. } = &function[value];
+        *op == Op::Binary(Binary::And) && function.as_constant(args[1]) == Some(!low_bits(32))
+    };
+    let divides_longs = |&value: &Value| {
+        matches!(function[value].op, Op::Binary(op) if op.is_division()) && function[value].ty == Type::B64
+    };
+    function[way_in.from]
+        .terminator
+        .operand()
+        .is_some_and(|test| function[test].args.iter().any(is_high_word))
+        && function[block].body.iter().any(divides_longs)
+}
+
+/// What a condition is if its floats are ordinary numbers.
 fn usual_outcome(function: &Function, condition: Value, depth: u32) -> Option<bool> {
     use FloatCondition::*;
     let Instruction { op, ref args, .. } = function[condition];
@@ -53,22 +73,11 @@ fn usual_outcome(function: &Function, condition: Value, depth: u32) -> Option<bo
             let (outcomes, decisive) = ([inner(0), inner(1)], op == Binary::Or);
             if outcomes.contains(&Some(decisive)) { Some(decisive) } else { outcomes[0].and(outcomes[1]) }
         }
-        Op::Compare(condition @ (Condition::Eq | Condition::Ne))
-            if is_high_word(function, args[0]) && function.as_constant(args[1]) == Some(0) =>
-        {
-            Some(condition == Condition::Eq)
-        }
         Op::FloatCompare(Unordered, _) => Some(false),
         Op::FloatCompare(condition, _) if is_below(0, 1) => Some(condition != Eq),
         Op::FloatCompare(condition, _) if is_below(1, 0) => Some(condition == Ne),
         _ => None,
     }
-}
-
-/// Compilers test this before a division of 64-bit integers, which mostly fit in 32 bits.
-fn is_high_word(function: &Function, value: Value) -> bool {
-    let Instruction { op, args, .. } = &function[value];
-    *op == Op::Binary(Binary::And) && function.as_constant(args[1]) == Some(!low_bits(32))
 }
 
 /// A program that compares a number itself with infinity often uses that to mean "none".

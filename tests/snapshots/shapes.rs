@@ -67,6 +67,12 @@ const PROOFS: &[(&str, &str)] = &[
     ),
     ("selects", "add.u32 %y, %i, %n; setp.lt.u32 %p, %n, 9; selp.b32 %x, %i, %y, %p; keep.b32 %x;"),
     (
+        "counter_past_a_divergent_arm",
+        "mov.u32 %x, 1; setp.eq.u32 %p, %n, 0; @%p bra JOIN;
+        mov.u32 %x, 3; setp.eq.u32 %p, %i, %n; @%p bra JOIN; keep.b32 %i;
+        JOIN: st.global.b32 [%data], %x;",
+    ),
+    (
         "loops",
         "mov.u32 %x, %i;
         LOOP: add.u32 %x, %x, 32; st.global.b32 [%data], %x; setp.lt.u32 %p, %x, %n; @%p bra LOOP;
@@ -111,13 +117,7 @@ const GUESSES: &[(&str, &str)] = &[
         "add.u32 %i, %i, %n; rem.u32 %x, %i, 1000; keep.b32 %x;
         mul.hi.s32 %x, %i, 0x2aaaaaab; shr.s32 %y, %x, 7; shr.u32 %x, %x, 31; add.u32 %x, %x, %y; keep.b32 %x;
         mul.wide.u32 %d, %i, 0xaaaaaaab; shr.u64 %d, %d, 41; keep.b64 %d;
-        div.u32 %x, %i, 10; keep.b32 %x;",
-    ),
-    (
-        "counter_past_a_divergent_arm",
-        "mov.u32 %x, 1; setp.eq.u32 %p, %n, 0; @%p bra JOIN;
-        mov.u32 %x, 3; setp.eq.u32 %p, %i, %n; @%p bra JOIN; keep.b32 %i;
-        JOIN: st.global.b32 [%data], %x;",
+        rem.u32 %x, %i, 9; div.u32 %x, %x, 3; keep.b32 %x;",
     ),
     (
         "likely_uniform",

@@ -62,7 +62,7 @@ const CASES: &[(&str, u32, &[&str], &str)] = &[
         "ld.shared.f32 %x, [%own]; ld.global.f32 %y, [%data]; ld.global.f32 %z, [%data+4];
         div.rn.f32 %x, %x, %y; fma.rn.f32 %x, %x, %z, %x; st.shared.f32 [%own], %x;",
     ),
-    ("uniform_divisor", 8, &["div", "vdivpd", "vpmuludq"], "div.u32 %x, %i, %n; st.shared.b32 [%own], %x;"),
+    ("uniform_divisor", 8, &["div", "vdivpd", "vpbroadcastd", "vpmuludq"], "div.u32 %x, %i, %n; st.shared.b32 [%own], %x;"),
     (
         "population_count",
         8,

@@ -153,7 +153,7 @@ impl Selector<'_> {
 
     /// Lanes whose low words are those of the value. Their high words need not be cleared.
     fn with_low_words_of(&mut self, value: Value) -> Parts {
-        match self.matched(value, Op::Binary(Binary::And)) {
+        match self.matched(value, Op::Binary(Binary::And)).filter(|_| self.is_local(value)) {
             Some(args) if self.source.as_constant(args[1]) == Some(low_bits(32)) => self.parts(args[0]),
             _ => self.parts(value),
         }
