@@ -159,6 +159,33 @@ fn the_path_for_long_dividends_is_out_of_line() {
     assert!(!in_line.contains("div r") && out_of_line.contains("div r"), "{text}");
 }
 
+#[test]
+fn a_division_after_a_loop_until_a_high_word_is_set_stays_in_line() {
+    let body = "ld.global.u64 %in, [%out];
+        AGAIN: mul.lo.u64 %in, %in, 3; and.b64 %data, %in, 0xffffffff00000000; setp.eq.u64 %p, %data, 0; @%p bra AGAIN;
+        div.u64 %in, %in, %out; st.global.u64 [%out], %in;";
+    let text = kernel("", body).print(Form::Vector, &Options::new().force_lanes(8)).unwrap();
+    let division = text.split("\nblock").find(|block| block.contains("DivUnsigned")).unwrap();
+    assert!(!division.contains("cold"), "{text}");
+}
+
+#[test]
+fn nested_early_exits_that_set_flags_stay_in_vectors() {
+    let exit = |level, flag| {
+        format!(
+            "setp.eq.u32 %p, %x, {level}{flag}; @%p bra JOIN{level}; st.global.u32 [%out], {flag}; mov.u32 %f{flag}, {level};"
+        )
+    };
+    let levels = 1..=6;
+    let exits: String = levels.clone().flat_map(|level| (0..9).map(move |flag| exit(level, flag))).collect();
+    let flags: String =
+        (0..9).map(|flag| format!("st.global.u32 [%out+{}], %f{flag};", 4096 * flag)).collect();
+    let joins: String = levels.rev().map(|level| format!("JOIN{level}: {flags}")).collect();
+    let body = format!(".reg .b32 %f<9>; ld.global.u32 %x, [%out]; {exits} {joins}");
+    let text = kernel("", &body).print(Form::Remarks, &Options::new().force_lanes(8)).unwrap();
+    assert!(text.contains("runs 8 threads at a time"), "{text}");
+}
+
 /// The width of the first region, the same on every host.
 fn lanes(body: &str) -> u32 {
     let text = assembly(&kernel("", body));

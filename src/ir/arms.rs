@@ -14,11 +14,12 @@ const MAX_DEPTH: u32 = 8;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arms {
     All,
-    /// Those whose edges agree on an argument that the other arms may not have.
+    /// Those whose edges agree on an argument on which the block's other edges do not.
     Choosing,
 }
 
 pub fn close_arms(function: &mut Function, which: Arms) {
+    // It stays good enough: a join keeps each edge's source, and the dominance among the old blocks.
     let cfg = Cfg::new(function);
     for &block in cfg.order() {
         let forward = cfg.incoming(block).iter().filter(|edge| !cfg.dominates(block, edge.from));
@@ -26,7 +27,7 @@ pub fn close_arms(function: &mut Function, which: Arms) {
     }
 }
 
-/// The `edges` lead to one block.
+/// The `edges` lead to one block, which may be the join of an outer arm.
 fn close(function: &mut Function, cfg: &Cfg, edges: &[Incoming], which: Arms, depth: u32) {
     if edges.len() <= 2 || depth == 0 {
         return;

@@ -79,7 +79,22 @@ pub struct Prepared<'a> {
 
 impl<'a> Prepared<'a> {
     pub fn new(region: &'a Region, line: &'a (dyn Fn(Site) -> u32 + Sync)) -> Self {
-        let (source, layout, rare) = laid_out(region);
+        let mut source = region.function.clone();
+        close_arms(&mut source, Arms::Choosing);
+        let closed = Self::laid_out(region, source, line);
+        // Each closed arm is one more place where lanes may wait.
+        if closed.typical_shapes.most_waiting() <= MAX_WAITING {
+            closed
+        } else {
+            Self::laid_out(region, region.function.clone(), line)
+        }
+    }
+
+    /// `source` is a form of the region's function.
+    fn laid_out(region: &'a Region, mut source: Function, line: &'a (dyn Fn(Site) -> u32 + Sync)) -> Self {
+        let mut layout = Layout::normalize(&mut source);
+        let rare = rarity::rare_blocks(&source, &layout);
+        layout.postpone(&rare);
         let typical_shapes = Shapes::new(&source, &layout, group_of(region, TYPICAL_LANES));
         let loops_diverge = cost::loops_diverge(&source, &layout, &typical_shapes, &rare);
         let homes = source.homes(&layout.cfg);
@@ -166,19 +181,9 @@ impl<'a> Prepared<'a> {
 
 /// A region as text, with the shape that each value has in a group of this many lanes.
 pub fn with_shapes(region: &Region, lanes: u32) -> String {
-    let (source, layout, _) = laid_out(region);
+    let Prepared { source, layout, .. } = Prepared::new(region, &|_| 0);
     let shapes = Shapes::new(&source, &layout, group_of(region, lanes));
     source.annotated(|value| format!("{:?}", shapes[value])).to_string()
-}
-
-/// A region's function, the order in which lanes visit its blocks, and those that are rare.
-fn laid_out(region: &Region) -> (Function, Layout, EntitySet<Block>) {
-    let mut source = region.function.clone();
-    close_arms(&mut source, Arms::Choosing);
-    let mut layout = Layout::normalize(&mut source);
-    let rare = rarity::rare_blocks(&source, &layout);
-    layout.postpone(&rare);
-    (source, layout, rare)
 }
 
 fn group_of(region: &Region, lanes: u32) -> Scope<'_> {

@@ -19,18 +19,18 @@ pub fn rare_blocks(function: &Function, layout: &Layout) -> EntitySet<Block> {
     let mut rare = EntitySet::new();
     for &block in &layout.order()[1..] {
         let is_seldom_taken = |edge: &Incoming| {
-            let outcome =
-                function[edge.from].terminator.operand().and_then(|it| usual_outcome(function, it, DEPTH));
+            let outcome = function[edge.from].terminator.operand().and_then(|condition| {
+                let before_division =
+                    outcome_for_short(function, condition).filter(|_| divides_longs(function, block));
+                before_division.or_else(|| usual_outcome(function, condition, DEPTH))
+            });
             // A loop that seems never to end may well be one that runs until its numbers blow up.
             let leaves_loop = layout.loops.left(edge.from, block).next().is_some();
             rare.contains(edge.from) || (outcome == Some(edge.index != 0) && !leaves_loop)
         };
         let mut ways_in =
             layout.cfg.incoming(block).iter().filter(|edge| !layout.cfg.dominates(block, edge.from));
-        if ways_in.all(is_seldom_taken)
-            || calls_back(function, block)
-            || is_long_division(function, layout, block)
-        {
+        if ways_in.all(is_seldom_taken) || calls_back(function, block) {
             rare.insert(block);
         }
     }
@@ -44,21 +44,24 @@ fn calls_back(function: &Function, block: Block) -> bool {
     function[block].body.iter().any(is_callback)
 }
 
-/// Compilers divide 64-bit integers only after a test of their high words, as most fit in 32 bits.
-fn is_long_division(function: &Function, layout: &Layout, block: Block) -> bool {
-    let &[way_in] = layout.cfg.incoming(block) else { return false };
-    let is_high_word = |&value: &Value| {
-        let Instruction { op, args, .. } = &function[value];
-        *op == Op::Binary(Binary::And) && function.as_constant(args[1]) == Some(!low_bits(32))
+/// Whether the block divides 64-bit integers, which compilers do only after a test that they do not fit in 32 bits.
+fn divides_longs(function: &Function, block: Block) -> bool {
+    let mut instructions = function[block].body.iter().map(|&value| &function[value]);
+    instructions.any(|it| it.ty == Type::B64 && matches!(it.op, Op::Binary(op) if op.is_division()))
+}
+
+/// What a test of a high word is if that word is zero.
+fn outcome_for_short(function: &Function, condition: Value) -> Option<bool> {
+    let Instruction { op: Op::Compare(test @ (Condition::Eq | Condition::Ne)), args, .. } =
+        &function[condition]
+    else {
+        return None;
     };
-    let divides_longs = |&value: &Value| {
-        matches!(function[value].op, Op::Binary(op) if op.is_division()) && function[value].ty == Type::B64
+    let Instruction { op: Op::Binary(Binary::And), args: masked, .. } = &function[args[0]] else {
+        return None;
     };
-    function[way_in.from]
-        .terminator
-        .operand()
-        .is_some_and(|test| function[test].args.iter().any(is_high_word))
-        && function[block].body.iter().any(divides_longs)
+    let constants = [masked[1], args[1]].map(|value| function.as_constant(value));
+    (constants == [Some(!low_bits(32)), Some(0)]).then_some(*test == Condition::Eq)
 }
 
 /// What a condition is if its floats are ordinary numbers.

@@ -61,7 +61,7 @@ fn has_row_for_each_lane(
 ) -> bool {
     let Instruction { op, ref args, .. } = source[value];
     let inner = |&arg: &Value| depth > 0 && has_row_for_each_lane(source, layout, shapes, arg, depth - 1);
-    let is_length = |&arg: &Value| shapes.is_uniform(arg) && !source.is_literal(arg);
+    let is_length = |&arg: &Value| shapes[arg].stride() == Some(0) && !source.is_literal(arg);
     match op {
         _ if shapes[value] != Shape::Varying => false,
         Op::Binary(Binary::Mul) if args.iter().all(|&arg| shapes[arg].stride().is_some()) => {
