@@ -171,17 +171,21 @@ fn a_division_after_a_loop_until_a_high_word_is_set_stays_in_line() {
 
 #[test]
 fn nested_early_exits_that_set_flags_stay_in_vectors() {
-    let exit = |level, flag| {
-        format!(
-            "setp.eq.u32 %p, %x, {level}{flag}; @%p bra JOIN{level}; st.global.u32 [%out], {flag}; mov.u32 %f{flag}, {level};"
-        )
+    const FLAGS: u32 = 9;
+    let each_flag = |level: u32, line: &dyn Fn(u32) -> String| {
+        String::from_iter((level * FLAGS..(level + 1) * FLAGS).map(line))
     };
-    let levels = 1..=6;
-    let exits: String = levels.clone().flat_map(|level| (0..9).map(move |flag| exit(level, flag))).collect();
-    let flags: String =
-        (0..9).map(|flag| format!("st.global.u32 [%out+{}], %f{flag};", 4096 * flag)).collect();
-    let joins: String = levels.rev().map(|level| format!("JOIN{level}: {flags}")).collect();
-    let body = format!(".reg .b32 %f<9>; ld.global.u32 %x, [%out]; {exits} {joins}");
+    let nest = |inner: String, level: u32| {
+        let clear = each_flag(level, &|flag| format!("mov.u32 %f{flag}, 0;"));
+        let set = each_flag(level, &|flag| {
+            format!(
+                "setp.eq.u32 %p, %x, {flag}; @%p bra JOIN{level}; st.global.u32 [%out], %i; mov.u32 %f{flag}, 1;"
+            )
+        });
+        let keep = each_flag(level, &|flag| format!("st.global.u32 [%out+{}], %f{flag};", 4096 * flag));
+        format!("{clear} {set} {inner} JOIN{level}: {keep}")
+    };
+    let body = format!(".reg .b32 %f<54>; ld.global.u32 %x, [%out]; {}", (0..6).fold(String::new(), nest));
     let text = kernel("", &body).print(Form::Remarks, &Options::new().force_lanes(8)).unwrap();
     assert!(text.contains("runs 8 threads at a time"), "{text}");
 }
