@@ -190,6 +190,19 @@ fn nested_early_exits_that_set_flags_stay_in_vectors() {
     assert!(text.contains("runs 8 threads at a time"), "{text}");
 }
 
+#[test]
+fn a_warp_that_loads_a_run_fetches_beyond_it() {
+    let first_prefetch = |step: u32| {
+        let loads: String = (0..4)
+            .map(|row| format!("ld.global.u32 %x, [%out+{}]; add.u32 %i, %i, %x;", row * step))
+            .collect();
+        let text = assembly(&kernel("", &format!("{loads} st.global.u32 [%out], %i;")));
+        let line = text.lines().find(|line| line.contains("prefetcht0")).unwrap();
+        line.rsplit_once('+').unwrap().1.to_owned()
+    };
+    assert_eq!([128, 4096].map(first_prefetch), ["800h]", "100h]"]);
+}
+
 /// The width of the first region, the same on every host.
 fn lanes(body: &str) -> u32 {
     let text = assembly(&kernel("", body));

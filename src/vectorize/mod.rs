@@ -71,6 +71,7 @@ pub struct Prepared<'a> {
     layout: Layout,
     homes: Homes,
     rare: EntitySet<Block>,
+    places: prefetch::Places,
     /// In a group of the usual width.
     typical_shapes: Shapes,
     loops_diverge: bool,
@@ -98,7 +99,8 @@ impl<'a> Prepared<'a> {
         let typical_shapes = Shapes::new(&source, &layout, group_of(region, TYPICAL_LANES));
         let loops_diverge = cost::loops_diverge(&source, &layout, &typical_shapes, &rare);
         let homes = source.homes(&layout.cfg);
-        Self { region, source, layout, homes, rare, typical_shapes, loops_diverge, line }
+        let places = prefetch::places(&source, &layout.cfg);
+        Self { region, source, layout, homes, rare, places, typical_shapes, loops_diverge, line }
     }
 
     /// The region's instructions.
@@ -117,7 +119,7 @@ impl<'a> Prepared<'a> {
 
     /// Fails where code of this width would grow out of proportion, and the region can do with one lane.
     pub fn vectorize(&self, lanes: u32, machine: Machine) -> Result<Vectorized, Obstacle> {
-        let Self { region, source, layout, homes, rare, line, .. } = self;
+        let Self { region, source, layout, homes, rare, places, line, .. } = self;
         let shapes = Shapes::new(source, layout, group_of(region, lanes));
         if !region.needs_whole_warps && shapes.most_waiting() > MAX_WAITING {
             return Err(Obstacle::Branches);
@@ -140,6 +142,7 @@ impl<'a> Prepared<'a> {
             layout,
             homes,
             rare,
+            places,
             shapes: &shapes,
             machine: &machine,
             line,
@@ -197,6 +200,7 @@ struct Vectorizer<'a, 'f> {
     layout: &'a Layout,
     homes: &'a Homes,
     rare: &'a EntitySet<Block>,
+    places: &'a prefetch::Places,
     shapes: &'a Shapes,
     machine: &'a Machine,
     line: &'a dyn Fn(Site) -> u32,

@@ -7,11 +7,30 @@
 use super::Vectorizer;
 use super::address::Address;
 use crate::ir::*;
+use ptxaot_runtime::abi::WARP_SIZE;
+use rustc_hash::FxHashSet;
 
 pub const LINE_BYTES: u32 = 64;
 
 /// Far enough to hide the latency of memory in a loop, and near enough to be the same worker's.
 const DISTANCE: i32 = 256;
+
+/// A warp that moves a run of memory in one burst needs it fetched from further ahead: by this many such runs.
+const RUNS_AHEAD: i32 = 4;
+
+/// What is fetched from further ahead would leave the first cache before its turn.
+const MAX_DISTANCE: i32 = 16 << 10;
+
+/// How far a run is followed each way, in accesses.
+const MAX_RUN: i32 = 32;
+
+/// The pointer and the offset of each access of a region.
+pub type Places = FxHashSet<(Value, i32)>;
+
+pub fn places(source: &Function, cfg: &Cfg) -> Places {
+    let place = |value: Value| source[value].op.access().map(|access| (source[value].args[0], access.offset));
+    source.instructions(cfg).filter_map(place).collect()
+}
 
 impl Vectorizer<'_, '_> {
     /// `access` is a load or a store of the source, and `address` is its own.
@@ -29,13 +48,28 @@ impl Vectorizer<'_, '_> {
             && let Ok(stride @ 1..=LINE_BYTES) = u32::try_from(linear.address.stride)
         {
             self.prefetched.push((pointer, offset));
+            let distance =
+                (RUNS_AHEAD * self.run_bytes(pointer, offset, stride)).clamp(DISTANCE, MAX_DISTANCE);
             for line in (0..stride * self.lanes).step_by(LINE_BYTES as usize) {
                 self.b.emit(
-                    Op::Prefetch(offset + DISTANCE + line as i32),
+                    Op::Prefetch(offset + distance + line as i32),
                     Type::VOID,
                     &[linear.address.base],
                 );
             }
+        }
+    }
+
+    /// The bytes that a warp covers with this access and those that adjoin it, or zero if none does.
+    fn run_bytes(&self, pointer: Value, offset: i32, stride: u32) -> i32 {
+        let size = (stride * WARP_SIZE) as i32;
+        let adjoining = |step: i32| {
+            let is_accessed = |count: &i32| self.places.contains(&(pointer, offset + count * step));
+            (1..=MAX_RUN).take_while(is_accessed).count() as i32
+        };
+        match adjoining(-size) + adjoining(size) {
+            0 => 0,
+            others => (others + 1) * size,
         }
     }
 }
