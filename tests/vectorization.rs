@@ -185,9 +185,11 @@ fn nested_early_exits_that_set_flags_stay_in_vectors() {
         let keep = each_flag(level, &|flag| format!("st.global.u32 [%out+{}], %f{flag};", 4096 * flag));
         format!("{clear} {set} {inner} JOIN{level}: {keep}")
     };
-    let body = format!(".reg .b32 %f<54>; ld.global.u32 %x, [%out]; {}", (0..6).fold(String::new(), nest));
-    let text = kernel("", &body).print(Form::Remarks, &Options::new().force_lanes(8)).unwrap();
-    assert!(text.contains("runs 8 threads at a time"), "{text}");
+    for choice in ["ld.global.u32 %x, [%out];", "shr.u32 %x, %i, 3;"] {
+        let body = format!(".reg .b32 %f<54>; {choice} {}", (0..6).fold(String::new(), nest));
+        let text = kernel("", &body).print(Form::Remarks, &Options::new().force_lanes(16)).unwrap();
+        assert!(text.contains("runs 16 threads at a time"), "{text}");
+    }
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub enum Arms {
 }
 
 pub fn close_arms(function: &mut Function, which: Arms) {
-    // It stays good enough: a join keeps each edge's source, and the dominance among the old blocks.
+    // It is not rebuilt: a join keeps each edge's source, and the dominance among the old blocks.
     let cfg = Cfg::new(function);
     for &block in cfg.order() {
         let forward = cfg.incoming(block).iter().filter(|edge| !cfg.dominates(block, edge.from));

@@ -216,7 +216,10 @@ impl Rules<'_> {
         Some(match op {
             Op::Unary(Unary::Truncate) => inner(0)?,
             Op::Binary(Add) => inner(0)? + inner(1)?,
-            Op::Binary(Sub) => inner(0)? - inner(1)?,
+            // Only the long method of division subtracts a high product. In other differences, slopes may cancel.
+            Op::Binary(Sub) if self.function[args[1]].op == Op::Binary(MulHighUnsigned) => {
+                inner(0)? - inner(1)?
+            }
             // A multiple of a quotient is left out. In a remainder it would cancel the dividend's slope.
             Op::Binary(Mul) => self.shapes[args[0]].stride()? as f64 * ty.signed(constant()?) as f64,
             Op::Binary(MulHighSigned) => shifted(inner(0)? * ty.signed(constant()?) as f64, ty.bits().into()),

@@ -26,7 +26,7 @@ use crate::shapes::{Layout, Scope, Shape, Shapes, TYPICAL_LANES};
 use crate::target::Machine;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use group::Group;
-use ptxaot_runtime::abi::RoutineId;
+use ptxaot_runtime::abi::{RoutineId, WARP_SIZE};
 
 /// Code grows with the square of the number of masks that are kept at once.
 const MAX_WAITING: usize = 40;
@@ -83,8 +83,9 @@ impl<'a> Prepared<'a> {
         let mut source = region.function.clone();
         close_arms(&mut source, Arms::Choosing);
         let closed = Self::laid_out(region, source, line);
-        // Each closed arm is one more place where lanes may wait.
-        if closed.typical_shapes.most_waiting() <= MAX_WAITING {
+        // Each closed arm is one more place where lanes may wait, and the widest groups part most often.
+        let in_warp = || Shapes::new(&closed.source, &closed.layout, group_of(region, WARP_SIZE));
+        if closed.layout.order().len() <= MAX_WAITING || in_warp().most_waiting() <= MAX_WAITING {
             closed
         } else {
             Self::laid_out(region, region.function.clone(), line)

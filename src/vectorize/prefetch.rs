@@ -21,7 +21,7 @@ const RUNS_AHEAD: i32 = 4;
 /// What is fetched from further ahead would leave the first cache before its turn.
 const MAX_DISTANCE: i32 = 16 << 10;
 
-/// How far a run is followed each way, in accesses.
+/// How many other accesses of a run count.
 const MAX_RUN: i32 = 32;
 
 /// The pointer and the offset of each access of a region.
@@ -69,7 +69,7 @@ impl Vectorizer<'_, '_> {
         };
         match adjoining(-size) + adjoining(size) {
             0 => 0,
-            others => (others + 1) * size,
+            others => (others.min(MAX_RUN) + 1) * size,
         }
     }
 }

@@ -20,6 +20,7 @@ pub fn rare_blocks(function: &Function, layout: &Layout) -> EntitySet<Block> {
     for &block in &layout.order()[1..] {
         let is_seldom_taken = |edge: &Incoming| {
             let outcome = function[edge.from].terminator.operand().and_then(|condition| {
+                // Compilers guard a division of 64-bit integers with a test, as most fit in 32 bits.
                 let before_division =
                     outcome_for_short(function, condition).filter(|_| divides_longs(function, block));
                 before_division.or_else(|| usual_outcome(function, condition, DEPTH))
@@ -44,7 +45,6 @@ fn calls_back(function: &Function, block: Block) -> bool {
     function[block].body.iter().any(is_callback)
 }
 
-/// Whether the block divides 64-bit integers, which compilers do only after a test that they do not fit in 32 bits.
 fn divides_longs(function: &Function, block: Block) -> bool {
     let mut instructions = function[block].body.iter().map(|&value| &function[value]);
     instructions.any(|it| it.ty == Type::B64 && matches!(it.op, Op::Binary(op) if op.is_division()))

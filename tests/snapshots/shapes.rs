@@ -117,6 +117,7 @@ const GUESSES: &[(&str, &str)] = &[
         "add.u32 %i, %i, %n; rem.u32 %x, %i, 1000; keep.b32 %x;
         mul.hi.s32 %x, %i, 0x2aaaaaab; shr.s32 %y, %x, 7; shr.u32 %x, %x, 31; add.u32 %x, %x, %y; keep.b32 %x;
         mul.wide.u32 %d, %i, 0xaaaaaaab; shr.u64 %d, %d, 41; keep.b64 %d;
+        rem.u32 %x, %i, 11; div.u32 %x, %x, 3; keep.b32 %x;
         div.u32 %x, %i, 9; mad.lo.s32 %x, %x, -9, %i; div.u32 %x, %x, 3; keep.b32 %x;",
     ),
     (

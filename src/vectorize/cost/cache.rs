@@ -51,7 +51,7 @@ pub fn wasted_lines(
     layout.order().iter().map(block_cost).sum()
 }
 
-/// Whether a term of the value is the thread's index times a length that only the launch gives.
+/// Whether a term of the value is the thread's index times a length that is not a constant, but probably uniform.
 fn has_row_for_each_lane(
     source: &Function,
     layout: &Layout,
