@@ -12,9 +12,6 @@ use cranelift_entity::EntitySet;
 use ptxaot_runtime::abi::CutKind;
 use rustc_hash::FxHashSet;
 
-/// The runs of memory that a turn may walk at once. They often fall in one set of the cache, which has this many ways.
-const MAX_RUNS: usize = 8;
-
 /// Neighbouring threads that are further apart share no line.
 const MAX_STRIDE: i64 = 64;
 
@@ -35,8 +32,17 @@ pub fn pace_loops(function: &mut Function) {
         let work: usize = layout.loop_blocks(header).iter().map(|&block| function[block].body.len()).sum();
         if work < runs * MAX_WORK_PER_RUN {
             let cut = plain_cut(function, CutKind::Pace, site_near(function, &layout, header));
-            cut_now_and_then(function, &layout, header, cut, (MAX_RUNS / runs).max(1) as u32);
+            cut_now_and_then(function, &layout, header, cut, trips_per_turn(runs));
         }
+    }
+}
+
+/// The runs of a turn often fall in one set of the cache, as do those that are fetched ahead. A set has eight ways or more.
+fn trips_per_turn(runs: usize) -> u32 {
+    match runs {
+        1 => 4,
+        2..=4 => 2,
+        _ => 1,
     }
 }
 
