@@ -205,6 +205,18 @@ fn a_warp_that_loads_a_run_fetches_beyond_it() {
     assert_eq!([128, 4096].map(first_prefetch), ["800h]", "100h]"]);
 }
 
+#[test]
+fn a_grid_stride_loop_fetches_a_later_turn() {
+    let body = "mov.u32 %x, %nctaid.x; shl.b32 %x, %x, 8;
+        AGAIN: mad.wide.s32 %in, %i, 4, %data; st.global.b32 [%in], 0;
+        add.s32 %i, %i, %x; setp.lt.s32 %p, %i, 1000000; @%p bra AGAIN;";
+    let text = assembly(&kernel("", body));
+    let (first_turn, later_turns) = text.split_once("region 1").unwrap();
+    let fetches_neighbours =
+        |code: &str| code.lines().find(|line| line.contains("prefetcht0")).unwrap().contains("+100h");
+    assert_eq!([first_turn, later_turns].map(fetches_neighbours), [true, false], "{text}");
+}
+
 /// The width of the first region, the same on every host.
 fn lanes(body: &str) -> u32 {
     let text = assembly(&kernel("", body));
@@ -223,6 +235,13 @@ fn a_loop_that_waits_for_each_step_gets_wide_groups() {
         );
         assert!(lanes(&body) >= 16, "{step}");
     }
+}
+
+#[test]
+fn the_benchmark_of_long_double_chains_keeps_16_lanes() {
+    let program =
+        Input::new().source("k.ptx", include_str!("../benches/kernels/ephemeris_f64.ptx")).check().unwrap();
+    assert!(assembly(&program).contains("region 0, 16 lanes"));
 }
 
 #[test]

@@ -14,16 +14,20 @@ const MAX_DEPTH: u32 = 8;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arms {
     All,
-    /// Those whose edges agree on an argument on which the block's other edges do not.
+    /// Those whose edges agree on an argument on which the block's other edges do not. The exits of a loop are left
+    /// alone, as it would carry the arguments of one more waiting block.
     Choosing,
 }
 
 pub fn close_arms(function: &mut Function, which: Arms) {
     // It is not rebuilt: a join keeps each edge's source, and the dominance among the old blocks.
     let cfg = Cfg::new(function);
+    let loops = Loops::new(&cfg);
     for &block in cfg.order() {
         let forward = cfg.incoming(block).iter().filter(|edge| !cfg.dominates(block, edge.from));
-        close(function, &cfg, &forward.copied().collect::<Vec<_>>(), which, MAX_DEPTH);
+        let wanted =
+            forward.filter(|edge| which == Arms::All || loops.left(edge.from, block).next().is_none());
+        close(function, &cfg, &wanted.copied().collect::<Vec<_>>(), which, MAX_DEPTH);
     }
 }
 
