@@ -37,7 +37,7 @@ pub fn pace_loops(function: &mut Function) {
     }
 }
 
-/// The runs of a turn often fall in one set of the cache, as do those that are fetched ahead. A set has eight ways or more.
+/// The runs of a turn often fall in one set of the cache, as do those that are fetched ahead. These counts were measured.
 fn trips_per_turn(runs: usize) -> u32 {
     match runs {
         1 => 4,

@@ -1,4 +1,4 @@
-//! Fetches the memory of later groups ahead of time.
+//! Fetches the memory of later groups, or of a later turn, ahead of time.
 //!
 //! Where a group's lanes touch consecutive elements, the groups after it almost always touch those that follow.
 //! A CPU cannot foresee that if each group strides through a loop of its own, or has a row of a tile, or reads more
@@ -68,7 +68,8 @@ impl Vectorizer<'_, '_> {
         }
     }
 
-    /// The bytes by which a pointer moves on each trip of a grid-stride loop whose groups take turns.
+    /// The bytes by which a pointer moves on each trip of a grid-stride loop whose groups take turns. A constant step is
+    /// not the grid's.
     fn paced_step(&self, access: Value, pointer: Value) -> Option<Value> {
         let header = self.loop_of(access).filter(|_| self.region.kind == CutKind::Pace)?;
         self.step(pointer, header, STEP_DEPTH).filter(|&step| self.b.as_constant(step).is_none())
@@ -85,7 +86,8 @@ impl Vectorizer<'_, '_> {
             Op::Unary(Unary::SignExtend | Unary::ZeroExtend) => inner(0),
             Op::Binary(Binary::Add) => Some(b.add(inner(0)?, inner(1)?)),
             Op::Binary(op @ (Binary::Mul | Binary::Shl)) => {
-                Some(b.binary(*op, inner(0)?, self.source.as_constant(args[1])?))
+                let constant = self.source[args[1]].ty.signed(self.source.as_constant(args[1])?);
+                Some(b.binary(*op, inner(0)?, constant))
             }
             Op::Parameter => {
                 let index = self.source[header].params.iter().position(|&param| param == value)?;
