@@ -43,34 +43,8 @@ fn every_block_runs_once() {
     assert_eq!(program.launch(&LaunchOptions::new([37, 11, 13], 1)).unwrap(), each(37 * 11 * 13, |i| i + 1));
 }
 
-#[test]
-fn blocks_that_pause_take_turns_with_their_neighbours() {
-    let turns = Mutex::new(Vec::new());
-    let program = Program::new(|t| {
-        t.set(0, 0);
-        Goto(1)
-    })
-    .cut(CutKind::Pace, &[], &[], |t| {
-        if t.index == 0 {
-            turns.lock().unwrap().push(t.block());
-        }
-        t.set(0, t.get(0) + 1);
-        if t.get(0) < 40 { Goto(1) } else { t.finish(t.block()) }
-    });
-    assert_eq!(program.launch(&LaunchOptions::new(6, 512)).unwrap(), each(6 * 512, |i| i / 512));
-    if ptxaot_runtime::engine::workers() == Ok(1) {
-        // A multiprocessor holds four such blocks, so six make two convoys of three.
-        let turns = turns.lock().unwrap();
-        let (first, second) = turns.split_at(3 * 40);
-        assert_eq!(first[..3], [0; 3], "a loop may yet be short");
-        assert_eq!(first[3 * 35..][..6], [0, 1, 2, 0, 1, 2]);
-        assert_eq!(second[..6], [3, 4, 5, 3, 4, 5], "the loop is known to be long");
-    }
-}
-
-#[test]
-fn blocks_with_short_loops_never_pause() {
-    const TRIPS: u32 = 10;
+/// Runs blocks whose loop passes a pace on each trip, and gives the worker and the block of each trip, in order.
+fn paced_trips(blocks: u32, threads: u32, trips: u32) -> Vec<(u32, u32)> {
     let turns = Mutex::new(Vec::new());
     let program = Program::new(|t| {
         t.set(0, 0);
@@ -81,12 +55,32 @@ fn blocks_with_short_loops_never_pause() {
             turns.lock().unwrap().push((t.context.worker, t.block()));
         }
         t.set(0, t.get(0) + 1);
-        if t.get(0) < TRIPS { Goto(1) } else { t.finish(t.block()) }
+        if t.get(0) < trips { Goto(1) } else { t.finish(t.block()) }
     });
-    assert_eq!(program.launch(&LaunchOptions::new(30, 64)).unwrap(), each(30 * 64, |i| i / 64));
-    let mut turns = turns.lock().unwrap();
+    assert_eq!(
+        program.launch(&LaunchOptions::new(blocks, threads)).unwrap(),
+        each(blocks * threads, |i| i / threads)
+    );
+    turns.lock().unwrap().clone()
+}
+
+#[test]
+fn blocks_that_pause_take_turns_with_their_neighbours() {
+    let turns = Vec::from_iter(paced_trips(6, 512, 40).into_iter().map(|(_, block)| block));
+    if ptxaot_runtime::engine::workers() == Ok(1) {
+        // A multiprocessor holds four such blocks, so six make two convoys of three.
+        let (first, second) = turns.split_at(3 * 40);
+        assert_eq!(first[..3], [0; 3], "a loop may yet be short");
+        assert_eq!(first[3 * 35..][..6], [0, 1, 2, 0, 1, 2]);
+        assert_eq!(second[..6], [3, 4, 5, 3, 4, 5], "the loop is known to be long");
+    }
+}
+
+#[test]
+fn blocks_with_short_loops_never_pause() {
+    let mut turns = paced_trips(30, 64, 10);
     turns.sort_by_key(|&(worker, _)| worker);
-    assert_eq!(Vec::from_iter(turns.chunk_by(PartialEq::eq).map(<[_]>::len)), [TRIPS as usize; 30]);
+    assert_eq!(Vec::from_iter(turns.chunk_by(PartialEq::eq).map(<[_]>::len)), [10; 30]);
 }
 
 #[test]
